@@ -1,0 +1,1 @@
+"""Repairs that have passed the project's real build before anyone sees them."""

@@ -1,0 +1,1 @@
+"""Real builds in a private copy of the project."""

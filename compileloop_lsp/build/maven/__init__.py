@@ -1,0 +1,1 @@
+"""Runs Maven and reads what happened."""

@@ -1,0 +1,1 @@
+"""Values, decisions and protocols that every other part shares. No I/O."""

@@ -1,0 +1,75 @@
+"""What proposers are asked, what they answer, and what becomes of each answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.report import Problem, Report
+from compileloop_lsp.core.snapshot import Snapshot
+
+
+class AttemptStatus(StrEnum):
+    VERIFIED = "VERIFIED"
+    PARTIAL = "PARTIAL"
+    INVALID_RESPONSE = "INVALID_RESPONSE"
+    POLICY_REJECTED = "POLICY_REJECTED"
+    DID_NOT_APPLY = "DID_NOT_APPLY"
+    BUILD_FAILED = "BUILD_FAILED"
+    REGRESSED = "REGRESSED"
+    TIMED_OUT = "TIMED_OUT"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A patch for the task's snapshot. It is untrusted, whoever made it."""
+
+    patch: Patch
+    summary: str  # what it changes and why, in a sentence
+    notes: tuple[str, ...] = ()  # what the user should know before accepting
+    artifacts: Mapping[str, str] = field(default_factory=dict)  # for the run record, by file name
+
+
+@dataclass(frozen=True)
+class Miss:
+    """An answer that gave no patch, such as a malformed reply."""
+
+    status: AttemptStatus
+    summary: str
+    reasons: tuple[str, ...]
+    artifacts: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    proposer: str
+    proposal: Candidate | Miss
+    status: AttemptStatus
+    reasons: tuple[str, ...]  # why it has this status
+    seconds: float
+    report: Report | None = None  # of the screening or the build that judged it
+
+
+@dataclass(frozen=True)
+class Task:
+    """One problem to mend."""
+
+    report: Report  # of the real build
+    target: Problem
+    # Errors that the user did not ask about. A candidate may leave them as they are.
+    leave: tuple[Problem, ...] = ()
+    allow_test_changes: bool = False
+    # The project as it last built, else as Git's HEAD has it: evidence of what the user is doing.
+    previous: Snapshot | None = None
+    # This task's attempts so far. The loop adds each one before it asks for the next candidate.
+    attempts: Sequence[Attempt] = ()
+    progress: Callable[[str], None] = lambda step: None  # names the current step to the user
+    note: Callable[[str], None] = lambda message: None  # tells the user something that stays in the record
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.report.snapshot
+
+    def may_edit(self, path: str) -> bool:
+        layout = self.report.layout
+        return layout.is_main(path) or (self.allow_test_changes and layout.is_test(path))

@@ -1,0 +1,79 @@
+"""How a project is built, as its build tool reports it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Both are snapshot paths; the project's root is the empty string."""
+    return path.startswith(folder + "/") if folder else not path.startswith("../")
+
+
+@dataclass(frozen=True)
+class SourceSet:
+    """Sources that are compiled together: a module's main code, or its tests."""
+
+    roots: tuple[str, ...] = ()
+    # Absolute paths of jars. Other modules of the project are in `Module.upstream` instead.
+    class_path: tuple[str, ...] = ()
+    # What the build passes to javac, such as `--release 17`, without paths for input and output.
+    compiler_options: tuple[str, ...] = ()
+    processor_path: tuple[str, ...] = ()
+    # Ant patterns below the roots. Empty `includes` means every source file.
+    includes: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    # Sources that build plugins and annotation processors wrote: text by path below its root.
+    generated: Mapping[str, str] = field(default_factory=dict)
+    processed: Mapping[str, str] = field(default_factory=dict)
+
+    def contains(self, path: str) -> bool:
+        return any(is_under(path, root) for root in self.roots)
+
+
+@dataclass(frozen=True)
+class TestSetup:
+    """What the build gives to the process that runs a module's tests."""
+
+    working_folder: str = ""
+    resource_roots: tuple[str, ...] = ()  # tests' first, then main
+    system_properties: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)
+    jvm_arguments: str = ""
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    folder: str
+    main: SourceSet = SourceSet()
+    test: SourceSet = SourceSet()
+    upstream: tuple[str, ...] = ()  # names of the modules that it needs, directly or not
+    test_setup: TestSetup = TestSetup()
+    selected: bool = True  # False when the build's arguments leave it out
+
+
+@dataclass(frozen=True)
+class Layout:
+    modules: tuple[Module, ...] = ()  # upstream modules first
+    source_suffix: str = ".java"
+
+    def module_of(self, path: str) -> Module | None:
+        """The module that compiles `path`, else the one in whose folder it lies."""
+        compiling = (m for m in self.modules if m.main.contains(path) or m.test.contains(path))
+        enclosing = (m for m in self.modules if is_under(path, m.folder))
+        return next(compiling, None) or max(enclosing, key=lambda m: len(m.folder), default=None)
+
+    def is_test(self, path: str) -> bool:
+        return path.endswith(self.source_suffix) and any(m.test.contains(path) for m in self.modules)
+
+    def is_main(self, path: str) -> bool:
+        # A test root may lie inside a main root, as `src/test` does in `src`.
+        in_main_root = any(m.main.contains(path) for m in self.modules)
+        return path.endswith(self.source_suffix) and in_main_root and not self.is_test(path)
+
+    def affected_by(self, paths: Iterable[str]) -> list[Module]:
+        """The modules of `paths`, their dependents, and all that those need: what a verdict must cover."""
+        changed = {module.name for path in paths if (module := self.module_of(path))}
+        reached = [m for m in self.modules if m.name in changed or changed.intersection(m.upstream)]
+        names = {name for module in reached for name in (module.name, *module.upstream)}
+        return [module for module in self.modules if module.name in names]

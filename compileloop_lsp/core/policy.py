@@ -1,0 +1,78 @@
+"""What a patch may touch."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from compileloop_lsp.core.diff import changed_line_count
+from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.patch import FileChange, Patch
+from compileloop_lsp.core.snapshot import Snapshot
+
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?", re.IGNORECASE)
+_NOT_IN_A_PATH = re.compile(r'[\\<>:"|?*\x00-\x1f]')
+# Binary content, and marks that make code read differently from how it runs.
+_NOT_IN_SOURCE = re.compile("[\x00-\x08\x0e-\x1f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Policy:
+    allow_test_changes: bool = False
+    max_files: int = 50
+    max_lines: int = 1000
+    max_bytes: int = 200_000
+
+    def violations(self, patch: Patch, snapshot: Snapshot, layout: Layout) -> list[str]:
+        """Every reason to refuse `patch`."""
+        found = [
+            f"{change.path}: {reason}"
+            for change in patch.changes
+            for reason in self._file_violations(change, snapshot, layout)
+        ]
+        added = sum(len(e.text.encode(errors="replace")) for change in patch.changes for e in change.edits)
+        for size, limit, unit, setting in (
+            (len(patch.changes), self.max_files, "files", "max-patch-files"),
+            (changed_line_count(patch), self.max_lines, "lines", "max-patch-lines"),
+            (added, self.max_bytes, "bytes", "max-patch-bytes"),
+        ):
+            if size > limit:
+                found.append(f"the patch changes {size} {unit}; the limit is {limit} ({setting})")
+        return found
+
+    def _file_violations(self, change: FileChange, snapshot: Snapshot, layout: Layout) -> Iterator[str]:
+        path = change.path
+        yield from path_violations(path)
+        if not layout.is_test(path) and not layout.is_main(path):
+            yield f"only {layout.source_suffix} files under a module's source roots may change"
+        elif layout.is_test(path) and not self.allow_test_changes:
+            yield "tests may change only with --allow-test-changes"
+        if any(_NOT_IN_SOURCE.search(edit.text) for edit in change.edits):
+            yield "the new text holds binary or invisible control characters"
+        if change.before and not change.after.strip():
+            yield "emptying a file amounts to deleting it"
+        if _is_linked(path, snapshot):
+            yield "it is reached through a symbolic link"
+        if change.before is None and any(path.lower() == other.lower() for other in snapshot.files):
+            yield "a file of this name exists already"
+
+
+def path_violations(path: str) -> list[str]:
+    """Why `path` is no plain relative path on every system."""
+    parts = path.split("/")
+    if path.startswith("/") or re.match(r"[A-Za-z]:", path):
+        return ["absolute paths are refused"]
+    if ".." in parts:
+        return ["paths that leave the project are refused"]
+    if any(part.startswith(".") for part in parts):
+        return ["hidden files and folders, such as Git and CI metadata, are refused"]
+    if any(_WINDOWS_DEVICE.fullmatch(part) for part in parts):
+        return ["the name is a reserved device name on Windows"]
+    if _NOT_IN_A_PATH.search(path) or any(not part or part.endswith((" ", ".")) for part in parts):
+        return ["the path is not valid on every system"]
+    return []
+
+
+def _is_linked(path: str, snapshot: Snapshot) -> bool:
+    if path in snapshot.files:
+        return snapshot.files[path].linked
+    return any(path.startswith(folder + "/") for folder in snapshot.linked_folders)

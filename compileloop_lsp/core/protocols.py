@@ -1,0 +1,77 @@
+"""The seams between the parts."""
+
+from asyncio import StreamReader, StreamWriter
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+from typing import Protocol
+
+from compileloop_lsp.core.candidate import Candidate, Miss, Task
+from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.report import Problem, Report
+from compileloop_lsp.core.snapshot import Snapshot
+
+
+class Tests(Enum):
+    """Which tests a check runs. Only ALL can verify anything."""
+
+    NONE = "none"
+    QUICK = "quick"  # all of them, but stopped quietly once they take long
+    ALL = "all"
+
+
+class Checker(Protocol):
+    """The project's real build."""
+
+    async def check(self, snapshot: Snapshot, tests: Tests = Tests.ALL) -> Report:
+        """Raises InfrastructureError when the build cannot start."""
+
+
+class Screen(Protocol):
+    """A fast check that can rule a candidate out, but never verify it."""
+
+    async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
+        """The compile problems of the whole snapshot, or None when it cannot tell."""
+
+
+class Proposer(Protocol):
+    @property
+    def name(self) -> str:
+        """Shown as who proposed a repair: "rule", "search", "model"."""
+
+    def propose(self, task: Task) -> AsyncGenerator[Candidate | Miss, None]:
+        """Yield candidates lazily, best first, within a budget of its own."""
+
+
+class Mirrors(Protocol):
+    """Private copies of the project."""
+
+    def checkout(self, snapshot: Snapshot) -> AbstractAsyncContextManager[Path]:
+        """A folder that holds exactly `snapshot`, for the caller alone until the context ends."""
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: tuple[str, ...]
+    folder: Path
+    environment: Mapping[str, str] = field(default_factory=dict)  # added to the executor's own
+    # A service reads our requests from stdin, and its stderr stays apart from its answers.
+    # Anything else gets an empty stdin, and its stderr joins its stdout.
+    service: bool = False
+
+
+class Process(Protocol):
+    stdin: StreamWriter | None
+    stdout: StreamReader | None
+    stderr: StreamReader | None
+
+    async def wait(self) -> int: ...
+
+
+class Executor(Protocol):
+    """Runs everything that may run project code."""
+
+    def start(self, command: Command) -> AbstractAsyncContextManager[Process]:
+        """Leaving the context ends the process and all that it started."""

@@ -1,0 +1,131 @@
+"""What a check found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+
+from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import Lines, Span
+
+
+class Category(StrEnum):
+    COMPILE = "compile"
+    TEST = "test"
+    DEPENDENCY = "dependency"
+    BUILD = "build"
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Stage(IntEnum):
+    """The compiler's passes in order. An error in one pass hides the errors of later ones."""
+
+    SYNTAX = 1
+    DECLARATIONS = 2
+    TYPES = 3
+    FLOW = 4
+
+
+@dataclass(frozen=True)
+class Location:
+    path: str
+    span: Span
+    label: str = ""
+    suspect: bool = False  # a likely cause of a failing test, not only a frame of its stack
+
+
+@dataclass(frozen=True, order=True)
+class TestId:
+    module: str
+    suite: str  # for Java, the class's binary name
+    name: str  # empty for a failure of the whole suite; a repeated name ends in " #2", " #3", ...
+
+    def __str__(self) -> str:
+        return f"{self.suite}.{self.name}" if self.name else self.suite
+
+
+class TestStatus(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    FLAKY = "flaky"  # failed, then passed when run again
+    ABORTED = "aborted"  # skipped because main code, not the test, said so
+
+
+@dataclass(frozen=True)
+class Problem:
+    category: Category
+    message: str
+    path: str | None = None
+    span: Span | None = None
+    severity: Severity = Severity.ERROR
+    code: str | None = None  # javac's diagnostic code, or the class of a test's exception
+    module: str | None = None
+    stage: Stage = Stage.TYPES  # of a compile problem
+    test: TestId | None = None
+    expected: str | None = None
+    actual: str | None = None
+    related: tuple[Location, ...] = ()
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+    @property
+    def is_repairable(self) -> bool:
+        """Whether a change to source code is the remedy."""
+        return self.is_error and self.category in (Category.COMPILE, Category.TEST)
+
+    @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+class Phase(IntEnum):
+    """How far a module's build got: the step that failed, or DONE."""
+
+    NOT_REACHED = 0
+    COMPILE = 1
+    TEST_COMPILE = 2
+    TEST = 3
+    DONE = 4
+
+
+class Outcome(StrEnum):
+    PASSED = "PASSED"
+    FAILED = "FAILED"
+    TIMED_OUT = "TIMED_OUT"
+    NOT_STARTED = "NOT_STARTED"
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    snapshot: Snapshot
+    outcome: Outcome
+    problems: tuple[Problem, ...] = ()
+    tests: Mapping[TestId, TestStatus] = field(default_factory=dict)
+    phases: Mapping[str, Phase] = field(default_factory=dict)  # by module name
+    layout: Layout = field(default_factory=Layout)
+    unrecognised: tuple[str, ...] = ()  # error lines that nothing explained
+    tool: str = ""
+    command: tuple[str, ...] = ()
+    log: str = ""
+    seconds: float = 0.0
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.is_error]
+
+    def count(self, *statuses: TestStatus) -> int:
+        return sum(status in statuses for status in self.tests.values())
+
+    def describe(self, problem: Problem) -> str:
+        """The problem on one line, with its file and line."""
+        place = problem.path or ""
+        if problem.span and place in self.snapshot.files:
+            place += f":{Lines(self.snapshot.text(place)).line_of(problem.span.start) + 1}"
+        return ": ".join(str(part) for part in (place, problem.test, problem.headline) if part)

@@ -1,0 +1,84 @@
+"""An immutable view of a project, identified by its content."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+from compileloop_lsp.core.encoding import Encoding, decode, new_file_encoding
+from compileloop_lsp.core.errors import PatchError
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class File:
+    """One file's content. Large files are read only when needed, and checked against the digest."""
+
+    digest: str
+    read: Callable[[], bytes] = field(compare=False, repr=False)
+    executable: bool = False
+    linked: bool = False  # reached through a symbolic link: built, but never edited
+
+    @classmethod
+    def of(cls, data: bytes) -> Self:
+        return cls(digest_of(data), lambda: data)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Paths are relative to the project's root, with forward slashes.
+
+    Files that the build needs from outside the root, such as a parent pom, start with `../`.
+    """
+
+    files: Mapping[str, File]
+    declared_encoding: str = "utf-8"
+    linked_folders: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, texts: Mapping[str, str]) -> Self:
+        return cls({path: File.of(text.encode()) for path, text in texts.items()})
+
+    @cached_property
+    def id(self) -> str:
+        listing = "".join(f"{path}\0{file.digest}\n" for path, file in sorted(self.files.items()))
+        return digest_of(listing.encode("utf-8", "surrogatepass"))
+
+    def text(self, path: str) -> str:
+        """The file's text, with its own line endings and without a byte order mark."""
+        return decode(self.files[path].read(), self.declared_encoding)[0]
+
+    def encoding(self, path: str) -> Encoding:
+        if path not in self.files:
+            return new_file_encoding(self.declared_encoding)
+        return decode(self.files[path].read(), self.declared_encoding)[1]
+
+    def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":
+        """A snapshot in which these files have these texts, each in the encoding that it had."""
+        files = dict(self.files)
+        for path, text in texts.items():
+            data = self._encode(path, text)
+            new = File.of(data)
+            files[path] = replace(files[path], digest=new.digest, read=new.read) if path in files else new
+        return replace(self, files=files)
+
+    def paths_differing_from(self, other: "Snapshot") -> list[str]:
+        def digest(snapshot: Snapshot, path: str) -> str | None:
+            file = snapshot.files.get(path)
+            return file.digest if file else None
+
+        paths = self.files.keys() | other.files.keys()
+        return sorted(path for path in paths if digest(self, path) != digest(other, path))
+
+    def _encode(self, path: str, text: str) -> bytes:
+        encoding = self.encoding(path)
+        try:
+            return encoding.encode(text)
+        except UnicodeError as error:
+            raise PatchError(
+                f"{path} is saved as {encoding.codec}, which cannot hold the new text"
+            ) from error

@@ -1,0 +1,1 @@
+"""The warm JVM and the repairs that need no model."""

@@ -1,0 +1,1 @@
+"""Repairs from a model or a saved reply."""

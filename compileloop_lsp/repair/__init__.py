@@ -1,0 +1,1 @@
+"""The loop that turns candidates into a verdict."""

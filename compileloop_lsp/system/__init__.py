@@ -1,0 +1,1 @@
+"""The machine: our folders, the JDK and child processes."""

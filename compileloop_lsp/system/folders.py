@@ -1,0 +1,63 @@
+"""Where we keep things: outside the project, where `mvn clean` cannot remove them."""
+
+import os
+import re
+from pathlib import Path
+
+import platformdirs
+
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.snapshot import digest_of
+
+_APP = "compileloop"
+
+
+def cache_folder() -> Path:
+    """Mirrors and compiled helpers. Safe to delete."""
+    return _folder("cache", platformdirs.user_cache_path(_APP, appauthor=False))
+
+
+def state_folder() -> Path:
+    """Run records and trust decisions."""
+    return _folder("state", platformdirs.user_state_path(_APP, appauthor=False))
+
+
+def config_folder() -> Path:
+    return _folder("config", platformdirs.user_config_path(_APP, appauthor=False))
+
+
+def project_key(root: Path) -> str:
+    """A short ASCII folder name that stands for one project."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", root.name).strip("-")[:24] or "project"
+    return f"{name}-{digest_of(os.fsencode(os.path.normcase(root)))[:10]}"
+
+
+def make_private(folder: Path) -> Path:
+    """Create `folder` so that only its owner can enter: our folders hold source code."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    return folder
+
+
+def write_atomically(file: Path, data: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
+    unfinished = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        unfinished.write_bytes(data)
+        unfinished.replace(file)
+    except OSError as error:
+        raise cannot_write(file, error) from error
+
+
+def cannot_write(path: Path, error: OSError) -> InfrastructureError:
+    return InfrastructureError(
+        f"Cannot write {path}: {error.strerror or error}. "
+        "Free some space, or set COMPILELOOP_HOME to a folder that you can write to."
+    )
+
+
+def _folder(name: str, usual: Path) -> Path:
+    home = os.environ.get("COMPILELOOP_HOME")
+    return (Path(home).expanduser() / name if home else usual).resolve()

@@ -1,0 +1,105 @@
+"""Runs commands on this machine."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+
+import psutil
+
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.protocols import Command, Executor, Process
+
+_MODEL_KEYS = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY", "COMPILELOOP_API_KEY")
+# Marks every descendant, so that one which left the process group is still found.
+_MARK = "COMPILELOOP_PROCESS"
+_LONGEST_LINE = 256 * 1024 * 1024
+
+
+class HostExecutor:
+    """Starts processes with the user's environment, less any key for a model."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets = [secret for secret in secrets if secret]
+
+    @asynccontextmanager
+    async def start(self, command: Command) -> AsyncIterator[Process]:
+        mark = uuid.uuid4().hex
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command.arguments,
+                cwd=command.folder,
+                env={**self._environment(), **command.environment, _MARK: mark},
+                stdin=subprocess.PIPE if command.service else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if command.service else subprocess.STDOUT,
+                limit=_LONGEST_LINE,
+                start_new_session=sys.platform != "win32",
+            )
+        except OSError as error:
+            raise InfrastructureError(f"Cannot start {command.arguments[0]}: {error.strerror}.") from error
+        try:
+            yield _HostProcess(process)
+        finally:
+            _kill_tree(process, mark)  # before any await, so that a second cancellation cannot skip it
+            await _close(process)
+
+    def _environment(self) -> dict[str, str]:
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in _MODEL_KEYS and not any(secret in value for secret in self._secrets)
+        }
+        locale = next(filter(None, map(environment.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "C")
+        if sys.platform == "linux" and locale in ("C", "POSIX"):
+            # Under the C locale a JVM cannot open a path that is not ASCII.
+            environment["LC_ALL" if environment.get("LC_ALL") else "LC_CTYPE"] = "C.UTF-8"
+        return environment
+
+
+class _HostProcess:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+        self.stdin, self.stdout, self.stderr = process.stdin, process.stdout, process.stderr
+
+    async def wait(self) -> int:
+        # asyncio's own wait() also waits for the pipes, which a leftover child can hold open for ever.
+        exited = asyncio.ensure_future(self._process.wait())
+        try:
+            while self._process.returncode is None:
+                await asyncio.wait([exited], timeout=1)
+        finally:
+            exited.cancel()
+        return self._process.returncode
+
+
+async def output_of(executor: Executor, command: Command, seconds: float = 120) -> tuple[int, str]:
+    """Run a short command of our own, and return its exit status and output."""
+    try:
+        async with asyncio.timeout(seconds), executor.start(command) as process:
+            assert process.stdout
+            output = await process.stdout.read()
+            return await process.wait(), output.decode(errors="replace")
+    except TimeoutError:
+        raise InfrastructureError(f"{command.arguments[0]} gave no answer in {seconds:g} s.") from None
+
+
+def _kill_tree(process: asyncio.subprocess.Process, mark: str) -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    for other in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if other.environ().get(_MARK) == mark:
+                other.kill()
+
+
+async def _close(process: asyncio.subprocess.Process) -> None:
+    if process.stdin:
+        process.stdin.close()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(process.wait(), 5)

@@ -1,0 +1,111 @@
+"""Finds the JDK, and compiles our own Java sources with it, once."""
+
+import asyncio
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.protocols import Command
+from compileloop_lsp.core.snapshot import digest_of
+from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
+from compileloop_lsp.system.host import HostExecutor, output_of
+
+_OLDEST = 17
+_REMEDY = f"Install a JDK {_OLDEST} or newer, and set JAVA_HOME to it or put its bin folder on the PATH."
+
+
+@dataclass(frozen=True)
+class Jdk:
+    home: Path
+    version: str
+
+    @property
+    def feature(self) -> int:
+        """17 for 17.0.15, and 8 for 1.8.0."""
+        return int(re.findall(r"\d+", self.version.removeprefix("1."))[0])
+
+    def tool(self, name: str) -> str:
+        return str(self.home / "bin" / (f"{name}.exe" if sys.platform == "win32" else name))
+
+
+async def find_jdk() -> Jdk:
+    """The JDK that Maven will use: JAVA_HOME's, else that of `java` on the PATH."""
+    home = Path(os.environ["JAVA_HOME"]) if os.environ.get("JAVA_HOME") else await _home_from_path()
+    jdk = Jdk(home, _version(home))
+    if not jdk.version or not Path(jdk.tool("javac")).is_file():
+        source = "JAVA_HOME" if os.environ.get("JAVA_HOME") else "The Java on the PATH"
+        raise InfrastructureError(f"{source} ({home}) is not a JDK. {_REMEDY}")
+    if jdk.feature < _OLDEST:
+        raise InfrastructureError(f"The JDK in {home} is version {jdk.version}. {_REMEDY}")
+    return jdk
+
+
+async def compiled_jar(jdk: Jdk, sources: Path, *options: str, stubs: Path | None = None) -> Path:
+    """A jar of the Java sources and resources under `sources`, kept in the cache.
+
+    `stubs` holds sources that are needed to compile, and that the running program gets elsewhere.
+    """
+    files = sorted(file for file in sources.rglob("*") if file.is_file())
+    identity = b"\0".join([repr((jdk, options)).encode(), *(file.read_bytes() for file in files)])
+    jar = make_private(cache_folder() / "jvm") / f"{sources.name}-{digest_of(identity)[:16]}.jar"
+    if jar.is_file():
+        return jar
+    try:
+        with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
+            classes = Path(scratch, "classes")
+            shutil.copytree(sources, classes, copy_function=shutil.copyfile)
+            if stubs:
+                options = (*options, "-implicit:none", "-sourcepath", str(stubs))
+            await _compile(jdk, classes, options)
+            await asyncio.to_thread(_pack, classes, Path(scratch, jar.name))
+            if not jar.is_file():  # another process may have been quicker, and be using it
+                Path(scratch, jar.name).replace(jar)
+    except OSError as error:
+        raise cannot_write(jar, error) from error
+    return jar
+
+
+async def _compile(jdk: Jdk, folder: Path, options: tuple[str, ...]) -> None:
+    sources = (str(file.relative_to(folder)) for file in folder.rglob("*.java"))
+    fixed = ("-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-encoding", "UTF-8", "-proc:none", "-d", ".")
+    command = Command((jdk.tool("javac"), *fixed, *options, *sources), folder)
+    status, output = await output_of(HostExecutor(), command)
+    if status != 0:
+        raise InfrastructureError(f"The JDK in {jdk.home} cannot compile our helper. {_REMEDY}\n{output}")
+
+
+def _pack(folder: Path, jar: Path) -> None:
+    with zipfile.ZipFile(jar, "w") as archive:
+        for file in sorted(folder.rglob("*")):
+            if file.is_file() and file.suffix != ".java":
+                archive.write(file, file.relative_to(folder).as_posix())
+
+
+async def _home_from_path() -> Path:
+    java = shutil.which("java")
+    if not java:
+        raise InfrastructureError(f"No JDK was found. {_REMEDY}")
+    home = Path(java).resolve().parent.parent
+    if _version(home):
+        return home
+    # A launcher, as on macOS or from a version manager: only Java itself knows its home.
+    _, output = await output_of(
+        HostExecutor(), Command((java, "-XshowSettings:properties", "-version"), Path())
+    )
+    found = re.search(r"^\s*java\.home = (.+?)\s*$", output, re.MULTILINE)
+    return Path(found[1]) if found else home
+
+
+def _version(home: Path) -> str:
+    try:
+        release = (home / "release").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+    found = re.search(r'^JAVA_VERSION="(\d[^"]*)"', release, re.MULTILINE)
+    return found[1] if found else ""

@@ -1,0 +1,97 @@
+"""Where requests go, and with which key."""
+
+import ipaddress
+import os
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.models.settings import ModelSettings, ollama_root
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A hosted service that speaks OpenAI's protocol."""
+
+    label: str
+    root: str
+    key_variable: str
+
+
+PRESETS = {
+    "openai": Preset("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "gemini": Preset("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+    "groq": Preset("Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY"),
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    label: str  # names the server in messages
+    root: str
+    down_remedy: str
+    key: str | None = field(default=None, repr=False)
+    key_source: str = ""  # where the user put the key
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.root).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback or ipaddress.ip_address(host).is_unspecified
+        except ValueError:
+            return host == "localhost"
+
+
+def ollama_endpoint(settings: ModelSettings) -> Endpoint:
+    try:
+        root = settings.ollama_url or ollama_root(os.environ.get("OLLAMA_HOST", "").strip() or "localhost")
+    except ValueError as error:
+        raise ModelError(f"OLLAMA_HOST {error}. Correct it, or give --ollama-url.") from None
+    remedy = "Start it with `ollama serve`, or give its address with --ollama-url."
+    # A key that is meant for another provider must not reach Ollama when its models are listed.
+    key, source = _chosen_key(settings) if settings.provider == "ollama" else (None, "")
+    return Endpoint(f"Ollama at {root}", root, remedy, key, source)
+
+
+def openai_endpoint(settings: ModelSettings) -> Endpoint:
+    preset = PRESETS[settings.provider]
+    key, source = _chosen_key(settings)
+    if settings.openai_base_url not in (None, preset.root):
+        root = str(settings.openai_base_url)
+        return Endpoint(f"The server at {root}", root, "Start it, or correct --openai-base-url.", key, source)
+    # A provider's usual variable goes to that provider alone.
+    if not key:
+        key, source = _usable(os.environ.get(preset.key_variable), preset.key_variable), preset.key_variable
+    if not key:
+        raise ModelError(
+            f"{preset.label} needs a key. Set {preset.key_variable}, or name a variable with --api-key-env."
+        )
+    return Endpoint(preset.label, preset.root, "Check the network and any proxy settings.", key, source)
+
+
+def known_keys(settings: ModelSettings) -> list[str]:
+    """Every key within reach, whether or not this run uses it."""
+    variables = [settings.api_key_env or "", *(preset.key_variable for preset in PRESETS.values())]
+    keys = [os.environ.get(variable, "").strip() for variable in variables if variable]
+    keys.append(settings.api_key.get_secret_value() if settings.api_key else "")
+    return list(dict.fromkeys(filter(None, keys)))
+
+
+def _chosen_key(settings: ModelSettings) -> tuple[str | None, str]:
+    if settings.api_key:
+        return _usable(settings.api_key.get_secret_value(), "--api-key"), "--api-key"
+    if not (variable := settings.api_key_env):
+        return None, ""
+    if key := _usable(os.environ.get(variable), variable):
+        return key, variable
+    # Some keys look like names, and one may have been given here by mistake.
+    name = f" ({variable})" if variable.isupper() and "_" in variable else ""
+    raise ModelError(f"The variable that --api-key-env names{name} is not set. Set it to your key.")
+
+
+def _usable(key: str | None, source: str) -> str | None:
+    """httpx quotes a header that it cannot send, so such a key must never reach it."""
+    key = (key or "").strip()
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise ModelError(f"The key in {source} holds a space or an unusual character. Copy it again.")
+    return key or None

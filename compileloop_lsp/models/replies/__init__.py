@@ -1,0 +1,1 @@
+"""Turns a reply into a patch, all or nothing."""

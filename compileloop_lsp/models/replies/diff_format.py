@@ -1,0 +1,100 @@
+"""The strict `diff` reply format: one JSON object that holds a unified diff."""
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from compileloop_lsp.core.candidate import Task
+from compileloop_lsp.core.patch import FileChange, Patch
+from compileloop_lsp.core.policy import Policy, path_violations
+from compileloop_lsp.models.replies.hunks import apply_hunks
+from compileloop_lsp.models.replies.refusal import RefusedReplyError, against_policy, did_not_apply, invalid
+from compileloop_lsp.models.replies.unified_diff import FileDiff, parse_diff
+
+_SHAPE = 'one JSON object with "summary", "diff" and optionally "assumptions", and nothing around it'
+
+
+class DiffReply(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    summary: str
+    diff: str
+    assumptions: list[str] = Field(default_factory=list)
+
+
+def read_diff_reply(text: str) -> DiffReply:
+    """Raises RefusedReplyError for anything but exactly the object."""
+    if not text.strip():
+        raise invalid(f"the reply is empty; it must be {_SHAPE}")
+    try:
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+        json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair could not be stored
+    except (ValueError, RecursionError) as error:
+        raise invalid(f"the reply must be {_SHAPE}: {_json_fault(text, error)}") from None
+    if not isinstance(value, dict):
+        raise invalid(f"the reply must be {_SHAPE}")
+    try:
+        reply = DiffReply.model_validate(value)
+    except ValidationError as error:
+        raise invalid(*(f'field "{e["loc"][0]}": {e["msg"].lower()}' for e in error.errors()[:10])) from None
+    if not reply.summary.strip():
+        raise invalid('field "summary": it is empty')
+    return reply
+
+
+def patch_from_diff(diff: str, task: Task) -> Patch:
+    """All of the diff, or RefusedReplyError. The caller still owes the patch its policy check."""
+    files = parse_diff(diff)
+    violations = list(dict.fromkeys(found for file in files for found in _violations(file, task)))
+    if any(file.refused or path_violations(file.path) for file in files):
+        raise against_policy(*violations)
+    texts, reasons = dict[str, str](), list[str]()
+    for path in dict.fromkeys(file.path for file in files):
+        try:
+            texts[path] = _text_after([file for file in files if file.path == path], task)
+        except RefusedReplyError as refusal:
+            reasons += refusal.reasons
+    if reasons:
+        raise against_policy(*violations) if violations else did_not_apply(*reasons)
+    if patch := Patch.from_texts(task.snapshot, texts):
+        return patch
+    raise invalid("the diff changes nothing")
+
+
+def _text_after(sections: list[FileDiff], task: Task) -> str:
+    path, is_new = sections[0].path, any(section.old_path is None for section in sections)
+    if is_new and (path in task.snapshot.files or len(sections) > 1):
+        raise did_not_apply(f"{path}: the diff creates this file, but it exists")
+    if not is_new and path not in task.snapshot.files:
+        raise did_not_apply(f"{path}: there is no such file; a new one starts with `--- /dev/null`")
+    hunks = [hunk for section in sections for hunk in section.hunks]
+    return apply_hunks(path, "" if is_new else task.snapshot.text(path), hunks)
+
+
+def _violations(file: FileDiff, task: Task) -> Iterator[str]:
+    """What only a diff can ask for, and what the policy can tell without applying it."""
+    yield from (f"{file.path}: {reason}" for reason in file.refused)
+    added = "".join(line.value for hunk in file.hunks for line in hunk if line.is_added)
+    policy = Policy(task.allow_test_changes, max_lines=sys.maxsize, max_bytes=sys.maxsize)
+    for path in filter(None, dict.fromkeys((file.old_path, file.new_path))):
+        change = FileChange(path, "" if path in task.snapshot.files else None, added)
+        yield from policy.violations(Patch((change,)), task.snapshot, task.report.layout)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("a field appears twice")
+    return fields
+
+
+def _json_fault(text: str, error: Exception) -> str:
+    if text.lstrip().startswith("```"):
+        return "it is wrapped in a code fence"
+    if text.lstrip().startswith(("--- ", "diff ")):
+        return 'it is a bare diff, which belongs in the "diff" field'
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg.lower().removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+    return "it is not valid Unicode" if isinstance(error, UnicodeError) else str(error)

@@ -1,0 +1,59 @@
+"""Providers that need no model: for tests, and for replaying a saved reply."""
+
+import codecs
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from compileloop_lsp.core.errors import SettingsError
+from compileloop_lsp.models.provider import OutOfRepliesError, Reply, Request
+
+_LARGEST_FILE = 8 * 1024 * 1024
+
+Step = str | Reply | Exception | Callable[[Request], str]
+
+
+class ScriptedProvider:
+    """Gives these replies in order. An exception is raised, and a function is called with the request."""
+
+    def __init__(self, replies: Iterable[Step]) -> None:
+        self._steps = deque([replies] if isinstance(replies, str) else replies)
+        self.requests: list[Request] = []  # those that were answered
+
+    async def complete(self, request: Request) -> Reply:
+        if not self._steps:
+            raise OutOfRepliesError("The script has no reply left.")
+        self.requests.append(request)
+        step = self._steps.popleft()
+        if isinstance(step, Exception):
+            raise step
+        if isinstance(step, Reply):
+            return step
+        return Reply(step if isinstance(step, str) else step(request))
+
+
+class ReplayProvider(ScriptedProvider):
+    """Gives the reply saved in a file, such as a run's `reply.txt`, once."""
+
+    def __init__(self, file: str | os.PathLike[str]) -> None:
+        super().__init__([_read(Path(file).expanduser())])
+
+
+def _read(file: Path) -> Reply:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise SettingsError(
+            f"Cannot read the response file {file}: {error.strerror}. "
+            "Give --response-file a file that holds a saved reply."
+        ) from error
+    if len(data) > _LARGEST_FILE:
+        return Reply("", f"the response file is larger than {_LARGEST_FILE >> 20} MB")
+    # Windows PowerShell saves redirected output as UTF-16.
+    codec = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        return Reply(data.decode(codec))
+    except UnicodeError:
+        return Reply(data.decode(codec, "replace"), "the response file is not UTF-8 text; save it as UTF-8")

@@ -1,7 +1,7 @@
 """The seams between the parts."""
 
 from asyncio import StreamReader, StreamWriter
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import Enum
@@ -25,7 +25,7 @@ class Tests(Enum):
 class Checker(Protocol):
     """The project's real build."""
 
-    async def check(self, snapshot: Snapshot, tests: Tests = Tests.ALL) -> Report:
+    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
         """Raises InfrastructureError when the build cannot start."""
 
 

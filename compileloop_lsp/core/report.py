@@ -115,6 +115,7 @@ class Report:
     command: tuple[str, ...] = ()
     log: str = ""
     seconds: float = 0.0
+    ran_tests: bool = True  # False for a check that only compiled
 
     @property
     def errors(self) -> list[Problem]:

@@ -48,6 +48,11 @@ class Snapshot:
         listing = "".join(f"{path}\0{file.digest}\n" for path, file in sorted(self.files.items()))
         return digest_of(listing.encode("utf-8", "surrogatepass"))
 
+    @cached_property
+    def depth(self) -> int:
+        """How many folders above the root its files reach."""
+        return max((path.count("../") for path in self.files if path.startswith("../")), default=0)
+
     def text(self, path: str) -> str:
         """The file's text, with its own line endings and without a byte order mark."""
         return decode(self.files[path].read(), self.declared_encoding)[0]

@@ -17,6 +17,8 @@ from compileloop_lsp.core.protocols import Command, Executor, Process
 _MODEL_KEYS = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY", "COMPILELOOP_API_KEY")
 # Marks every descendant, so that one which left the process group is still found.
 _MARK = "COMPILELOOP_PROCESS"
+_OWNER = "COMPILELOOP_OWNER"  # our JVMs exit when this process is gone
+_SHORTEST_REAL_KEY = 12
 _LONGEST_LINE = 256 * 1024 * 1024
 
 
@@ -24,7 +26,7 @@ class HostExecutor:
     """Starts processes with the user's environment, less any key for a model."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets = [secret for secret in secrets if secret]
+        self._secrets = [secret.strip() for secret in secrets if secret.strip()]
 
     @asynccontextmanager
     async def start(self, command: Command) -> AsyncIterator[Process]:
@@ -33,7 +35,7 @@ class HostExecutor:
             process = await asyncio.create_subprocess_exec(
                 *command.arguments,
                 cwd=command.folder,
-                env={**self._environment(), **command.environment, _MARK: mark},
+                env={**self._environment(), **command.environment, _MARK: mark, _OWNER: str(os.getpid())},
                 stdin=subprocess.PIPE if command.service else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if command.service else subprocess.STDOUT,
@@ -52,7 +54,7 @@ class HostExecutor:
         environment = {
             name: value
             for name, value in os.environ.items()
-            if name not in _MODEL_KEYS and not any(secret in value for secret in self._secrets)
+            if name not in _MODEL_KEYS and not any(_holds(value, secret) for secret in self._secrets)
         }
         locale = next(filter(None, map(environment.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "C")
         if sys.platform == "linux" and locale in ("C", "POSIX"):
@@ -86,6 +88,11 @@ async def output_of(executor: Executor, command: Command, seconds: float = 120) 
             return await process.wait(), output.decode(errors="replace")
     except TimeoutError:
         raise InfrastructureError(f"{command.arguments[0]} gave no answer in {seconds:g} s.") from None
+
+
+def _holds(value: str, secret: str) -> bool:
+    # Local servers take dummy keys such as "x", which half of the environment contains.
+    return secret in value if len(secret) >= _SHORTEST_REAL_KEY else secret == value.strip()
 
 
 def _kill_tree(process: asyncio.subprocess.Process, mark: str) -> None:

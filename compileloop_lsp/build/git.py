@@ -1,0 +1,97 @@
+"""The Git repository around a project: lent read-only to builds, and asked for the committed sources."""
+
+import io
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from compileloop_lsp.core.snapshot import File, Snapshot
+
+
+@dataclass(frozen=True)
+class Repository:
+    git_folder: Path
+    depth: int  # how far the project lies below the repository's top
+
+    @classmethod
+    def around(cls, root: Path) -> Self | None:
+        for depth, folder in enumerate([root, *root.parents]):
+            marker = folder / ".git"
+            if os.path.isfile(marker):  # a work tree or a submodule
+                marker = folder / _first_line(marker).removeprefix("gitdir: ")
+            if os.path.isfile(marker / "HEAD"):
+                return cls(marker, depth)
+        return None
+
+    def lend_to(self, copy_root: Path) -> None:
+        """Give a copy of the project a repository of its own, which only borrows the user's objects."""
+        own = [copy_root, *copy_root.parents][self.depth] / ".git"
+        common = (self.git_folder / _first_line(self.git_folder / "commondir")).resolve()
+        (own / "objects" / "info").mkdir(parents=True)
+        (own / "objects" / "info" / "alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
+        # Not the user's config: its core.worktree would point a build's Git at their files.
+        (own / "config").write_text(
+            "[core]\n\trepositoryformatversion = 0\n\tbare = false\n", encoding="ascii"
+        )
+        (own / "refs").mkdir()
+        if (common / "refs").is_dir():
+            shutil.copytree(
+                common / "refs", own / "refs", dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock")
+            )
+        for file in (
+            self.git_folder / "HEAD",
+            self.git_folder / "index",
+            common / "packed-refs",
+            common / "shallow",
+        ):
+            if file.is_file():
+                shutil.copyfile(file, own / file.name)
+
+
+def committed(root: Path, snapshot: Snapshot, suffix: str) -> Snapshot | None:
+    """`snapshot` with its sources as Git's HEAD has them, or None outside a repository."""
+    listing = _git(root, "ls-tree", "-r", "-z", "HEAD")
+    if not listing:
+        return None
+    rows = (row.partition(b"\t") for row in listing.split(b"\0"))
+    blobs = {os.fsdecode(path): about.split()[2] for about, _, path in rows if about.startswith(b"100")}
+    sources = {path: blob for path, blob in blobs.items() if path.endswith(suffix)}
+    contents = io.BytesIO(
+        _git(root, "cat-file", "--batch", given=b"".join(b + b"\n" for b in sources.values()))
+    )
+    files = {path: file for path, file in snapshot.files.items() if not path.endswith(suffix)}
+    for path in sources:
+        header = contents.readline().split()
+        if len(header) != 3:
+            return None
+        files[path] = File.of(contents.read(int(header[2])))
+        contents.readline()
+    return replace(snapshot, files=files)
+
+
+def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
+    git = shutil.which("git")
+    if not git or not Repository.around(root):
+        return b""
+    try:
+        return subprocess.run(
+            [git, *arguments],
+            cwd=root,
+            input=given,
+            env={**os.environ, "GIT_NO_LAZY_FETCH": "1"},
+            capture_output=True,
+            timeout=20,
+            check=True,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return b""
+
+
+def _first_line(file: Path) -> str:
+    try:
+        return os.fsdecode(file.read_bytes().partition(b"\n")[0].strip())
+    except OSError:
+        return ""

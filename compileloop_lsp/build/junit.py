@@ -1,0 +1,98 @@
+"""Reads JUnit-style XML reports, case by case: their suite counters cannot be trusted."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.parsers import expat
+
+from compileloop_lsp.core.report import TestStatus
+
+# Tests print characters that XML forbids, and Surefire writes some of them down as they are.
+_ILLEGAL = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:0*(?:[0-8]|1[1245-9]|2[0-9]|3[01]|6553[45]));"
+)
+_STATUSES = {
+    "failure": TestStatus.FAILED,
+    "error": TestStatus.FAILED,
+    "flakyFailure": TestStatus.FLAKY,
+    "flakyError": TestStatus.FLAKY,
+    "skipped": TestStatus.SKIPPED,
+}
+_GRAVITY = [TestStatus.PASSED, TestStatus.SKIPPED, TestStatus.FLAKY, TestStatus.FAILED]
+_MAX_TEXT = 200_000
+
+
+class UnreadableReport(Exception):
+    pass
+
+
+@dataclass
+class Case:
+    suite: str
+    name: str
+    status: TestStatus = TestStatus.PASSED
+    exception: str = ""
+    message: str = ""
+    trace: str = ""
+
+
+def read_cases(file: Path) -> list[Case]:
+    try:
+        with file.open("rb") as stream:
+            return parse_cases(iter(lambda: stream.read(1 << 20), b""))
+    except OSError as error:
+        raise UnreadableReport(str(error)) from error
+
+
+def parse_cases(chunks: Iterable[bytes]) -> list[Case]:
+    """Streams, because a report holds all that its tests printed."""
+    reader = _Reader()
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
+    parser.CharacterDataHandler = reader.text
+    try:
+        for text in _legal_text(chunks):
+            parser.Parse(text, False)
+        parser.Parse("", True)
+    except expat.ExpatError as error:
+        raise UnreadableReport(str(error)) from error
+    return reader.cases
+
+
+def _legal_text(chunks: Iterable[bytes]) -> Iterator[str]:
+    for text in codecs.iterdecode(chunks, "utf-8-sig", "replace"):
+        yield _ILLEGAL.sub("\ufffd", text)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.cases: list[Case] = []
+        self._open: list[str] = []
+        self._suite = ""
+        self._traced_at: int | None = None  # the depth of the element whose trace we keep
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "testsuite":
+            self._suite = attributes.get("name", "")
+        elif tag == "testcase":
+            self.cases.append(Case(attributes.get("classname") or self._suite, attributes.get("name", "")))
+        elif tag in _STATUSES and self._open[-1:] == ["testcase"]:
+            case = self.cases[-1]
+            if _GRAVITY.index(_STATUSES[tag]) > _GRAVITY.index(case.status):
+                case.status, case.trace = _STATUSES[tag], ""
+                case.exception = attributes.get("type", "")
+                case.message = attributes.get("message", "")[:_MAX_TEXT]
+                self._traced_at = len(self._open)
+        self._open.append(tag)
+
+    def end(self, _: str) -> None:
+        self._open.pop()
+        if len(self._open) == self._traced_at:
+            self._traced_at = None
+
+    def text(self, text: str) -> None:
+        tracing = self._traced_at is not None and not self._open[-1].startswith("system-")
+        if tracing and len(self.cases[-1].trace) < _MAX_TEXT:
+            self.cases[-1].trace += text

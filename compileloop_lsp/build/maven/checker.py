@@ -1,0 +1,154 @@
+"""Builds a snapshot with the project's real Maven, in a private copy."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from compileloop_lsp.build.maven.events import Events, Step
+from compileloop_lsp.build.maven.launcher import JvmOptions, command_line, find_maven, log_file
+from compileloop_lsp.build.maven.poms import POM
+from compileloop_lsp.build.maven.reading import Run, read_report
+from compileloop_lsp.build.mirror import scratch_folder, slot_of
+from compileloop_lsp.build.output import MAX_LOG_BYTES, Output
+from compileloop_lsp.build.places import Places
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.protocols import Command, Executor, Mirrors, Process, Tests
+from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.system.jdk import compiled_jar, find_jdk
+
+QUICK_TEST_SECONDS = 30
+_POLL_SECONDS = 0.1
+_STACK_DUMP_SECONDS = 10
+_DOING = {"compile": "compiling", "testCompile": "compiling tests", "test": "running tests"}
+_HERE = Path(__file__).parent
+
+
+class _TestsAreSlow(Exception):
+    pass
+
+
+@dataclass
+class MavenChecker:
+    root: Path
+    mirrors: Mirrors
+    executor: Executor
+    time_limit: Callable[[], float]
+    goal: str = "test"
+    arguments: Sequence[str] = ()
+    quick_seconds: float = QUICK_TEST_SECONDS
+    tests_are_slow: bool = False
+
+    async def check(
+        self,
+        snapshot: Snapshot,
+        tests: Tests = Tests.ALL,
+        progress: Callable[[str], None] = lambda step: None,
+    ) -> Report:
+        if POM not in snapshot.files:
+            raise InfrastructureError(
+                f"There is no {POM} in {self.root}. Name the folder of a Maven project."
+            )
+        if tests is Tests.QUICK and not self.tests_are_slow:
+            with suppress(_TestsAreSlow):
+                return await self._build(snapshot, tests, progress)
+        return await self._build(snapshot, Tests.ALL if tests is Tests.ALL else Tests.NONE, progress)
+
+    async def _build(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+        started = time.monotonic()
+        jdk = await find_jdk()
+        async with self.mirrors.checkout(snapshot) as root:
+            maven = find_maven(snapshot, root)
+            listener = await compiled_jar(jdk, _HERE / "listener", stubs=_HERE / "listener_stubs")
+            goal = "test-compile" if tests is Tests.NONE else self.goal
+            scratch, jvm = scratch_folder(root), JvmOptions(jdk, maven, snapshot)
+            environment = {
+                "MAVEN_OPTS": jvm.maven_opts(),
+                "COMPILELOOP_OUTPUT": str(scratch),
+                "COMPILELOOP_MIRROR": str(slot_of(root)),
+            }
+            command = Command(command_line(maven, listener, self.arguments, goal), root, environment)
+            run = None
+            try:
+                run = await self._run(command, snapshot, scratch, tests, progress)
+            finally:
+                jvm.finish(keep_archive=bool(run and run.status in (0, 1) and _ran_javac(run.events)))
+            report = await asyncio.to_thread(read_report, run, Places(snapshot, root, self.root))
+        return replace(
+            report,
+            command=(Path(maven[-1]).name, *self.arguments, goal),
+            seconds=time.monotonic() - started,
+            ran_tests=tests is not Tests.NONE,
+        )
+
+    async def _run(
+        self,
+        command: Command,
+        snapshot: Snapshot,
+        scratch: Path,
+        tests: Tests,
+        progress: Callable[[str], None],
+    ) -> Run:
+        events, output, limit = Events(scratch / "events.jsonl"), Output(), self.time_limit()
+        async with self.executor.start(command) as process:
+            assert process.stdout
+            reading = asyncio.ensure_future(output.read_from(process.stdout))
+            try:
+                status = await self._watch(process, events, limit, tests, progress)
+                if status is None and any(step.kind == "test" for step in events.running):
+                    await _dump_stacks(events, scratch)
+                await asyncio.wait([reading], timeout=1)  # a test's child may hold the pipe open
+            finally:
+                reading.cancel()
+        if redirected := log_file(snapshot, self.arguments):
+            with suppress(OSError), (command.folder / redirected).open("rb") as stream:
+                output.add(stream.read(MAX_LOG_BYTES))
+        return Run(events, output.text(), status, limit, scratch)
+
+    async def _watch(
+        self, process: Process, events: Events, limit: float, tests: Tests, progress: Callable[[str], None]
+    ) -> int | None:
+        """Maven's exit status, or None when time runs out."""
+        exited = asyncio.ensure_future(process.wait())
+        now = started = time.monotonic()
+        testing_seconds, shown = 0.0, None
+        try:
+            while not exited.done() and now - started < limit:
+                await asyncio.wait([exited], timeout=_POLL_SECONDS)
+                events.update()
+                before, now = now, time.monotonic()
+                step = next((step for step in reversed(events.running) if step.kind in _DOING), None)
+                if step and step is not shown:
+                    shown = step
+                    progress(_doing(step, events))
+                if step and step.kind == "test":
+                    testing_seconds += now - before
+                if tests is Tests.QUICK and testing_seconds > self.quick_seconds:
+                    self.tests_are_slow = True
+                    raise _TestsAreSlow
+            if testing_seconds and exited.done():
+                self.tests_are_slow = testing_seconds > self.quick_seconds
+            return exited.result() if exited.done() else None
+        finally:
+            exited.cancel()
+
+
+def _doing(step: Step, events: Events) -> str:
+    module = f" in {step.module.partition(':')[2]}" if len(events.modules) > 1 else ""
+    return _DOING[step.kind] + module
+
+
+def _ran_javac(events: Events) -> bool:
+    return events.finished and any(step.kind == "compile" for step in events.steps.values())
+
+
+async def _dump_stacks(events: Events, scratch: Path) -> None:
+    with suppress(TimeoutError, OSError):
+        (scratch / "dump-stacks").touch()
+        async with asyncio.timeout(_STACK_DUMP_SECONDS):
+            while events.stacks is None:
+                await asyncio.sleep(_POLL_SECONDS)
+                events.update()

@@ -1,0 +1,61 @@
+"""Problems of one run of the compiler plugin. The warm compiler adds exact ranges and codes later."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from compileloop_lsp.build.maven.console import CompilerMessage, compiler_messages
+from compileloop_lsp.build.maven.events import ModuleFacts, Step
+from compileloop_lsp.build.maven.layout import compiler_setting
+from compileloop_lsp.build.places import Places
+from compileloop_lsp.core.report import Category, Problem, Severity
+from compileloop_lsp.core.text import offset_at, width
+
+_TAB_STOP = 8
+_BOM_REMEDY = "\nThe file starts with a byte order mark, which javac rejects. Save it as UTF-8 without BOM."
+
+
+def compile_problems(step: Step, console: list[str], facts: ModuleFacts, places: Places) -> list[Problem]:
+    forked = compiler_setting(facts, facts.main if step.kind == "compile" else facts.test, "fork") == "true"
+    # Errors come from the exception, which no logging option can silence.
+    failure = (step.failure.detail or step.failure.message) if step.failure else ""
+    errors = [message for message in compiler_messages(failure.split("\n")) if message.line]
+    warnings = [
+        replace(message, is_error=False)
+        for message in compiler_messages(console)
+        if message.line and not any(_same_place(message, error) for error in errors)
+    ]
+    if step.failure and not errors and "-Werror" in failure:
+        warnings = [replace(warning, is_error=True) for warning in warnings]
+    problems = (_problem(message, step.module, forked, places) for message in errors + warnings)
+    return list(dict.fromkeys(problem for problem in problems if problem.path or problem.is_error))
+
+
+def _same_place(one: CompilerMessage, other: CompilerMessage) -> bool:
+    return (one.line, one.column) == (other.line, other.column) and one.file[-12:] == other.file[-12:]
+
+
+def _problem(message: CompilerMessage, module: str, forked: bool, places: Places) -> Problem:
+    severity = Severity.ERROR if message.is_error else Severity.WARNING
+    problem = Problem(Category.COMPILE, message.text, severity=severity, module=module)
+    path, line = places.file(message.file), message.line or 1
+    if not path:  # a generated source
+        return replace(problem, message=f"{places.path(message.file)}:{line}: {message.text}")
+    if line == 1 and places.snapshot.encoding(path).bom and "ufeff" in message.text:
+        problem = replace(problem, message=message.text + _BOM_REMEDY)
+    if message.column is None or message.column < 0:
+        return replace(problem, path=path, span=places.line(path, line))
+    return replace(problem, path=path, span=places.token(path, line, _caret(message.column, forked)))
+
+
+def _caret(column: int, forked: bool) -> Callable[[str], int]:
+    """A forked javac counts from 0. In Maven's own JVM it counts from 1, and tabs run to the next stop."""
+
+    def in_process(line: str) -> int:
+        reached = 0
+        for offset, character in enumerate(line):
+            if reached >= column - 1:
+                return offset
+            reached += _TAB_STOP - reached % _TAB_STOP if character == "\t" else width(character, "utf-16")
+        return len(line)
+
+    return (lambda line: offset_at(line, column, "utf-16")) if forked else in_process

@@ -1,0 +1,94 @@
+"""Maven's console output, for what the listener cannot tell."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+_MARK = re.compile(r"\[compileloop ([+-])(\d{1,9})\]$")
+_TAG = re.compile(r"\[(INFO|WARNING|WARN|ERROR|FATAL|DEBUG)\] ?")
+# The path is not quoted and may itself hold "[1,2]", so the position is the first that follows ".java:".
+_JAVAC = re.compile(
+    r"(?P<file>.+?\.java):(?:\[(?P<line>\d{1,9})(?:,(?P<column>-?\d{1,9}))?\])? ?(?P<message>.*)"
+)
+_JAVAC_KIND = re.compile(r"^(error|warning): ")
+_ADVICE = re.compile(
+    r"$|COMPILATION ERROR|-> \[Help|\[Help \d+\]|To see the full stack trace|Re-run Maven|For more information about"
+    r"|After correcting the problems|mvn <\w+> -rf|The build could not read|The project .* has \d+ errors?"
+    r"|Some problems were encountered|Failed to execute goal .* Compilation failure"
+)
+
+
+@dataclass
+class CompilerMessage:
+    file: str
+    line: int | None
+    column: int | None
+    text: str
+    is_error: bool = True
+
+
+@dataclass
+class Console:
+    text: str  # without the listener's marks
+    by_step: dict[int, list[str]] = field(default_factory=dict)
+    outside_steps: list[str] = field(default_factory=list)
+
+
+def split_by_step(output: str) -> Console:
+    """In a parallel build a line counts for every step that was running."""
+    console, kept, running = Console(""), [], set[int]()
+    for line in output.split("\n"):
+        mark = _MARK.search(line)
+        content = line[: mark.start()] if mark else line
+        if content or not mark:
+            kept.append(content)
+            for lines in [console.by_step.setdefault(step, []) for step in running] or [
+                console.outside_steps
+            ]:
+                lines.append(content)
+        if mark:
+            (running.add if mark[1] == "+" else running.discard)(int(mark[2]))
+    console.text = "\n".join(kept)
+    return console
+
+
+def compiler_messages(lines: Iterable[str]) -> list[CompilerMessage]:
+    """javac's messages that name a file, from a failure's text or from tagged console lines."""
+    messages: list[CompilerMessage] = []
+    current = None
+    for line in lines:
+        tag = _TAG.match(line)
+        content = line[tag.end() :] if tag else line
+        found = None if content[:1].isspace() else _JAVAC.match(content)
+        if found and not (tag and tag[1] in ("INFO", "DEBUG")):
+            current = CompilerMessage(
+                found["file"],
+                int(found["line"]) if found["line"] else None,
+                int(found["column"]) if found["column"] else None,
+                _JAVAC_KIND.sub("", found["message"]),
+                is_error=not tag or tag[1] == "ERROR",
+            )
+            messages.append(current)
+        elif current and content[:1].isspace() and content.strip():
+            current.text += "\n" + content.rstrip()
+        else:
+            current = None
+    return messages
+
+
+def unexplained_errors(lines: Iterable[str], explanations: str) -> list[str]:
+    """Error lines that are neither Maven's stock advice nor part of `explanations`."""
+    return list(dict.fromkeys(line for line, gist in _errors(lines) if gist not in explanations))
+
+
+def error_lines(lines: Iterable[str]) -> list[str]:
+    return [gist for _, gist in _errors(lines)]
+
+
+def _errors(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for line in lines:
+        gist = line
+        while (tag := _TAG.match(gist)) and tag[1] in ("ERROR", "FATAL"):
+            gist = gist[tag.end() :]
+        if gist != line and not _ADVICE.match(gist.strip()):
+            yield line, re.split(r" -> \[Help \d+\]| @ ", gist)[0].strip().removesuffix(":")

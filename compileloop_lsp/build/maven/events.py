@@ -1,0 +1,135 @@
+"""What the Maven listener wrote down."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+
+class _Event(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+
+
+class Setting(_Event):
+    """An element of a plugin's configuration."""
+
+    name: str = ""
+    value: str = ""
+    children: list["Setting"] = []
+
+    def child(self, name: str) -> "Setting":
+        return next((child for child in self.children if child.name == name), Setting())
+
+    def values(self, name: str) -> tuple[str, ...]:
+        return tuple(child.value for child in self.child(name).children if child.value)
+
+
+class Sources(_Event):
+    roots: list[str]
+    resources: list[str]
+    compiler: Setting
+    processors: list[str]
+
+
+class Jar(_Event):
+    file: str
+    scope: str = "compile"
+
+
+class ModuleFacts(_Event):
+    name: str
+    folder: str
+    build_folder: str
+    selected: bool
+    needs: list[str]
+    main: Sources
+    test: Sources
+    jars: list[Jar]
+    properties: dict[str, str]
+    surefire: Setting
+
+
+class PomProblem(_Event):
+    file: str = ""
+    line: int = 0
+    message: str = ""
+    cause: str = ""
+
+
+class Failure(_Event):
+    message: str
+    detail: str = ""
+    module: str | None = None
+    causes: list[str] = []
+    pom_problems: list[PomProblem] = []
+
+
+class Step(_Event):
+    """One execution of a plugin's goal."""
+
+    id: int
+    module: str
+    kind: str  # compile, testCompile, test or other
+    plugin: str
+    goal: str
+    ended: bool = False
+    failure: Failure | None = None
+
+
+@dataclass
+class Events:
+    """Grows as `update` reads what the listener has added to `file`."""
+
+    file: Path
+    started: bool = False
+    finished: bool = False
+    refusal: str | None = None
+    stacks: str | None = None
+    modules: dict[str, ModuleFacts] = field(default_factory=dict)
+    steps: dict[int, Step] = field(default_factory=dict)
+    succeeded: set[str] = field(default_factory=set)
+    failures: list[Failure] = field(default_factory=list)
+    _read_so_far: int = 0
+
+    @property
+    def running(self) -> list[Step]:
+        return [step for step in self.steps.values() if not step.ended]
+
+    def update(self) -> None:
+        try:
+            with self.file.open("rb") as stream:
+                stream.seek(self._read_so_far)
+                *lines, _unfinished = stream.read().split(b"\n")
+        except FileNotFoundError:
+            return
+        for line in lines:
+            self._read_so_far += len(line) + 1
+            try:
+                self._add(json.loads(line))
+            except (ValueError, KeyError):
+                self.refusal = "The Maven listener's report is damaged. Check that the disk is not full."
+
+    def _add(self, event: dict[str, Any]) -> None:
+        match event["event"]:
+            case "started":
+                self.started = True
+            case "refused":
+                self.refusal = event["reason"]
+            case "stacks":
+                self.stacks = event["text"]
+            case "module":
+                self.modules[event["name"]] = ModuleFacts.model_validate(event)
+            case "step":
+                self.steps[event["id"]] = Step.model_validate(event)
+            case "stepEnded":
+                step = self.steps[event["id"]]
+                step.ended = True
+                step.failure = Failure.model_validate(event["failure"]) if "failure" in event else None
+            case "succeeded":
+                self.succeeded.add(event["module"])
+            case "finished":
+                self.finished = True
+                self.failures = [Failure.model_validate(failure) for failure in event["failures"]]

@@ -1,0 +1,128 @@
+"""How Maven is started: which one, with which arguments, and with which JVM options."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from compileloop_lsp.core.errors import InfrastructureError, SettingsError
+from compileloop_lsp.core.snapshot import Snapshot, digest_of
+from compileloop_lsp.system.folders import cache_folder
+from compileloop_lsp.system.jdk import Jdk
+
+_OWN_ARGUMENTS = (
+    "-B",
+    "-Dstyle.color=never",
+    # Compiler warnings, also when the project's own configuration says -q.
+    "-Dorg.slf4j.simpleLogger.log.org.apache.maven.plugin.compiler=info",
+    # A cached result is no evidence.
+    "-Dmaven.build.cache.enabled=false",
+)
+_PUBLISHES = re.compile(
+    r"(install|deploy|site-deploy)(:.*)?|release:.*|.*:maven-(install|deploy|release)-plugin:.*"
+)
+_TAKES_A_VALUE = ("-P", "--activate-profiles", "-pl", "--projects", "-s", "--settings", "-D", "--define")
+# Above this many files a build runs long enough for the optimising JIT to pay off.
+_SHORT_BUILD_FILES = 3000
+
+
+def check_arguments(arguments: Sequence[str]) -> None:
+    for before, argument in zip(("", *arguments), arguments, strict=False):
+        if before not in _TAKES_A_VALUE and _PUBLISHES.fullmatch(argument):
+            raise SettingsError(f"The Maven argument {argument} would publish unaccepted code. Remove it.")
+        if re.fullmatch(r"--file(=.*)?|-f(?!(ae|f|n|npr)$).*", argument):
+            raise SettingsError(
+                f"The Maven argument {argument} picks another pom. Name that pom's folder instead."
+            )
+
+
+def find_maven(snapshot: Snapshot, root: Path) -> tuple[str, ...]:
+    """The project's wrapper in the folder `root`, else the installed Maven."""
+    wrapper = "mvnw.cmd" if sys.platform == "win32" else "mvnw"
+    for prefix in _up_from_root(snapshot):
+        if (
+            prefix + wrapper in snapshot.files
+            and prefix + ".mvn/wrapper/maven-wrapper.properties" in snapshot.files
+        ):
+            script = os.path.normpath(root / (prefix + wrapper))
+            runs_itself = sys.platform == "win32" or snapshot.files[prefix + wrapper].executable
+            return (script,) if runs_itself else ("sh", script)
+    homes = (os.environ.get(name) for name in ("MAVEN_HOME", "M2_HOME"))
+    for folder in (None, *(os.path.join(home, "bin") for home in homes if home)):
+        if maven := shutil.which("mvn", path=folder):
+            return (os.path.abspath(maven),)
+    raise InfrastructureError(
+        "Maven was not found. Install Maven 3.8 or newer and put mvn on the PATH, "
+        "or add the Maven wrapper (mvnw) to the project."
+    )
+
+
+def command_line(maven: Sequence[str], listener: Path, extra: Sequence[str], goal: str) -> tuple[str, ...]:
+    arguments = (*maven, *_OWN_ARGUMENTS, f"-Dmaven.ext.class.path={listener}", *extra, goal)
+    if maven[0].lower().endswith((".cmd", ".bat")):
+        # cmd.exe reads these signs itself, and no quoting survives Maven's own script.
+        for argument in arguments:
+            if re.search(r'["%\r\n]', argument) or (re.search(r"[&|<>^]", argument) and " " not in argument):
+                raise InfrastructureError(
+                    f"{argument} cannot be passed safely to {Path(maven[0]).name}. Put it in .mvn/maven.config."
+                )
+    return arguments
+
+
+def log_file(snapshot: Snapshot, extra: Sequence[str]) -> str | None:
+    """The file to which the project's own options send Maven's console, if they do."""
+    options = " ".join([*extra, _config(snapshot, "maven.config")])
+    found = re.search(r"(?:^|\s)(?:-l\s+|--log-file[\s=]+)(\S+)", options)
+    return found[1] if found else None
+
+
+class JvmOptions:
+    """Options that start Maven's own JVM sooner. The JVM that runs the tests is left as the project has it."""
+
+    def __init__(self, jdk: Jdk, maven: Sequence[str], snapshot: Snapshot) -> None:
+        self._own = os.environ.get("MAVEN_OPTS", "")
+        inherited = (
+            os.environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+        )
+        self._given = " ".join([self._own, _config(snapshot, "jvm.config"), *inherited])
+        self._short = len(snapshot.files) < _SHORT_BUILD_FILES
+        # Without the JDK's own archive to build on, asking for one stops the JVM.
+        self._has_base_archive = any(jdk.home.glob("*/server/classes.jsa"))
+        installed = Path(maven[-1]).resolve()
+        is_wrapper = installed.stem == "mvnw"
+        which = _config(snapshot, "wrapper/maven-wrapper.properties") if is_wrapper else installed
+        stamps = [file.stat().st_mtime for file in ([] if is_wrapper else [installed])]
+        key = digest_of(repr((jdk, which, stamps, self._given)).encode(errors="replace"))[:16]
+        self._archive = cache_folder() / "jvm" / f"maven-{key}.jsa"
+        self._new_archive = self._archive.with_suffix(f".{os.getpid()}-{id(self)}.tmp")
+
+    def maven_opts(self) -> str:
+        options = []
+        if self._short and "Tiered" not in self._given:
+            options.append("-XX:TieredStopAtLevel=1")
+        if self._short and not re.search(r"Use\w+GC", self._given):
+            options.append("-XX:+UseSerialGC")
+        # Maven's script splits MAVEN_OPTS at spaces, and expands wildcards in it.
+        plain = re.fullmatch(r"[\w./:\\-]+", str(self._archive), re.ASCII)
+        if plain and not re.search(r"Xshare|Archive|agent", self._given) and self._has_base_archive:
+            use = f"-XX:SharedArchiveFile={self._archive}"
+            options.append(use if self._archive.exists() else f"-XX:ArchiveClassesAtExit={self._new_archive}")
+            options += ["-Xlog:cds=off", "-Xlog:cds+dynamic=off"]
+        return " ".join([*options, self._own]).strip()
+
+    def finish(self, *, keep_archive: bool) -> None:
+        """Keep the class data archive of a run that went well, for every later one."""
+        with suppress(OSError):
+            self._new_archive.replace(self._archive) if keep_archive else self._new_archive.unlink()
+
+
+def _up_from_root(snapshot: Snapshot) -> list[str]:
+    return ["../" * level for level in range(snapshot.depth + 1)]
+
+
+def _config(snapshot: Snapshot, name: str) -> str:
+    paths = (f"{prefix}.mvn/{name}" for prefix in _up_from_root(snapshot))
+    return next((snapshot.text(path) for path in paths if path in snapshot.files), "")

@@ -1,0 +1,9 @@
+<component-set>
+  <components>
+    <component>
+      <role>org.apache.maven.eventspy.EventSpy</role>
+      <role-hint>compileloop</role-hint>
+      <implementation>compileloop.maven.Listener</implementation>
+    </component>
+  </components>
+</component-set>

@@ -1,0 +1,129 @@
+package compileloop.maven;
+
+import static compileloop.maven.Events.fields;
+
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.maven.eventspy.EventSpy;
+
+/** Reports a build as data, and switches off the settings that let a broken build succeed. */
+public final class Listener implements EventSpy {
+    private final Map<Object, Integer> stepIds = new ConcurrentHashMap<>();
+    private final AtomicInteger stepCount = new AtomicInteger();
+    private Path output;
+    private Events events;
+    private Ref container;
+    private Modules modules;
+
+    @Override
+    public void init(Context context) {
+        String folder = System.getenv("COMPILELOOP_OUTPUT");
+        // A Maven that the build starts in turn inherits our environment, but is not ours to report.
+        if (folder == null || !Path.of(folder).resolve("claimed").toFile().mkdir()) {
+            return;
+        }
+        output = Path.of(folder);
+        events = new Events(output.resolve("events.jsonl"));
+        container = new Ref(context.getData().get("plexus"));
+        events.write("started", fields());
+        new Watchdog(output, events).start();
+    }
+
+    @Override
+    public void onEvent(Object object) {
+        if (events == null) {
+            return;
+        }
+        Ref event = new Ref(object);
+        try {
+            if (event.is("org.apache.maven.execution.ExecutionEvent")) {
+                onExecution(event);
+            } else if (event.is("org.apache.maven.execution.MavenExecutionRequest")) {
+                event.call("setReactorFailureBehavior", "FAIL_AT_END");
+            } else if (event.is("org.apache.maven.execution.MavenExecutionResult")) {
+                events.write("finished", fields("failures", Failures.describe(event.list("Exceptions"))));
+            }
+        } catch (RuntimeException | LinkageError e) {
+            // Maven would only warn and go on, and a build that we saw in part must not count.
+            refuse("The Maven listener does not work with this Maven (" + e + "). Use Maven 3.8 or 3.9.");
+        }
+    }
+
+    @Override
+    public void close() {}
+
+    private void onExecution(Ref event) {
+        Ref project = event.get("Project");
+        switch (event.text("Type")) {
+            case "SessionStarted" -> {
+                modules = new Modules(event.get("Session"), container, events);
+                Path mirror = Path.of(System.getenv("COMPILELOOP_MIRROR"));
+                for (Ref each : event.list("Session", "Projects")) {
+                    Outputs.empty(each, mirror).ifPresent(this::refuse);
+                }
+                modules.describeAll();
+            }
+            case "MojoStarted" -> stepStarted(project, event.get("MojoExecution"));
+            case "MojoSucceeded", "MojoFailed" -> stepEnded(event);
+            case "ProjectSucceeded" -> events.write("succeeded", fields("module", Modules.name(project)));
+            case "SessionEnded" -> modules.resolveTheRest();
+            default -> {}
+        }
+    }
+
+    private void stepStarted(Ref project, Ref execution) {
+        int id = stepCount.incrementAndGet();
+        stepIds.put(execution.value(), id);
+        Ref configuration = execution.get("Configuration");
+        String plugin = execution.text("ArtifactId");
+        String goal = execution.text("Goal");
+        String kind = "other";
+        if (plugin.equals("maven-compiler-plugin") && (goal.equals("compile") || goal.equals("testCompile"))) {
+            kind = goal;
+            set(configuration, "failOnError", "true");
+        } else if (plugin.equals("maven-surefire-plugin") || plugin.equals("maven-failsafe-plugin")) {
+            set(configuration, "testFailureIgnore", "false");
+            if (goal.equals("test") || goal.equals("integration-test")) {
+                kind = "test";
+                // A folder of its own is empty by construction, and one execution cannot overwrite another's.
+                set(configuration, "reportsDirectory", output.resolve("reports-" + id).toString());
+                set(configuration, "disableXmlReport", "false");
+                set(configuration, "trimStackTrace", "false");
+                Ref reporter = configuration.call("getChild", "statelessTestsetReporter");
+                set(reporter, "disable", "false");
+                set(reporter, "usePhrasedTestCaseClassName", "false");
+                set(reporter, "usePhrasedTestCaseMethodName", "false");
+                modules.describeResolved(project);
+            }
+        }
+        events.write("step", fields(
+                "id", id, "module", Modules.name(project), "kind", kind, "plugin", plugin, "goal", goal));
+        mark("+" + id);
+    }
+
+    private void stepEnded(Ref event) {
+        Integer id = stepIds.remove(event.get("MojoExecution").value());
+        if (id != null) {
+            mark("-" + id);
+            Ref exception = event.get("Exception");
+            events.write("stepEnded", fields(
+                    "id", id, "failure", exception.value() == null ? null : Failures.describe(exception)));
+        }
+    }
+
+    /** Tells which console lines belong to which step. */
+    private static void mark(String text) {
+        System.out.println("[compileloop " + text + "]");
+    }
+
+    private static void set(Ref configuration, String name, String value) {
+        configuration.call("getChild", name).call("setValue", value);
+    }
+
+    private void refuse(String reason) {
+        events.write("refused", fields("reason", reason));
+        Runtime.getRuntime().halt(1);
+    }
+}

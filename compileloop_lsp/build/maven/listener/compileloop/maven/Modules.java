@@ -1,0 +1,179 @@
+package compileloop.maven;
+
+import static compileloop.maven.Events.fields;
+
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Reports each module's roots, class paths and plugin settings. A later report replaces an earlier one. */
+final class Modules {
+    private static final String COMPILER = "org.apache.maven.plugins:maven-compiler-plugin";
+    private static final String SUREFIRE = "org.apache.maven.plugins:maven-surefire-plugin";
+
+    private final Ref session;
+    private final Ref container;
+    private final Events events;
+    private final List<String> names;
+    private final Set<String> resolved = ConcurrentHashMap.newKeySet();
+
+    Modules(Ref session, Ref container, Events events) {
+        this.session = session;
+        this.container = container;
+        this.events = events;
+        names = session.list("AllProjects").stream().map(Modules::name).toList();
+    }
+
+    static String name(Ref artifact) {
+        return artifact.text("GroupId") + ":" + artifact.text("ArtifactId");
+    }
+
+    void describeAll() {
+        session.list("AllProjects").forEach(project -> describe(project, List.of(), false));
+    }
+
+    /** For a module whose tests are about to run: Maven has resolved all that it needs. */
+    void describeResolved(Ref project) {
+        resolved.add(name(project));
+        List<Object> jars = new ArrayList<>();
+        for (Ref artifact : project.list("Artifacts")) {
+            if (Boolean.TRUE.equals(artifact.get("ArtifactHandler").call("isAddedToClasspath").value())) {
+                addJar(jars, artifact, artifact.text("Scope"));
+            }
+        }
+        describe(project, jars, true);
+    }
+
+    /** A compile error stops Maven before it resolves the class paths that a repair needs. */
+    void resolveTheRest() {
+        boolean online = Failures.describe(session.list("Result", "Exceptions")).stream()
+                .noneMatch(failure -> failure.get("causes").toString().contains("Resolution"));
+        for (Ref project : session.list("Projects")) {
+            if (online && !resolved.contains(name(project)) && !project.text("Packaging").equals("pom")) {
+                describe(project, resolve(project), true);
+            }
+        }
+    }
+
+    private List<Object> resolve(Ref project) {
+        Ref request = Ref.create("org.apache.maven.project.DefaultDependencyResolutionRequest",
+                project, session.get("RepositorySession"));
+        request.call("setResolutionFilter", notOneOfTheModules());
+        List<Object> jars = new ArrayList<>();
+        try {
+            Ref result = component("org.apache.maven.project.ProjectDependenciesResolver").call("resolve", request);
+            for (Ref dependency : result.list("ResolvedDependencies")) {
+                if (dependency.text("Artifact", "Extension").equals("jar")) {
+                    addJar(jars, dependency.get("Artifact"), dependency.text("Scope"));
+                }
+            }
+        } catch (IllegalStateException unresolved) {
+            // The build reports it once it gets this far.
+        }
+        return jars;
+    }
+
+    private Object notOneOfTheModules() {
+        Class<?> filter = Ref.type("org.eclipse.aether.graph.DependencyFilter");
+        return Proxy.newProxyInstance(filter.getClassLoader(), new Class<?>[] {filter}, (self, method, given) ->
+                method.getName().equals("accept")
+                        ? !names.contains(name(new Ref(given[0]).get("Artifact")))
+                        : method.invoke(this, given));
+    }
+
+    private void addJar(List<Object> jars, Ref artifact, String scope) {
+        if (!names.contains(name(artifact)) && artifact.text("File") != null) {
+            jars.add(fields("file", artifact.text("File"), "scope", scope));
+        }
+    }
+
+    private void describe(Ref project, List<Object> jars, boolean withProcessors) {
+        if (project.text("Basedir") == null) {
+            return;
+        }
+        Map<Object, Object> properties = new HashMap<>((Map<?, ?>) project.get("Properties").value());
+        properties.putAll((Map<?, ?>) session.get("UserProperties").value());
+        properties.keySet().removeIf(key -> !key.toString().matches("maven\\.compiler\\..*|.*[eE]ncoding|argLine"));
+        events.write("module", fields(
+                "name", name(project),
+                "folder", project.text("Basedir"),
+                "buildFolder", project.text("Build", "Directory"),
+                "selected", session.list("Projects").contains(project),
+                "needs", needs(project),
+                "main", sourceSet(project, "CompileSourceRoots", "Resources", "default-compile", withProcessors),
+                "test", sourceSet(
+                        project, "TestCompileSourceRoots", "TestResources", "default-testCompile", withProcessors),
+                "jars", jars,
+                "properties", properties,
+                "surefire", settings(configuration(project, SUREFIRE, "default-test"))));
+    }
+
+    private Set<String> needs(Ref project) {
+        Set<String> needs = new LinkedHashSet<>();
+        project.list("Dependencies").forEach(dependency -> needs.add(name(dependency)));
+        project.list("BuildPlugins").forEach(plugin -> needs.add(name(plugin)));
+        needs.retainAll(names);
+        return needs;
+    }
+
+    private Map<String, Object> sourceSet(
+            Ref project, String roots, String resources, String execution, boolean withProcessors) {
+        Ref compiler = configuration(project, COMPILER, execution);
+        return fields(
+                "roots", project.get(roots).value(),
+                "resources", project.list(resources).stream().map(resource -> resource.text("Directory")).toList(),
+                "compiler", settings(compiler),
+                "processors", withProcessors ? processors(project, compiler) : List.of());
+    }
+
+    private List<String> processors(Ref project, Ref compiler) {
+        List<String> jars = new ArrayList<>();
+        for (Ref path : compiler.call("getChild", "annotationProcessorPaths").list("Children")) {
+            String name = child(path, "groupId") + ":" + child(path, "artifactId");
+            String version = child(path, "version") != null ? child(path, "version")
+                    : project.get("ManagedVersionMap").call("get", name + ":jar").text("Version");
+            if (version == null || names.contains(name)) {
+                continue;
+            }
+            try {
+                Ref artifact = Ref.create("org.eclipse.aether.artifact.DefaultArtifact", name + ":" + version);
+                Ref wanted = Ref.create("org.eclipse.aether.collection.CollectRequest",
+                        Ref.create("org.eclipse.aether.graph.Dependency", artifact, "runtime"),
+                        project.get("RemoteProjectRepositories"));
+                Ref request = Ref.create("org.eclipse.aether.resolution.DependencyRequest");
+                component("org.eclipse.aether.RepositorySystem")
+                        .call("resolveDependencies", session.get("RepositorySession"),
+                                request.call("setCollectRequest", wanted))
+                        .list("ArtifactResults")
+                        .forEach(result -> jars.add(result.text("Artifact", "File")));
+            } catch (IllegalStateException unresolved) {
+                // The compiler plugin reports it.
+            }
+        }
+        return jars;
+    }
+
+    private Ref component(String role) {
+        return container.call("lookup", Ref.type(role));
+    }
+
+    private static String child(Ref element, String name) {
+        return element.call("getChild", name).text("Value");
+    }
+
+    private static Ref configuration(Ref project, String pluginKey, String execution) {
+        Ref plugin = project.call("getPlugin", pluginKey);
+        Ref own = plugin.get("ExecutionsAsMap").call("get", execution).get("Configuration");
+        return own.value() != null ? own : plugin.get("Configuration");
+    }
+
+    private static Map<String, Object> settings(Ref element) {
+        return fields("name", element.text("Name"), "value", element.text("Value"),
+                "children", element.list("Children").stream().map(Modules::settings).toList());
+    }
+}

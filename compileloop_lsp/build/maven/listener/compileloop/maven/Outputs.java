@@ -1,0 +1,63 @@
+package compileloop.maven;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Only Maven knows a module's custom output folders, which were copied along with its sources. */
+final class Outputs {
+    private Outputs() {}
+
+    /** Removes what an earlier build left. Returns the reason if this module must not be built. */
+    static Optional<String> empty(Ref project, Path mirror) {
+        if (project.text("Basedir") == null) {
+            return Optional.empty();
+        }
+        Path base = path(project.text("Basedir"));
+        Path build = path(project.text("Build", "Directory"));
+        Path classes = path(project.text("Build", "OutputDirectory"));
+        Path testClasses = path(project.text("Build", "TestOutputDirectory"));
+        for (Path folder : List.of(base, build, classes, testClasses)) {
+            if (!folder.startsWith(mirror)) {
+                return Optional.of("Module " + Modules.name(project) + " builds in " + folder
+                        + ", outside the private copy. Make that folder relative to the project, "
+                        + "or choose a profile that does.");
+            }
+        }
+        Path sources = path(project.text("Build", "SourceDirectory"));
+        if (!base.startsWith(build) && !sources.startsWith(build)) {
+            // A folder such as build/ may also hold scripts and settings that the build reads.
+            delete(build.resolve("maven-status"), file -> true);
+            delete(build.resolve("generated-sources"), file -> true);
+            delete(build.resolve("generated-test-sources"), file -> true);
+        }
+        for (Path folder : List.of(classes, testClasses)) {
+            boolean onlyOutput = folder.startsWith(build) && !base.startsWith(build);
+            delete(folder, file -> onlyOutput || file.toString().endsWith(".class"));
+        }
+        return Optional.empty();
+    }
+
+    private static Path path(String text) {
+        return Path.of(text).toAbsolutePath().normalize();
+    }
+
+    private static void delete(Path folder, Predicate<Path> wanted) {
+        if (!Files.isDirectory(folder)) {
+            return;
+        }
+        try (Stream<Path> files = Files.walk(folder)) {
+            for (Path file : files.filter(wanted).sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(file);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

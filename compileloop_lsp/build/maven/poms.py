@@ -1,0 +1,119 @@
+"""What must be known before Maven can run: where projects are, and what they need from outside."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from compileloop_lsp.build.tree import is_noise
+
+POM = "pom.xml"
+_SEARCH_DEPTH = 5
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    outside: tuple[str, ...]  # files and folders beyond the root, as snapshot paths
+    encoding: str  # Python's name for the sources' encoding
+
+
+def is_output(folder: Path) -> bool:
+    """A Java package may be called `target` too."""
+    return folder.name == "target" and (folder.parent / POM).is_file()
+
+
+def find_projects(folder: Path) -> list[Path]:
+    """The Maven projects at or below `folder`. A module is part of the project that lists it."""
+    found = list(_folders_with_pom(folder, _SEARCH_DEPTH))
+    modules = {module.parent for root in found for module in _modules(root / POM) if module.parent != root}
+    return [root for root in found if root not in modules]
+
+
+def surroundings(root: Path) -> Surroundings:
+    modules = [root / POM, *_modules(root / POM)]
+    parents = list(dict.fromkeys(parent for pom in modules for parent in _parents(pom)))
+    needed = [pom.parent for pom in modules]
+    for parent in parents:
+        # A parent often points at settings beside it, such as a licence header or style rules.
+        needed += [file for file in parent.parent.iterdir() if _is_shared_by_parent(file)]
+    base = next((folder for folder in root.parents if os.path.isdir(folder / ".mvn")), None)
+    if base and not (root / ".mvn").is_dir():
+        needed += [base / ".mvn", base / "mvnw", base / "mvnw.cmd"]
+    outside = {_relative(path, root) for path in needed if not path.is_relative_to(root) and path.exists()}
+    return Surroundings(tuple(sorted(outside)), _encoding([*modules, *parents]))
+
+
+def _is_shared_by_parent(path: Path) -> bool:
+    if path.is_file():
+        return path.stat().st_size < 1024**2 and not is_noise(path.name)
+    return path.name in ("config", "etc", "src", "build-tools", "checkstyle") and not (path / POM).exists()
+
+
+def _folders_with_pom(folder: Path, depth: int) -> Iterator[Path]:
+    try:
+        children = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False))
+    except OSError:
+        return
+    has_pom = os.path.isfile(folder / POM)
+    if has_pom:
+        yield folder
+    for name in children if depth else ():
+        # Poms under src/ are test data or templates.
+        if not is_noise(name) and not name.startswith(".") and not (has_pom and name in ("src", "target")):
+            yield from _folders_with_pom(folder / name, depth - 1)
+
+
+def _modules(top: Path) -> list[Path]:
+    """The poms that `top` lists as modules, in any profile and at any depth."""
+    poms = [top]
+    for pom in poms:
+        for element in _read(pom).iterfind(".//{*}modules/{*}module"):
+            module = _pom_at(pom.parent, element.text or "")
+            if module.is_file() and module not in poms:
+                poms.append(module)
+    return poms[1:]
+
+
+def _parents(pom: Path) -> list[Path]:
+    chain = [pom]
+    while (parent := _read(chain[-1]).find("{*}parent")) is not None:
+        relative = parent.findtext("{*}relativePath", "..").strip()
+        candidate = _pom_at(chain[-1].parent, relative)
+        is_parent = _read(candidate).findtext("{*}artifactId") == parent.findtext("{*}artifactId")
+        if not relative or not is_parent or candidate in chain:
+            break
+        chain.append(candidate)
+    return chain[1:]
+
+
+def _encoding(poms: list[Path]) -> str:
+    for project in map(_read, poms):
+        names = [
+            plugin.findtext("{*}configuration/{*}encoding")
+            for plugin in project.iterfind(".//{*}plugin")
+            if plugin.findtext("{*}artifactId") == "maven-compiler-plugin"
+        ]
+        for name in (*names, project.findtext("{*}properties/{*}project.build.sourceEncoding")):
+            try:
+                return codecs.lookup((name or "").strip()).name
+            except LookupError:
+                continue
+    return "utf-8"
+
+
+def _pom_at(folder: Path, relative: str) -> Path:
+    path = Path(os.path.normpath(folder / relative.strip().replace("\\", "/")))
+    return path / POM if path.is_dir() else path
+
+
+def _relative(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()
+
+
+def _read(pom: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(pom.read_bytes())
+    except (OSError, ValueError, LookupError, ElementTree.ParseError):
+        return ElementTree.Element("project")  # Maven will say what is wrong with it

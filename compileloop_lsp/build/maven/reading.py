@@ -1,0 +1,140 @@
+"""Puts together the Report of a Maven run. Maven's exit status alone proves little."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from compileloop_lsp.build.maven.compile_problems import compile_problems
+from compileloop_lsp.build.maven.console import Console, error_lines, split_by_step, unexplained_errors
+from compileloop_lsp.build.maven.events import Events, Step
+from compileloop_lsp.build.maven.layout import read_layout
+from compileloop_lsp.build.maven.pom_problems import failure_problems, on_pom
+from compileloop_lsp.build.maven.stacks import StackReader
+from compileloop_lsp.build.maven.test_results import TestResults
+from compileloop_lsp.build.places import Places
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestStatus
+
+_PHASES = {"compile": Phase.COMPILE, "testCompile": Phase.TEST_COMPILE, "test": Phase.TEST}
+
+
+@dataclass(frozen=True)
+class Run:
+    events: Events
+    output: str
+    status: int | None  # None when time ran out
+    time_limit: float
+    scratch: Path
+
+
+def read_report(run: Run, places: Places) -> Report:
+    if run.events.refusal:
+        raise InfrastructureError(places.in_user_terms(run.events.refusal))
+    console = split_by_step(run.output)
+    if not run.events.started and run.status is not None:
+        last_words = "\n".join(console.text.strip().split("\n")[:12])
+        raise InfrastructureError(
+            f"Maven ended with status {run.status} before it read the project. "
+            f"Check that plain Maven works in this folder, and any Maven arguments that you set.\n{last_words}"
+        )
+    return _Reading(run, console, places).report()
+
+
+class _Reading:
+    def __init__(self, run: Run, console: Console, places: Places) -> None:
+        self._run, self._events, self._console, self._places = run, run.events, console, places
+        self._layout = read_layout(run.events.modules, places)
+        self._tests = TestResults(StackReader(self._layout, places))
+
+    def report(self) -> Report:
+        problems = [problem for step in self._events.steps.values() for problem in self._step_problems(step)]
+        of_steps = {step.failure.message for step in self._events.steps.values() if step.failure}
+        for failure in self._events.failures:
+            if failure.message not in of_steps:
+                problems += failure_problems(failure, None, [], self._layout, self._places)
+        if self._run.status is None or not self._events.finished:
+            problems += self._unfinished()
+        problems += self._tests.problems
+        if not any(problem.is_error for problem in problems) and not self._succeeded():
+            message = (
+                f"Maven ended with status {self._run.status} and did not build every module. See its log."
+            )
+            problems.append(Problem(Category.BUILD, message))
+        failed = any(problem.is_error for problem in problems)
+        return Report(
+            self._places.snapshot,
+            Outcome.TIMED_OUT if self._run.status is None else Outcome.FAILED if failed else Outcome.PASSED,
+            tuple(map(self._presentable, problems)),
+            self._tests.statuses,
+            {module.name: self._phase(module.name) for module in self._layout.modules},
+            self._layout,
+            tuple(map(self._places.in_user_terms, self._unrecognised(problems))),
+            tool="Maven",
+            log=self._places.in_user_terms(self._console.text),
+        )
+
+    def _succeeded(self) -> bool:
+        selected = {module.name for module in self._layout.modules if module.selected}
+        return self._run.status == 0 and bool(selected) and selected <= self._events.succeeded
+
+    def _step_problems(self, step: Step) -> list[Problem]:
+        problems, explained = [], False
+        if step.kind in ("compile", "testCompile"):
+            problems = compile_problems(
+                step, self._lines(step), self._events.modules[step.module], self._places
+            )
+            explained = any(problem.is_error for problem in problems)
+        elif step.kind == "test" or step.plugin == "maven-failsafe-plugin":
+            self._tests.add_reports(self._run.scratch / f"reports-{step.id}", step.module)
+            crashed = bool(step.failure) and self._tests.add_crash(step, self._lines(step))
+            explained = crashed or self._has_failed_test(step.module)
+        if step.failure and not explained:
+            problems += failure_problems(
+                step.failure, step, error_lines(self._lines(step)), self._layout, self._places
+            )
+        return problems
+
+    def _unfinished(self) -> list[Problem]:
+        testing = [step for step in self._events.running if step.kind == "test"]
+        if self._run.status is None:
+            remedy = f"the build's time limit of {self._run.time_limit:g} s. If it only needs longer, raise --timeout."
+            message, stacks = f"This test was still running at {remedy}", self._events.stacks or ""
+            blamed = [self._tests.add_hang(step, self._lines(step), stacks, message) for step in testing]
+            return [] if any(blamed) else [Problem(Category.BUILD, f"Maven was stopped at {remedy}")]
+        # A signal came from outside, but an ordinary status may be System.exit in a test that Maven ran itself.
+        if 0 <= self._run.status < 128 and any([self._tests.add_crash(s, self._lines(s)) for s in testing]):  # noqa: C419
+            return []
+        if not 0 <= self._run.status < 128:
+            raise InfrastructureError(
+                f"Maven was killed (status {self._run.status}), perhaps for lack of memory. Try again."
+            )
+        return [
+            Problem(Category.BUILD, f"Maven ended with status {self._run.status} in mid-build. See its log.")
+        ]
+
+    def _phase(self, module: str) -> Phase:
+        if module in self._events.succeeded and not self._has_failed_test(module):
+            return Phase.DONE
+        steps = (step for step in self._events.steps.values() if step.module == module)
+        return max((_PHASES.get(step.kind, Phase.NOT_REACHED) for step in steps), default=Phase.NOT_REACHED)
+
+    def _has_failed_test(self, module: str) -> bool:
+        results = self._tests.statuses.items()
+        return any(test.module == module and status is TestStatus.FAILED for test, status in results)
+
+    def _unrecognised(self, problems: list[Problem]) -> list[str]:
+        failures = self._events.failures
+        explanations = [problem.message for problem in problems]
+        explanations += [f"{failure.message}: {failure.detail}" for failure in failures]
+        # What tests print is theirs, however much it looks like Maven's.
+        steps = (step for step in self._events.steps.values() if step.kind != "test")
+        lines = [*(line for step in steps for line in self._lines(step)), *self._console.outside_steps]
+        return unexplained_errors(lines, "\n".join(explanations))
+
+    def _presentable(self, problem: Problem) -> Problem:
+        if not problem.path:
+            pom = on_pom(problem, self._layout, self._places)
+            problem = replace(problem, path=pom.path, span=pom.span)
+        return replace(problem, message=self._places.in_user_terms(problem.message))
+
+    def _lines(self, step: Step) -> list[str]:
+        return self._console.by_step.get(step.id, [])

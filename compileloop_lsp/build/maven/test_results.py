@@ -1,0 +1,118 @@
+"""Test outcomes and failures, from Surefire's reports."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from compileloop_lsp.build.junit import Case, UnreadableReport, read_cases
+from compileloop_lsp.build.maven.events import Step
+from compileloop_lsp.build.maven.stacks import Frame, StackReader
+from compileloop_lsp.core.report import Category, Problem, Severity, TestId, TestStatus
+
+_COMPARISONS = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r"expected: ?(?:\S+ ?)?<(?P<expected>.*)> but was: ?(?:\S+ ?)?<(?P<actual>.*)>\s*$",  # JUnit
+        r"expected \[(?P<expected>.*)\] but found \[(?P<actual>.*)\]\s*$",  # TestNG
+        r"[Ee]xpected ?:\s+(?P<expected>.*?)\n\s*(?:but was ?:|but: was|Actual ?:)\s+(?P<actual>.*?)\s*$",  # fluent
+    )
+]
+_RUNNING = re.compile(r"^(?:\[INFO\] )?Running (\S+)$")
+_LONGEST_MESSAGE = 4000
+
+
+@dataclass
+class TestResults:
+    stacks: StackReader
+    statuses: dict[TestId, TestStatus] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    _seen: Counter[TestId] = field(default_factory=Counter)
+
+    def add_reports(self, folder: Path, module: str) -> None:
+        for file in sorted(folder.glob("TEST-*.xml")):
+            try:
+                cases = read_cases(file)
+            except UnreadableReport as error:
+                message = f"The test report {file.name} cannot be read ({error}), so its tests do not count."
+                self.problems.append(Problem(Category.BUILD, message, module=module))
+                continue
+            for case in cases:
+                self._add(case, module)
+
+    def add_crash(self, step: Step, console: list[str]) -> bool:
+        """Blame the class that was running when the tests' JVM ended. It left no report."""
+        text = f"{step.failure.message}\n{step.failure.detail}" if step.failure else ""
+        named = re.search(r"Crashed tests:\s*(\S+)", text)
+        suite = named[1] if named else _last_started(console) if not step.ended else None
+        if suite:
+            message = (
+                "The tests' JVM ended while this class ran: it called System.exit, crashed or was killed."
+            )
+            self._add(Case(suite, "", TestStatus.FAILED, message=message), step.module)
+        return bool(suite)
+
+    def add_hang(self, step: Step, console: list[str], stacks: str, message: str) -> bool:
+        """Blame the test that was running when time ran out."""
+        for thread in re.split(r"\r?\n\r?\n", stacks):
+            if tests := [frame for frame in self.stacks.frames(thread, step.module) if frame.in_test]:
+                case = Case(tests[-1].class_name, tests[-1].method, TestStatus.FAILED, "", message, thread)
+                self._add(case, step.module)
+                return True
+        if suite := _last_started(console):
+            self._add(Case(suite, "", TestStatus.FAILED, message=message), step.module)
+        return bool(suite)
+
+    def _add(self, case: Case, module: str) -> None:
+        test = TestId(module, case.suite, case.name)
+        self._seen[test] += 1
+        if self._seen[test] > 1:  # repeated and dynamic tests can share a name
+            test = replace(test, name=f"{test.name} #{self._seen[test]}")
+        frames = self.stacks.frames(case.trace, module)
+        if case.status is TestStatus.SKIPPED and frames and not frames[0].in_test:
+            case.status = TestStatus.ABORTED
+        self.statuses[test] = case.status
+        if case.status not in (TestStatus.PASSED, TestStatus.SKIPPED):
+            self.problems.append(self._problem(case, test, frames))
+
+    def _problem(self, case: Case, test: TestId, frames: list[Frame]) -> Problem:
+        method = re.split(r"[(\[{ ]", case.name)[0]
+        in_tests = [frame for frame in frames if frame.in_test]
+        own = [
+            frame for frame in in_tests if frame.class_name.partition("$")[0] == case.suite.partition("$")[0]
+        ]
+        # The line of the test itself, rather than of a helper that it calls.
+        in_method = [frame for frame in in_tests if method and method in frame.method.split("$")]
+        chosen = next(iter(in_method or own or in_tests), None)
+        place = chosen.location if chosen else self.stacks.declaration(case.suite, method, test.module)
+        message = _message(case)
+        values = next(filter(None, (pattern.search(message) for pattern in _COMPARISONS)), None)
+        return Problem(
+            Category.TEST,
+            message,
+            path=place.path if place else None,
+            span=place.span if place else None,
+            severity=Severity.ERROR if case.status is TestStatus.FAILED else Severity.WARNING,
+            code=case.exception or None,
+            module=test.module,
+            test=test,
+            expected=values["expected"] if values else None,
+            actual=values["actual"] if values else None,
+            related=tuple(frame.location for frame in frames if frame is not chosen),
+        )
+
+
+def _message(case: Case) -> str:
+    message = case.message.strip()[:_LONGEST_MESSAGE]
+    exception = case.exception.rpartition(".")[2]
+    if not message or not re.search(r"Assertion|Comparison|^$", exception):
+        message = ": ".join(filter(None, (exception, message))) or "The test failed."
+    if case.status is TestStatus.FLAKY:
+        return f"Flaky: failed, then passed when run again. {message}"
+    if case.status is TestStatus.ABORTED:
+        return f"Skipped because main code aborted it. {message}"
+    return message
+
+
+def _last_started(console: list[str]) -> str | None:
+    return next((found[1] for found in map(_RUNNING.match, reversed(console)) if found), None)

@@ -1,0 +1,194 @@
+"""Private copies of a project, in which builds run."""
+
+import asyncio
+import itertools
+import json
+import os
+import shutil
+import stat
+import sys
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from compileloop_lsp.build.git import Repository
+from compileloop_lsp.build.tree import signature
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, project_key
+
+_KEPT_FOR_SECONDS = 14 * 24 * 3600
+_KEPT_AT_MOST = 40
+
+
+class MirrorPool:
+    """Hands out numbered slots under a file lock, so that editors and command lines can share a project."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._pruned = False
+
+    @asynccontextmanager
+    async def checkout(self, snapshot: Snapshot) -> AsyncIterator[Path]:
+        """The root of a copy that holds exactly `snapshot`, and so no output of an earlier build."""
+        slot, lock = self._claim()
+        try:
+            yield await _to_the_end(lambda: self._fill(slot, snapshot))
+        finally:
+            lock.release()
+
+    def _claim(self) -> tuple[Path, FileLock]:
+        folder = make_private(cache_folder() / "mirrors")
+        for number in itertools.count():
+            slot = folder / f"{project_key(self._root)}-{number}"
+            if lock := _try_lock(slot):
+                return slot, lock
+        raise AssertionError("unreachable")
+
+    def _fill(self, slot: Path, snapshot: Snapshot) -> Path:
+        repository = Repository.around(self._root)
+        depth = max(snapshot.depth, repository.depth if repository else 0)
+        # Real folder names only where the build may refer to them: not every tool copes with odd ones.
+        names = self._root.parts[len(self._root.parts) - depth :]
+        top = slot / "copy" / ("project" if depth or not _is_plain(self._root.name) else self._root.name)
+        root = top.joinpath(*names)
+        try:
+            _sync(slot, root, snapshot)
+            if repository:
+                repository.lend_to(root)
+        except OSError as error:
+            raise cannot_write(slot, error) from error
+        if not self._pruned:
+            self._pruned = True
+            _prune(slot.parent)
+        return root
+
+
+def scratch_folder(root: Path) -> Path:
+    """An empty folder beside the copy at `root`, for as long as that is checked out."""
+    folder = slot_of(root) / "scratch"
+    try:
+        remove(folder)
+        folder.mkdir()
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    return folder
+
+
+def slot_of(root: Path) -> Path:
+    mirrors = cache_folder() / "mirrors"
+    return mirrors / root.relative_to(mirrors).parts[0]
+
+
+def remove(path: Path) -> None:
+    """Delete a file or folder of ours, without following links, even if a build made it read-only."""
+
+    def unlock_and_retry(_: Callable[..., Any], failed: str, __: object) -> None:
+        Path(failed).parent.chmod(stat.S_IRWXU)
+        if not os.path.islink(failed):
+            os.chmod(failed, stat.S_IRWXU)
+        (shutil.rmtree if _is_folder(Path(failed)) else os.unlink)(failed)
+
+    if not _is_folder(path):
+        path.unlink(missing_ok=True)
+    elif sys.version_info >= (3, 12):
+        shutil.rmtree(path, onexc=unlock_and_retry)
+    else:
+        shutil.rmtree(path, onerror=unlock_and_retry)
+
+
+def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
+    copy, manifest = slot / "copy", slot / "manifest.json"
+    wanted = {os.path.normpath(root / path): file for path, file in snapshot.files.items()}
+    if not all(Path(location).is_relative_to(copy) for location in wanted):
+        raise InfrastructureError("A path of the project leads outside its private copy.")
+    folders = {str(folder) for parent in set(map(os.path.dirname, wanted)) for folder in _lineage(parent)}
+    written = _read_manifest(manifest)
+    if not _is_folder(copy):
+        remove(copy)
+    root.mkdir(parents=True, exist_ok=True)
+    kept = {}
+    for entry in _entries(str(copy), folders):
+        # Builds rewrite sources too, so a file stays only if it is just as we left it.
+        if file := wanted.get(entry.path):
+            state = [file.digest, file.executable, *signature(os.lstat(entry.path))]
+            if written.get(entry.path) == state:
+                kept[entry.path] = state
+                continue
+        remove(Path(entry.path))
+    for location in wanted.keys() - kept.keys():
+        file, target = wanted[location], Path(location)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(file.read())
+        if file.executable:
+            target.chmod(0o755)
+        kept[location] = [file.digest, file.executable, *signature(target.lstat())]
+    manifest.write_text(json.dumps(kept), encoding="ascii")
+
+
+def _lineage(folder: str) -> list[Path]:
+    return [Path(folder), *Path(folder).parents]
+
+
+def _entries(folder: str, descend_into: set[str]) -> Iterator[os.DirEntry[str]]:
+    for entry in list(os.scandir(folder)):
+        if entry.path in descend_into and entry.is_dir(follow_symlinks=False):
+            yield from _entries(entry.path, descend_into)
+        else:
+            yield entry
+
+
+def _read_manifest(manifest: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads(manifest.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}  # everything is written anew
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _is_plain(name: str) -> bool:
+    return name.isascii() and name.replace("-", "").replace("_", "").replace(".", "").isalnum()
+
+
+def _try_lock(slot: Path) -> FileLock | None:
+    lock = FileLock(slot.with_name(slot.name + ".lock"), thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    except OSError as error:
+        raise cannot_write(slot.parent, error) from error
+    return lock
+
+
+def _prune(mirrors: Path) -> None:
+    with suppress(OSError):  # another process may be pruning too
+        slots = sorted(
+            ((slot.stat().st_mtime, slot) for slot in mirrors.iterdir() if slot.is_dir()), reverse=True
+        )
+        for rank, (used, slot) in enumerate(slots):
+            if (rank >= _KEPT_AT_MOST or time.time() - used > _KEPT_FOR_SECONDS) and (
+                lock := _try_lock(slot)
+            ):
+                try:
+                    remove(slot)
+                finally:
+                    lock.release()
+
+
+async def _to_the_end(work: Callable[[], Path]) -> Path:
+    """Run `work` in a thread. A thread cannot be cancelled, and the slot is ours until it has ended."""
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(running)
+    finally:
+        while not running.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([running])

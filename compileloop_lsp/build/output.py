@@ -1,0 +1,33 @@
+"""Collects what a build prints, however much that is."""
+
+import re
+from asyncio import StreamReader
+
+MAX_LOG_BYTES = 8 * 1024**2
+_ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class Output:
+    """Keeps the start and the end of the output: the errors are at one or the other."""
+
+    def __init__(self, limit: int = MAX_LOG_BYTES) -> None:
+        self._half = limit // 2
+        self._head, self._tail = bytearray(), bytearray()
+        self._dropped = 0
+
+    async def read_from(self, stream: StreamReader) -> None:
+        while chunk := await stream.read(1 << 16):
+            self.add(chunk)
+
+    def add(self, chunk: bytes) -> None:
+        room = self._half - len(self._head)
+        self._head += chunk[:room]
+        self._tail += chunk[room:]
+        excess = max(len(self._tail) - self._half, 0)
+        del self._tail[:excess]
+        self._dropped += excess
+
+    def text(self) -> str:
+        gap = f"\n[{self._dropped:,} bytes of output left out]\n".encode() if self._dropped else b""
+        text = (self._head + gap + self._tail).decode(errors="replace")
+        return _ANSI.sub("", text).replace("\r\n", "\n")

@@ -1,0 +1,95 @@
+package compileloop.compiler;
+
+import com.sun.source.tree.CompilationUnitTree;
+import com.sun.tools.javac.api.JavacTaskImpl;
+import com.sun.tools.javac.code.Symbol.ClassSymbol;
+import com.sun.tools.javac.tree.JCTree;
+import com.sun.tools.javac.tree.JCTree.JCClassDecl;
+import com.sun.tools.javac.tree.JCTree.JCCompilationUnit;
+import com.sun.tools.javac.util.Log;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import javax.lang.model.element.Element;
+import javax.tools.Diagnostic;
+import javax.tools.JavaFileObject;
+
+/** One run of javac over some files of one source set, up to the end of its analysis. */
+final class Compilation {
+    final JavacTaskImpl task;
+    final List<Diagnostic<? extends JavaFileObject>> diagnostics = new ArrayList<>();
+
+    private final MemoryFiles files;
+    private final Map<String, JCCompilationUnit> trees = new HashMap<>();
+    private final Map<String, List<Finding>> findings = new HashMap<>();
+    private final List<Element> processed = new ArrayList<>();
+    private String pass = "enter";
+
+    Compilation(SourceSet set, Collection<Unit> units, boolean preferSources) throws IOException {
+        Set<Unit> entered = new LinkedHashSet<>(units);
+        if (set.processors != null) {
+            // Processors see only the files that javac is given, not those that it finds.
+            set.units.stream().filter(unit -> !unit.classesShowApi() && !unit.outline.types.isEmpty()).forEach(entered::add);
+        }
+        files = new MemoryFiles(set, entered, preferSources);
+        task = set.task(files, this::report, entered.stream().map(unit -> unit.source).toList(), true);
+        Map<Object, String> paths = new HashMap<>();
+        entered.forEach(unit -> paths.put(unit.source.toUri(), unit.path()));
+        for (CompilationUnitTree tree : task.parse()) {
+            trees.put(paths.get(tree.getSourceFile().toUri()), (JCCompilationUnit) tree);
+        }
+        for (Element element : task.enter()) {
+            if (element instanceof ClassSymbol type && !paths.containsKey(type.sourcefile.toUri())) processed.add(type);
+        }
+        pass = "analyze";
+        task.analyze(elementsOf(units));
+    }
+
+    JCCompilationUnit tree(Unit unit) {
+        return trees.get(unit.path());
+    }
+
+    List<Finding> findings(Unit unit) {
+        return findings.getOrDefault(unit.path(), List.of());
+    }
+
+    /** Class files by source path, for files that neither have errors nor use a file that has. */
+    Map<String, Map<String, byte[]>> generate(Collection<Unit> units) {
+        if (units.isEmpty()) return Map.of();
+        Log log = Log.instance(task.getContext());
+        boolean othersFailed = log.nerrors > 0;
+        log.nerrors = 0; // one error anywhere would stop all output
+        pass = "generate";
+        try {
+            task.generate(elementsOf(units));
+        } catch (RuntimeException | AssertionError failure) {
+            if (!othersFailed) throw new IllegalStateException(failure);
+            return Map.of(); // javac does not expect to get this far after errors; sources will do instead
+        }
+        return files.written;
+    }
+
+    private List<Element> elementsOf(Collection<Unit> units) {
+        List<Element> elements = new ArrayList<>(processed);
+        for (Unit unit : units) {
+            JCCompilationUnit tree = tree(unit);
+            if (unit.source.isNameCompatible("package-info", JavaFileObject.Kind.SOURCE)) elements.add(tree.packge);
+            for (JCTree part : tree.defs) {
+                if (part instanceof JCClassDecl type && type.sym != null) elements.add(type.sym);
+            }
+        }
+        return elements;
+    }
+
+    private void report(Diagnostic<? extends JavaFileObject> diagnostic) {
+        Source source = MemoryFiles.sourceOf(diagnostic.getSource());
+        if (source == null || diagnostic.getKind() == Diagnostic.Kind.NOTE) return;
+        diagnostics.add(diagnostic);
+        findings.computeIfAbsent(source.path, key -> new ArrayList<>()).add(Finding.of(diagnostic, source, pass));
+    }
+}

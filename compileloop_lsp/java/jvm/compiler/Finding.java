@@ -1,0 +1,31 @@
+package compileloop.compiler;
+
+import com.sun.tools.javac.api.ClientCodeWrapper;
+import com.sun.tools.javac.util.JCDiagnostic;
+import java.util.Locale;
+import java.util.Map;
+import javax.tools.Diagnostic;
+
+/** An error or a warning. It keeps none of the compiler's objects alive. */
+record Finding(String path, int start, int end, int caret, boolean error, String code, String pass, String message) {
+    static Finding of(Diagnostic<?> diagnostic, Source source, String pass) {
+        int caret = source.codePoints(diagnostic.getPosition());
+        int start = diagnostic.getStartPosition() < 0 ? caret : source.codePoints(diagnostic.getStartPosition());
+        int end = Math.max(start, source.codePoints(diagnostic.getEndPosition()));
+        boolean error = diagnostic.getKind() == Diagnostic.Kind.ERROR;
+        String message = diagnostic.getMessage(Locale.ROOT);
+        return new Finding(source.path, start, end, caret, error, diagnostic.getCode(), pass, message);
+    }
+
+    /** The public API hides a message's arguments: the types and symbols that it speaks of. */
+    static JCDiagnostic unwrap(Diagnostic<?> diagnostic) {
+        return diagnostic instanceof ClientCodeWrapper.DiagnosticSourceUnwrapper wrapper
+                ? wrapper.d
+                : (JCDiagnostic) diagnostic;
+    }
+
+    Map<String, Object> json() {
+        return Json.object("path", path, "start", start, "end", end, "caret", caret,
+                "error", error, "code", code, "pass", pass, "message", message);
+    }
+}

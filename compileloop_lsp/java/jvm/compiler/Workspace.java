@@ -1,0 +1,210 @@
+package compileloop.compiler;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The project's sources, and which of them must be compiled again. */
+final class Workspace {
+    private final Map<String, SourceSet> sets = new LinkedHashMap<>();
+    private final Map<String, Unit> units = new HashMap<>();
+    private final Set<Unit> edited = new LinkedHashSet<>();
+
+    Unit unit(String path) {
+        Unit unit = units.get(path);
+        if (unit == null) throw new IllegalArgumentException(path + " is in no source set");
+        return unit;
+    }
+
+    /** New `settings` start afresh. Each file is `[set, text]`, or null when it is gone. */
+    void update(List<Map<String, Object>> settings, Map<String, List<String>> files) throws IOException {
+        if (settings != null) {
+            sets.clear();
+            units.clear();
+            edited.clear();
+            for (Map<String, Object> own : settings) {
+                SourceSet set = new SourceSet(own);
+                Json.<List<String>>get(own, "upstream").forEach(name -> set.upstream.add(sets.get(name)));
+                sets.put(set.name, set);
+            }
+        }
+        files.forEach(this::put);
+    }
+
+    private void put(String path, List<String> file) {
+        Unit unit = units.remove(path);
+        if (unit != null) unit.set.remove(unit);
+        if (file != null) {
+            if (unit == null) unit = new Unit(sets.get(file.get(0)));
+            unit.source = new Source(path, file.get(1));
+            unit.outline = new Outline(unit.set.parser.parse(unit.source));
+            unit.set.add(unit);
+            units.put(path, unit);
+        } else if (unit != null) {
+            unit.outline = null;
+            unit.set.dirty.remove(unit);
+            unit.set.withFindings.remove(unit);
+        }
+        if (unit != null) edited.add(unit);
+    }
+
+    /** Every finding of the project. As in a build, a syntax error hides the rest of its set and what follows. */
+    List<Object> checkAll() throws IOException {
+        settleEdits();
+        List<Finding> findings = new ArrayList<>();
+        for (SourceSet set : sets.values()) {
+            set.unparsable.forEach(unit -> findings.addAll(unit.outline.syntaxErrors));
+            if (set.visible().stream().anyMatch(other -> !other.unparsable.isEmpty())) continue;
+            // Without its classes, what processors add to a set is invisible to the others.
+            if (set.upstream.stream().anyMatch(other -> other.processors != null && !hasAllClasses(other))) continue;
+            compileDirty(set);
+            set.withFindings.forEach(unit -> findings.addAll(unit.findings));
+        }
+        return json(findings);
+    }
+
+    /** The findings of these files alone. Nothing is remembered, so trying an edit and taking it back is free. */
+    List<Object> checkOnly(List<String> paths, Map<String, Map<String, byte[]>> classes) throws IOException {
+        List<Unit> chosen = paths.stream().map(this::unit).toList();
+        List<Finding> findings = new ArrayList<>();
+        chosen.forEach(unit -> findings.addAll(unit.outline.syntaxErrors));
+        if (!findings.isEmpty()) return json(findings);
+        for (SourceSet set : sets.values()) {
+            List<Unit> own = chosen.stream().filter(unit -> unit.set == set && !isModuleInfo(unit)).toList();
+            if (own.isEmpty()) continue;
+            Compilation compilation = new Compilation(set, own, false);
+            if (classes != null && own.stream().flatMap(unit -> compilation.findings(unit).stream()).noneMatch(Finding::error)) {
+                compilation.generate(own).values().forEach(classes.computeIfAbsent(set.name, key -> new HashMap<>())::putAll);
+            }
+            own.forEach(unit -> findings.addAll(compilation.findings(unit)));
+        }
+        return json(findings);
+    }
+
+    /** Findings, and class files by source set: of these files, or with null of the whole project. */
+    Map<String, Object> bytecode(List<String> paths) throws IOException {
+        Map<String, Map<String, byte[]>> classes = new HashMap<>();
+        if (paths == null) units.values().stream().filter(unit -> !unit.classesAreCurrent).forEach(unit -> unit.set.dirty.add(unit));
+        List<Object> findings = paths == null ? checkAll() : checkOnly(paths, classes);
+        if (paths == null) {
+            for (SourceSet set : sets.values()) {
+                Map<String, byte[]> own = new HashMap<>(set.processedClasses);
+                set.units.stream().filter(unit -> unit.classesAreCurrent).forEach(unit -> own.putAll(unit.classes));
+                classes.put(set.name, own);
+            }
+        }
+        Map<String, Map<String, String>> encoded = new HashMap<>();
+        classes.forEach((set, own) -> own.forEach((name, bytes) ->
+                encoded.computeIfAbsent(set, key -> new HashMap<>()).put(name, Base64.getEncoder().encodeToString(bytes))));
+        return Json.object("findings", findings, "classes", encoded);
+    }
+
+    private void settleEdits() {
+        Set<String> changedTypes = new HashSet<>();
+        Set<String> newOrGone = new HashSet<>();
+        boolean constantsChanged = false;
+        for (Unit unit : List.copyOf(edited)) {
+            Outline before = unit.settledOutline;
+            Outline after = unit.outline;
+            if (after != null && !after.syntaxErrors.isEmpty()) continue; // its API is unknown until it parses
+            edited.remove(unit);
+            if (after != null && unit.source.text.equals(unit.settledText)) continue;
+            if (after != null) unit.set.dirty.add(unit);
+            unit.settledText = unit.source.text;
+            unit.settledOutline = after;
+            if (Unit.sameApi(before, after)) continue;
+            Set<String> old = typesOf(before);
+            Set<String> current = typesOf(after);
+            changedTypes.addAll(old);
+            changedTypes.addAll(current);
+            old.stream().filter(type -> !current.contains(type)).forEach(newOrGone::add);
+            current.stream().filter(type -> !old.contains(type)).forEach(newOrGone::add);
+            constantsChanged |= before != null && (after == null || before.constants != after.constants);
+        }
+        if (!changedTypes.isEmpty()) markDependents(changedTypes, newOrGone, constantsChanged);
+    }
+
+    /** A constant can be inlined into another constant, so a change to one spreads through all dependents. */
+    private void markDependents(Set<String> changedTypes, Set<String> newOrGone, boolean spread) {
+        List<String> simpleNames = newOrGone.stream().map(type -> type.substring(type.lastIndexOf('.') + 1)).toList();
+        Set<String> reached = new HashSet<>();
+        for (Unit unit : units.values()) {
+            if (unit.set.dirty.contains(unit)) continue;
+            boolean depends = !Collections.disjoint(changedTypes, unit.dependencies);
+            if (depends || unit.hasErrors() || simpleNames.stream().anyMatch(unit.source.text::contains)
+                    || !unit.set.processedClasses.isEmpty()) { // processors may have used any file for their output
+                unit.set.dirty.add(unit);
+                unit.classes = null;
+                unit.classesAreCurrent = false;
+                if (depends && spread) reached.addAll(typesOf(unit.outline));
+            }
+        }
+        sets.values().stream().filter(set -> set.dirty.containsAll(set.units)).forEach(set -> set.processedClasses.clear());
+        if (!reached.isEmpty()) markDependents(reached, Set.of(), true);
+    }
+
+    private void compileDirty(SourceSet set) throws IOException {
+        // Modules are compiled as if on the class path, which never adds an error. The real build checks the rest.
+        set.dirty.removeIf(Workspace::isModuleInfo);
+        if (set.processors != null && !set.dirty.isEmpty()) {
+            set.units.stream().filter(unit -> !unit.classesShowApi() && !isModuleInfo(unit)).forEach(set.dirty::add);
+        }
+        if (set.dirty.isEmpty()) return;
+        List<Unit> batch = List.copyOf(set.dirty);
+        Compilation compilation = new Compilation(set, batch, false);
+        for (Unit unit : batch) {
+            unit.dependencies = Dependencies.of(compilation, unit);
+            remember(unit, compilation);
+        }
+        Set<String> broken = new HashSet<>();
+        for (SourceSet visible : set.visible()) {
+            visible.withFindings.stream().filter(Unit::hasErrors).forEach(unit -> broken.addAll(typesOf(unit.outline)));
+        }
+        Set<Unit> sound = new LinkedHashSet<>(batch);
+        sound.removeIf(unit -> unit.hasErrors() || !Collections.disjoint(broken, unit.dependencies));
+        Map<String, Map<String, byte[]>> classes = compilation.generate(sound);
+        set.processedClasses.putAll(classes.getOrDefault("", Map.of()));
+        for (Unit unit : batch) {
+            remember(unit, compilation); // generating has errors of its own, such as "code too large"
+            unit.classesAreCurrent = sound.contains(unit) && (classes.containsKey(unit.path()) || unit.outline.types.isEmpty());
+            if (unit.classesAreCurrent) {
+                unit.classes = classes.getOrDefault(unit.path(), Map.of());
+                unit.classesOutline = unit.outline;
+            }
+        }
+        set.dirty.clear();
+    }
+
+    private static void remember(Unit unit, Compilation compilation) {
+        unit.findings = List.copyOf(compilation.findings(unit));
+        if (unit.findings.isEmpty()) unit.set.withFindings.remove(unit);
+        else unit.set.withFindings.add(unit);
+    }
+
+    private static boolean hasAllClasses(SourceSet set) {
+        return set.units.stream().allMatch(unit -> unit.classesShowApi() || unit.outline.types.isEmpty());
+    }
+
+    private static boolean isModuleInfo(Unit unit) {
+        return unit.source.isNameCompatible("module-info", Source.Kind.SOURCE);
+    }
+
+    private static Set<String> typesOf(Outline outline) {
+        Set<String> names = new HashSet<>();
+        if (outline != null) outline.types.forEach(type -> names.add(outline.qualified(type)));
+        return names;
+    }
+
+    private static List<Object> json(Collection<Finding> findings) {
+        return findings.stream().<Object>map(Finding::json).toList();
+    }
+}

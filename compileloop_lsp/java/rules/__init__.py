@@ -1,0 +1,1 @@
+"""Repairs of compile errors that need no model."""

@@ -1,0 +1,169 @@
+"""Tells the JVM what the project is made of, sending only what it does not have yet."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from compileloop_lsp.core.layout import Layout, Module, SourceSet, is_under
+from compileloop_lsp.core.snapshot import Snapshot
+
+GENERATED = "<generated>/"  # starts the paths of sources that are not in the snapshot
+
+# Options that name places on disk or set up modules. We supply the first, and leave the second to the build.
+_DROPPED_WITH_VALUE = frozenset(
+    [
+        "-d",
+        "-s",
+        "-h",
+        "-encoding",
+        "-cp",
+        "-classpath",
+        "--class-path",
+        "-sourcepath",
+        "--source-path",
+        "-processorpath",
+        "--processor-path",
+        "--processor-module-path",
+        "-p",
+        "--module-path",
+        "--module-source-path",
+        "--module-version",
+        "--patch-module",
+        "--add-reads",
+        "-Xmaxerrs",
+        "-Xmaxwarns",
+        "-Xstdout",
+    ]
+)
+_DROPPED_PREFIXES = (
+    "-J",
+    "-Werror",
+    "-Xplugin",
+    "-Xep",
+    "-XDcompilePolicy",
+    "--should-stop",
+    "-verbose",
+    "-proc:only",
+)
+
+
+def set_name(module: Module, *, test: bool) -> str:
+    return f"{module.name}/{'test' if test else 'main'}"
+
+
+class Sources:
+    """What one JVM has been sent."""
+
+    def __init__(self) -> None:
+        self._layout: Layout | None = None
+        self._shape: object = None
+        self._sets: dict[str, str | None] = {}  # the source set of each path seen so far
+        self._digests: dict[str, str] = {}
+        self._generated: dict[str, list[str]] = {}
+
+    def update(self, snapshot: Snapshot, layout: Layout) -> dict[str, Any]:
+        """The part of a request that brings the JVM up to date. The request must then be sent."""
+        settings, files = None, dict[str, list[str] | None]()
+        sets, digests, generated, shape = self._sets, self._digests, self._generated, self._shape
+        if layout is not self._layout:
+            current = list(_settings(layout))
+            shape = (current, [(s.roots, s.includes, s.excludes) for _, s in _source_sets(layout)])
+            if shape != self._shape:
+                settings, sets, digests, generated = current, {}, {}, {}
+            known, generated = generated, _generated(layout)
+            files.update(dict.fromkeys(known.keys() - generated.keys()))
+            files.update({path: file for path, file in generated.items() if known.get(path) != file})
+        for path in snapshot.files.keys() - sets.keys():
+            sets[path] = _set_of(path, layout)
+        wanted = {path: file.digest for path, file in snapshot.files.items() if sets[path]}
+        for path in sorted(path for path, digest in wanted.items() if digests.get(path) != digest):
+            files[path] = [sets[path] or "", snapshot.text(path)]
+        files.update(dict.fromkeys(digests.keys() - wanted.keys()))
+        # Only now, because reading a file can fail.
+        self._layout, self._shape, self._sets, self._digests, self._generated = (
+            layout,
+            shape,
+            sets,
+            wanted,
+            generated,
+        )
+        return {"sets": settings, "files": files}
+
+
+def _source_sets(layout: Layout) -> Iterator[tuple[str, SourceSet]]:
+    for module in layout.modules:
+        yield set_name(module, test=False), module.main
+        yield set_name(module, test=True), module.test
+
+
+def _generated(layout: Layout) -> dict[str, list[str]]:
+    return {
+        f"{GENERATED}{name}/{path}": [name, text]
+        for name, sources in _source_sets(layout)
+        for path, text in sources.generated.items()
+        if path.endswith(".java")
+    }
+
+
+def _settings(layout: Layout) -> Iterator[dict[str, object]]:
+    for position, module in enumerate(layout.modules):
+        upstream = [other for other in layout.modules[:position] if other.name in module.upstream]
+        mains = [set_name(other, test=False) for other in upstream]
+        # The layout does not say who uses a test jar. Seeing too much never adds an error.
+        tests = [set_name(other, test=True) for other in upstream]
+        for test, sources, sees in (
+            (False, module.main, mains),
+            (True, module.test, [set_name(module, test=False), *mains, *tests]),
+        ):
+            options, release = _options(sources.compiler_options)
+            yield {
+                "name": set_name(module, test=test),
+                "upstream": sees,
+                "classPath": sources.class_path,
+                "processorPath": sources.processor_path,
+                "options": options,
+                "release": release,
+            }
+
+
+def _options(given: tuple[str, ...]) -> tuple[list[str], str | None]:
+    options, release = [], None
+    remaining = iter(given)
+    for option in remaining:
+        name, has_value, value = option.partition("=")
+        if name == "--release":
+            release = value if has_value else next(remaining, "")
+            options += ["-source", release, "-target", release]
+        elif name in _DROPPED_WITH_VALUE:
+            if not has_value:
+                next(remaining, None)
+        elif option and not option.startswith(_DROPPED_PREFIXES):
+            options.append(option)
+    return options, release
+
+
+def _set_of(path: str, layout: Layout) -> str | None:
+    module = layout.module_of(path) if path.endswith(".java") else None
+    if not module or not module.selected:
+        return None
+    for test, sources in ((True, module.test), (False, module.main)):
+        for root in sources.roots:
+            if is_under(path, root) and _is_included(path.removeprefix(root).lstrip("/"), sources):
+                return set_name(module, test=test)
+    return None
+
+
+def _is_included(path: str, sources: SourceSet) -> bool:
+    def matches(patterns: tuple[str, ...]) -> bool:
+        return any(_ant_pattern(pattern).fullmatch(path) for pattern in patterns)
+
+    return (not sources.includes or matches(sources.includes)) and not matches(sources.excludes)
+
+
+@cache
+def _ant_pattern(pattern: str) -> re.Pattern[str]:
+    pattern = pattern.replace("\\", "/")
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern + "**" if pattern.endswith("/") else pattern)
+    return re.compile("".join(wildcards.get(part) or re.escape(part) for part in parts))

@@ -1,34 +1,223 @@
-"""Asks a provider for repairs."""
+"""Asks a provider for repairs, and turns each reply into a candidate or a miss."""
 
-from collections.abc import AsyncGenerator
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
 
-from compileloop_lsp.core.candidate import Candidate, Miss, Task
-from compileloop_lsp.models.provider import OutOfRepliesError, Provider, Request
-from compileloop_lsp.models.replies.diff_format import patch_from_diff, read_diff_reply
-from compileloop_lsp.models.replies.refusal import RefusedReplyError, invalid
+from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Miss, Task
+from compileloop_lsp.core.errors import CompileLoopError, ModelError, PatchError
+from compileloop_lsp.core.outline import Kind, Language
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.text import printable
+from compileloop_lsp.models.context import Context, gather
+from compileloop_lsp.models.prompt import Prompt, build_prompt, estimate_tokens
+from compileloop_lsp.models.provider import (
+    DescribedProvider,
+    ModelInfo,
+    OutOfRepliesError,
+    PromptTooLongError,
+    Provider,
+    Reply,
+    Request,
+)
+from compileloop_lsp.models.redaction import HIDDEN, Redactor
+from compileloop_lsp.models.replies.code_format import patch_from_code
+from compileloop_lsp.models.replies.diff_format import DiffReply, patch_from_diff, read_diff_reply
+from compileloop_lsp.models.replies.refusal import RefusedReplyError, did_not_apply, invalid
+from compileloop_lsp.models.settings import ReplyFormat
+from compileloop_lsp.models.sources import Sources
+
+Mend = Callable[[Task, Patch], Awaitable[Patch]]
+
+_MOST_SHRINKS = 3
+_PROGRESS_PAUSE = 0.5  # seconds
+_MISSES = {
+    AttemptStatus.INVALID_RESPONSE: "The reply cannot be used",
+    AttemptStatus.POLICY_REJECTED: "The reply asks for changes that are not allowed",
+    AttemptStatus.DID_NOT_APPLY: "The reply does not fit the code",
+}
+
+
+@dataclass(frozen=True)
+class Limits:
+    attempts: int  # replies per problem
+    seconds: float  # per request
 
 
 class ModelProposer:
-    def __init__(self, name: str, provider: Provider, attempts: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        provider: Provider,
+        language: Language,
+        reply_format: ReplyFormat,
+        limits: Limits,
+        keys: Iterable[str] = (),
+        mend: Mend | None = None,
+    ) -> None:
         self.name = name
         self._provider = provider
-        self._attempts = attempts
+        self._language = language
+        self._format = reply_format
+        self._limits = limits
+        self._redactor = Redactor(keys)
+        self._mend = mend
+        self._told: set[str] = set()
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate | Miss, None]:
-        for _ in range(self._attempts):
-            prompt = task.report.describe(task.target)
+        """Raises ModelError when the model is unavailable."""
+        sources = Sources(task, self._language)
+        context = await asyncio.to_thread(gather, sources)
+        if not context.suspects:
+            self._tell(task, "The model was not asked: the project has no code that it may change.")
+            return
+        info = (
+            await self._provider.describe() if isinstance(self._provider, DescribedProvider) else ModelInfo()
+        )
+        if info.destination:
+            self._tell(task, f"Code from this project leaves this machine: it is sent to {info.destination}.")
+        for attempt in range(self._limits.attempts):
             try:
-                reply = await self._provider.complete(Request("", prompt))
+                prompt, reply, info = await self._ask(sources, context, info, attempt)
             except OutOfRepliesError:
                 return
-            artifacts = {"prompt.txt": prompt, "reply.txt": reply.text}
+            yield await self._read(prompt, reply, sources)
+
+    async def _ask(
+        self, sources: Sources, context: Context, info: ModelInfo, attempt: int
+    ) -> tuple[Prompt, Reply, ModelInfo]:
+        """A server that refuses the prompt for its size knows the window best: ask again with less."""
+        prompt, shrinks = build_prompt(sources, context, self._format, info.window), 0
+        while True:
+            if prompt.left_out:
+                self._tell(
+                    sources.task, f"Not shown to the model, for lack of room: {', '.join(prompt.left_out)}."
+                )
+            request = self._request(prompt, info, attempt, sources.task)
             try:
-                if reply.flaw:
-                    raise invalid(reply.flaw)
-                answer = read_diff_reply(reply.text)
+                return prompt, await self._complete(request), info
+            except PromptTooLongError as refusal:
+                if (shrinks := shrinks + 1) > _MOST_SHRINKS:
+                    raise
+                info = replace(info, window=(estimate_tokens(prompt.user) + request.max_tokens) * 2 // 3)
+                try:
+                    prompt = build_prompt(sources, context, self._format, info.window)
+                except PromptTooLongError:
+                    raise refusal from None
+
+    def _request(self, prompt: Prompt, info: ModelInfo, attempt: int, task: Task) -> Request:
+        step = f"Asking {info.name}" + (
+            f", attempt {attempt + 1} of {self._limits.attempts}" if attempt else ""
+        )
+        task.progress(step)
+        return Request(
+            prompt.system,
+            self._redactor.code(prompt.user),
+            # The cap grows in case the last reply was cut off, and the heat so that it is not repeated.
+            max_tokens=min(prompt.spare_tokens, prompt.reply_tokens * (attempt + 1) + info.thinking),
+            temperature=min(0.4 * attempt, 0.8),
+            json_schema=DiffReply.model_json_schema() if self._format == "diff" else None,
+            on_text=_Progress(task, step),
+        )
+
+    async def _complete(self, request: Request) -> Reply:
+        """A user's own provider gets the same deadline, and its failures the same care, as ours."""
+        seconds = self._limits.seconds
+        try:
+            async with asyncio.timeout(seconds + 1):  # ours end first, and say more
+                reply: object = await self._provider.complete(request)
+        except CompileLoopError as error:
+            if (message := self._redactor.code(str(error))) == str(error):
+                raise
+        except TimeoutError:
+            message = f"The model did not finish its reply in {seconds:g} s. Raise --ai-timeout."
+        except Exception as error:
+            message = self._redactor.message(f"The provider failed: {type(error).__name__}: {error}")
+        else:
+            if isinstance(reply, Reply | str):
+                return reply if isinstance(reply, Reply) else Reply(reply)
+            message = f"The provider returned {type(reply).__name__}; `complete` must return a Reply."
+        raise ModelError(message)
+
+    async def _read(self, prompt: Prompt, reply: Reply, sources: Sources) -> Candidate | Miss:
+        # Half a surrogate pair can come out of JSON, and cannot be stored.
+        text = self._redactor.code(reply.text).encode(errors="replace").decode()
+        asked = self._redactor.code(f"{prompt.system}\n\n{prompt.user}\n")
+        artifacts = {"prompt.txt": asked, "reply.txt": text}
+        try:
+            if reply.flaw:
+                raise invalid(reply.flaw)
+            if self._format == "diff":
+                answer = read_diff_reply(text)
                 artifacts["raw.diff"] = answer.diff
-                patch = patch_from_diff(answer.diff, task)
-            except RefusedReplyError as refusal:
-                yield Miss(refusal.status, "The reply gave no patch", refusal.reasons, artifacts)
+                patch = await asyncio.to_thread(patch_from_diff, answer.diff, sources.task)
+                notes = tuple(f"Assumes: {_one_line(note)}" for note in answer.assumptions[:10])
+                candidate = Candidate(patch, _one_line(answer.summary), notes, artifacts)
             else:
-                yield Candidate(patch, answer.summary, tuple(answer.assumptions), artifacts)
+                patch = await asyncio.to_thread(patch_from_code, text, prompt.context, sources)
+                candidate = Candidate(patch, _summary(patch, sources), (), artifacts)
+            _check(patch, sources.task)
+        except RefusedReplyError as refusal:
+            return Miss(
+                refusal.status, _MISSES[refusal.status], tuple(map(printable, refusal.reasons)), artifacts
+            )
+        return await self._mended(candidate, sources.task)
+
+    async def _mended(self, candidate: Candidate, task: Task) -> Candidate:
+        """A diff is taken as it is written."""
+        if not self._mend or self._format == "diff" or not all(map(task.may_edit, candidate.patch.paths)):
+            return candidate
+        patch = await self._mend(task, candidate.patch)
+        if not patch or patch.id == candidate.patch.id:
+            return candidate
+        return replace(candidate, patch=patch, notes=("Built-in rules mended slips in the model's code.",))
+
+    def _tell(self, task: Task, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            task.note(message)
+
+
+class _Progress:
+    def __init__(self, task: Task, step: str) -> None:
+        self._task = task
+        self._step = step
+        self._size = 0
+        self._next = 0.0
+
+    def __call__(self, piece: str) -> None:
+        self._size += len(piece)
+        if time.monotonic() >= self._next:
+            self._next = time.monotonic() + _PROGRESS_PAUSE
+            self._task.progress(f"{self._step}: {self._size} characters so far")
+
+
+def _check(patch: Patch, task: Task) -> None:
+    if any(change.after.count(HIDDEN) > (change.before or "").count(HIDDEN) for change in patch.changes):
+        raise invalid("the reply's code holds an API key")
+    try:
+        patch.apply(task.snapshot)
+    except PatchError as error:
+        raise did_not_apply(str(error)) from None
+
+
+def _summary(patch: Patch, sources: Sources) -> str:
+    """From the patch, since a model's own account of its change is often untrue."""
+    told = []
+    for change in patch.changes:
+        outline, file = sources.language.outline(change.after), change.path.rpartition("/")[2]
+        changed = (around[-1] for span in change.changed_spans if (around := outline.around(span.end)))
+        names = list(dict.fromkeys(f"`{m.name}`" for m in changed if m.kind in (Kind.FUNCTION, Kind.VALUE)))
+        if change.before is None:
+            told.append(f"add {file}")
+        else:
+            told.append(f"change {', '.join(names)} in {file}" if 0 < len(names) <= 3 else f"change {file}")
+    target = sources.task.target
+    why = f"so that {target.test.name or target.test} passes" if target.test else f"to fix: {target.headline}"
+    return _one_line(f"{told[0][0].upper()}{' and '.join(told)[1:]} {why}")
+
+
+def _one_line(text: str) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= 300 else line[:299] + "…"

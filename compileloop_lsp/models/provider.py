@@ -16,6 +16,11 @@ class Request:
     json_schema: Mapping[str, Any] | None = None  # set when the reply must be one JSON object
     on_text: Callable[[str], None] = lambda piece: None  # takes each piece of a streamed reply
 
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """As chat APIs take them."""
+        return [{"role": "system", "content": self.system}, {"role": "user", "content": self.user}]
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -35,6 +40,7 @@ class ModelInfo:
     name: str = "the model"
     window: int = 32_768  # tokens of prompt and reply together
     destination: str | None = None  # who receives the prompt, if it leaves this machine
+    thinking: int = 0  # tokens to allow for reasoning before the reply
 
 
 @runtime_checkable

@@ -1,0 +1,317 @@
+"""Finds the declarations of Java text without a compiler, which would refuse a fragment."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from compileloop_lsp.core.outline import Kind, Member, Outline, Token
+from compileloop_lsp.core.text import Lines, Span, newline_of
+
+_TOKEN = re.compile(
+    r"""(?P<comment>//[^\r\n]*|/\*.*?(?:\*/|\Z))
+    |(?P<block>\"\"\"(?:\\.|[^\\])*?\"\"\")
+    |"(?:\\[^\r\n]|[^"\\\r\n])*"?|'(?:\\[^\r\n]|[^'\\\r\n])*'?
+    |non-sealed\b|[\w$]+|\.\.\.|\+\+|--|&&|\|\||->|::|[-+*/%&|^!=<>]=|\S""",
+    re.VERBOSE | re.DOTALL,
+)
+_NAME = re.compile(r"(?!\d)[\w$]+")
+_ACCESS = {"public", "protected", "private"}
+_MODIFIERS = {*_ACCESS, "static", "final", "abstract", "default", "sealed", "non-sealed", "strictfp"}
+_MODIFIERS |= {"synchronized", "native", "transient", "volatile"}
+_STATEMENTS = {"if", "else", "for", "while", "do", "switch", "case", "try", "catch", "finally", "return"}
+_STATEMENTS |= {"throw", "new", "assert", "break", "continue", "yield", "this"}
+_IN_A_TYPE = {"<", ">", ",", ".", "?", "[", "]", "&"}
+_DEEPEST = 20  # nested types
+
+
+class Java:
+    name = "Java"
+
+    def tokens(self, text: str) -> list[Token]:
+        return [_token(match) for match in _TOKEN.finditer(text)]
+
+    def outline(self, text: str) -> Outline:
+        return _outline(text)
+
+    def signatures(self, text: str, *, private: bool) -> str:
+        return "\n".join(_signatures(text, _outline(text).declarations, private, ""))
+
+    def with_import(self, text: str, statement: str) -> str:
+        outline, newline = _outline(text), newline_of(text)
+        statement = " ".join(statement.split()).rstrip("; ") + ";"
+        package = next(iter(outline.of_kind(Kind.NAMESPACE)), None)
+        source = statement.removeprefix("import ").rpartition(".")[0]
+        imports = {
+            text[member.span.start : member.span.end]: member for member in outline.of_kind(Kind.IMPORT)
+        }
+        if source in ("java.lang", package and package.name) or statement in imports:
+            return text
+        if not imports and not package:
+            return statement + newline * 2 + text
+        is_static = statement.startswith("import static ")
+        alike = [other for other in imports if other.startswith("import static ") == is_static] or [*imports]
+        if alike and statement < alike[0]:
+            at = imports[alike[0]].span.start
+            return text[:at] + statement + newline + text[at:]
+        above = imports[[other for other in alike if other < statement][-1]] if alike else package
+        assert above
+        lines = Lines(text)
+        at = lines.span(lines.line_of(above.span.end)).end
+        if any(above.span.end <= member.span.start < at for member in outline.members):
+            at = above.span.end
+        return text[:at] + newline * (1 if alike else 2) + statement + text[at:]
+
+    def new_member_offset(self, text: str, owner: Member) -> int:
+        if owner.members:
+            return owner.members[-1].span.end
+        return min(owner.header_end + 1, owner.span.end)
+
+    def new_file(self, code: str, name: str, beside: str) -> tuple[str, str]:
+        own, other = (_outline(text).of_kind(Kind.NAMESPACE) for text in (code, beside))
+        package = next((member.name for member in (*own, *other)), "")
+        head = f"package {package};\n\n" if package and not own else ""
+        return "/".join([*filter(None, package.split(".")), f"{name}.java"]), f"{head}{code.strip()}\n"
+
+
+def _token(match: re.Match[str]) -> Token:
+    text = match[0]
+    if match.lastgroup == "block":  # its indentation and its kind of line ending mean nothing
+        text = textwrap.dedent(re.sub(r"\r\n?", "\n", text[3:]))
+    return Token(
+        text, match.start(), match.end(), match.lastgroup == "comment", (text == "{") - (text == "}")
+    )
+
+
+@lru_cache(maxsize=128)
+def _outline(text: str) -> Outline:
+    return _Parser(text).outline()
+
+
+def _signatures(text: str, members: Iterable[Member], private: bool, indent: str) -> Iterator[str]:
+    for member in members:
+        if member.is_private and not private:
+            continue
+        header = " ".join(text[member.span.start : member.header_end].split()).removeprefix("@Override ")
+        if member.kind is Kind.TYPE:
+            yield f"{indent}{header} {{"
+            yield from _signatures(text, member.members, private, indent + "    ")
+            yield f"{indent}}}"
+        elif member.kind is Kind.VALUE:
+            yield indent + (header if len(header) <= 120 else header.partition(" = ")[0]).rstrip(";") + ";"
+        elif member.parameters != ("{",):
+            yield indent + header.rstrip(";") + ";"
+
+
+class _Parser:
+    """Matches braces. Where they do not pair up, indentation tells where a block was meant to end."""
+
+    def __init__(self, text: str) -> None:
+        self._lines = Lines(text)
+        self._tokens: list[Token] = []
+        self._doc_starts: list[int] = []
+        doc_start, last_line = None, -1
+        for token in map(_token, _TOKEN.finditer(text)):
+            if not token.is_comment:
+                self._tokens.append(token)
+                self._doc_starts.append(token.start if doc_start is None else doc_start)
+                doc_start, last_line = None, self._lines.line_of(token.end)
+            elif doc_start is None and self._lines.line_of(token.start) > last_line:
+                doc_start = token.start
+        self._words = [token.text for token in self._tokens]
+        self._closers: dict[int, int] = {}
+        opened = []
+        for index, word in enumerate(self._words):
+            if word == "{":
+                opened.append(index)
+            elif word == "}" and opened:
+                self._closers[opened.pop()] = index
+        self._is_balanced = not opened and len(self._closers) == self._words.count("}")
+        self._has_statements = False
+
+    def outline(self) -> Outline:
+        members = self._members(0, len(self._words), depth=0)
+        return Outline(tuple(members), self._is_balanced, self._has_statements)
+
+    def _members(self, at: int, stop: int, depth: int) -> Iterator[Member]:
+        while at < stop:
+            if self._words[at] == ";":
+                at += 1
+                continue
+            is_directive = self._words[at] in ("package", "import")
+            member, at = self._directive(at, stop) if is_directive else self._declaration(at, stop, depth)
+            if member:
+                yield member
+            elif depth == 0:
+                self._has_statements = True
+
+    def _directive(self, start: int, stop: int) -> tuple[Member, int]:
+        end = start + 1
+        while end < stop and self._words[end - 1] != ";":
+            if self._indent(end) is not None and "." not in self._words[end - 1 : end + 1]:
+                break  # its semicolon is missing
+            end += 1
+        parts = [word for word in self._words[start + 1 : end] if word not in (";", "static")]
+        if self._words[start] == "package":
+            return self._member(Kind.NAMESPACE, "".join(parts), start, end, end), end
+        return self._member(Kind.IMPORT, "".join(parts[-1:]).strip("*"), start, end, end), end
+
+    def _declaration(self, start: int, stop: int, depth: int) -> tuple[Member | None, int]:
+        head, at = self._head(start, stop)
+        mark = self._words[at] if at < stop else ""
+        if mark == "{":
+            end = self._block_end(start, at, stop)
+        else:
+            end = self._value_end(start, at, stop) if mark == "=" else max(at + (mark == ";"), start + 1)
+        body = at if mark == "{" else end
+        plain = [word for word in head if word not in _MODIFIERS]
+        if _starts_type(plain) and mark == "{":
+            inner = end - (self._words[end - 1] == "}")
+            constants, first = self._constants(at + 1, inner) if plain[0] == "enum" else ((), at + 1)
+            members = (*constants, *self._members(first, inner, depth + 1)) if depth < _DEEPEST else ()
+            return self._member(Kind.TYPE, plain[1], start, body, end, head, members=members), end
+        if mark == "{" and (head == ["static"] or (len(plain) == 1 and plain[0][0].isupper()) or not head):
+            if not head and depth == 0:
+                return None, end
+            # An initialiser, or a record's compact constructor: neither has a parameter list.
+            return self._member(Kind.FUNCTION, "".join(head[-1:]), start, body, end, head, ("{",)), end
+        lead = plain[: plain.index("(")] if "(" in plain else plain
+        if not _is_typed_name(lead):
+            return None, end
+        if "(" in plain and mark != "=" and (len(lead) > 1 or (mark == "{" and lead[0][0].isupper())):
+            parameters = _parameter_types(plain[len(lead) + 1 :])
+            return self._member(Kind.FUNCTION, lead[-1], start, body, end, head, parameters), end
+        if "(" not in plain and mark != "{" and len(lead) > 1:
+            return self._member(Kind.VALUE, lead[-1], start, end, end, head), end
+        return None, end
+
+    def _head(self, start: int, stop: int) -> tuple[list[str], int]:
+        """The words up to the body, the value or the semicolon, without annotations."""
+        head: list[str] = []
+        at = start
+        while at < stop and (word := self._words[at]) not in ("{", "}", ";", "="):
+            if (word in _ACCESS or word == "@") and set(head) - _MODIFIERS and self._outdents(at, start):
+                break  # the next member: this one lacks its semicolon
+            if word == "@":
+                at = self._annotation_end(at, stop)
+            else:
+                head.append(word)
+                at += 1
+        return head, at
+
+    def _annotation_end(self, at: int, stop: int) -> int:
+        if self._words[at + 1 : at + 2] == ["interface"]:
+            return at + 1
+        at += 2
+        while at < stop and self._words[at] == ".":
+            at += 2
+        depth = 0
+        while at < stop and (depth or self._words[at] == "(") and self._words[at] not in (";", *_ACCESS):
+            depth += (self._words[at] == "(") - (self._words[at] == ")")
+            at += 1
+        return min(at, stop)
+
+    def _value_end(self, start: int, at: int, stop: int) -> int:
+        while at < stop and self._words[at] not in (";", "}"):
+            if self._words[at] in (*_MODIFIERS, "@", "void") and self._outdents(at, start):
+                return at
+            at = self._closers.get(at, at) + 1
+        return min(at + (self._words[at : at + 1] == [";"]), stop)
+
+    def _block_end(self, start: int, opener: int, stop: int) -> int:
+        closer = self._closers.get(opener)
+        if closer is not None and (self._is_balanced or self._line(closer) == self._line(opener)):
+            return min(closer + 1, stop)
+        own = self._line_indent(start)
+        for at in range(opener + 1, stop):
+            indent = self._indent(at)
+            if indent is not None and indent <= own:
+                while at < stop and self._words[at] == "}" and self._line_indent(at) >= own:
+                    at += 1  # its closing brace, and any too many
+                return at
+        return stop
+
+    def _constants(self, start: int, stop: int) -> tuple[tuple[Member, ...], int]:
+        """An enum's constants, as one member."""
+        head, _ = self._head(start, stop)
+        if not head or head[1:2] not in ([], [","], ["("]):
+            return (), start
+        at = start
+        while at < stop and self._words[at] != ";":
+            if self._words[at] in _ACCESS and self._outdents(at, start):
+                break
+            at = self._closers.get(at, at) + 1
+        end = min(at + (self._words[at : at + 1] == [";"]), stop)
+        return (self._member(Kind.VALUE, "enum constants", start, end, end),), end
+
+    def _member(
+        self,
+        kind: Kind,
+        name: str,
+        start: int,
+        body: int,
+        end: int,
+        head: Iterable[str] = (),
+        parameters: tuple[str, ...] = (),
+        members: tuple[Member, ...] = (),
+    ) -> Member:
+        span, modifiers = Span(self._tokens[start].start, self._tokens[end - 1].end), _MODIFIERS & set(head)
+        return Member(
+            kind,
+            name,
+            span,
+            header_end=self._tokens[body].start if body < end else span.end,
+            doc_start=self._doc_starts[start],
+            parameters=parameters,
+            members=members,
+            is_private="private" in modifiers,
+            may_be_local=kind is Kind.VALUE and modifiers <= {"final"},
+        )
+
+    def _line(self, at: int) -> int:
+        return self._lines.line_of(self._tokens[at].start)
+
+    def _line_indent(self, at: int) -> int:
+        line = self._line(at)
+        return len(
+            self._lines.text[self._lines.span(line).start : self._lines.code_span(line).start].expandtabs(4)
+        )
+
+    def _indent(self, at: int) -> int | None:
+        """None unless the token is the first of its line."""
+        is_first = at == 0 or self._lines.line_of(self._tokens[at - 1].end) < self._line(at)
+        return self._line_indent(at) if is_first else None
+
+    def _outdents(self, at: int, start: int) -> bool:
+        indent = self._indent(at)
+        return at > start and indent is not None and indent <= self._line_indent(start)
+
+
+def _starts_type(words: list[str]) -> bool:
+    if len(words) < 2 or not _NAME.fullmatch(words[1]):
+        return False
+    return words[0] in ("class", "interface", "enum") or (words[0] == "record" and "(" in words)
+
+
+def _is_typed_name(words: list[str]) -> bool:
+    """Whether these words can be a name, with or without a type before it."""
+    if not words or not _NAME.fullmatch(words[-1]) or words[-2:-1] == ["."]:
+        return False
+    return all(word in _IN_A_TYPE or (_NAME.fullmatch(word) and word not in _STATEMENTS) for word in words)
+
+
+def _parameter_types(words: list[str]) -> tuple[str, ...]:
+    """Erased and unqualified, so that two spellings of one signature are equal."""
+    parameters: list[list[str]] = [[]]
+    depth = 0
+    for word in words[: words.index(")")] if ")" in words else words:
+        depth += (word == "<") - (word == ">")
+        if depth == 0 and word == ",":
+            parameters.append([])
+        elif depth == 0 and word != ">":
+            parameters[-1].append(word)
+    types = []
+    for parameter in filter(None, parameters):
+        names = [word for word in parameter if _NAME.fullmatch(word)]
+        types.append("".join(names[-2:-1]) + "[]" * (parameter.count("[") + parameter.count("...")))
+    return tuple(types)

@@ -1,0 +1,96 @@
+"""Finds the code in a reply, among reasoning, fences and prose."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from compileloop_lsp.core.outline import Language
+from compileloop_lsp.models.replies.refusal import invalid
+
+_TAG = r"(?:think|thinking|thought|reasoning)"
+# A tag inside a string of the code is not the end of any reasoning.
+_REASONING_END = re.compile(rf"(?im)^[^\"\n]*?</{_TAG}>|</{_TAG}>[ \t]*$")
+_REASONING_START = re.compile(rf"(?i)\s*<{_TAG}>")
+_OPENING = re.compile(r"(?:[^`\"]*[:.] *|[ \t]*)(`{3,}|~{3,})[ \t]*([\w+#-]*)([^`]*)")
+_PROSE = re.compile(r"(?:[A-Z]|\d+\. |#{2,} |\*\*|- |`)(?!\S*(?: \S+)? = )(?:.*[^;{}(),\s])?\s*")
+_DIFF = re.compile(r"(?m)^(?:@@ .*@@|\+\+\+ \S)|\"diff\"\s*:\s*\"---")
+_ELLIPSIS = ("...", "…")
+_PLACEHOLDER = re.compile(
+    r"""(?ix)^\W*(?:\.\.\.|…)|^\W*(?:unchanged|omitted|etc|snip|no\ changes?)\W*$
+    |\b(?:rest|remainder)\ (?:of\ (?:\w+\ ){0,2}(?:code|class|method|file|function|implementation|body|logic)|unchanged)
+    |\b(?:existing|remaining|other|previous|original|your)\ (?:\w+\ )?
+        (?:code|methods|members|fields|logic|implementation|imports|cases)\W*(?:$|here|goes|unchanged|as\b|and\b)
+    |\b(?:code|methods?|members|fields|rest|everything\ else|body)\ (?:\w+\ ){0,2}(?:unchanged|the\ same|omitted)
+    |\b(?:same|unchanged)\ as\ (?:before|above)|for\ brevity"""
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    code: str
+    caption: str = ""  # the words just above it, which may name its file
+
+
+def code_blocks(reply: str, language: Language) -> list[Block]:
+    """Raises RefusedReplyError if there are none."""
+    text = re.sub(r"\r\n?", "\n", reply).removeprefix("\ufeff")
+    if ends := list(_REASONING_END.finditer(text)):
+        text = text[ends[-1].end() :]
+    is_open = bool(_REASONING_START.match(text))
+    fenced = list(_fenced(text.split("\n")))
+    blocks = [block for tag, block in fenced if tag in ("", "code") or language.name.lower().startswith(tag)]
+    if is_open:  # the reasoning never ended: its earlier blocks are drafts
+        blocks = blocks[-1:]
+    elif not fenced:
+        blocks = list(_between_prose(text.split("\n")))
+    code = [block for block in blocks if block.code.strip() and not _DIFF.search(block.code)]
+    if code:
+        return code
+    if _DIFF.search(text) or any(tag == "diff" for tag, _ in fenced):
+        raise invalid(f"the reply is a diff, but the `code` format takes the corrected {language.name} code")
+    raise invalid(f"the reply holds no {language.name} code")
+
+
+def refuse_placeholders(block: Block, original: str, language: Language) -> None:
+    """Code that stands for other code would delete it."""
+    tokens = language.tokens(block.code)
+    for index, token in enumerate(tokens):
+        if token.is_comment:
+            found = _PLACEHOLDER.search(token.text) and " ".join(token.text.split()) not in original
+        else:
+            line_so_far = block.code[block.code.rfind("\n", 0, token.start) + 1 : token.start]
+            found = token.text in _ELLIPSIS and (not line_so_far.strip() or tokens[index - 1].text in "{(;,=")
+        if found:
+            raise invalid(f"the reply has the placeholder `{token.text[:60]}`; write each member out in full")
+
+
+def _fenced(lines: list[str]) -> Iterator[tuple[str, Block]]:
+    at, caption = 0, ""
+    while at < len(lines):
+        opening = _OPENING.fullmatch(lines[at])
+        at += 1
+        if not opening:
+            caption = lines[at - 1].strip() or caption
+            continue
+        fence, body = opening[1], []
+        while at < len(lines):
+            line = lines[at].rstrip()
+            at += 1
+            if line.endswith(fence) and line.rstrip(fence[0]).strip()[-1:] in "};":
+                body.append(line.rstrip(fence[0]))
+                break
+            body.append(lines[at - 1])
+        yield opening[2].lower(), Block(textwrap.dedent("\n".join(body)), f"{caption} {opening[0]}")
+        caption = ""
+
+
+def _between_prose(lines: list[str]) -> Iterator[Block]:
+    caption, body = "", list[str]()
+    for line in lines:
+        if _PROSE.fullmatch(line):
+            yield Block(textwrap.dedent("\n".join(body)), caption)
+            caption, body = line, []
+        else:
+            body.append(line)
+    yield Block(textwrap.dedent("\n".join(body)), caption)

@@ -1,0 +1,278 @@
+"""One server: deadlines, retries, and its failures in our words. No httpx error gets past here."""
+
+import asyncio
+import json
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
+
+import httpx
+
+from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.core.text import printable
+from compileloop_lsp.models.endpoint import Endpoint
+from compileloop_lsp.models.redaction import Redactor
+
+_T = TypeVar("_T")
+_TRIES = 4
+_FIRST_PAUSE = 0.5  # seconds; it doubles
+_QUICK = 10  # seconds to connect, or to answer a question about a model
+_LARGEST_BODY = 8 * 1024 * 1024
+_PASSING = (408, 429, 502, 503, 504, 529)
+
+
+@dataclass(eq=False)
+class ServerRefusalError(Exception):
+    """An error in the server's own words. They may hold the key, so they leave only through `explain`."""
+
+    status: int
+    message: str = field(repr=False)
+    details: str = field(default="", repr=False)  # the error's type, code and parameter
+    wait: float | None = None  # seconds, as the server asks
+    partial_reply: str = field(default="", repr=False)
+
+    def __str__(self) -> str:
+        return f"HTTP {self.status}"
+
+    def says(self, *phrases: str) -> bool:
+        return any(phrase in f"{self.message} {self.details}".lower() for phrase in phrases)
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint, seconds: float, *, retry_500: bool = True) -> None:
+        self.endpoint = endpoint
+        self._seconds = seconds
+        self._passing = (*_PASSING, 500) if retry_500 else _PASSING
+        self._redactor = Redactor([endpoint.key or ""])
+
+    @asynccontextmanager
+    async def deadline(self) -> AsyncIterator[float]:
+        """httpx times each read, and so never ends a reply that trickles. Gives the loop's time of the end."""
+        end = asyncio.get_running_loop().time() + self._seconds
+        try:
+            async with asyncio.timeout_at(end):
+                yield end
+        except TimeoutError:
+            raise ModelError(
+                f"{self.endpoint.label} did not finish its reply in {self._seconds:g} s. "
+                "Raise --ai-timeout, or choose a faster model."
+            ) from None
+
+    async def ask(self, url: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        """A quick question, tried once. Raises ModelError or ServerRefusalError."""
+        seconds = min(_QUICK, self._seconds)
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._once(url, body, self.read_object)
+        except TimeoutError:
+            raise self._unreachable(f"no answer in {seconds:g} s") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise self._unreachable(_cause(error)) from None
+
+    async def ask_if_able(self, url: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        """For what is good to know. If the server is at fault, the request for a reply will tell."""
+        with suppress(ModelError, ServerRefusalError):
+            return await self.ask(url, body)
+        return {}
+
+    async def post(
+        self, url: str, body: dict[str, Any], read: Callable[[httpx.Response], Awaitable[_T]], end: float
+    ) -> _T:
+        """Tries again after failures that pass. Raises ModelError or ServerRefusalError."""
+        tries = 0
+        while True:
+            pause, tries = _FIRST_PAUSE * 2**tries, tries + 1
+            try:
+                return await self._once(url, body, read)
+            except ServerRefusalError as refusal:
+                pause = pause if refusal.wait is None else refusal.wait
+                is_final = refusal.status not in self._passing or refusal.says(
+                    "insufficient_quota", *OVERFLOW
+                )
+                if is_final or tries == _TRIES or asyncio.get_running_loop().time() + pause >= end:
+                    raise
+            except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
+                if tries == _TRIES:
+                    raise self.failure("broke off the connection", "See its log, and try again.") from None
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                if self.endpoint.is_local or tries == _TRIES:
+                    raise self._unreachable(_cause(error)) from None
+            await asyncio.sleep(pause)
+
+    async def read_object(self, response: httpx.Response) -> dict[str, Any]:
+        return self.parse(await _body(response))
+
+    async def read_lines(self, response: httpx.Response) -> AsyncIterator[str]:
+        """httpx's own lines also end at U+2028, which JSON may hold."""
+        pending = b""
+        async for chunk in response.aiter_bytes():
+            *lines, pending = (pending + chunk).split(b"\n")
+            for line in filter(bytes.strip, lines):
+                yield line.decode(errors="replace").strip()
+            if len(pending) > _LARGEST_BODY:
+                raise self.not_a_model("a line without end")
+        if pending.strip():
+            yield pending.decode(errors="replace").strip()
+
+    def parse(self, text: str) -> dict[str, Any]:
+        """One JSON object of an answer. An error may come under status 200, too."""
+        value = _json(text)
+        if not isinstance(value, dict):
+            raise self.not_a_model(
+                "a web page" if text.lstrip().startswith("<") else "something that is not JSON"
+            )
+        if value.get("error"):
+            raise _refusal(200, text, httpx.Headers())
+        return value
+
+    def explain(self, refusal: ServerRefusalError) -> ModelError:
+        """The failures that all servers have in common."""
+        status, source = refusal.status, self.endpoint.key_source
+        said = self.quote(refusal.message)
+        if status == 401 or (status in (400, 403) and refusal.says("api key", "api_key", "authoriz")):
+            # Its own words are left out: they tend to quote the key.
+            if not self.endpoint.key:
+                return self.failure(f"needs a key (HTTP {status})", "Name its variable with --api-key-env.")
+            return self.failure(f"refused the key (HTTP {status})", f"Check the key in {source}.")
+        if refusal.says("insufficient_quota"):
+            return self.failure(
+                "says that the account's quota is spent", "Add credit, or use another provider."
+            )
+        if status == 429:
+            when = f"in {math.ceil(refusal.wait)} s" if refusal.wait else "later"
+            return self.failure(f"limits the rate of requests (HTTP 429){said}", f"Try again {when}.")
+        if status == 200:
+            return self.failure(f"failed while it replied{said}", "See its log, and try again.")
+        if 300 <= status < 400 or status in (404, 405):
+            return self.failure(f"has no such API (HTTP {status}){said}", self.endpoint.down_remedy)
+        remedy = "Try again later." if status >= 500 else "Check --model and the server's address."
+        return self.failure(f"answered HTTP {status}{said}", remedy)
+
+    def quote(self, words: str) -> str:
+        """A server's words, fit to follow ours."""
+        if words.lstrip().startswith("<"):
+            return " with a web page"
+        shown = printable(" ".join(self._redactor.message(words[:10_000]).split()))
+        return f": {shown[:300].rstrip('.')}" if shown else ""
+
+    def failure(self, what: str, remedy: str) -> ModelError:
+        return ModelError(f"{self.endpoint.label} {what}. {remedy}")
+
+    def not_a_model(self, what: str) -> ModelError:
+        return self.failure(
+            f"answered with {what}", "Check its address, and any proxy or login page on the way."
+        )
+
+    async def _once(
+        self, url: str, body: dict[str, Any] | None, read: Callable[[httpx.Response], Awaitable[_T]]
+    ) -> _T:
+        """Leaving closes the connection, which is what stops a server from generating."""
+        headers = {"Content-Type": "application/json"}
+        if self.endpoint.key:
+            headers["Authorization"] = f"Bearer {self.endpoint.key}"
+        method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
+        async with (
+            self._client() as client,
+            client.stream(method, url, content=content, headers=headers) as response,
+        ):
+            if not response.is_success:
+                raise _refusal(response.status_code, await _body(response), response.headers)
+            return await read(response)
+
+    def _client(self) -> httpx.AsyncClient:
+        try:
+            # httpx would send even loopback requests through HTTP_PROXY.
+            return httpx.AsyncClient(
+                timeout=httpx.Timeout(None, connect=_QUICK), trust_env=not self.endpoint.is_local
+            )
+        except (ImportError, ValueError, OSError, httpx.InvalidURL):
+            raise ModelError(
+                f"{self.endpoint.label} cannot be reached with this environment's proxy or certificate "
+                "settings. Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; a SOCKS proxy needs `httpx[socks]`."
+            ) from None
+
+    def _unreachable(self, cause: str) -> ModelError:
+        return self.failure(f"cannot be reached{self.quote(cause)}", self.endpoint.down_remedy)
+
+
+OVERFLOW = (
+    *("context length", "context_length", "context size", "context window", "maximum context"),
+    *("too many tokens", "prompt is too long", "input token count", "reduce the length", "request too large"),
+)
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """What lies at `path` in a server's JSON, or None: no shape can be relied on."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        else:
+            value = (
+                value[step]
+                if isinstance(value, list) and isinstance(step, int) and step < len(value)
+                else None
+            )
+    return value
+
+
+def text_at(value: Any, *path: str | int) -> str:
+    found = dig(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def count_at(value: Any, *path: str | int) -> int:
+    found = dig(value, *path)
+    return found if isinstance(found, int) and found > 0 else 0
+
+
+def list_at(value: Any, *path: str | int) -> list[Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
+async def _body(response: httpx.Response) -> str:
+    data = bytearray()
+    async for chunk in response.aiter_bytes():
+        data += chunk
+        if len(data) > _LARGEST_BODY:
+            break
+    return data.decode(errors="replace")
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _refusal(status: int, body: str, headers: httpx.Headers) -> ServerRefusalError:
+    value = _json(body)
+    value = dig(value, 0) or value  # Gemini wraps its error in an array
+    error = dig(value, "error") or value
+    message = text_at(error) or text_at(error, "message") or text_at(error, "detail") or body
+    details = " ".join(text_at(error, name) for name in ("type", "code", "param", "status"))
+    return ServerRefusalError(status, message, details, _wait(headers), text_at(error, "failed_generation"))
+
+
+def _wait(headers: httpx.Headers) -> float | None:
+    for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(seconds := float(headers[name]) * scale):
+                return max(seconds, 0)
+    with suppress(KeyError, ValueError, TypeError):
+        return max((parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(), 0)
+    return None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, httpx.ConnectTimeout):
+        return f"no connection in {_QUICK} s"
+    return (
+        str(error).replace("All connection attempts failed", "nothing listens there")
+        or "the connection failed"
+    )

@@ -1,0 +1,110 @@
+"""Ollama's native API, which alone can set the window and refuse to cut a prompt."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from compileloop_lsp.models.endpoint import Endpoint
+from compileloop_lsp.models.provider import ModelInfo, PromptTooLongError, Reply, Request
+from compileloop_lsp.models.servers.connection import (
+    OVERFLOW,
+    Connection,
+    ServerRefusalError,
+    count_at,
+    dig,
+    list_at,
+    text_at,
+)
+from compileloop_lsp.models.servers.transcript import Transcript
+
+# Memory grows with the window, and a change of it loads the model again.
+_LARGEST_WINDOW = 16_384
+_THINKING = 6000  # tokens
+
+
+class OllamaProvider:
+    def __init__(self, endpoint: Endpoint, model: str, seconds: float) -> None:
+        self._model = model
+        self._root = endpoint.root
+        # Ollama answers 500 to a bad option or a lack of memory, which no retry mends.
+        self._server = Connection(endpoint, seconds, retry_500=False)
+        self._info: ModelInfo | None = None
+
+    async def models(self) -> list[str]:
+        try:
+            answer = await self._server.ask(f"{self._root}/api/tags")
+        except ServerRefusalError as refusal:
+            raise self._server.explain(refusal) from None
+        return sorted(filter(None, (text_at(model, "name") for model in list_at(answer, "models"))))
+
+    async def describe(self) -> ModelInfo:
+        if self._info:
+            return self._info
+        shown = await self._server.ask_if_able(f"{self._root}/api/show", {"model": self._model})
+        architecture = text_at(shown, "model_info", "general.architecture")
+        limit = count_at(shown, "model_info", f"{architecture}.context_length")
+        destination = None if self._server.endpoint.is_local else urlsplit(self._root).hostname
+        if dig(shown, "remote_host") or is_cloud_model(self._model):
+            destination = "Ollama's cloud"
+        thinking = _THINKING if "thinking" in list_at(shown, "capabilities") else 0
+        info = ModelInfo(self._model, min(limit or 8192, _LARGEST_WINDOW), destination, thinking)
+        self._info = info if shown else None
+        return info
+
+    async def complete(self, request: Request) -> Reply:
+        async with self._server.deadline() as end:
+            body = self._body(request, (await self.describe()).window)
+            try:
+                return await self._server.post(
+                    f"{self._root}/api/chat", body, lambda r: self._read(r, request), end
+                )
+            except ServerRefusalError as error:
+                refusal = error
+        if refusal.says(*OVERFLOW):
+            raise PromptTooLongError(
+                f"The prompt is too long for {self._model}. Choose a model with a larger window."
+            )
+        if refusal.status == 404 and refusal.says("model"):
+            tags = await self._server.ask_if_able(f"{self._root}/api/tags")
+            names = ", ".join(text_at(model, "name") for model in list_at(tags, "models"))
+            others = f", or choose one that it has{self._server.quote(names)}" if names else ""
+            raise self._server.failure(
+                f"has no model {self._model}", f"Run `ollama pull {self._model}`{others}."
+            )
+        raise self._server.explain(refusal)
+
+    def _body(self, request: Request, window: int) -> dict[str, Any]:
+        return {
+            "model": self._model,
+            "messages": request.messages,
+            "stream": True,
+            # Without these two, an overflow silently drops the start of the prompt.
+            "truncate": False,
+            "shift": False,
+            "options": {
+                "num_ctx": window,
+                "num_predict": request.max_tokens,
+                "temperature": request.temperature,
+            },
+            **({"format": request.json_schema} if request.json_schema else {}),
+        }
+
+    async def _read(self, response: httpx.Response, request: Request) -> Reply:
+        transcript = Transcript(request)
+        async for line in self._server.read_lines(response):
+            event = self._server.parse(line)
+            if "done" not in event and "message" not in event:
+                raise self._server.not_a_model("JSON that is no chat reply")
+            transcript.add(text_at(event, "message", "content"), text_at(event, "message", "thinking"))
+            if event.get("done") is True:
+                return transcript.reply(text_at(event, "done_reason"))
+            if transcript.is_endless:
+                break
+        return transcript.reply("")
+
+
+def is_cloud_model(name: str) -> bool:
+    """Ollama passes the prompts of these on to its own servers."""
+    return bool(re.search(r"[:-]cloud$", name))

@@ -1,0 +1,87 @@
+// Wires the parts together and names the commands.
+
+import { commands, type ExtensionContext, Uri, window, workspace } from "vscode";
+import { chooseModel, setApiKey } from "./models";
+import { Offers } from "./offers";
+import { openRun, showDoctor, showLog, showMenu } from "./pickers";
+import { Preview } from "./preview";
+import type { Offer } from "./protocol";
+import { Review } from "./review";
+import { Server } from "./server";
+import { CLIENT_SETTINGS } from "./settings";
+import { statusBar } from "./statusBar";
+
+let running: Server | undefined;
+
+export function activate(context: ExtensionContext): void {
+  const offers = new Offers();
+  const server = new Server(context, offers);
+  const preview = new Preview(offers);
+  const review = new Review(server, offers, preview);
+
+  const onOffer = (action: (offer: Offer) => unknown) => (argument: unknown) => {
+    const offer = review.choose(argument);
+    return offer && action(offer);
+  };
+  // The title bar has commands of its own: they mean only the offer in their tab.
+  const onPreview = (command: string) => () =>
+    preview.active && commands.executeCommand(`compileloop.${command}`, { offer: preview.active.id });
+  const handlers: Record<string, (argument: unknown) => unknown> = {
+    repair: (argument) => server.run("repair", place(argument)),
+    repairAll: (argument) => server.run("repairAll", place(argument)),
+    check: (argument) => server.run("check", place(argument)),
+    cancel: () => server.run("cancel"),
+    review: onOffer((offer) => preview.open(offer)),
+    accept: onOffer((offer) => review.accept(offer)),
+    reject: onOffer((offer) => server.run("reject", { offer: offer.id })),
+    another: onOffer((offer) => server.run("another", { offer: offer.id })),
+    "preview.accept": onPreview("accept"),
+    "preview.acceptPartial": onPreview("accept"),
+    "preview.reject": onPreview("reject"),
+    "preview.another": onPreview("another"),
+    log: (argument) => showLog(server, place(argument)),
+    runs: (argument) => openRun(server, place(argument)),
+    doctor: (argument) => showDoctor(server, place(argument)),
+    chooseModel: () => chooseModel(server, context.secrets),
+    setApiKey: () => setApiKey(context.secrets),
+    restart: () => server.start(),
+    menu: () => showMenu(server),
+  };
+
+  context.subscriptions.push(
+    ...Object.entries(handlers).map(([name, run]) => commands.registerCommand(`compileloop.${name}`, run)),
+    server.log,
+    preview,
+    statusBar(server, offers),
+    offers.onDidChange((change) => review.announce(change)),
+    workspace.onDidGrantWorkspaceTrust(() => server.start()),
+    context.secrets.onDidChange(() => server.settingsChanged()),
+    workspace.onDidChangeConfiguration(async (event) => {
+      if (CLIENT_SETTINGS.some((name) => event.affectsConfiguration(`compileloop.${name}`))) {
+        await server.start();
+      } else if (event.affectsConfiguration("compileloop")) {
+        await server.settingsChanged();
+      }
+    }),
+  );
+  running = server;
+  void server.start();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}
+
+/** A quick fix brings its own argument. Keys and the palette mean the cursor. */
+function place(argument: unknown): object {
+  if (argument && typeof argument === "object" && !(argument instanceof Uri)) {
+    return argument;
+  }
+  const editor = window.activeTextEditor;
+  // A log or a report may be on screen, and belongs to no project.
+  if (editor?.document.uri.scheme !== "file" || !workspace.getWorkspaceFolder(editor.document.uri)) {
+    return {};
+  }
+  const { line, character } = editor.selection.active;
+  return { uri: editor.document.uri.toString(), position: { line, character } };
+}

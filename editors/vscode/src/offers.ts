@@ -1,0 +1,72 @@
+// The pending offers, and which of them the user has accepted.
+
+import { EventEmitter } from "vscode";
+import { applyFiles } from "./apply";
+import { describe, tell } from "./messages";
+import type { ApplyResult, Offer } from "./protocol";
+
+export interface Change {
+  offer: Offer;
+  previous?: Offer;
+}
+
+export class Offers {
+  private readonly pending = new Map<string, Offer>();
+  private readonly accepted = new Map<string, Offer>();
+  private readonly changed = new EventEmitter<Change>();
+  readonly onDidChange = this.changed.event;
+
+  get(id: string): Offer | undefined {
+    return this.pending.get(id);
+  }
+
+  get newest(): Offer | undefined {
+    return [...this.pending.values()].at(-1);
+  }
+
+  update(offer: Offer): void {
+    const previous = this.pending.get(offer.id);
+    if (offer.state === "closed") {
+      this.pending.delete(offer.id);
+    } else {
+      this.pending.set(offer.id, offer);
+    }
+    this.changed.fire({ offer, previous });
+  }
+
+  clear(): void {
+    this.pending.forEach((offer) => this.update({ ...offer, state: "closed" }));
+  }
+
+  /** The server may apply `offer`, once, while `request` runs. */
+  async accepting(offer: Offer, request: () => Promise<unknown>): Promise<void> {
+    this.accepted.set(offer.id, offer);
+    try {
+      await request();
+    } finally {
+      this.accepted.delete(offer.id);
+    }
+  }
+
+  async apply(offer: Offer): Promise<ApplyResult> {
+    const accepted = this.accepted.get(offer.id);
+    this.accepted.delete(offer.id);
+    if (!accepted || !sameChange(accepted, offer) || accepted.verdict !== offer.verdict) {
+      return { applied: false, reason: "This is not the repair that you accepted." };
+    }
+    try {
+      const remarks = await applyFiles(offer.files);
+      if (remarks.length > 0) {
+        tell("warning", `Repair applied. ${remarks.join(" ")}`);
+      }
+      return { applied: true };
+    } catch (error) {
+      return { applied: false, reason: describe(error) };
+    }
+  }
+}
+
+export function sameChange(one: Offer, other: Offer): boolean {
+  const content = (offer: Offer) => offer.files.map(({ uri, before, after }) => [uri, before, after]);
+  return JSON.stringify(content(one)) === JSON.stringify(content(other));
+}

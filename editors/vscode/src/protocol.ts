@@ -1,0 +1,52 @@
+// The server's own messages. docs/protocol.md describes them.
+
+export interface Status {
+  state: "untrusted" | "idle" | "building" | "repairing" | "offer" | "error";
+  problems: number;
+  message: string;
+  offer: string | null;
+}
+
+export interface OfferFile {
+  uri: string;
+  path: string;
+  before: string | null;
+  after: string;
+}
+
+export interface Offer {
+  id: string;
+  state: "verifying" | "ready" | "stale" | "closed";
+  verdict: "verified" | "partial" | "unverified";
+  title: string;
+  steps: { proposer: string; summary: string }[];
+  evidence: string;
+  remaining: string[];
+  notes: string[];
+  files: OfferFile[];
+}
+
+export interface ApplyResult {
+  applied: boolean;
+  reason?: string;
+}
+
+export interface Run {
+  started: string;
+  status: string;
+  summary: string;
+  reportUri: string;
+}
+
+export interface Finding {
+  name: string;
+  ok: boolean;
+  required: boolean;
+  detail: string;
+  remedy: string | null;
+}
+
+export interface Models {
+  models: string[];
+  error: string | null;
+}

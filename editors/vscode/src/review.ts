@@ -1,0 +1,71 @@
+// What the user does with an offer: hear of it, review it, accept it, reject it, ask for another.
+
+import { commands, Uri, window } from "vscode";
+import { count, oneLine, tell } from "./messages";
+import { type Change, type Offers, sameChange } from "./offers";
+import type { Preview } from "./preview";
+import type { ApplyResult, Offer } from "./protocol";
+import type { Server } from "./server";
+import { HEADINGS, lookOf } from "./summary";
+
+export class Review {
+  constructor(
+    private readonly server: Server,
+    private readonly offers: Offers,
+    private readonly preview: Preview,
+  ) {}
+
+  /** A notification, never the preview itself: VS Code cannot open that without taking the keyboard. */
+  announce({ offer, previous }: Change): void {
+    void commands.executeCommand("setContext", "compileloop.hasOffer", Boolean(this.offers.newest));
+    const look = lookOf(offer);
+    const same = previous && sameChange(previous, offer);
+    if (offer.state === "closed" || (same && (lookOf(previous) === look || this.preview.isVisible(offer)))) {
+      return;
+    }
+    const button = (command: string) => () =>
+      commands.executeCommand(`compileloop.${command}`, { offer: offer.id });
+    if (look === "stale") {
+      tell("warning", `The repair is stale. ${offer.notes[0] ?? ""}`, { "Repair Again": button("another") });
+    } else if (look !== "verifying") {
+      const text = `${HEADINGS[look]}: ${oneLine(offer.title, 120)} (${offer.evidence})`;
+      tell(look === "partial" ? "warning" : "info", text, { Review: button("review") });
+    }
+  }
+
+  /** The offer that a command means: the one it names, else the one on screen, else the newest. */
+  choose(argument: unknown): Offer | undefined {
+    const id = (argument as { offer?: string } | undefined)?.offer;
+    const offer = id ? this.offers.get(id) : (this.preview.active ?? this.offers.newest);
+    if (!offer) {
+      tell("info", id ? "That repair is no longer on offer." : "No repair is on offer.");
+    }
+    return offer;
+  }
+
+  async accept(offer: Offer): Promise<void> {
+    if (offer.state === "verifying") {
+      return tell("info", "This repair is not yet verified. It can be accepted once its build has passed.");
+    }
+    await this.offers.accepting(offer, async () => {
+      const result = await this.server.run<ApplyResult>("accept", { offer: offer.id });
+      if (result?.applied) {
+        await this.reveal(offer);
+        window.setStatusBarMessage(`Repaired ${count(offer.files.length, "file")}. Undo reverts it.`, 8000);
+      }
+    });
+  }
+
+  /** Leaves the cursor on the change, where undo finds it. */
+  private async reveal(offer: Offer): Promise<void> {
+    const file = offer.files.find(({ before }) => before !== null) ?? offer.files[0];
+    if (file) {
+      const editor = await window.showTextDocument(Uri.parse(file.uri), { preview: false });
+      const before = (file.before ?? "").split(/\r\n|\r|\n/);
+      const line = file.after.split(/\r\n|\r|\n/).findIndex((text, index) => text !== before[index]);
+      editor.revealRange(
+        editor.document.lineAt(Math.min(Math.max(line, 0), editor.document.lineCount - 1)).range,
+      );
+    }
+  }
+}

@@ -1,0 +1,83 @@
+// The status bar entry, and a stop button beside it while something runs.
+
+import { Disposable, StatusBarAlignment, ThemeColor, window } from "vscode";
+import { count, oneLine, withoutIcons } from "./messages";
+import type { Offers } from "./offers";
+import type { Offer } from "./protocol";
+import type { Condition, Server } from "./server";
+import { HEADINGS, lookOf } from "./summary";
+
+interface Appearance {
+  icon: string;
+  text: string;
+  background?: "warning" | "error";
+}
+
+export function statusBar(server: Server, offers: Offers): Disposable {
+  const entry = window.createStatusBarItem("status", StatusBarAlignment.Left, 2);
+  entry.name = "CompileLoop";
+  const stop = window.createStatusBarItem("cancel", StatusBarAlignment.Left, 1);
+  stop.name = "CompileLoop: Cancel";
+  stop.text = "$(debug-stop) Cancel";
+  stop.tooltip = "Cancel the repair";
+  stop.command = "compileloop.cancel";
+
+  function show(): void {
+    const { condition } = server;
+    const offer = offers.newest;
+    const { icon, text, background } = offer ? ofOffer(offer) : ofCondition(condition);
+    entry.text = `$(${icon}) CompileLoop${text && `: ${withoutIcons(oneLine(text, 60))}`}`;
+    entry.backgroundColor = background && new ThemeColor(`statusBarItem.${background}Background`);
+    entry.tooltip = offer ? `${offer.title}\nClick to review` : condition.message;
+    entry.command = offer ? "compileloop.review" : "compileloop.menu";
+    entry.show();
+    if (condition.state === "repairing" || offer?.state === "verifying") {
+      stop.show();
+    } else {
+      stop.hide();
+    }
+  }
+
+  show();
+  return Disposable.from(entry, stop, server.onDidChange(show), offers.onDidChange(show));
+}
+
+function ofOffer(offer: Offer): Appearance {
+  const look = lookOf(offer);
+  const text = HEADINGS[look].toLowerCase();
+  switch (look) {
+    case "verified":
+      return { icon: "verified-filled", text: `${text} ready` };
+    case "partial":
+      return { icon: "warning", text: `${text} ready`, background: "warning" };
+    case "verifying":
+      return { icon: "sync~spin", text: "verifying a repair" };
+    case "stale":
+      return { icon: "history", text };
+  }
+}
+
+function ofCondition(condition: Condition): Appearance {
+  switch (condition.state) {
+    case "restricted":
+    case "untrusted":
+      return { icon: "shield", text: "not trusted" };
+    case "missing":
+      return { icon: "cloud-download", text: "install the server", background: "warning" };
+    case "starting":
+      return { icon: "sync~spin", text: condition.message.toLowerCase() };
+    case "stopped":
+      return { icon: "error", text: "stopped", background: "error" };
+    case "error":
+      return { icon: "error", text: "cannot build", background: "error" };
+    case "building":
+      return { icon: "sync~spin", text: "building" };
+    case "repairing":
+      return { icon: "sync~spin", text: `repairing · ${condition.message}` };
+    case "idle":
+    case "offer":
+      return condition.problems > 0
+        ? { icon: "tools", text: count(condition.problems, "problem") }
+        : { icon: "check", text: "" };
+  }
+}

@@ -1,0 +1,47 @@
+// The words that head a preview.
+
+import { oneLine } from "./messages";
+import type { Offer } from "./protocol";
+
+export type Look = "verified" | "partial" | "verifying" | "stale";
+
+export const HEADINGS: Record<Look, string> = {
+  verified: "Verified repair",
+  partial: "Partial repair",
+  verifying: "Not yet verified",
+  stale: "Stale repair",
+};
+
+const BANNERS: Record<Look, string> = {
+  verified: "✔ VERIFIED",
+  partial: "⚠ PARTIAL, the build still fails",
+  verifying: "… NOT YET VERIFIED, the build is running",
+  stale: "✖ STALE, it can no longer be accepted",
+};
+
+const PROPOSERS: Record<string, string> = {
+  rule: "Built-in rule",
+  search: "Built-in search",
+  model: "Model",
+  replay: "Saved reply",
+};
+
+export function lookOf(offer: Offer): Look {
+  if (offer.state === "stale") {
+    return "stale";
+  }
+  return offer.state === "ready" && offer.verdict !== "unverified" ? offer.verdict : "verifying";
+}
+
+/** The first line is the banner. Every other line starts with our own label, so no text can pose as one. */
+export function summaryOf(offer: Offer): string[] {
+  const look = lookOf(offer);
+  const row = (label: string) => (text: string) => ` ${label.padEnd(16)} ${oneLine(text)}`;
+  return [
+    ` ${BANNERS[look]}: ${oneLine(offer.title)}`,
+    ...offer.steps.map((step) => row(PROPOSERS[step.proposer] ?? oneLine(step.proposer))(step.summary)),
+    ...(offer.evidence ? [row(look === "stale" ? "Earlier evidence" : "Evidence")(offer.evidence)] : []),
+    ...offer.remaining.map(row("Still wrong")),
+    ...offer.notes.map(row("Note")),
+  ];
+}

@@ -1,0 +1,173 @@
+-- The subcommands of :CompileLoop.
+
+local config = require("compileloop.config")
+local install = require("compileloop.install")
+local messages = require("compileloop.messages")
+local offers = require("compileloop.offers")
+local request = require("compileloop.request")
+local server = require("compileloop.server")
+local status = require("compileloop.status")
+
+local M = {}
+
+--- The cursor, if it is in the project.
+local function place(client)
+  if not vim.lsp.buf_is_attached(0, client.id) then
+    return {}
+  end
+  local params = vim.lsp.util.make_position_params(0, client.offset_encoding)
+  return { uri = params.textDocument.uri, position = params.position }
+end
+
+local function with_server(action)
+  return function(bang)
+    local client = server.current()
+    if client then
+      action(client, bang)
+    elseif install.command() then
+      messages.tell("Open a Java file of a Maven project first, or try :CompileLoop restart.", "WARN")
+    else
+      messages.tell("The server is not installed. :CompileLoop install does it.", "WARN")
+    end
+  end
+end
+
+local function with_offer(action)
+  return function()
+    local offer = offers.current()
+    if offer then
+      action(offer)
+    else
+      messages.tell("No repair is on offer.")
+    end
+  end
+end
+
+local function repair(command)
+  return with_server(function(client, bang)
+    request(client, command, vim.tbl_extend("force", place(client), { allowTestChanges = bang or nil }))
+  end)
+end
+
+local function view(uri)
+  local buffer = vim.uri_to_bufnr(uri)
+  vim.bo[buffer].modeline = false -- the text comes from a build
+  vim.bo[buffer].swapfile = false
+  require("compileloop.preview").close()
+  vim.cmd("silent botright sbuffer " .. buffer)
+  vim.bo[buffer].readonly = true
+  vim.bo[buffer].bufhidden = "wipe"
+end
+
+local function show_log(client)
+  request(client, "log", { uri = place(client).uri }, function(log)
+    if log then
+      view(log.uri)
+      vim.cmd("normal! G")
+    end
+  end)
+end
+
+local function open_run(client)
+  request(client, "runs", { uri = place(client).uri }, function(runs)
+    if not runs then
+      return
+    elseif #runs == 0 then
+      return messages.tell("This project has no past runs yet.")
+    end
+    local function describe(run)
+      local outcome = run.status:lower():gsub("_", " ")
+      return messages.shorten(("%s  %s: %s"):format(run.started, outcome, run.summary), vim.o.columns - 8)
+    end
+    vim.ui.select(runs, { prompt = "Past runs", format_item = describe }, function(run)
+      if run then
+        view(run.reportUri)
+      end
+    end)
+  end)
+end
+
+local function use_model(name)
+  local settings = config.options.settings
+  settings.model = name
+  if name and (settings.provider or "ollama") ~= "ollama" then
+    settings.apiKey, settings.apiKeyEnv = nil, nil -- they are another provider's
+  end
+  settings.provider = name and "ollama" or settings.provider
+  for _, client in ipairs(server.clients()) do
+    client.settings = { compileloop = settings }
+    client:notify("workspace/didChangeConfiguration", { settings = client.settings })
+  end
+  messages.tell(("Using %s until you quit. To keep it: :help compileloop-model"):format(name or "no model"))
+end
+
+local function choose_model(client)
+  request(client, "models", {}, function(found)
+    if not found then
+      return
+    elseif #found.models == 0 then
+      return messages.tell((found.error or "Ollama has no model.") .. " See :help compileloop-model", "WARN")
+    end
+    local choices = vim.list_extend({ "No model" }, found.models)
+    vim.ui.select(
+      choices,
+      { prompt = "The model to ask when built-in repair finds nothing" },
+      function(name, index)
+        if name then
+          use_model(index > 1 and name or nil)
+        end
+      end
+    )
+  end)
+end
+
+local SUBCOMMANDS = {
+  repair = repair("repair"),
+  all = repair("repairAll"),
+  review = with_offer(function(offer)
+    offers.review(offer, { focus = true })
+  end),
+  accept = with_offer(offers.accept),
+  reject = with_offer(offers.reject),
+  another = with_offer(offers.another),
+  undo = offers.undo,
+  cancel = with_server(function(client)
+    request(client, "cancel", {})
+  end),
+  check = with_server(function(client)
+    request(client, "check", { uri = place(client).uri })
+  end),
+  status = with_server(function(client)
+    messages.tell(vim.tbl_get(status.latest, client.id, "message") or "Starting")
+  end),
+  log = with_server(show_log),
+  runs = with_server(open_run),
+  model = with_server(choose_model),
+  install = function()
+    install.install(server.attach_all)
+  end,
+  restart = server.restart,
+}
+
+function M.complete(typed)
+  local names = vim.tbl_filter(function(name)
+    return vim.startswith(name, typed)
+  end, vim.tbl_keys(SUBCOMMANDS))
+  table.sort(names)
+  return names
+end
+
+--- With no word it does the next thing: reviews the offer, or asks for one.
+function M.run(words, bang)
+  local name = #words > 0 and table.concat(words, " ") or (offers.current() and "review" or "repair")
+  if SUBCOMMANDS[name] then
+    SUBCOMMANDS[name](bang)
+  else
+    messages.tell(
+      ("There is no command %q. Use %s."):format(name, table.concat(M.complete(""), ", ")),
+      "ERROR"
+    )
+  end
+end
+
+return M

@@ -1,0 +1,150 @@
+-- The pending offers, and what the user does with them.
+
+local apply = require("compileloop.apply")
+local messages = require("compileloop.messages")
+local preview = require("compileloop.preview")
+local render = require("compileloop.render")
+local request = require("compileloop.request")
+
+local M = {}
+
+--- Oldest first. Each is the server's offer with a `client_id` added.
+local pending = {}
+--- The offer that the server may apply, once.
+local accepted
+--- The files of the last applied repair.
+local applied
+
+local function same_change(one, other)
+  return one.id == other.id and vim.deep_equal(one.files, other.files)
+end
+
+local function send(offer, command, on_result)
+  request(vim.lsp.get_client_by_id(offer.client_id), command, { offer = offer.id }, on_result)
+end
+
+function M.get(client_id, id)
+  return vim.iter(pending):find(function(offer)
+    return offer.client_id == client_id and offer.id == id
+  end)
+end
+
+--- The offer on screen, else the newest: of this buffer's project, if it has one.
+function M.current()
+  local client = vim.lsp.get_clients({ name = "compileloop", bufnr = 0 })[1]
+  return preview.offer()
+    or vim.iter(pending):rfind(function(offer)
+      return not client or offer.client_id == client.id
+    end)
+end
+
+local function announce(offer)
+  if M.get(offer.client_id, offer.id) ~= offer or preview.offer() == offer then
+    return
+  elseif offer.state == "stale" then
+    messages.tell("The repair is stale. :CompileLoop another repairs again.", "WARN")
+  elseif preview.offer() then
+    messages.tell("One more repair is on offer.")
+  else
+    M.review(offer, { focus = false })
+  end
+end
+
+function M.update(client_id, offer)
+  offer.client_id = client_id
+  local previous = M.get(client_id, offer.id)
+  pending = vim.tbl_filter(function(other)
+    return other ~= previous
+  end, pending)
+  if offer.state ~= "closed" then
+    table.insert(pending, offer)
+  end
+
+  local unchanged = previous and offer.state ~= "closed" and same_change(previous, offer)
+  if previous and preview.offer() == previous then
+    -- A diff never changes under the reader's eyes: they could accept what they did not read.
+    if unchanged then
+      preview.refresh(offer)
+    else
+      preview.close()
+    end
+  end
+  if offer.state ~= "verifying" and not (unchanged and render.look(previous) == render.look(offer)) then
+    messages.when_idle(function()
+      announce(M.get(client_id, offer.id) or offer)
+    end)
+  end
+  require("compileloop.status").redraw()
+end
+
+function M.forget(client_id)
+  for _, offer in ipairs(pending) do
+    if offer.client_id == client_id then
+      M.update(client_id, { id = offer.id, state = "closed" })
+    end
+  end
+end
+
+function M.review(offer, options)
+  preview.open(offer, { accept = M.accept, reject = M.reject, another = M.another }, options.focus)
+end
+
+function M.accept(offer)
+  if offer.state == "verifying" then
+    return messages.tell("Not yet verified. It can be accepted once its build has passed.")
+  end
+  accepted = offer
+  send(offer, "accept", function()
+    if accepted == offer then
+      accepted = nil
+    end
+  end)
+end
+
+function M.reject(offer)
+  send(offer, "reject")
+end
+
+function M.another(offer)
+  send(offer, "another")
+end
+
+--- Answers compileloop/apply.
+function M.apply(client_id, offer)
+  local wanted = accepted
+  accepted = nil
+  local is_accepted = wanted and wanted.client_id == client_id and wanted.verdict == offer.verdict
+  if not (is_accepted and same_change(wanted, offer)) then
+    return { applied = false, reason = "This is not the repair that you accepted." }
+  end
+  local ok, result = pcall(apply, offer.files)
+  if not ok then
+    return { applied = false, reason = tostring(result) }
+  end
+  applied = offer.files
+  if #result > 0 then
+    messages.tell("Applied. " .. table.concat(result, " "), "WARN")
+  else
+    messages.tell(("Repaired %s. :CompileLoop undo reverts it."):format(messages.count(#applied, "file")))
+  end
+  return { applied = true }
+end
+
+--- Reverts the last repair in all its files, where `u` knows only one buffer.
+function M.undo()
+  if not applied then
+    return messages.tell("There is no repair to undo.")
+  end
+  local reversed = vim.tbl_map(function(file)
+    return { uri = file.uri, path = file.path, before = file.after, after = file.before }
+  end, applied)
+  local ok, result = pcall(apply, reversed)
+  if ok then
+    applied = nil
+    messages.tell(vim.trim("The repair is undone. " .. table.concat(result, " ")))
+  else
+    messages.tell("Nothing was undone. " .. tostring(result), "WARN")
+  end
+end
+
+return M

@@ -1,0 +1,147 @@
+-- Starts one server for each project, and sends it commands.
+
+local config = require("compileloop.config")
+local install = require("compileloop.install")
+local messages = require("compileloop.messages")
+local offers = require("compileloop.offers")
+local status = require("compileloop.status")
+
+local M = {}
+
+local NAME = "compileloop"
+local offered_to_install = false
+
+local function has_module(folder, module)
+  local pom = vim.fs.joinpath(folder, "pom.xml")
+  local text = vim.fn.filereadable(pom) == 1 and table.concat(vim.fn.readfile(pom)) or ""
+  for name in text:gmatch("<module>%s*(.-)%s*</module>") do
+    if vim.fs.normalize(vim.fs.joinpath(folder, name), { expand_env = false }) == module then
+      return true
+    end
+  end
+end
+
+--- The folder of the nearest pom.xml, or of the outermost one that has it as a module.
+local function root_of(buffer)
+  local file = vim.api.nvim_buf_get_name(buffer)
+  local is_ours = vim.bo[buffer].filetype == "java" or vim.fs.basename(file) == "pom.xml"
+  if not is_ours or vim.bo[buffer].buftype ~= "" or file:match("^%a[%w+.-]+://") then
+    return nil
+  end
+  local root
+  for folder in vim.fs.parents(file) do
+    if
+      root and has_module(folder, root) or not root and vim.uv.fs_stat(vim.fs.joinpath(folder, "pom.xml"))
+    then
+      root = folder
+    end
+  end
+  return root
+end
+
+local function offer_to_install()
+  if offered_to_install then
+    return
+  end
+  offered_to_install = true
+  if install.wanted() then
+    return install.install(M.attach_all)
+  end
+  messages.when_idle(function()
+    local prompt = "CompileLoop needs its server. Install it, and download its Python dependencies?"
+    vim.ui.select({ "Install", "Not now" }, { prompt = prompt }, function(choice)
+      if choice == "Install" then
+        install.install(M.attach_all)
+      else
+        messages.tell(":CompileLoop install does it later.")
+      end
+    end)
+  end)
+end
+
+local handlers = {
+  ["compileloop/status"] = function(_, params, context)
+    status.update(context.client_id, params)
+  end,
+  ["compileloop/offer"] = function(_, offer, context)
+    offers.update(context.client_id, offer)
+  end,
+  ["compileloop/apply"] = function(_, offer, context)
+    return offers.apply(context.client_id, offer)
+  end,
+  ["window/showMessage"] = function(_, params)
+    messages.tell((params.message:gsub("^CompileLoop: ", "")), ({ "ERROR", "WARN" })[params.type])
+  end,
+}
+
+local function on_exit(code, _, client_id)
+  vim.schedule(function()
+    offers.forget(client_id)
+    status.update(client_id, nil)
+    if code ~= 0 then
+      messages.tell("The server stopped. :checkhealth compileloop may say why.", "ERROR")
+    end
+  end)
+end
+
+local function accept_action(command, context)
+  local offer = offers.get(context.client_id, vim.tbl_get(command, "arguments", 1, "offer"))
+  if offer then
+    offers.accept(offer)
+  else
+    messages.tell("That repair is no longer on offer.")
+  end
+end
+
+function M.attach(buffer)
+  local root = root_of(buffer)
+  if not root then
+    return
+  end
+  local command = install.command()
+  if not command then
+    return offer_to_install()
+  elseif vim.fn.executable(command[1]) == 0 then
+    return messages.tell(command[1] .. " is no program. Correct the option cmd in setup().", "ERROR")
+  end
+  vim.lsp.start({
+    name = NAME,
+    cmd = command,
+    root_dir = root,
+    init_options = { trusted = config.trusted(root) },
+    settings = { compileloop = config.options.settings },
+    capabilities = { experimental = { compileloop = { version = 1 } } },
+    handlers = handlers,
+    commands = { ["compileloop.accept"] = accept_action },
+    on_exit = on_exit,
+  }, { bufnr = buffer })
+end
+
+function M.attach_all()
+  vim.iter(vim.api.nvim_list_bufs()):filter(vim.api.nvim_buf_is_loaded):each(M.attach)
+end
+
+function M.clients()
+  return vim.lsp.get_clients({ name = NAME })
+end
+
+function M.restart()
+  for _, client in ipairs(M.clients()) do
+    client:stop()
+  end
+  offered_to_install = false
+  M.attach_all()
+end
+
+--- The server of the current buffer, else of the current folder, else the only one.
+---@return vim.lsp.Client?
+function M.current()
+  local clients = M.clients()
+  return vim.lsp.get_clients({ name = NAME, bufnr = 0 })[1]
+    or vim.iter(clients):find(function(client)
+      return vim.fs.relpath(client.root_dir, vim.fn.getcwd()) ~= nil
+    end)
+    or (#clients == 1 and clients[1] or nil)
+end
+
+return M

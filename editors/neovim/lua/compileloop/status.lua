@@ -1,0 +1,54 @@
+-- What each server is doing, in a few words.
+
+local messages = require("compileloop.messages")
+
+local M = {}
+
+local OFFERS = {
+  verified = "verified repair ready",
+  partial = "partial repair ready",
+  verifying = "verifying a repair",
+  stale = "stale repair",
+}
+local STATES = { untrusted = "not trusted", building = "building", error = "cannot build" }
+
+--- The last compileloop/status, by client id.
+M.latest = {}
+
+function M.redraw()
+  vim.cmd.redrawstatus({ bang = true })
+  vim.api.nvim_exec_autocmds("User", { pattern = "CompileLoopStatus", modeline = false })
+end
+
+function M.update(client_id, status)
+  local previous = M.latest[client_id]
+  M.latest[client_id] = status
+  -- Nothing else shows progress to someone whose statusline does not.
+  if status and status.state == "repairing" then
+    messages.flash("CompileLoop: " .. status.message)
+  elseif previous and previous.state == "repairing" then
+    messages.unflash()
+  end
+  M.redraw()
+end
+
+local function words(status, offer)
+  if offer then
+    return OFFERS[require("compileloop.render").look(offer)]
+  elseif status.state == "repairing" then
+    return "repairing · " .. messages.shorten(status.message, 40)
+  end
+  return STATES[status.state] or (status.problems > 0 and messages.count(status.problems, "problem") or "ok")
+end
+
+function M.text()
+  if require("compileloop.install").running then
+    return "CompileLoop: installing"
+  end
+  local client = vim.lsp.get_clients({ name = "compileloop", bufnr = 0 })[1]
+  local status = client and M.latest[client.id]
+  local offer = (status or vim.bo.filetype == "compileloop") and require("compileloop.offers").current()
+  return (status or offer) and "CompileLoop: " .. words(status, offer) or ""
+end
+
+return M

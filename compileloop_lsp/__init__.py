@@ -1,1 +1,39 @@
 """Repairs that have passed the project's real build before anyone sees them."""
+
+from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Task
+from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError, ModelError, SettingsError
+from compileloop_lsp.core.outcome import RepairStatus
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.protocols import Command, Executor, Proposer
+from compileloop_lsp.core.report import Outcome
+from compileloop_lsp.models import ModelInfo, Provider, ReplayProvider, Reply, Request, ScriptedProvider
+from compileloop_lsp.project.api import check, check_async, repair, repair_async
+from compileloop_lsp.runs.records import CheckResult, RepairResult
+
+__all__ = [
+    "AttemptStatus",
+    "Candidate",
+    "CheckResult",
+    "Command",
+    "CompileLoopError",
+    "Executor",
+    "InfrastructureError",
+    "ModelError",
+    "ModelInfo",
+    "Outcome",
+    "Patch",
+    "Proposer",
+    "Provider",
+    "RepairResult",
+    "RepairStatus",
+    "ReplayProvider",
+    "Reply",
+    "Request",
+    "ScriptedProvider",
+    "SettingsError",
+    "Task",
+    "check",
+    "check_async",
+    "repair",
+    "repair_async",
+]

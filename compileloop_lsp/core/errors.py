@@ -23,3 +23,7 @@ class RecordError(CompileLoopError):
 
 class PatchError(CompileLoopError):
     """A patch does not fit the text that it is applied to."""
+
+
+class Unrepairable(CompileLoopError):
+    """A proposer found that no change to code can mend the problem, as with a flaky test."""

@@ -6,7 +6,7 @@ from enum import IntEnum, StrEnum
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Lines, Span
+from compileloop_lsp.core.text import Lines, Span, plural
 
 
 class Category(StrEnum):
@@ -120,6 +120,21 @@ class Report:
     @property
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.is_error]
+
+    @property
+    def summary(self) -> str:
+        """The result on one line."""
+        passed, failed = self.count(TestStatus.PASSED, TestStatus.FLAKY), self.count(TestStatus.FAILED)
+        if self.outcome is Outcome.PASSED and not self.ran_tests:
+            return f"{self.tool} compiled the project; tests were not run"
+        if self.outcome is Outcome.PASSED:
+            return f"{self.tool} passed: {plural(passed, 'test')}" if passed else f"{self.tool} passed, but no test ran"
+        head = f"{self.tool} {'timed out' if self.outcome is Outcome.TIMED_OUT else 'failed'}"
+        others = sum(not error.test for error in self.errors)
+        parts = [plural(others, "error")] if others else []
+        if failed:
+            parts.append(f"{failed} of {plural(passed + failed, 'test')} failed")
+        return f"{head}: {', '.join(parts)}"
 
     def count(self, *statuses: TestStatus) -> int:
         return sum(status in statuses for status in self.tests.values())

@@ -9,14 +9,12 @@ from pathlib import Path
 
 from compileloop_lsp.build.maven.events import Events, Step
 from compileloop_lsp.build.maven.launcher import JvmOptions, command_line, find_maven, log_file
-from compileloop_lsp.build.maven.poms import POM
 from compileloop_lsp.build.maven.reading import Run, read_report
 from compileloop_lsp.build.mirror import scratch_folder, slot_of
 from compileloop_lsp.build.output import MAX_LOG_BYTES, Output
 from compileloop_lsp.build.places import Places
-from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Executor, Mirrors, Process, Tests
-from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.report import Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 
@@ -48,10 +46,6 @@ class MavenChecker:
         tests: Tests = Tests.ALL,
         progress: Callable[[str], None] = lambda step: None,
     ) -> Report:
-        if POM not in snapshot.files:
-            raise InfrastructureError(
-                f"There is no {POM} in {self.root}. Name the folder of a Maven project."
-            )
         if tests is Tests.QUICK and not self.tests_are_slow:
             with suppress(_TestsAreSlow):
                 return await self._build(snapshot, tests, progress)
@@ -81,7 +75,8 @@ class MavenChecker:
             report,
             command=(Path(maven[-1]).name, *self.arguments, goal),
             seconds=time.monotonic() - started,
-            ran_tests=tests is not Tests.NONE,
+            # A build that stops at a compile error is the same with or without its tests.
+            ran_tests=tests is not Tests.NONE or max(report.phases.values(), default=Phase.DONE) < Phase.TEST,
         )
 
     async def _run(

@@ -1,0 +1,122 @@
+"""Results as text for a terminal. Nothing from a build or a model can steer it."""
+
+import io
+import json as json_module
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from compileloop_lsp.core.outcome import RepairStatus
+from compileloop_lsp.core.report import Outcome, Severity
+from compileloop_lsp.core.text import printable
+from compileloop_lsp.project.doctor import Finding
+from compileloop_lsp.runs.records import CheckResult, ProblemRecord, RepairResult, Result
+
+_MOST_PROBLEMS = 10  # in a repair's report; `test` lists them all
+_MOST_RELATED = 5
+_DIFF_COLOURS = {"+++ ": "1", "--- ": "1", "@@": "36", "+": "32", "-": "31"}
+_REPAIR_STYLES = {
+    RepairStatus.VERIFIED_CANDIDATE: "bold green",
+    RepairStatus.ALREADY_PASSING: "bold green",
+    RepairStatus.PARTIAL: "bold yellow",
+}
+
+
+def never_fail_on_a_character() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def error(message: str) -> None:
+    Console(stderr=True, soft_wrap=True).print(Text("error: ", "bold red") + Text(printable(message)))
+
+
+def json(value: object) -> None:
+    print(json_module.dumps(value, indent=2))
+
+
+def result(run: Result, *, as_json: bool) -> None:
+    if as_json:
+        json(run.model_dump(mode="json"))
+        return
+    _check(run) if isinstance(run, CheckResult) else _repair(run)
+    if run.run_dir:
+        _line((f"Record: {run.run_dir}", "dim"))
+
+
+def runs(found: Sequence[Result]) -> None:
+    if not found:
+        _line("No runs yet. `compileloop test` and `compileloop repair` each leave one.")
+    for run in found:
+        when = f"{run.started.astimezone():%Y-%m-%d %H:%M:%S}"
+        _line((f"{when}  {run.kind:6}  {run.state:20}", "bold"), f"  {run.project}")
+        _line((f"    {run.run_dir}", "dim"))
+
+
+def findings(found: Sequence[Finding]) -> None:
+    for finding in found:
+        mark = ("ok     ", "green") if finding.ok else ("missing", "bold red") if finding.required else ("note   ", "yellow")
+        _line(mark, (f" {finding.name}: ", "bold"), finding.detail)
+        if finding.remedy:
+            _line(f"        {finding.remedy}")
+
+
+def _check(run: CheckResult) -> None:
+    _problems(run.problems)
+    if run.unrecognised:
+        _line(("Error lines that nothing explained:", "bold"))
+        _line("\n".join(f"  {line}" for line in run.unrecognised))
+    _line((run.message, "bold green" if run.outcome is Outcome.PASSED else "bold red"))
+
+
+def _repair(run: RepairResult) -> None:
+    if run.status is not RepairStatus.INFRASTRUCTURE_ERROR or run.attempts:
+        _problems(run.problems, _MOST_PROBLEMS)
+    if run.diff:
+        _line()
+        for step in run.steps:
+            _line((step.summary, "bold"), (f" ({step.proposer})", "dim"))
+        _line()
+        _diff(run.diff)
+        _line()
+    if run.remaining:
+        _line(("Problems that remain:", "bold"))
+        _problems(run.remaining, _MOST_PROBLEMS)
+    for note in run.notes:
+        _line((note, "yellow"))
+    _line((run.message, _REPAIR_STYLES.get(run.status, "bold red")))
+    if patch := run.patch_file or run.partial_patch_file:
+        command = ["git", "-C", run.project, "apply", patch]
+        _line("Nothing has been changed. To apply it:")
+        _line("  ", (subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command), "cyan"))
+
+
+def _problems(problems: Sequence[ProblemRecord], most: int | None = None) -> None:
+    for problem in problems[:most]:
+        style = "bold red" if problem.severity is Severity.ERROR else "bold yellow"
+        test = f"{problem.test}: " if problem.test else ""
+        message = problem.message.replace("\n", "\n  ")
+        _line((f"{problem.where}: ", "bold"), (f"{problem.severity}: ", style), test + message)
+        for place in problem.related[:_MOST_RELATED]:
+            _line((f"    {place.where}: {place.message}", "dim"))
+    if most and len(problems) > most:
+        _line((f"and {len(problems) - most} more", "dim"))
+
+
+def _diff(diff: str) -> None:
+    # Not through rich, which would turn tabs into spaces.
+    console = Console()
+    coloured = console.color_system is not None and not console.no_color and not console.legacy_windows
+    for line in printable(diff).removesuffix("\n").split("\n"):
+        colour = next((code for start, code in _DIFF_COLOURS.items() if line.startswith(start)), None)
+        print(f"\x1b[{colour}m{line}\x1b[0m" if colour and coloured else line)
+
+
+def _line(*parts: str | tuple[str, str]) -> None:
+    styled = [(part, "") if isinstance(part, str) else part for part in parts]
+    Console(soft_wrap=True).print(Text.assemble(*((printable(text), style) for text, style in styled)))

@@ -1,0 +1,58 @@
+"""What the verifying build ran, in figures and in one honest line."""
+
+from dataclasses import dataclass
+
+from compileloop_lsp.core.regression import KnownTests, compare_tests
+from compileloop_lsp.core.report import Category, Outcome, Phase, Report, TestStatus
+from compileloop_lsp.core.text import plural
+
+
+@dataclass(frozen=True)
+class Evidence:
+    summary: str
+    command: tuple[str, ...]
+    modules: tuple[str, ...]  # built and tested from empty outputs
+    passed: int
+    failed: int
+    skipped: int
+    fixed: int
+    baseline: str  # what the tests were compared with: "current", "earlier" or "none"
+    seconds: float
+
+
+def evidence_of(after: Report, known: KnownTests) -> Evidence:
+    """`known` is what was known of the tests before the repair began."""
+    changes = compare_tests(known, after.tests)
+    passed, failed = after.count(TestStatus.PASSED, TestStatus.FLAKY), after.count(TestStatus.FAILED)
+    skipped = after.count(TestStatus.SKIPPED, TestStatus.ABORTED)
+    compile_errors = sum(error.category is Category.COMPILE for error in after.errors)
+    uncompared = sum(known.status(test) is None for test in after.tests)
+    details = [f"{len(changes.fixed)} fixed"] if changes.fixed else []
+    if skipped:
+        details.append(f"{skipped} skipped")
+    if uncompared < len(after.tests) and not changes.unexplained:
+        details.append("none regressed")
+    elif passed and not failed:
+        details.append("no earlier results to compare with")
+
+    if after.outcome is Outcome.PASSED:
+        head = after.summary
+    elif compile_errors:
+        head = f"{after.tool} got past the problem; {plural(compile_errors, 'compile error')} left"
+    elif changes.unexplained:
+        head = f"{after.tool} compiles; {plural(failed, 'test')} {'fails' if failed == 1 else 'fail'}, cause unknown"
+    elif failed:
+        head = f"{after.tool} got past the problem; {plural(failed, 'test')} still failing, {passed} passed"
+    else:
+        head = f"{after.tool} got past the problem, but the build still fails"
+    return Evidence(
+        ", ".join([head, *details]),
+        after.command,
+        tuple(name for name, phase in after.phases.items() if phase is Phase.DONE),
+        passed,
+        failed,
+        skipped,
+        len(changes.fixed),
+        "current" if known.current else "earlier" if known.earlier else "none",
+        round(after.seconds, 2),
+    )

@@ -1,0 +1,89 @@
+"""How a repair ends, and the events on its way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from compileloop_lsp.core.candidate import Attempt
+from compileloop_lsp.core.evidence import Evidence
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.snapshot import Snapshot
+
+
+class RepairStatus(StrEnum):
+    ALREADY_PASSING = "ALREADY_PASSING"
+    VERIFIED_CANDIDATE = "VERIFIED_CANDIDATE"
+    PARTIAL = "PARTIAL"
+    NOT_FIXED = "NOT_FIXED"
+    NO_PROGRESS = "NO_PROGRESS"
+    AI_UNAVAILABLE = "AI_UNAVAILABLE"
+    INFRASTRUCTURE_ERROR = "INFRASTRUCTURE_ERROR"
+    CANCELLED = "CANCELLED"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One adopted candidate."""
+
+    proposer: str
+    summary: str
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Solution:
+    """All that a repair changes."""
+
+    base: Snapshot
+    patch: Patch = field(default_factory=Patch)
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def title(self) -> str:
+        more = f" (and {len(self.steps) - 1} more)" if len(self.steps) > 1 else ""
+        return self.steps[0].summary.partition("\n")[0] + more
+
+
+@dataclass(frozen=True)
+class Repair:
+    status: RepairStatus
+    message: str  # what happened and, without a repair, what to do next
+    attempts: tuple[Attempt, ...] = ()
+    # These three are there for a verified or partial repair.
+    solution: Solution | None = None
+    evidence: Evidence | None = None
+    report: Report | None = None  # the real build of the solution
+    needs_test_changes: bool = False  # only the ban on test changes stood in a candidate's way
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: str
+
+
+@dataclass(frozen=True)
+class Note:
+    message: str
+
+
+@dataclass(frozen=True)
+class Baseline:
+    report: Report
+
+
+@dataclass(frozen=True)
+class Verifying:
+    """A candidate passed the screen, and its real build starts."""
+
+    solution: Solution
+
+
+@dataclass(frozen=True)
+class Attempted:
+    attempt: Attempt
+    snapshot: Snapshot  # that the attempt's patch was made for
+
+
+Event = Progress | Note | Baseline | Verifying | Attempted
+Listener = Callable[[Event], None]

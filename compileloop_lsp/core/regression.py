@@ -1,0 +1,78 @@
+"""Compares the tests of a build with what is known of them from before."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from compileloop_lsp.core.report import TestId, TestStatus
+
+Results = Mapping[TestId, TestStatus]
+
+
+@dataclass(frozen=True)
+class KnownTests:
+    # From builds of this repair. Each of these tests must still be there afterwards.
+    current: Results = field(default_factory=dict)
+    # From the last build that ran tests, for code that does not compile now. The user may have removed some.
+    earlier: Results = field(default_factory=dict)
+
+    def status(self, test: TestId) -> TestStatus | None:
+        return self.current.get(test) or self.earlier.get(test)
+
+    def __bool__(self) -> bool:
+        return bool(self.current or self.earlier)
+
+
+@dataclass(frozen=True)
+class TestChanges:
+    fixed: tuple[TestId, ...]
+    regressed: Mapping[TestId, str]  # with what happened to each
+    unexplained: tuple[TestId, ...]  # fail, and were never seen to run
+
+
+def compare_tests(known: KnownTests, after: Results) -> TestChanges:
+    fixed, regressed, unexplained = [], {}, []
+    for test, now in after.items():
+        was = known.status(test)
+        if now is TestStatus.PASSED:
+            if was is TestStatus.FAILED:
+                fixed.append(test)
+        elif now is was or (now is TestStatus.SKIPPED and was in (None, TestStatus.ABORTED)):
+            continue
+        elif now is TestStatus.FAILED and was is None:
+            unexplained.append(test)
+        else:
+            regressed[test] = _WHAT_HAPPENED[now]
+    for test, was in known.current.items():
+        if test in after or was in (TestStatus.SKIPPED, TestStatus.ABORTED):
+            continue
+        if was is TestStatus.FAILED and _ran_in_its_place(test, known.current, after):
+            fixed.append(test)
+        else:
+            regressed[test] = "no longer runs"
+    return TestChanges(tuple(fixed), regressed, tuple(unexplained))
+
+
+_WHAT_HAPPENED = {
+    TestStatus.FAILED: "fails now",
+    TestStatus.SKIPPED: "is skipped now",
+    TestStatus.ABORTED: "is aborted by main code",
+    TestStatus.FLAKY: "is flaky: it passed only when run again",
+}
+
+
+def _ran_in_its_place(failed: TestId, before: Results, after: Results) -> bool:
+    """A failed set-up, crash or hang is one entry, which gives way to the tests that it kept from running."""
+
+    def in_suite(test: TestId) -> bool:
+        outer = failed.suite.partition("$")[0]
+        return test.module == failed.module and test.suite.partition("$")[0] == outer
+
+    stood_for_all = not failed.name or not any(in_suite(test) and test != failed for test in before)
+    heirs = [
+        status
+        for test, status in after.items()
+        if in_suite(test)
+        and (not failed.name or test not in before)
+        and (stood_for_all or test.name.startswith(failed.name.partition("(")[0]))
+    ]
+    return TestStatus.PASSED in heirs

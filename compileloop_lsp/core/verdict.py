@@ -1,0 +1,103 @@
+"""Decides what a real build proves about a patch. Only this file can call a patch verified."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+from compileloop_lsp.core.candidate import AttemptStatus
+from compileloop_lsp.core.compare import compare
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.regression import KnownTests, TestChanges, compare_tests
+from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestId, TestStatus
+
+_MOST_REASONS = 10
+
+
+class Kind(Enum):
+    MET = "met"  # the whole build passes
+    PROGRESS = "progress"  # past the problem, with nothing regressed, but others remain
+    REJECTED = "rejected"
+    INCONCLUSIVE = "inconclusive"  # the build proves nothing, and would not for another patch
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: Kind
+    status: AttemptStatus
+    reasons: tuple[str, ...] = ()
+    # Tests that fail for no known reason. The likeliest cause is the patch.
+    doubts: int = 0
+
+
+def judge(before: Report, after: Report, patch: Patch, target: Problem, known: KnownTests) -> Verdict:
+    """`after` is the real build of `patch` on top of `before`."""
+    if after.outcome is Outcome.TIMED_OUT:
+        return _rejected(AttemptStatus.TIMED_OUT, [after.describe(error) for error in after.errors])
+    if faults := compile_faults(before, after, patch, target) + _new_build_errors(before, after):
+        return _rejected(AttemptStatus.BUILD_FAILED, faults)
+    tests = compare_tests(known, after.tests)
+    if tests.regressed:
+        return _rejected(AttemptStatus.REGRESSED, _regressions(tests.regressed, after))
+    if target.test and not _is_mended(target.test, after, tests):
+        failures = [after.describe(error) for error in after.errors if error.test == target.test]
+        return _rejected(AttemptStatus.BUILD_FAILED, failures or [f"{target.test} still fails"])
+    if gap := _gap_in_evidence(after, patch):
+        return Verdict(Kind.INCONCLUSIVE, AttemptStatus.BUILD_FAILED, (gap,))
+    if after.outcome is Outcome.PASSED:
+        return Verdict(Kind.MET, AttemptStatus.VERIFIED)
+    remaining = tuple(after.describe(error) for error in after.errors[:_MOST_REASONS])
+    return Verdict(Kind.PROGRESS, AttemptStatus.PARTIAL, remaining, len(tests.unexplained))
+
+
+def compile_faults(before: Report, after: Report, patch: Patch, target: Problem) -> list[str]:
+    """Compile errors that rule a patch out: its own, and the one that it was meant to clear."""
+    errors = compare(before.problems, after.problems, patch, after.layout)
+    if target.category is not Category.COMPILE:
+        own = [error for error in (*errors.introduced, *errors.unmasked) if not _was_unreached(error, before)]
+        return [after.describe(error) for error in own]
+    faults = [after.describe(error) for error in errors.introduced]
+    if target in errors.kept:
+        faults.append(after.describe(errors.kept[target]))
+    elif target in errors.hidden:
+        faults.append("the compiler no longer gets as far as the error")
+    return faults
+
+
+def _was_unreached(error: Problem, before: Report) -> bool:
+    return before.phases.get(error.module or "") is Phase.NOT_REACHED
+
+
+def _new_build_errors(before: Report, after: Report) -> list[str]:
+    old = {error.headline for error in before.errors}
+    return [after.describe(error) for error in after.errors if not error.is_repairable and error.headline not in old]
+
+
+def _is_mended(test: TestId, after: Report, tests: TestChanges) -> bool:
+    return after.tests.get(test) is TestStatus.PASSED or test in tests.fixed
+
+
+def _gap_in_evidence(after: Report, patch: Patch) -> str | None:
+    if not after.ran_tests:
+        return "the build did not run the tests"
+    needed = after.layout.affected_by(patch.paths)
+    if left_out := [module.name for module in needed if not module.selected]:
+        return (
+            f"the change bears on {', '.join(left_out)}, which the build's arguments leave out; "
+            "remove -pl or -rf from them"
+        )
+    phases = [after.phases.get(module.name, Phase.NOT_REACHED) for module in needed]
+    if after.outcome is Outcome.PASSED and set(phases) != {Phase.DONE}:
+        return "the build passed without building the changed modules"
+    if set(phases) <= {Phase.NOT_REACHED}:
+        return "the build stopped before it compiled the change"
+    return None
+
+
+def _regressions(regressed: Mapping[TestId, str], after: Report) -> list[str]:
+    messages = {error.test: f": {error.headline}" for error in after.errors}
+    return [f"{test} {happened}{messages.get(test, '')}" for test, happened in regressed.items()]
+
+
+def _rejected(status: AttemptStatus, reasons: list[str]) -> Verdict:
+    more = [f"and {len(reasons) - _MOST_REASONS} more"] if len(reasons) > _MOST_REASONS else []
+    return Verdict(Kind.REJECTED, status, (*reasons[:_MOST_REASONS], *more))

@@ -1,0 +1,52 @@
+"""What a repair is after."""
+
+from dataclasses import dataclass, replace
+
+from compileloop_lsp.core.compare import follow, is_same
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.policy import Policy
+from compileloop_lsp.core.regression import KnownTests
+from compileloop_lsp.core.report import Category, Problem, Report, TestStatus
+
+
+@dataclass(frozen=True)
+class Goal:
+    policy: Policy
+    # The problem that the user clicked on. Without one, the goal is the whole build.
+    focus: Problem | None = None
+    # Patches that the user has seen and wants something other than.
+    declined: frozenset[str] = frozenset()
+
+    def left_alone(self, baseline: Report) -> list[Problem]:
+        """The errors that the user saw and did not ask about."""
+        if not self.focus:
+            return []
+        asked = find(self.focus, baseline)
+        # If the build does not get as far as the clicked problem, what stands in its way must go first.
+        return [error for error in baseline.errors if error is not asked] if asked else []
+
+    def targets(self, report: Report, leave: list[Problem], known: KnownTests) -> list[Problem]:
+        """What is still to be mended, in the order in which to try."""
+
+        def is_wanted(error: Problem) -> bool:
+            if error in leave:
+                return False
+            failed_all_along = error.test and known.earlier.get(error.test) is TestStatus.FAILED
+            return not (self.focus and not self.focus.test and failed_all_along)
+
+        wanted = [error for error in report.errors if error.is_repairable and is_wanted(error)]
+        return sorted(wanted, key=lambda error: (error.category is not Category.COMPILE, error.stage))
+
+    def after(self, edits: Patch) -> "Goal":
+        """The same goal for a project that the user has edited since."""
+        return replace(self, focus=self.focus and follow(self.focus, edits))
+
+
+def find(problem: Problem, report: Report) -> Problem | None:
+    """The error of `report` that is `problem`, else the nearest like it: checkers differ in the details."""
+    errors = [error for error in report.errors if error.is_repairable]
+    if same := next((error for error in errors if error == problem or is_same(problem, error)), None):
+        return same
+    start = problem.span.start if problem.span else 0
+    alike = [e for e in errors if (e.category, e.path, e.test) == (problem.category, problem.path, problem.test)]
+    return min(alike, key=lambda error: abs((error.span.start if error.span else 0) - start), default=None)

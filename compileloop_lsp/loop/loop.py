@@ -1,0 +1,209 @@
+"""The repair loop: mend one problem after another, keeping only what the real build confirms."""
+
+import time
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+
+from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Miss, Task
+from compileloop_lsp.core.compare import compare
+from compileloop_lsp.core.errors import InfrastructureError, ModelError, Unrepairable
+from compileloop_lsp.core.evidence import evidence_of
+from compileloop_lsp.core.outcome import Attempted, Listener, Note, Progress, Repair, RepairStatus, Solution, Step
+from compileloop_lsp.core.protocols import Checker, Screen
+from compileloop_lsp.core.regression import KnownTests, Results
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.verdict import Kind, Verdict
+from compileloop_lsp.loop.goal import Goal
+from compileloop_lsp.loop.source import Source
+from compileloop_lsp.loop.messages import not_code, why_not_repaired
+from compileloop_lsp.loop.trial import Finding, Trial
+
+_MOST_STEPS = 25
+_MOST_TARGETS_PER_STEP = 3
+
+
+@dataclass(frozen=True)
+class _State:
+    """The project with the steps adopted so far."""
+
+    solution: Solution
+    report: Report
+    known: KnownTests
+    leave: list[Problem]
+    verdict: Verdict | None = None
+
+
+class _Inconclusive(Exception):
+    pass
+
+
+@dataclass
+class Loop:
+    """One run. The first source is asked first."""
+
+    goal: Goal
+    checker: Checker
+    screen: Screen | None
+    sources: Sequence[Source]
+    emit: Listener
+    earlier_tests: Results = field(default_factory=dict)
+    previous: Snapshot | None = None
+    _attempts: list[Attempt] = field(default_factory=list)
+    _tried: dict[str, Finding] = field(default_factory=dict)
+    _stalled: bool = False
+    _needs_test_changes: bool = False
+    _model_error: ModelError | None = None
+
+    async def run(self, baseline: Report) -> Repair:
+        if baseline.outcome is Outcome.PASSED:
+            return Repair(RepairStatus.ALREADY_PASSING, f"Nothing to repair. {baseline.summary}.")
+        if not any(error.is_repairable for error in baseline.errors):
+            return Repair(RepairStatus.INFRASTRUCTURE_ERROR, not_code(baseline))
+        known = KnownTests(baseline.tests, self.earlier_tests)
+        state = _State(Solution(baseline.snapshot), baseline, known, self.goal.left_alone(baseline))
+        try:
+            while len(state.solution.steps) < _MOST_STEPS and (further := await self._step(state)):
+                state = further
+        except InfrastructureError as error:
+            return self._end(state, known, RepairStatus.INFRASTRUCTURE_ERROR, str(error))
+        except (Unrepairable, _Inconclusive) as reason:
+            return self._end(state, known, RepairStatus.NOT_FIXED, str(reason))
+        if self._model_error:
+            return self._end(state, known, RepairStatus.AI_UNAVAILABLE, str(self._model_error))
+        return self._end(state, known, RepairStatus.NO_PROGRESS if self._stalled else RepairStatus.NOT_FIXED)
+
+    async def _step(self, state: _State) -> _State | None:
+        """The state after mending one more problem, if any can be."""
+        for target in self.goal.targets(state.report, state.leave, state.known)[:_MOST_TARGETS_PER_STEP]:
+            if further := await self._mend(state, target):
+                return further
+            if target.category is Category.TEST:  # the other failing tests were part of that search
+                break
+        return None
+
+    async def _mend(self, state: _State, target: Problem) -> _State | None:
+        attempts: list[Attempt] = []
+        task = Task(
+            state.report,
+            target,
+            leave=tuple(state.leave),
+            allow_test_changes=self.goal.policy.allow_test_changes,
+            previous=self.previous,
+            attempts=attempts,
+            progress=lambda step: self.emit(Progress(step)),
+            note=lambda message: self.emit(Note(message)),
+        )
+        self.emit(Progress(f"Looking for a repair: {state.report.describe(target)}"))
+        doubtful: list[_State] = []
+        for source in self.sources:
+            try:
+                if not (source.learns and self._model_error) and (
+                    found := await self._ask(source, task, state, attempts, doubtful)
+                ):
+                    return found
+            except ModelError as error:
+                self._model_error = error
+        return min(doubtful, key=lambda option: option.verdict.doubts if option.verdict else 0, default=None)
+
+    async def _ask(
+        self, source: Source, task: Task, state: _State, attempts: list[Attempt], doubtful: list[_State]
+    ) -> _State | None:
+        """Try a source's candidates until one holds. Those under which tests fail are put aside."""
+        builds, own_patches, failures = 0, set[str](), list[frozenset[str]]()
+        started = time.monotonic()
+        async with aclosing(source.proposer.propose(task)) as proposals:
+            async for proposal in proposals:
+                if isinstance(proposal, Miss):
+                    finding = Finding(Verdict(Kind.REJECTED, proposal.status, proposal.reasons))
+                    attempts.append(self._record(source, proposal, finding, task, started))
+                    started = time.monotonic()
+                    continue
+                whole = _with(state.solution, source, proposal)
+                if not source.learns and (whole.patch.id in self._tried or whole.patch.id in self.goal.declined):
+                    continue
+                finding = await self._try(task, proposal, whole, state.known)
+                attempts.append(self._record(source, proposal, finding, task, started))
+                started = time.monotonic()
+                if finding.verdict.kind is Kind.INCONCLUSIVE:
+                    raise _Inconclusive(f"Not verified: {finding.verdict.reasons[0]}.")
+                if finding.verdict.kind is not Kind.REJECTED:
+                    further = _adopt(state, proposal, whole, finding)
+                    if not finding.verdict.doubts:
+                        return further
+                    doubtful.append(further)
+                if finding.report:
+                    failures.append(frozenset(f"{e.path} {e.test} {e.message}" for e in finding.report.errors))
+                repeats = whole.patch.id in own_patches or (len(failures) > 1 and failures[-1] == failures[-2])
+                own_patches.add(whole.patch.id)
+                builds += finding.built
+                if source.learns and repeats:
+                    self._stalled = True
+                    break
+                if builds >= source.most_builds:
+                    break
+        return None
+
+    async def _try(self, task: Task, candidate: Candidate, whole: Solution, known: KnownTests) -> Finding:
+        if whole.patch.id in self.goal.declined:
+            reason = "the user has seen this repair and asked for another"
+            return Finding(Verdict(Kind.REJECTED, AttemptStatus.POLICY_REJECTED, (reason,)))
+        if earlier := self._tried.get(whole.patch.id):
+            verdict = earlier.verdict
+            status = AttemptStatus.BUILD_FAILED if verdict.kind is Kind.PROGRESS else verdict.status
+            reasons = ("the same patch was tried before", *verdict.reasons)
+            return Finding(Verdict(Kind.REJECTED, status, reasons), earlier.report)
+        trial = Trial(self.checker, self.screen, self.goal.policy, self.emit)
+        finding = self._tried[whole.patch.id] = await trial.run(task, candidate, whole, known)
+        self._needs_test_changes |= finding.needs_test_changes
+        return finding
+
+    def _record(
+        self, source: Source, proposal: Candidate | Miss, finding: Finding, task: Task, started: float
+    ) -> Attempt:
+        verdict, seconds = finding.verdict, time.monotonic() - started
+        attempt = Attempt(source.proposer.name, proposal, verdict.status, verdict.reasons, seconds, finding.report)
+        self._attempts.append(attempt)
+        self.emit(Attempted(attempt, task.snapshot))
+        return attempt
+
+    def _end(self, state: _State, known: KnownTests, otherwise: RepairStatus, reason: str = "") -> Repair:
+        attempts = tuple(self._attempts)
+        if not state.verdict:
+            message = reason or why_not_repaired(
+                attempts,
+                self.sources,
+                stalled=self._stalled,
+                needs_test_changes=self._needs_test_changes,
+                wanted_another=bool(self.goal.declined),
+            )
+            return Repair(otherwise, message, attempts, needs_test_changes=self._needs_test_changes)
+        evidence = evidence_of(state.report, known)
+        verified = state.verdict.kind is Kind.MET
+        if reason and not verified:
+            self.emit(Note(reason))
+        return Repair(
+            RepairStatus.VERIFIED_CANDIDATE if verified else RepairStatus.PARTIAL,
+            f"{'Verified' if verified else 'Partial repair'}. {evidence.summary}.",
+            attempts,
+            state.solution,
+            evidence,
+            state.report,
+            needs_test_changes=self._needs_test_changes and not verified,
+        )
+
+
+def _with(solution: Solution, source: Source, candidate: Candidate) -> Solution:
+    step = Step(source.proposer.name, candidate.summary, candidate.notes)
+    return replace(solution, patch=solution.patch.then(candidate.patch), steps=(*solution.steps, step))
+
+
+def _adopt(state: _State, candidate: Candidate, whole: Solution, finding: Finding) -> _State:
+    after = finding.report
+    assert after, "only a real build gives a verdict other than rejected"
+    kept = compare(state.leave, after.problems, candidate.patch, after.layout).kept
+    left_tests = {error.test for error in state.leave if error.test}
+    leave = [*kept.values(), *(error for error in after.errors if error.test in left_tests)]
+    known = KnownTests(after.tests, state.known.earlier)
+    return _State(whole, after, known, leave, finding.verdict)

@@ -1,0 +1,53 @@
+"""What to tell the user when there is no repair."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from compileloop_lsp.core.candidate import Attempt, AttemptStatus
+from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.text import plural
+from compileloop_lsp.loop.source import Source
+
+_FATES = {
+    AttemptStatus.INVALID_RESPONSE: "was not a usable reply",
+    AttemptStatus.POLICY_REJECTED: "was refused",
+    AttemptStatus.DID_NOT_APPLY: "did not apply",
+    AttemptStatus.REGRESSED: "broke a test",
+    AttemptStatus.TIMED_OUT: "timed out",
+}
+
+
+def not_code(baseline: Report) -> str:
+    error = baseline.errors[0]
+    detail = "".join(error.message.partition("\n")[1:])
+    return f"The build fails, but not for a compile error or a failing test. {baseline.describe(error)}{detail}"
+
+
+def why_not_repaired(
+    attempts: Sequence[Attempt],
+    sources: Sequence[Source],
+    *,
+    stalled: bool,
+    needs_test_changes: bool,
+    wanted_another: bool,
+) -> str:
+    sentences = ["No other repair was found." if wanted_another else "No repair was found."]
+    if attempts:
+        counts = Counter(attempt.proposer for attempt in attempts)
+        tried = " and ".join(f"{plural(count, 'candidate')} by {name}" for name, count in counts.items())
+        last = attempts[-1]
+        reason = f": {'; '.join(last.reasons[:3])}".rstrip(".") if last.reasons else ""
+        subject = "it" if len(attempts) == 1 else "the last"
+        sentences.append(f"Tried {tried}; {subject} {_FATES.get(last.status, 'failed')}{reason}.")
+    elif sources:
+        sentences.append(f"Nothing came from: {', '.join(source.proposer.name for source in sources)}.")
+    if stalled:
+        sentences.append("Stopped early, because the replies brought nothing new.")
+    if needs_test_changes:
+        sentences.append("A candidate would edit tests: --allow-test-changes permits that.")
+    elif not any(source.learns for source in sources):
+        sentences.append(
+            "A model can repair more: install Ollama, run `ollama pull qwen2.5-coder:7b`, "
+            "and name it with --model or the model setting."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,77 @@
+"""One candidate's way: policy, screen, real build, verdict."""
+
+from dataclasses import dataclass, replace
+
+from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Task
+from compileloop_lsp.core.compare import is_same
+from compileloop_lsp.core.errors import InfrastructureError, PatchError
+from compileloop_lsp.core.outcome import Listener, Progress, Solution, Verifying
+from compileloop_lsp.core.policy import Policy
+from compileloop_lsp.core.protocols import Checker, Screen, Tests
+from compileloop_lsp.core.regression import KnownTests
+from compileloop_lsp.core.report import Category, Outcome, Report
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.verdict import Kind, Verdict, compile_faults, judge
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    report: Report | None = None
+    built: bool = False
+    needs_test_changes: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    checker: Checker
+    screen: Screen | None
+    policy: Policy
+    emit: Listener
+
+    async def run(self, task: Task, candidate: Candidate, whole: Solution, known: KnownTests) -> Finding:
+        """`whole` is what the repair would change in all, with this candidate on top."""
+        layout = task.report.layout
+        if violations := self.policy.violations(whole.patch, whole.base, layout):
+            lenient = replace(self.policy, allow_test_changes=True)
+            only_tests = not lenient.violations(whole.patch, whole.base, layout)
+            return replace(_rejected(AttemptStatus.POLICY_REJECTED, violations), needs_test_changes=only_tests)
+        if not candidate.patch or not whole.patch:
+            return _rejected(AttemptStatus.DID_NOT_APPLY, ["the patch changes nothing"])
+        try:
+            candidate.patch.apply(task.snapshot)
+            # From the start again, so that the build sees exactly the bytes that will be offered.
+            patched = whole.patch.apply(whole.base)
+        except PatchError as error:
+            return _rejected(AttemptStatus.DID_NOT_APPLY, [str(error)])
+        if screened_out := await self._screen(task, candidate, patched):
+            return screened_out
+
+        self.emit(Verifying(whole))
+        self.emit(Progress(f"Verifying: {candidate.summary}"))
+        after = await self.checker.check(patched, Tests.ALL, lambda step: self.emit(Progress(f"Verifying: {step}")))
+        old = {error.headline for error in task.report.errors}
+        for error in after.errors:
+            if error.category is Category.DEPENDENCY and error.headline not in old:
+                raise InfrastructureError(error.message)
+        return Finding(judge(task.report, after, candidate.patch, task.target, known), after, built=True)
+
+    async def _screen(self, task: Task, candidate: Candidate, patched: Snapshot) -> Finding | None:
+        before = await self._compile(task.snapshot, task)
+        after = await self._compile(patched, task) if before else None
+        if not before or not after:
+            return None
+        target = next((error for error in before.errors if is_same(error, task.target)), task.target)
+        faults = compile_faults(before, after, candidate.patch, target)
+        return replace(_rejected(AttemptStatus.BUILD_FAILED, faults), report=after) if faults else None
+
+    async def _compile(self, snapshot: Snapshot, task: Task) -> Report | None:
+        layout = task.report.layout
+        problems = await self.screen.compile(snapshot, layout) if self.screen else None
+        if problems is None:
+            return None
+        return Report(snapshot, Outcome.FAILED, problems, layout=layout, ran_tests=False)
+
+
+def _rejected(status: AttemptStatus, reasons: list[str]) -> Finding:
+    return Finding(Verdict(Kind.REJECTED, status, tuple(reasons)))

@@ -1,0 +1,85 @@
+"""The library's functions."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any
+
+from compileloop_lsp.core.outcome import Event, Listener, Note, Progress
+from compileloop_lsp.core.protocols import Executor, Proposer
+from compileloop_lsp.models import Provider
+from compileloop_lsp.project.project import DEFAULT_TIMEOUT, Project, Request
+from compileloop_lsp.project.settings import load_settings
+from compileloop_lsp.runs.records import CheckResult, RepairResult
+
+Folder = str | os.PathLike[str]
+
+
+async def check_async(
+    path: Folder, *, progress: Callable[[str], None] | None = None, **options: Any
+) -> CheckResult:
+    """Build and test a private copy of the project in `path`. Raises SettingsError for a bad option."""
+    async with aclosing(open_project(path, **options)) as project:
+        return await project.check(_listener(progress))
+
+
+async def repair_async(
+    path: Folder, *, progress: Callable[[str], None] | None = None, **options: Any
+) -> RepairResult:
+    """Look for a verified repair of the project in `path`, which is not changed.
+
+    `options` are the settings, in snake case. `provider` and `executor` also take an object of your own,
+    and `proposers` a list of them. `progress` is called with each step. Raises SettingsError for a bad option.
+    """
+    async with aclosing(open_project(path, **options)) as project:
+        _, result = await project.repair(Request(), _listener(progress))
+        return result
+
+
+def check(path: Folder, *, progress: Callable[[str], None] | None = None, **options: Any) -> CheckResult:
+    """As `check_async`, for code that runs no event loop."""
+    return asyncio.run(check_async(path, progress=progress, **options))
+
+
+def repair(path: Folder, *, progress: Callable[[str], None] | None = None, **options: Any) -> RepairResult:
+    """As `repair_async`, for code that runs no event loop."""
+    return asyncio.run(repair_async(path, progress=progress, **options))
+
+
+def open_project(
+    path: Folder,
+    *,
+    provider: Provider | str | None = None,
+    executor: Executor | str | None = None,
+    proposers: Sequence[Proposer] = (),
+    **options: Any,
+) -> Project:
+    root = project_root(path)
+    for name, choice in (("provider", provider), ("executor", executor)):
+        if isinstance(choice, str):
+            options[name] = choice
+    settings = load_settings(root, options)
+    return Project(
+        root,
+        settings.model_copy(update={"timeout": settings.timeout or DEFAULT_TIMEOUT}),
+        provider=None if isinstance(provider, str) else provider,
+        executor=None if isinstance(executor, str) else executor,
+        proposers=proposers,
+    )
+
+
+def project_root(path: Folder) -> Path:
+    """People also name the pom itself."""
+    root = Path(os.path.realpath(os.path.expanduser(path)))
+    return root.parent if root.name == "pom.xml" and root.is_file() else root
+
+
+def _listener(progress: Callable[[str], None] | None) -> Listener:
+    def listen(event: Event) -> None:
+        match event:
+            case Progress(text) | Note(text) if progress:
+                progress(text)
+
+    return listen

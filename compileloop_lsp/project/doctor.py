@@ -1,0 +1,101 @@
+"""Checks what a repair needs, and says how to mend what is missing."""
+
+import asyncio
+import re
+import shutil
+import tempfile
+from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from compileloop_lsp.build.maven.launcher import find_maven
+from compileloop_lsp.build.maven.poms import find_projects, surroundings
+from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError
+from compileloop_lsp.core.protocols import Command
+from compileloop_lsp.core.snapshot import File, Snapshot
+from compileloop_lsp.project.model_setup import describe_model
+from compileloop_lsp.project.settings import Settings, load_settings
+from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, state_folder
+from compileloop_lsp.system.host import HostExecutor, output_of
+from compileloop_lsp.system.jdk import find_jdk
+
+_OLDEST_MAVEN = (3, 8)
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    required: bool  # for the main job
+    detail: str
+    remedy: str = ""
+
+
+async def examine(root: Path | None, given: Mapping[str, Any], *, ignore_unknown: bool = False) -> list[Finding]:
+    """Runs no code of the project, so it needs no trust."""
+    try:
+        settings = load_settings(root, given, ignore_unknown=ignore_unknown)
+        findings = [Finding("Settings", True, True, "valid")]
+    except CompileLoopError as error:
+        settings, findings = Settings(), [_failed("Settings", error)]
+    checks = {"JDK": _jdk(), "Maven": _maven(root), "Storage": _storage()}
+    if root:
+        checks = {"Project": _project(root), **checks}
+    findings += await asyncio.gather(*(_required(name, check) for name, check in checks.items()))
+    ok, detail, remedy = await describe_model(settings)
+    return [*findings, Finding("Model", ok, False, detail, remedy), _container_engine()]
+
+
+async def _required(name: str, check: Awaitable[str]) -> Finding:
+    try:
+        return Finding(name, True, True, await check)
+    except CompileLoopError as error:
+        return _failed(name, error)
+
+
+def _failed(name: str, error: CompileLoopError) -> Finding:
+    cause, stop, remedy = str(error).partition(". ")
+    return Finding(name, False, True, cause + stop.strip(), remedy)
+
+
+async def _project(root: Path) -> str:
+    projects = find_projects(root)
+    if not projects:
+        raise InfrastructureError(f"There is no pom.xml in or below {root}. Name the folder of a Maven project.")
+    return ", ".join(map(str, projects))
+
+
+async def _jdk() -> str:
+    jdk = await find_jdk()
+    return f"{jdk.version} in {jdk.home}"
+
+
+async def _maven(root: Path | None) -> str:
+    for folder in (root, *root.parents) if root else ():
+        if (folder / ".mvn/wrapper/maven-wrapper.properties").is_file() and any(folder.glob("mvnw*")):
+            return f"the project's wrapper in {folder}"
+    (maven,) = find_maven(Snapshot({}), Path())
+    # Away from the project, whose .mvn folder could make Maven load its code.
+    status, output = await output_of(HostExecutor(), Command((maven, "-B", "--version"), Path(Path(maven).anchor)))
+    version = re.search(r"Apache Maven (\d+)\.(\d+)[\w.-]*", output)
+    if status != 0 or not version:
+        raise InfrastructureError(f"{maven} does not start. It says: {output.strip()[:300]}")
+    if (int(version[1]), int(version[2])) < _OLDEST_MAVEN:
+        raise InfrastructureError(f"{maven} is {version[0]}. Install Maven 3.8 or newer.")
+    return f"{version[0]} at {maven}"
+
+
+async def _storage() -> str:
+    for folder in (cache_folder(), state_folder()):
+        try:
+            tempfile.TemporaryFile(dir=make_private(folder)).close()
+        except OSError as error:
+            raise cannot_write(folder, error) from error
+    return f"copies in {cache_folder()}, records in {state_folder()}"
+
+
+def _container_engine() -> Finding:
+    found = ", ".join(path for name in ("docker", "podman") if (path := shutil.which(name)))
+    detail = f"builds run on this machine ({found} is not used)" if found else "none; builds run on this machine"
+    return Finding("Container engine", True, False, detail)

@@ -1,0 +1,69 @@
+"""The toolchain for Java projects that Maven builds."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from compileloop_lsp.build.maven.checker import MavenChecker
+from compileloop_lsp.build.maven.poms import POM, find_projects, is_output, surroundings
+from compileloop_lsp.build.tree import Tree
+from compileloop_lsp.core.candidate import Task
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.protocols import Proposer, Tests
+from compileloop_lsp.core.report import Problem, Report
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.java.compiler import Compiler
+from compileloop_lsp.java.rules.proposer import RuleProposer
+from compileloop_lsp.project.toolchain import Workshop
+
+
+class MavenToolchain:
+    source_suffix = ".java"
+
+    def __init__(self, shop: Workshop) -> None:
+        self._root = shop.root
+        self._tree = Tree(shop.root, self.source_suffix, is_output)
+        self._maven = MavenChecker(
+            shop.root, shop.mirrors, shop.executor, shop.time_limit, shop.settings.goal, shop.settings.maven_args
+        )
+        self._compiler = Compiler(shop.executor, shop.note)
+        self._rules = RuleProposer(self._compiler)
+
+    def read(self) -> Snapshot:
+        if not (self._root / POM).is_file():
+            raise InfrastructureError(_no_project(self._root))
+        around = surroundings(self._root)
+        return self._tree.read(around.outside, around.encoding)
+
+    @property
+    def tests_are_slow(self) -> bool:
+        return self._maven.tests_are_slow
+
+    async def warm_up(self) -> None:
+        await self._compiler.start()
+
+    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+        return await self._compiler.refine(await self._maven.check(snapshot, tests, progress))
+
+    async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
+        return await self._compiler.compile(snapshot, layout)
+
+    def proposers(self, *, quick: bool) -> list[Proposer]:
+        return [self._rules]
+
+    async def mend(self, task: Task, patch: Patch) -> Patch:
+        return await self._rules.mend(task, patch)
+
+    async def aclose(self) -> None:
+        await self._compiler.aclose()
+
+
+def _no_project(root: Path) -> str:
+    if not root.is_dir():
+        return f"{root} is not a folder. Name the folder that holds the project's {POM}."
+    if any(root.glob("build.gradle*")):
+        return f"{root} is a Gradle project, and only Maven projects are supported."
+    below = find_projects(root)
+    hint = f"Did you mean {below[0]}?" if below else "Name the folder of a Maven project."
+    return f"There is no {POM} in {root}. {hint}"

@@ -1,0 +1,188 @@
+"""One project: what the command line, the library and the language server stand on."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from compileloop_lsp.build.git import committed
+from compileloop_lsp.build.mirror import MirrorPool
+from compileloop_lsp.build.shared import SharedBuilds
+from compileloop_lsp.core.buffers import overlay
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.outcome import Baseline, Event, Listener, Progress, Repair, RepairStatus, Solution
+from compileloop_lsp.core.policy import Policy
+from compileloop_lsp.core.protocols import Executor, Proposer, Tests
+from compileloop_lsp.core.report import Outcome, Problem, Report
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.models import Provider
+from compileloop_lsp.project.maven import MavenToolchain
+from compileloop_lsp.project.model_setup import model_proposer, secrets_of
+from compileloop_lsp.project.settings import Settings
+from compileloop_lsp.project.toolchain import Toolchain, Workshop
+from compileloop_lsp.loop.goal import Goal
+from compileloop_lsp.loop.loop import Loop
+from compileloop_lsp.loop.source import Again, Source
+from compileloop_lsp.runs.last_tests import LastTests
+from compileloop_lsp.runs.recorder import RepairRecorder, record_check
+from compileloop_lsp.runs.records import CheckResult, RepairResult
+from compileloop_lsp.system.host import HostExecutor
+
+DEFAULT_TIMEOUT = 300.0
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to repair. The default is the whole build of what is on disk."""
+
+    snapshot: Snapshot | None = None
+    focus: Problem | None = None  # the clicked problem, as it lies in `snapshot`
+    allow_test_changes: bool = False
+    declined: frozenset[str] = frozenset()  # ids of patches that the user does not want
+    again: Solution | None = None  # an earlier solution to try first
+    baseline: Report | None = None  # the warm compiler's report of `snapshot`, which saves a build
+
+
+class Project:
+    def __init__(
+        self,
+        root: Path,
+        settings: Settings,
+        *,
+        provider: Provider | None = None,
+        executor: Executor | None = None,
+        proposers: Sequence[Proposer] = (),
+        note: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.root, self.settings = root, settings
+        executor = executor or HostExecutor(secrets_of(settings))
+        self._tools: Toolchain = MavenToolchain(
+            Workshop(root, settings, executor, MirrorPool(root), self._time_limit, note)
+        )
+        self._model = model_proposer(settings, provider, executor, self._tools.mend)
+        self._own_proposers = proposers
+        self.cancelled: RepairResult | None = None  # the record of the last repair that was cancelled
+        self._builds = SharedBuilds(self._tools)
+        self._last_tests = LastTests(root)
+        self._last_good: Snapshot | None = None
+        self._longest_build = 0.0
+        self._warming: asyncio.Task[None] | None = None
+
+    @property
+    def tests_are_slow(self) -> bool:
+        return self._tools.tests_are_slow
+
+    async def snapshot(self, buffers: Mapping[str, str] | None = None) -> Snapshot:
+        """The disk, with an editor's texts laid over it."""
+        return overlay(await asyncio.to_thread(self._tools.read), buffers or {})
+
+    async def build(
+        self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None], *, fresh: bool = False
+    ) -> Report:
+        """The real build of the user's own code."""
+        if fresh:
+            self._builds.forget()
+        report = await self._builds.check(snapshot, tests, progress)
+        self._last_tests.remember(report)
+        if report.outcome is not Outcome.TIMED_OUT:
+            self._longest_build = max(self._longest_build, report.seconds)
+        if report.outcome is Outcome.PASSED:
+            self._last_good = snapshot
+        return report
+
+    async def compile(self, snapshot: Snapshot, built: Report) -> Report | None:
+        """The warm compiler's word on `snapshot`, in the layout of an earlier build, if it has one."""
+        problems = await self._tools.compile(snapshot, built.layout)
+        if problems is None:
+            return None
+        outcome = Outcome.FAILED if any(problem.is_error for problem in problems) else Outcome.PASSED
+        log = "Found by the warm compiler, without a build:\n"
+        report = Report(snapshot, outcome, problems, layout=built.layout, tool="javac", ran_tests=False)
+        return replace(report, log=log + "".join(f"{report.describe(error)}\n" for error in report.errors))
+
+    def warm_up(self) -> None:
+        async def start() -> None:
+            with suppress(InfrastructureError):  # the build reports the same cause
+                await self._tools.warm_up()
+
+        self._warming = self._warming or asyncio.create_task(start())
+
+    async def check(self, listener: Listener) -> CheckResult:
+        """Build and test what is on disk, and keep a record."""
+        started = datetime.now(UTC)
+        try:
+            listener(Progress("Building"))
+            report = await self.build(await self.snapshot(), Tests.ALL, _steps("Building", listener), fresh=True)
+        except InfrastructureError as error:
+            return record_check(self.root, started, str(error))
+        return record_check(self.root, started, report)
+
+    async def repair(self, request: Request, listener: Listener) -> tuple[Repair, RepairResult]:
+        """Look for a repair, and keep a record, also when cancelled."""
+        recorder = RepairRecorder(self.root)
+
+        def emit(event: Event) -> None:
+            recorder.add(event)
+            listener(event)
+
+        try:
+            repair = await self._repair(request, self._sources(request), emit)
+        except asyncio.CancelledError:
+            self.cancelled = recorder.finish(Repair(RepairStatus.CANCELLED, "The repair was cancelled."))
+            raise
+        return repair, recorder.finish(repair)
+
+    async def prepare(self, request: Request) -> None:
+        """Do a repair's slow part ahead of the click. The builds are remembered; nothing is recorded."""
+        if self.settings.builtin:
+            sources = [Source(proposer, most_builds=2) for proposer in self._tools.proposers(quick=True)]
+            await self._repair(request, sources, lambda event: None)
+
+    async def aclose(self) -> None:
+        """End the resident processes. They start again when needed."""
+        if warming := self._warming:
+            self._warming = None
+            warming.cancel()
+            await asyncio.wait([warming])
+        await self._tools.aclose()
+
+    async def _repair(self, request: Request, sources: list[Source], emit: Listener) -> Repair:
+        try:
+            snapshot = request.snapshot or await self.snapshot()
+            self.warm_up()
+            baseline = self._builds.known(snapshot, Tests.ALL) or request.baseline
+            if not baseline:
+                emit(Progress("Building"))
+                baseline = await self.build(snapshot, Tests.ALL, _steps("Building", emit))
+        except InfrastructureError as error:
+            return Repair(RepairStatus.INFRASTRUCTURE_ERROR, str(error))
+        emit(Baseline(baseline))
+        settings = self.settings
+        policy = Policy(
+            settings.allow_test_changes or request.allow_test_changes,
+            settings.max_patch_files,
+            settings.max_patch_lines,
+            settings.max_patch_bytes,
+        )
+        previous = self._last_good or await asyncio.to_thread(committed, self.root, snapshot, self._tools.source_suffix)
+        goal = Goal(policy, request.focus, request.declined)
+        earlier_tests = self._last_tests.recall(baseline)
+        return await Loop(goal, self._builds, self._tools, sources, emit, earlier_tests, previous).run(baseline)
+
+    def _sources(self, request: Request) -> list[Source]:
+        model = [Source(self._model, self.settings.attempts, learns=True)] if self._model else []
+        if self.settings.response_file:
+            return model
+        again = [Again(request.again)] if request.again else []
+        builtin = self._tools.proposers(quick=False) if self.settings.builtin else []
+        proposers: list[Proposer] = [*again, *builtin, *self._own_proposers]
+        return [*map(Source, proposers), *model]
+
+    def _time_limit(self) -> float:
+        return self.settings.timeout or max(DEFAULT_TIMEOUT, 3 * self._longest_build)
+
+
+def _steps(title: str, listener: Listener) -> Callable[[str], None]:
+    return lambda step: listener(Progress(f"{title}: {step}"))

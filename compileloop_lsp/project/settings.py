@@ -1,0 +1,148 @@
+"""Settings, from flags or the editor, then the project's file, then the user's."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from compileloop_lsp.build.maven.launcher import check_arguments
+from compileloop_lsp.core.encoding import decode
+from compileloop_lsp.core.errors import SettingsError
+from compileloop_lsp.core.policy import Policy
+from compileloop_lsp.models.settings import ModelSettings
+from compileloop_lsp.system.folders import config_folder
+
+PROJECT_FILE = ".compileloop.toml"
+_FILE_VERSION = 1
+
+
+def _not_a_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+_Seconds = Annotated[float, BeforeValidator(_not_a_boolean), Field(gt=0, allow_inf_nan=False)]
+_Count = Annotated[int, BeforeValidator(_not_a_boolean), Field(gt=0)]
+
+
+class Settings(ModelSettings):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    timeout: _Seconds | None = None
+    goal: Literal["test", "package", "verify"] = "test"
+    maven_args: tuple[str, ...] = ()
+    executor: Literal["host"] = "host"
+    builtin: bool = True
+    search_timeout: _Seconds = 60
+    allow_test_changes: bool = False
+    max_patch_files: _Count = Policy.max_files
+    max_patch_lines: _Count = Policy.max_lines
+    max_patch_bytes: _Count = Policy.max_bytes
+    # Only the language server reads these.
+    build_mode: Literal["quick", "all", "compile", "off"] = "quick"
+    check_while_typing: bool = True
+    prepare_repairs: bool = True
+    hide_compile_diagnostics: bool = False
+
+    @field_validator("maven_args", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("maven_args")
+    @classmethod
+    def _stay_in_the_copy(cls, value: tuple[str, ...]) -> tuple[str, ...]:
+        check_arguments(value)
+        return value
+
+
+# Whoever can commit to a project must not decide where its readers' code and keys go, or what may be edited.
+_OPEN_TO_PROJECTS = frozenset(
+    {
+        *("timeout", "goal", "maven_args", "builtin", "search_timeout", "attempts", "ai_timeout", "reply_format"),
+        *("max_patch_files", "max_patch_lines", "max_patch_bytes"),
+        *("build_mode", "check_while_typing", "prepare_repairs", "hide_compile_diagnostics"),
+    }
+)
+
+
+def user_file() -> Path:
+    return config_folder() / "config.toml"
+
+
+def load_settings(root: Path | None, given: Mapping[str, Any], *, ignore_unknown: bool = False) -> Settings:
+    """`given` holds flags, keyword arguments or the editor's settings, in any of their spellings."""
+    layers = [(str(user_file()), _read(user_file()))]
+    if root:
+        own = _read(root / PROJECT_FILE)
+        if barred := sorted(own.keys() - _OPEN_TO_PROJECTS):
+            raise SettingsError(
+                f"{root / PROJECT_FILE}: a project cannot set {', '.join(map(_spelt, barred))}. "
+                f"Use a flag, your editor's user settings, or {user_file()}."
+            )
+        layers.append((str(root / PROJECT_FILE), own))
+    layers.append(("", _normalised(given, "", ignore_unknown=ignore_unknown)))
+    merged: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for source, values in layers:
+        if values.keys() & {"api_key", "api_key_env"}:  # one choice, so the nearer layer replaces both
+            merged.pop("api_key", None)
+            merged.pop("api_key_env", None)
+        merged |= values
+        sources |= dict.fromkeys(values, source)
+    try:
+        return Settings.model_validate(merged)
+    except ValidationError as error:
+        raise SettingsError(" ".join(_explained(error, sources))) from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(decode(file.read_bytes(), "latin-1")[0])
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise SettingsError(f"Cannot read {file}: {error.strerror}.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f'{file} is not valid TOML: {error}. Write lines such as goal = "verify".') from error
+    if values.pop("version", _FILE_VERSION) != _FILE_VERSION:
+        raise SettingsError(f"{file} is not of version {_FILE_VERSION}. Correct its version, or upgrade CompileLoop.")
+    return _normalised(values, f"{file}: ", ignore_unknown=False)
+
+
+def _normalised(values: Mapping[str, Any], where: str, *, ignore_unknown: bool) -> dict[str, Any]:
+    normalised = {}
+    for key, value in values.items():
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
+        if value is None or value == "":
+            continue
+        if name == "no_builtin":  # these two are spelt as their flags are
+            name, value = "builtin", (not value if isinstance(value, bool) else None)
+        elif name == "maven_arg":
+            name = "maven_args"
+        if name in Settings.model_fields:
+            normalised[name] = value
+        elif not ignore_unknown:
+            close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+            hint = f"Did you mean {_spelt(close[0])}?" if close else "Remove it."
+            raise SettingsError(f"{where}{key} is not a setting. {hint}")
+    return normalised
+
+
+def _explained(error: ValidationError, sources: Mapping[str, str]) -> list[str]:
+    sentences = []
+    for found in error.errors(include_input=False):
+        name = str(found["loc"][0]) if found["loc"] else ""
+        where = f" in {sources[name]}" if sources.get(name) else ""
+        reason = found["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        sentences.append(f"The setting {_spelt(name)}{where} is wrong: {reason.replace('tuple', 'list')}.")
+    return sentences
+
+
+def _spelt(name: str) -> str:
+    return name.replace("_", "-")

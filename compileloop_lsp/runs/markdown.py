@@ -1,0 +1,58 @@
+"""A run's readable report. What came from a build or a model is escaped or fenced."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from compileloop_lsp.core.text import printable
+from compileloop_lsp.runs.records import CheckResult, ProblemRecord, RepairResult, Result
+
+
+def markdown(result: Result) -> str:
+    blocks = [
+        f"# CompileLoop {result.kind}: {result.state.replace('_', ' ').lower()}",
+        _text(result.message),
+        _text(f"{result.project}, {result.started:%Y-%m-%d %H:%M} UTC, {result.seconds:.1f} s"),
+    ]
+    if isinstance(result, CheckResult):
+        blocks += _problems("Problems", result.problems)
+        if result.unrecognised:
+            blocks += ["## Error lines that nothing explained", _fenced("\n".join(result.unrecognised))]
+    else:
+        blocks += _repair(result)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _repair(result: RepairResult) -> Iterator[str]:
+    if result.diff:
+        yield "## Change"
+        yield _list(f"{step.summary} ({step.proposer})" for step in result.steps)
+        yield _fenced(result.diff, "diff")
+    if result.notes:
+        yield from ("## Notes", _list(result.notes))
+    yield from _problems("Problems that remain", result.remaining)
+    yield from _problems("Problems before", result.problems)
+    for number, attempt in enumerate(result.attempts, 1):
+        yield f"## Attempt {number}: {attempt.status.replace('_', ' ').lower()}"
+        yield _text(f"{attempt.summary} ({attempt.proposer}, {attempt.seconds:.1f} s)")
+        if attempt.reasons:
+            yield _list(attempt.reasons)
+
+
+def _problems(title: str, problems: list[ProblemRecord]) -> Iterator[str]:
+    if problems:
+        yield f"## {title}"
+        yield _fenced("\n".join(f"{p.where}: {p.severity}: {p.test + ': ' if p.test else ''}{p.message}" for p in problems))
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _text(text: str) -> str:
+    escaped = re.sub(r"[\\`*_\[\]<>&#|~!$]|^[-+=]", r"\\\g<0>", " ".join(printable(text).split()))
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", escaped)
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"

@@ -1,0 +1,115 @@
+"""Writes a run's record as it goes, so that even a killed run leaves a whole one."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from compileloop_lsp.core.candidate import AttemptStatus, Candidate
+from compileloop_lsp.core.diff import git_diff, readable_diff
+from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Note, Repair, RepairStatus
+from compileloop_lsp.core.report import Report
+from compileloop_lsp.runs.markdown import markdown
+from compileloop_lsp.runs.records import (
+    AttemptRecord,
+    CheckResult,
+    ProblemRecord,
+    RepairResult,
+    Result,
+    StepRecord,
+    TestCounts,
+)
+from compileloop_lsp.runs.store import REPORT_JSON, REPORT_TEXT, new_run_folder
+from compileloop_lsp.system.folders import make_private, write_atomically
+
+_BASELINE_LOG = "baseline.log"
+
+
+def record_check(root: Path, started: datetime, report: Report | str) -> CheckResult:
+    """`report` is the reason if the build could not start."""
+    folder = new_run_folder(root, started)
+    message = report if isinstance(report, str) else f"{report.summary}."
+    result = CheckResult(run_dir=str(folder), project=str(root), started=started, message=message)
+    if isinstance(report, Report):
+        _write(folder / _BASELINE_LOG, report.log)
+        result.outcome, result.tests = report.outcome, TestCounts.of(report)
+        result.problems = [ProblemRecord.of(problem, report.snapshot) for problem in report.problems]
+        result.unrecognised = list(report.unrecognised)
+    _save(folder, result)
+    return result
+
+
+class RepairRecorder:
+    def __init__(self, root: Path) -> None:
+        started = datetime.now(UTC)
+        self._folder = new_run_folder(root, started)
+        self._result = RepairResult(
+            run_dir=str(self._folder), project=str(root), started=started, message="The run did not finish."
+        )
+        _save(self._folder, self._result)
+
+    def add(self, event: Event) -> None:
+        match event:
+            case Baseline(report):
+                _write(self._folder / _BASELINE_LOG, report.log)
+                self._result.problems = _errors(report)
+            case Note(message) if message not in self._result.notes:
+                self._result.notes.append(message.encode(errors="replace").decode())
+            case Attempted():
+                self._add_attempt(event)
+            case _:
+                return
+        _save(self._folder, self._result)
+
+    def finish(self, repair: Repair) -> RepairResult:
+        fields = {**dict(self._result), "status": repair.status, "message": repair.message}
+        if repair.solution and repair.report:
+            solution, verified = repair.solution, repair.status is RepairStatus.VERIFIED_CANDIDATE
+            file = self._folder / ("fix.patch" if verified else "partial.patch")
+            write_atomically(file, git_diff(solution.patch, solution.base))
+            fields |= {
+                "patch_file" if verified else "partial_patch_file": str(file),
+                "diff": readable_diff(solution.patch),
+                "steps": [StepRecord(proposer=step.proposer, summary=step.summary) for step in solution.steps],
+                "evidence": repair.evidence,
+                "remaining": _errors(repair.report),
+                "notes": [*self._result.notes, *(note for step in solution.steps for note in step.notes)],
+            }
+        self._result = RepairResult.model_validate(fields)
+        _save(self._folder, self._result)
+        return self._result
+
+    def _add_attempt(self, event: Attempted) -> None:
+        attempt, proposal = event.attempt, event.attempt.proposal
+        self._result.attempts.append(
+            AttemptRecord(
+                proposer=attempt.proposer,
+                summary=proposal.summary,
+                seconds=round(attempt.seconds, 2),
+                status=attempt.status,
+                reasons=list(attempt.reasons),
+            )
+        )
+        folder = make_private(self._folder / f"attempt-{len(self._result.attempts)}")
+        for name, text in proposal.artifacts.items():
+            _write(folder / Path(name).name, text)
+        if isinstance(proposal, Candidate):
+            _write(folder / "normalised.diff", readable_diff(proposal.patch))
+        if attempt.status is AttemptStatus.POLICY_REJECTED:
+            _write(folder / "policy.txt", "\n".join(["refused", *attempt.reasons, ""]))
+        elif isinstance(proposal, Candidate):
+            _write(folder / "policy.txt", "allowed\n")
+        if report := attempt.report:
+            _write(folder / "verification.log", report.log or "\n".join(map(report.describe, report.errors)))
+
+
+def _errors(report: Report) -> list[ProblemRecord]:
+    return [ProblemRecord.of(error, report.snapshot) for error in report.errors]
+
+
+def _save(folder: Path, result: Result) -> None:
+    result.seconds = round((datetime.now(UTC) - result.started).total_seconds(), 2)
+    _write(folder / REPORT_JSON, result.model_dump_json(indent=2) + "\n")
+    _write(folder / REPORT_TEXT, markdown(result))
+
+
+def _write(file: Path, text: str) -> None:
+    write_atomically(file, text.encode(errors="replace"))

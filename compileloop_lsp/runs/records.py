@@ -1,0 +1,149 @@
+"""The JSON reports. Scripts and stored runs rely on these fields: add to them, but never rename or remove."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from compileloop_lsp.core.candidate import AttemptStatus
+from compileloop_lsp.core.evidence import Evidence
+from compileloop_lsp.core.outcome import RepairStatus
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report, Severity, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import Lines, Span
+
+SCHEMA = 1
+
+# File names and replies can hold halves of surrogate pairs, which JSON in UTF-8 cannot.
+Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True, defer_build=True)
+
+
+class Place(_Record):
+    """Lines and columns count code points from 1. The end is exclusive."""
+
+    file: Text | None = None
+    line: int | None = None
+    column: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None
+
+    @property
+    def where(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+
+
+class RelatedPlace(Place):
+    message: Text
+
+
+class ProblemRecord(Place):
+    category: Category
+    severity: Severity
+    message: Text
+    code: Text | None = None
+    test: Text | None = None
+    expected: Text | None = None
+    actual: Text | None = None
+    related: list[RelatedPlace] = []
+
+    @classmethod
+    def of(cls, problem: Problem, snapshot: Snapshot) -> Self:
+        return cls(
+            **_place(problem.path, problem.span, snapshot).model_dump(),
+            category=problem.category,
+            severity=problem.severity,
+            message=problem.message,
+            code=problem.code,
+            test=str(problem.test) if problem.test else None,
+            expected=problem.expected,
+            actual=problem.actual,
+            related=[
+                RelatedPlace(**_place(place.path, place.span, snapshot).model_dump(), message=place.label)
+                for place in problem.related
+            ],
+        )
+
+
+class TestCounts(_Record):
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        return cls(
+            passed=report.count(TestStatus.PASSED, TestStatus.FLAKY),
+            failed=report.count(TestStatus.FAILED),
+            skipped=report.count(TestStatus.SKIPPED, TestStatus.ABORTED),
+        )
+
+
+class _Run(_Record):
+    schema_version: int = Field(default=SCHEMA, alias="schema")
+    run_dir: Text | None = None
+    project: Text
+    started: datetime
+    seconds: float = 0
+    message: Text
+
+
+class CheckResult(_Run):
+    """The result of building and testing a project."""
+
+    kind: Literal["test"] = "test"
+    outcome: Outcome = Outcome.NOT_STARTED
+    tests: TestCounts = Field(default_factory=lambda: TestCounts())
+    problems: list[ProblemRecord] = []
+    unrecognised: list[Text] = []
+
+    @property
+    def state(self) -> str:
+        return self.outcome
+
+
+class AttemptRecord(_Record):
+    proposer: Text
+    summary: Text
+    seconds: float
+    status: AttemptStatus
+    reasons: list[Text] = []
+
+
+class StepRecord(_Record):
+    proposer: Text
+    summary: Text
+
+
+class RepairResult(_Run):
+    """The result of a repair. The project itself is never changed."""
+
+    kind: Literal["repair"] = "repair"
+    status: RepairStatus = RepairStatus.CANCELLED
+    patch_file: Text | None = None
+    partial_patch_file: Text | None = None
+    diff: Text | None = None
+    steps: list[StepRecord] = []
+    evidence: Evidence | None = None
+    attempts: list[AttemptRecord] = []
+    problems: list[ProblemRecord] = []  # before the repair
+    remaining: list[ProblemRecord] = []  # after a partial one
+    notes: list[Text] = []
+
+    @property
+    def state(self) -> str:
+        return self.status
+
+
+Result = CheckResult | RepairResult
+
+
+def _place(path: str | None, span: Span | None, snapshot: Snapshot) -> Place:
+    if not span or path not in snapshot.files:
+        return Place(file=path)
+    lines = Lines(snapshot.text(path))
+    (line, column), (end_line, end_column) = lines.position(span.start), lines.position(span.end)
+    return Place(file=path, line=line + 1, column=column + 1, end_line=end_line + 1, end_column=end_column + 1)

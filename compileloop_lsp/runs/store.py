@@ -1,0 +1,45 @@
+"""Where runs are kept, and reading them back."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from compileloop_lsp.core.errors import RecordError
+from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult, Result
+from compileloop_lsp.system.folders import make_private, project_key, state_folder
+
+REPORT_JSON = "report.json"
+REPORT_TEXT = "report.md"
+
+
+def new_run_folder(root: Path, started: datetime) -> Path:
+    name = f"{started.astimezone(UTC):%Y%m%d-%H%M%S-%f}"[:-3] + f"-{secrets.token_hex(2)}"
+    return make_private(make_private(state_folder() / "runs") / project_key(root) / name)
+
+
+def read_run(folder: Path) -> Result:
+    file = folder if folder.name == REPORT_JSON else folder / REPORT_JSON
+    try:
+        data = json.loads(file.read_bytes())
+        if data["schema"] > SCHEMA:
+            raise RecordError(f"{file} was written by a newer CompileLoop. Upgrade to read it.")
+        return (CheckResult if data["kind"] == "test" else RepairResult).model_validate(data)
+    except OSError as error:
+        raise RecordError(
+            f"Cannot read {file}: {error.strerror}. `compileloop runs` lists the stored runs."
+        ) from error
+    except (ValueError, KeyError, TypeError, ValidationError) as error:
+        raise RecordError(f"{file} is damaged. The logs and patches beside it may still be readable.") from error
+
+
+def stored_runs(root: Path | None = None) -> Iterator[Result]:
+    """The readable runs of one project or of all, newest first."""
+    folders = (state_folder() / "runs").glob(f"{project_key(root) if root else '*'}/*/")
+    for folder in sorted(folders, key=lambda folder: folder.name, reverse=True):
+        with suppress(RecordError):
+            yield read_run(folder).model_copy(update={"run_dir": str(folder)})

@@ -134,7 +134,8 @@ def repair(
 
 @app.command()
 def report(
-    run_dir: Annotated[Path, typer.Argument(help="A run's folder, as `runs` lists it.")], as_json: flag.Json = False
+    run_dir: Annotated[Path, typer.Argument(help="A run's folder, as `runs` lists it.")],
+    as_json: flag.Json = False,
 ) -> None:
     """Show a stored run again."""
     try:

@@ -23,24 +23,40 @@ MavenArgs = Annotated[
 Executor = Annotated[str | None, _option("--executor", "NAME", _BUILD, "Where builds run: host.")]
 
 NoBuiltin = Annotated[bool | None, _option("--no-builtin", None, _REPAIR, "Use only the model.")]
-AllowTestChanges = Annotated[bool | None, _option("--allow-test-changes", None, _REPAIR, "Let repairs edit tests.")]
+AllowTestChanges = Annotated[
+    bool | None, _option("--allow-test-changes", None, _REPAIR, "Let repairs edit tests.")
+]
 SearchTimeout = Annotated[
-    float | None, _option("--search-timeout", "S", _REPAIR, "Seconds to search per failing test. Default: 60.")
+    float | None,
+    _option("--search-timeout", "S", _REPAIR, "Seconds to search per failing test. Default: 60."),
 ]
 ResponseFile = Annotated[
     Path | None, _option("--response-file", "FILE", _REPAIR, "Replay a saved reply, and try nothing else.")
 ]
 
-Model = Annotated[str | None, _option("--model", "NAME", _MODEL, "Ask this model when built-in repair fails.")]
-Provider = Annotated[str | None, _option("--provider", "NAME", _MODEL, "ollama (default), openai, gemini or groq.")]
-OllamaUrl = Annotated[str | None, _option("--ollama-url", "URL", _MODEL, "Default: OLLAMA_HOST, else localhost.")]
+Model = Annotated[
+    str | None, _option("--model", "NAME", _MODEL, "Ask this model when built-in repair fails.")
+]
+Provider = Annotated[
+    str | None, _option("--provider", "NAME", _MODEL, "ollama (default), openai, gemini or groq.")
+]
+OllamaUrl = Annotated[
+    str | None, _option("--ollama-url", "URL", _MODEL, "Default: OLLAMA_HOST, else localhost.")
+]
 OpenaiBaseUrl = Annotated[
     str | None, _option("--openai-base-url", "URL", _MODEL, "The root of an OpenAI-compatible API.")
 ]
 ApiKeyEnv = Annotated[str | None, _option("--api-key-env", "VAR", _MODEL, "The variable that holds the key.")]
-ApiKey = Annotated[str | None, _option("--api-key", "KEY", _MODEL, "The key itself. Other processes can see it.")]
-Attempts = Annotated[int | None, _option("--attempts", "N", _MODEL, "Replies per problem, up to 10. Default: 3.")]
-AiTimeout = Annotated[float | None, _option("--ai-timeout", "S", _MODEL, "Seconds per request. Default: 300.")]
+ApiKey = Annotated[
+    str | None, _option("--api-key", "KEY", _MODEL, "The key itself. Other processes can see it.")
+]
+Attempts = Annotated[
+    int | None, _option("--attempts", "N", _MODEL, "Replies per problem, up to 10. Default: 3.")
+]
+AiTimeout = Annotated[
+    float | None, _option("--ai-timeout", "S", _MODEL, "Seconds per request. Default: 300.")
+]
 ReplyFormat = Annotated[
-    str | None, _option("--reply-format", "FORMAT", _MODEL, "code, or diff (the default for --response-file).")
+    str | None,
+    _option("--reply-format", "FORMAT", _MODEL, "code, or diff (the default for --response-file)."),
 ]

@@ -26,7 +26,9 @@ def live_progress() -> Iterator[Listener]:
         nonlocal last_step
         match event:
             case Progress(step) if console.is_terminal:
-                spinner.update(text=Text(printable(step).partition("\n")[0], no_wrap=True, overflow="ellipsis"))
+                spinner.update(
+                    text=Text(printable(step).partition("\n")[0], no_wrap=True, overflow="ellipsis")
+                )
             # In a log, a counter that ticks is not worth a line each time.
             case Progress(step) if (kind := re.sub(r"[\d,.]+", "", step)) != last_step:
                 last_step = kind

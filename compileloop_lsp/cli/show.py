@@ -60,7 +60,13 @@ def runs(found: Sequence[Result]) -> None:
 
 def findings(found: Sequence[Finding]) -> None:
     for finding in found:
-        mark = ("ok     ", "green") if finding.ok else ("missing", "bold red") if finding.required else ("note   ", "yellow")
+        mark = (
+            ("ok     ", "green")
+            if finding.ok
+            else ("missing", "bold red")
+            if finding.required
+            else ("note   ", "yellow")
+        )
         _line(mark, (f" {finding.name}: ", "bold"), finding.detail)
         if finding.remedy:
             _line(f"        {finding.remedy}")
@@ -93,7 +99,10 @@ def _repair(run: RepairResult) -> None:
     if patch := run.patch_file or run.partial_patch_file:
         command = ["git", "-C", run.project, "apply", patch]
         _line("Nothing has been changed. To apply it:")
-        _line("  ", (subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command), "cyan"))
+        _line(
+            "  ",
+            (subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command), "cyan"),
+        )
 
 
 def _problems(problems: Sequence[ProblemRecord], most: int | None = None) -> None:

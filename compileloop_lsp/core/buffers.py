@@ -12,22 +12,25 @@ def overlay(disk: Snapshot, buffers: Mapping[str, str]) -> Snapshot:
     """`disk` with the buffers that hold unsaved edits, each as its editor would save it."""
     snapshot = disk
     for path, text in buffers.items():
-        if path in disk.files and _shows(disk, path, text):
+        if path in disk.files and shows(disk, path, text):
             continue
         try:
             snapshot = snapshot.with_texts({path: text})
         except PatchError:  # its encoding cannot hold what was typed, so the editor will have to change that
-            snapshot = replace(snapshot, files={**snapshot.files, path: File.of(text.encode(errors="replace"))})
+            snapshot = replace(
+                snapshot, files={**snapshot.files, path: File.of(text.encode(errors="replace"))}
+            )
     return snapshot
 
 
-def same_lines(one: str, other: str) -> bool:
+def _same_lines(one: str, other: str) -> bool:
     """Editors give a whole buffer one kind of line ending, whatever mix the file has."""
     return one == other or re.sub(r"\r\n?", "\n", one) == re.sub(r"\r\n?", "\n", other)
 
 
-def _shows(disk: Snapshot, path: str, text: str) -> bool:
-    if disk.text(path) == text:
+def shows(disk: Snapshot, path: str, text: str) -> bool:
+    """Whether a buffer with `text` is how an editor shows the file, with no edit."""
+    if _same_lines(disk.text(path), text):
         return True
     # VS Code opens a Latin-1 file as UTF-8, and shows what it cannot read as U+FFFD.
-    return "\ufffd" in text and same_lines(disk.files[path].read().decode(errors="replace"), text)
+    return "\ufffd" in text and _same_lines(disk.files[path].read().decode(errors="replace"), text)

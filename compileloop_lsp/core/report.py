@@ -128,7 +128,11 @@ class Report:
         if self.outcome is Outcome.PASSED and not self.ran_tests:
             return f"{self.tool} compiled the project; tests were not run"
         if self.outcome is Outcome.PASSED:
-            return f"{self.tool} passed: {plural(passed, 'test')}" if passed else f"{self.tool} passed, but no test ran"
+            return (
+                f"{self.tool} passed: {plural(passed, 'test')}"
+                if passed
+                else f"{self.tool} passed, but no test ran"
+            )
         head = f"{self.tool} {'timed out' if self.outcome is Outcome.TIMED_OUT else 'failed'}"
         others = sum(not error.test for error in self.errors)
         parts = [plural(others, "error")] if others else []

@@ -69,7 +69,11 @@ def _was_unreached(error: Problem, before: Report) -> bool:
 
 def _new_build_errors(before: Report, after: Report) -> list[str]:
     old = {error.headline for error in before.errors}
-    return [after.describe(error) for error in after.errors if not error.is_repairable and error.headline not in old]
+    return [
+        after.describe(error)
+        for error in after.errors
+        if not error.is_repairable and error.headline not in old
+    ]
 
 
 def _is_mended(test: TestId, after: Report, tests: TestChanges) -> bool:

@@ -48,5 +48,7 @@ def find(problem: Problem, report: Report) -> Problem | None:
     if same := next((error for error in errors if error == problem or is_same(problem, error)), None):
         return same
     start = problem.span.start if problem.span else 0
-    alike = [e for e in errors if (e.category, e.path, e.test) == (problem.category, problem.path, problem.test)]
+    alike = [
+        e for e in errors if (e.category, e.path, e.test) == (problem.category, problem.path, problem.test)
+    ]
     return min(alike, key=lambda error: abs((error.span.start if error.span else 0) - start), default=None)

@@ -9,15 +9,24 @@ from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Mi
 from compileloop_lsp.core.compare import compare
 from compileloop_lsp.core.errors import InfrastructureError, ModelError, Unrepairable
 from compileloop_lsp.core.evidence import evidence_of
-from compileloop_lsp.core.outcome import Attempted, Listener, Note, Progress, Repair, RepairStatus, Solution, Step
+from compileloop_lsp.core.outcome import (
+    Attempted,
+    Listener,
+    Note,
+    Progress,
+    Repair,
+    RepairStatus,
+    Solution,
+    Step,
+)
 from compileloop_lsp.core.protocols import Checker, Screen
 from compileloop_lsp.core.regression import KnownTests, Results
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.verdict import Kind, Verdict
 from compileloop_lsp.loop.goal import Goal
-from compileloop_lsp.loop.source import Source
 from compileloop_lsp.loop.messages import not_code, why_not_repaired
+from compileloop_lsp.loop.source import Source
 from compileloop_lsp.loop.trial import Finding, Trial
 
 _MOST_STEPS = 25
@@ -121,7 +130,9 @@ class Loop:
                     started = time.monotonic()
                     continue
                 whole = _with(state.solution, source, proposal)
-                if not source.learns and (whole.patch.id in self._tried or whole.patch.id in self.goal.declined):
+                if not source.learns and (
+                    whole.patch.id in self._tried or whole.patch.id in self.goal.declined
+                ):
                     continue
                 finding = await self._try(task, proposal, whole, state.known)
                 attempts.append(self._record(source, proposal, finding, task, started))
@@ -134,8 +145,12 @@ class Loop:
                         return further
                     doubtful.append(further)
                 if finding.report:
-                    failures.append(frozenset(f"{e.path} {e.test} {e.message}" for e in finding.report.errors))
-                repeats = whole.patch.id in own_patches or (len(failures) > 1 and failures[-1] == failures[-2])
+                    failures.append(
+                        frozenset(f"{e.path} {e.test} {e.message}" for e in finding.report.errors)
+                    )
+                repeats = whole.patch.id in own_patches or (
+                    len(failures) > 1 and failures[-1] == failures[-2]
+                )
                 own_patches.add(whole.patch.id)
                 builds += finding.built
                 if source.learns and repeats:
@@ -163,7 +178,9 @@ class Loop:
         self, source: Source, proposal: Candidate | Miss, finding: Finding, task: Task, started: float
     ) -> Attempt:
         verdict, seconds = finding.verdict, time.monotonic() - started
-        attempt = Attempt(source.proposer.name, proposal, verdict.status, verdict.reasons, seconds, finding.report)
+        attempt = Attempt(
+            source.proposer.name, proposal, verdict.status, verdict.reasons, seconds, finding.report
+        )
         self._attempts.append(attempt)
         self.emit(Attempted(attempt, task.snapshot))
         return attempt

@@ -20,7 +20,9 @@ _FATES = {
 def not_code(baseline: Report) -> str:
     error = baseline.errors[0]
     detail = "".join(error.message.partition("\n")[1:])
-    return f"The build fails, but not for a compile error or a failing test. {baseline.describe(error)}{detail}"
+    return (
+        f"The build fails, but not for a compile error or a failing test. {baseline.describe(error)}{detail}"
+    )
 
 
 def why_not_repaired(

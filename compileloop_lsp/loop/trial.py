@@ -35,7 +35,9 @@ class Trial:
         if violations := self.policy.violations(whole.patch, whole.base, layout):
             lenient = replace(self.policy, allow_test_changes=True)
             only_tests = not lenient.violations(whole.patch, whole.base, layout)
-            return replace(_rejected(AttemptStatus.POLICY_REJECTED, violations), needs_test_changes=only_tests)
+            return replace(
+                _rejected(AttemptStatus.POLICY_REJECTED, violations), needs_test_changes=only_tests
+            )
         if not candidate.patch or not whole.patch:
             return _rejected(AttemptStatus.DID_NOT_APPLY, ["the patch changes nothing"])
         try:
@@ -49,11 +51,13 @@ class Trial:
 
         self.emit(Verifying(whole))
         self.emit(Progress(f"Verifying: {candidate.summary}"))
-        after = await self.checker.check(patched, Tests.ALL, lambda step: self.emit(Progress(f"Verifying: {step}")))
+        after = await self.checker.check(
+            patched, Tests.ALL, lambda step: self.emit(Progress(f"Verifying: {step}"))
+        )
         old = {error.headline for error in task.report.errors}
-        for error in after.errors:
-            if error.category is Category.DEPENDENCY and error.headline not in old:
-                raise InfrastructureError(error.message)
+        for problem in after.errors:
+            if problem.category is Category.DEPENDENCY and problem.headline not in old:
+                raise InfrastructureError(problem.message)
         return Finding(judge(task.report, after, candidate.patch, task.target, known), after, built=True)
 
     async def _screen(self, task: Task, candidate: Candidate, patched: Snapshot) -> Finding | None:

@@ -5,15 +5,15 @@ import re
 import shutil
 import tempfile
 from collections.abc import Awaitable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from compileloop_lsp.build.maven.launcher import find_maven
-from compileloop_lsp.build.maven.poms import find_projects, surroundings
+from compileloop_lsp.build.maven.poms import find_projects
 from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError
 from compileloop_lsp.core.protocols import Command
-from compileloop_lsp.core.snapshot import File, Snapshot
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.project.model_setup import describe_model
 from compileloop_lsp.project.settings import Settings, load_settings
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, state_folder
@@ -32,7 +32,9 @@ class Finding:
     remedy: str = ""
 
 
-async def examine(root: Path | None, given: Mapping[str, Any], *, ignore_unknown: bool = False) -> list[Finding]:
+async def examine(
+    root: Path | None, given: Mapping[str, Any], *, ignore_unknown: bool = False
+) -> list[Finding]:
     """Runs no code of the project, so it needs no trust."""
     try:
         settings = load_settings(root, given, ignore_unknown=ignore_unknown)
@@ -62,7 +64,9 @@ def _failed(name: str, error: CompileLoopError) -> Finding:
 async def _project(root: Path) -> str:
     projects = find_projects(root)
     if not projects:
-        raise InfrastructureError(f"There is no pom.xml in or below {root}. Name the folder of a Maven project.")
+        raise InfrastructureError(
+            f"There is no pom.xml in or below {root}. Name the folder of a Maven project."
+        )
     return ", ".join(map(str, projects))
 
 
@@ -77,7 +81,9 @@ async def _maven(root: Path | None) -> str:
             return f"the project's wrapper in {folder}"
     (maven,) = find_maven(Snapshot({}), Path())
     # Away from the project, whose .mvn folder could make Maven load its code.
-    status, output = await output_of(HostExecutor(), Command((maven, "-B", "--version"), Path(Path(maven).anchor)))
+    status, output = await output_of(
+        HostExecutor(), Command((maven, "-B", "--version"), Path(Path(maven).anchor))
+    )
     version = re.search(r"Apache Maven (\d+)\.(\d+)[\w.-]*", output)
     if status != 0 or not version:
         raise InfrastructureError(f"{maven} does not start. It says: {output.strip()[:300]}")
@@ -97,5 +103,7 @@ async def _storage() -> str:
 
 def _container_engine() -> Finding:
     found = ", ".join(path for name in ("docker", "podman") if (path := shutil.which(name)))
-    detail = f"builds run on this machine ({found} is not used)" if found else "none; builds run on this machine"
+    detail = (
+        f"builds run on this machine ({found} is not used)" if found else "none; builds run on this machine"
+    )
     return Finding("Container engine", True, False, detail)

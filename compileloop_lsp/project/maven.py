@@ -25,10 +25,21 @@ class MavenToolchain:
         self._root = shop.root
         self._tree = Tree(shop.root, self.source_suffix, is_output)
         self._maven = MavenChecker(
-            shop.root, shop.mirrors, shop.executor, shop.time_limit, shop.settings.goal, shop.settings.maven_args
+            shop.root,
+            shop.mirrors,
+            shop.executor,
+            shop.time_limit,
+            shop.settings.goal,
+            shop.settings.maven_args,
         )
         self._compiler = Compiler(shop.executor, shop.note)
         self._rules = RuleProposer(self._compiler)
+
+    def is_input(self, path: str) -> bool:
+        parts = path.split("/")
+        if any(part == "target" and "src" not in parts[:depth] for depth, part in enumerate(parts)):
+            return False
+        return path.endswith((self.source_suffix, POM)) or "src" in parts or ".mvn" in parts
 
     def read(self) -> Snapshot:
         if not (self._root / POM).is_file():

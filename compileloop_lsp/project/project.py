@@ -1,7 +1,7 @@
 """One project: what the command line, the library and the language server stand on."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -10,21 +10,22 @@ from pathlib import Path
 from compileloop_lsp.build.git import committed
 from compileloop_lsp.build.mirror import MirrorPool
 from compileloop_lsp.build.shared import SharedBuilds
-from compileloop_lsp.core.buffers import overlay
+from compileloop_lsp.build.tree import is_noise
+from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.outcome import Baseline, Event, Listener, Progress, Repair, RepairStatus, Solution
 from compileloop_lsp.core.policy import Policy
-from compileloop_lsp.core.protocols import Executor, Proposer, Tests
+from compileloop_lsp.core.protocols import Checker, Executor, Proposer, Tests
 from compileloop_lsp.core.report import Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.loop.goal import Goal
+from compileloop_lsp.loop.loop import Loop
+from compileloop_lsp.loop.source import Again, Source
 from compileloop_lsp.models import Provider
 from compileloop_lsp.project.maven import MavenToolchain
 from compileloop_lsp.project.model_setup import model_proposer, secrets_of
 from compileloop_lsp.project.settings import Settings
 from compileloop_lsp.project.toolchain import Toolchain, Workshop
-from compileloop_lsp.loop.goal import Goal
-from compileloop_lsp.loop.loop import Loop
-from compileloop_lsp.loop.source import Again, Source
 from compileloop_lsp.runs.last_tests import LastTests
 from compileloop_lsp.runs.recorder import RepairRecorder, record_check
 from compileloop_lsp.runs.records import CheckResult, RepairResult
@@ -71,12 +72,21 @@ class Project:
         self._warming: asyncio.Task[None] | None = None
 
     @property
-    def tests_are_slow(self) -> bool:
-        return self._tools.tests_are_slow
+    def source_suffix(self) -> str:
+        return self._tools.source_suffix
 
-    async def snapshot(self, buffers: Mapping[str, str] | None = None) -> Snapshot:
-        """The disk, with an editor's texts laid over it."""
-        return overlay(await asyncio.to_thread(self._tools.read), buffers or {})
+    def is_input(self, path: str, layout: Layout) -> bool:
+        """Whether a change to this file bears on the build. One to a log or a README does not."""
+        if any(map(is_noise, path.split("/"))):
+            return False
+        roots = (
+            root for m in layout.modules for root in (*m.main.roots, *m.test.roots, *m.test_setup.resource_roots) if root
+        )
+        return self._tools.is_input(path) or any(is_under(path, root) for root in roots)
+
+    async def snapshot(self) -> Snapshot:
+        """The project as it is on disk."""
+        return await asyncio.to_thread(self._tools.read)
 
     async def build(
         self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None], *, fresh: bool = False
@@ -114,7 +124,9 @@ class Project:
         started = datetime.now(UTC)
         try:
             listener(Progress("Building"))
-            report = await self.build(await self.snapshot(), Tests.ALL, _steps("Building", listener), fresh=True)
+            report = await self.build(
+                await self.snapshot(), Tests.ALL, _steps("Building", listener), fresh=True
+            )
         except InfrastructureError as error:
             return record_check(self.root, started, str(error))
         return record_check(self.root, started, report)
@@ -128,7 +140,7 @@ class Project:
             listener(event)
 
         try:
-            repair = await self._repair(request, self._sources(request), emit)
+            repair = await self._repair(request, self._sources(request), emit, self._builds)
         except asyncio.CancelledError:
             self.cancelled = recorder.finish(Repair(RepairStatus.CANCELLED, "The repair was cancelled."))
             raise
@@ -136,9 +148,9 @@ class Project:
 
     async def prepare(self, request: Request) -> None:
         """Do a repair's slow part ahead of the click. The builds are remembered; nothing is recorded."""
-        if self.settings.builtin:
+        if self.settings.builtin and not self.settings.response_file and not self._tools.tests_are_slow:
             sources = [Source(proposer, most_builds=2) for proposer in self._tools.proposers(quick=True)]
-            await self._repair(request, sources, lambda event: None)
+            await self._repair(request, sources, lambda event: None, _QuickTestsOnly(self._builds))
 
     async def aclose(self) -> None:
         """End the resident processes. They start again when needed."""
@@ -148,7 +160,7 @@ class Project:
             await asyncio.wait([warming])
         await self._tools.aclose()
 
-    async def _repair(self, request: Request, sources: list[Source], emit: Listener) -> Repair:
+    async def _repair(self, request: Request, sources: list[Source], emit: Listener, checker: Checker) -> Repair:
         try:
             snapshot = request.snapshot or await self.snapshot()
             self.warm_up()
@@ -166,10 +178,14 @@ class Project:
             settings.max_patch_lines,
             settings.max_patch_bytes,
         )
-        previous = self._last_good or await asyncio.to_thread(committed, self.root, snapshot, self._tools.source_suffix)
+        previous = self._last_good or await asyncio.to_thread(
+            committed, self.root, snapshot, self._tools.source_suffix
+        )
         goal = Goal(policy, request.focus, request.declined)
         earlier_tests = self._last_tests.recall(baseline)
-        return await Loop(goal, self._builds, self._tools, sources, emit, earlier_tests, previous).run(baseline)
+        return await Loop(goal, checker, self._tools, sources, emit, earlier_tests, previous).run(
+            baseline
+        )
 
     def _sources(self, request: Request) -> list[Source]:
         model = [Source(self._model, self.settings.attempts, learns=True)] if self._model else []
@@ -182,6 +198,16 @@ class Project:
 
     def _time_limit(self) -> float:
         return self.settings.timeout or max(DEFAULT_TIMEOUT, 3 * self._longest_build)
+
+
+@dataclass(frozen=True)
+class _QuickTestsOnly:
+    """For builds that nobody asked for. One that is cut short proves nothing, and the verdict says so."""
+
+    builds: Checker
+
+    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+        return await self.builds.check(snapshot, Tests.QUICK, progress)
 
 
 def _steps(title: str, listener: Listener) -> Callable[[str], None]:

@@ -64,7 +64,16 @@ class Settings(ModelSettings):
 # Whoever can commit to a project must not decide where its readers' code and keys go, or what may be edited.
 _OPEN_TO_PROJECTS = frozenset(
     {
-        *("timeout", "goal", "maven_args", "builtin", "search_timeout", "attempts", "ai_timeout", "reply_format"),
+        *(
+            "timeout",
+            "goal",
+            "maven_args",
+            "builtin",
+            "search_timeout",
+            "attempts",
+            "ai_timeout",
+            "reply_format",
+        ),
         *("max_patch_files", "max_patch_lines", "max_patch_bytes"),
         *("build_mode", "check_while_typing", "prepare_repairs", "hide_compile_diagnostics"),
     }
@@ -109,9 +118,13 @@ def _read(file: Path) -> dict[str, Any]:
     except OSError as error:
         raise SettingsError(f"Cannot read {file}: {error.strerror}.") from error
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f'{file} is not valid TOML: {error}. Write lines such as goal = "verify".') from error
+        raise SettingsError(
+            f'{file} is not valid TOML: {error}. Write lines such as goal = "verify".'
+        ) from error
     if values.pop("version", _FILE_VERSION) != _FILE_VERSION:
-        raise SettingsError(f"{file} is not of version {_FILE_VERSION}. Correct its version, or upgrade CompileLoop.")
+        raise SettingsError(
+            f"{file} is not of version {_FILE_VERSION}. Correct its version, or upgrade CompileLoop."
+        )
     return _normalised(values, f"{file}: ", ignore_unknown=False)
 
 

@@ -27,6 +27,9 @@ class Workshop:
 class Toolchain(Checker, Screen, Protocol):
     source_suffix: str
 
+    def is_input(self, path: str) -> bool:
+        """Whether a change to this file, beyond the source and resource roots, calls for a build."""
+
     def read(self) -> Snapshot:
         """The project as it is on disk. Blocks."""
 

@@ -41,7 +41,10 @@ class LastTests:
     def _rows(self) -> list[tuple[TestId, TestStatus, str]]:
         try:
             data = json.loads(self._file.read_bytes())
-            return [(TestId(module, suite, name), TestStatus(status), digest) for module, suite, name, status, digest in data]
+            return [
+                (TestId(module, suite, name), TestStatus(status), digest)
+                for module, suite, name, status, digest in data
+            ]
         except (OSError, ValueError, TypeError):
             return []
 
@@ -49,7 +52,10 @@ class LastTests:
 class _Digests:
     def __init__(self, snapshot: Snapshot, layout: Layout) -> None:
         self._by_suite = {
-            (module.name, path[len(root) :].lstrip("/").removesuffix(layout.source_suffix).replace("/", ".")): file.digest
+            (
+                module.name,
+                path[len(root) :].lstrip("/").removesuffix(layout.source_suffix).replace("/", "."),
+            ): file.digest
             for module in layout.modules
             for root in module.test.roots
             for path, file in snapshot.files.items()

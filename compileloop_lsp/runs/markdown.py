@@ -41,7 +41,11 @@ def _repair(result: RepairResult) -> Iterator[str]:
 def _problems(title: str, problems: list[ProblemRecord]) -> Iterator[str]:
     if problems:
         yield f"## {title}"
-        yield _fenced("\n".join(f"{p.where}: {p.severity}: {p.test + ': ' if p.test else ''}{p.message}" for p in problems))
+        yield _fenced(
+            "\n".join(
+                f"{p.where}: {p.severity}: {p.test + ': ' if p.test else ''}{p.message}" for p in problems
+            )
+        )
 
 
 def _list(items: Iterable[str]) -> str:

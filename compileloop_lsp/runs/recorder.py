@@ -68,7 +68,9 @@ class RepairRecorder:
             fields |= {
                 "patch_file" if verified else "partial_patch_file": str(file),
                 "diff": readable_diff(solution.patch),
-                "steps": [StepRecord(proposer=step.proposer, summary=step.summary) for step in solution.steps],
+                "steps": [
+                    StepRecord(proposer=step.proposer, summary=step.summary) for step in solution.steps
+                ],
                 "evidence": repair.evidence,
                 "remaining": _errors(repair.report),
                 "notes": [*self._result.notes, *(note for step in solution.steps for note in step.notes)],

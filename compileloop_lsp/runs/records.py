@@ -142,8 +142,10 @@ Result = CheckResult | RepairResult
 
 
 def _place(path: str | None, span: Span | None, snapshot: Snapshot) -> Place:
-    if not span or path not in snapshot.files:
+    if not span or not path or path not in snapshot.files:
         return Place(file=path)
     lines = Lines(snapshot.text(path))
     (line, column), (end_line, end_column) = lines.position(span.start), lines.position(span.end)
-    return Place(file=path, line=line + 1, column=column + 1, end_line=end_line + 1, end_column=end_column + 1)
+    return Place(
+        file=path, line=line + 1, column=column + 1, end_line=end_line + 1, end_column=end_column + 1
+    )

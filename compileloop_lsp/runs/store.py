@@ -34,7 +34,9 @@ def read_run(folder: Path) -> Result:
             f"Cannot read {file}: {error.strerror}. `compileloop runs` lists the stored runs."
         ) from error
     except (ValueError, KeyError, TypeError, ValidationError) as error:
-        raise RecordError(f"{file} is damaged. The logs and patches beside it may still be readable.") from error
+        raise RecordError(
+            f"{file} is damaged. The logs and patches beside it may still be readable."
+        ) from error
 
 
 def stored_runs(root: Path | None = None) -> Iterator[Result]:

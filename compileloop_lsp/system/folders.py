@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -49,6 +50,17 @@ def write_atomically(file: Path, data: bytes) -> None:
         unfinished.replace(file)
     except OSError as error:
         raise cannot_write(file, error) from error
+
+
+def file_to_show(root: Path, name: str, text: str) -> Path:
+    """A file for an editor to open. It replaces the project's last one of the same type."""
+    file = make_private(make_private(cache_folder() / "shown") / project_key(root)) / name
+    write_atomically(file, text.encode(errors="replace"))
+    for older in file.parent.glob(f"*{file.suffix}"):
+        if older != file:
+            with suppress(OSError):
+                older.unlink()
+    return file
 
 
 def cannot_write(path: Path, error: OSError) -> InfrastructureError:

@@ -27,8 +27,12 @@ def is_output(folder: Path) -> bool:
 def find_projects(folder: Path) -> list[Path]:
     """The Maven projects at or below `folder`. A module is part of the project that lists it."""
     found = list(_folders_with_pom(folder, _SEARCH_DEPTH))
-    modules = {module.parent for root in found for module in _modules(root / POM) if module.parent != root}
+    modules = {folder for root in found for folder in module_folders(root) if folder != root}
     return [root for root in found if root not in modules]
+
+
+def module_folders(root: Path) -> list[Path]:
+    return [pom.parent for pom in _modules(root / POM)]
 
 
 def surroundings(root: Path) -> Surroundings:

@@ -1,0 +1,68 @@
+"""The code actions. Editors ask on every cursor move, so this only looks things up."""
+
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.text import Lines, Span, printable
+from compileloop_lsp.lsp.diagnostics import Converter
+from compileloop_lsp.lsp.documents import Documents
+from compileloop_lsp.lsp.open_project import OpenProject
+from compileloop_lsp.lsp.repairs import MAY_EDIT_TESTS
+
+
+def code_actions(project: OpenProject, file: Path, where: types.Range, documents: Documents) -> list[types.CodeAction]:
+    session, path = project.session, file.relative_to(project.root).as_posix()
+    repairable = [problem for problem in session.problems if problem.is_repairable]
+    converter = Converter(documents, project.root, session.current)
+    uri, actions = converter.uri(path), []
+    # The whole line counts: a missing semicolon has no width to put the cursor on.
+    lines = converter.lines(path)
+    here = Span(lines.span(where.start.line).start, lines.span(where.end.line).end)
+    on_line = [problem for problem in repairable if any(span.touches(here) for span in _spans(problem, path))]
+
+    offer = project.desk.offer
+    if offer and offer.state == "ready" and (on_line or path in offer.solution.patch.paths):
+        title = printable(offer.solution.title) + (" (partial)" if offer.verdict == "partial" else "")
+        actions.append(_action(f"Accept CompileLoop repair: {title}", "accept", {"offer": offer.id}))
+    if problem := nearest(on_line, path, lines, documents.span(lines, where).start):
+        target = {"uri": uri, "position": {"line": where.start.line, "character": where.start.character}}
+        shown = [converter.diagnostic(problem)] if problem.path == path else None
+        actions.append(_action("Repair with CompileLoop", "repair", target, shown))
+        in_test_source = problem.category is Category.COMPILE and session.layout.is_test(path)
+        if (in_test_source or project.repairs.needs_test_changes) and not session.project.settings.allow_test_changes:
+            actions.append(_action(MAY_EDIT_TESTS, "repair", {**target, "allowTestChanges": True}, shown))
+        if len(repairable) > 1:
+            actions.append(_action("Repair all with CompileLoop", "repairAll", {"uri": uri}))
+    return actions
+
+
+def nearest(problems: list[Problem], path: str, lines: Lines, offset: int) -> Problem | None:
+    """The problem at `offset` of a file, else the nearest in it: by lines first, then by characters."""
+
+    def distance(span: Span) -> tuple[int, int]:
+        closest = min(max(offset, span.start), span.end)
+        return abs(lines.line_of(closest) - lines.line_of(offset)), abs(closest - offset)
+
+    in_file = [problem for problem in problems if _spans(problem, path)]
+    return min(in_file, key=lambda problem: min(map(distance, _spans(problem, path))), default=None)
+
+
+def _spans(problem: Problem, path: str) -> list[Span]:
+    """A failing test can be repaired from its likely causes too."""
+    own = [problem.span or Span(0, 0)] if problem.path == path else []
+    return own + [place.span for place in problem.related if place.suspect and place.path == path]
+
+
+def _action(
+    title: str, command: str, argument: dict[str, Any], diagnostics: list[types.Diagnostic] | None = None
+) -> types.CodeAction:
+    # Never an edit: editors apply those without asking, and without checking the version.
+    return types.CodeAction(
+        title=title,
+        kind=types.CodeActionKind.QuickFix,
+        diagnostics=diagnostics,
+        command=types.Command(title=title, command=f"compileloop.{command}", arguments=[argument]),
+    )

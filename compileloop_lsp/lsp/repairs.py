@@ -1,0 +1,136 @@
+"""From a click to an offer."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from lsprotocol import types
+
+from compileloop_lsp.core.candidate import AttemptStatus
+from compileloop_lsp.core.compare import follow
+from compileloop_lsp.core.errors import CompileLoopError
+from compileloop_lsp.core.outcome import Attempted, Event, Note, Progress, Repair, RepairStatus, Verifying
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.report import Problem
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.lsp.desk import Desk
+from compileloop_lsp.lsp.editor import Editor
+from compileloop_lsp.lsp.offer import Offer
+from compileloop_lsp.lsp.session import Session
+from compileloop_lsp.lsp.tasks import Slot
+from compileloop_lsp.project.project import Request
+
+MAY_EDIT_TESTS = "Repair with CompileLoop (may edit tests)"
+_FAULTS = (RepairStatus.AI_UNAVAILABLE, RepairStatus.INFRASTRUCTURE_ERROR)
+
+
+class Repairs:
+    """One at a time per project."""
+
+    def __init__(self, session: Session, desk: Desk, editor: Editor, changed: Callable[[], None]) -> None:
+        self.step: str | None = None
+        self.needs_test_changes = False  # the last repair was stopped only by the ban on them
+        self._session, self._desk, self._editor, self._changed = session, desk, editor, changed
+        self._running = Slot()
+        self._told: set[str] = set()
+
+    def start(self, request: Request) -> None:
+        """`request.focus` lies in `request.snapshot`, which may be out of date by now."""
+        if self._running.busy:
+            self._editor.tell("A repair is running already. Wait for it, or cancel it.")
+            return
+        self._desk.close()
+        self._running.run(lambda: self._run(request))
+
+    def another(self, offer: Offer) -> None:
+        seen = {offer.solution.patch.id} if offer.state != "stale" else set()
+        request = replace(offer.request, declined=offer.request.declined | seen, again=None)
+        if offer.state == "verifying":
+            self._running.run(lambda: self._run(request))
+        else:
+            self.start(request)
+
+    def cancel(self) -> bool:
+        was_running = self._running.busy
+        self._running.cancel()
+        return was_running
+
+    async def close(self) -> None:
+        await self._running.close()
+
+    async def _run(self, request: Request) -> None:
+        self._set_step("Starting")
+        self._session.stay_awake()
+        try:
+            async with self._editor.progress("CompileLoop: repairing", self._running.cancel) as show:
+                repair, offer = await self._attempt(request, show)
+                if offer and await self._needs_verifying_again(offer):
+                    repair, offer = await self._attempt(replace(offer.request, again=offer.solution), show)
+                    await self._session.read()
+        except CompileLoopError as error:
+            self._editor.tell(str(error), types.MessageType.Error)
+        except asyncio.CancelledError:
+            self._editor.log("The repair was cancelled.")
+            raise
+        else:
+            self.needs_test_changes = repair.needs_test_changes
+            self._desk.present(offer) if offer else self._explain(repair)
+        finally:
+            self._withdraw_unverified()
+            self._set_step(None)
+            self._session.build_soon()  # a build may have made way for this repair
+
+    async def _attempt(self, asked: Request, show: Callable[[str], None]) -> tuple[Repair, Offer | None]:
+        session = self._session
+        now = await session.read()
+        fresh = session.request(_moved(asked.focus, asked.snapshot, now))
+        request = replace(asked, snapshot=now, focus=fresh.focus, baseline=fresh.baseline)
+        session.make_way_for(request)
+
+        def listen(event: Event) -> None:
+            match event:
+                case Progress(step):
+                    show(step)
+                    self._set_step(step)
+                case Note(message) if message not in self._told:
+                    self._told.add(message)
+                    self._editor.tell(message)
+                case Verifying(solution):
+                    self._desk.present(Offer(session.root, solution, request))
+                case Attempted(attempt):
+                    self._editor.log(f"{attempt.proposal.summary}: {attempt.status} {'; '.join(attempt.reasons)}")
+                    if attempt.status not in (AttemptStatus.VERIFIED, AttemptStatus.PARTIAL):
+                        self._withdraw_unverified()
+
+        repair, record = await session.project.repair(request, listen)
+        if not repair.solution:
+            return repair, None
+        offer = Offer(session.root, repair.solution, request, repair, record)
+        if (shown := self._desk.offer) and shown.solution.patch == offer.solution.patch:
+            offer.id = shown.id  # so that an open preview of it just turns verified
+        return repair, offer
+
+    async def _needs_verifying_again(self, offer: Offer) -> bool:
+        now = await self._session.read()
+        return not offer.solution.patch.stale_paths(now) and bool(self._desk.later_edits(offer.solution))
+
+    def _explain(self, repair: Repair) -> None:
+        message = repair.message.replace("--allow-test-changes", f'"{MAY_EDIT_TESTS}"')
+        if repair.status is RepairStatus.ALREADY_PASSING:
+            self._editor.tell(message)
+        else:
+            self._editor.tell(message, types.MessageType.Error if repair.status in _FAULTS else types.MessageType.Warning)
+
+    def _withdraw_unverified(self) -> None:
+        if self._desk.offer and self._desk.offer.state == "verifying":
+            self._desk.close()
+
+    def _set_step(self, step: str | None) -> None:
+        self.step = step
+        self._changed()
+
+
+def _moved(problem: Problem | None, then: Snapshot | None, now: Snapshot) -> Problem | None:
+    if not problem or not then or not problem.path or problem.path not in now.files:
+        return problem
+    return follow(problem, Patch.from_texts(then, {problem.path: now.text(problem.path)}))

@@ -1,0 +1,113 @@
+"""Connects the protocol's messages to the workspace."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from compileloop_lsp.core.text import Units
+from compileloop_lsp.lsp.actions import code_actions
+from compileloop_lsp.lsp.commands import COMMANDS, execute
+from compileloop_lsp.lsp.documents import path_of
+from compileloop_lsp.lsp.editor import Editor
+from compileloop_lsp.lsp.tasks import spawn
+from compileloop_lsp.lsp.workspace import Workspace
+
+_UNITS: dict[str | None, Units] = {"utf-8": "utf-8", "utf-32": "utf-32"}
+
+
+def create_server() -> LanguageServer:
+    # Whole texts, because pygls applies ranges to its own copies wrongly, and may fail before it calls us.
+    server = LanguageServer(
+        "compileloop", version("compileloop-lsp"), text_document_sync_kind=types.TextDocumentSyncKind.Full
+    )
+    workspace = Workspace(Editor(server))
+    _handle_lifecycle(server, workspace)
+    _handle_documents(server, workspace)
+    for name in COMMANDS:
+        _handle_command(server, workspace, name)
+    return server
+
+
+def _handle_lifecycle(server: LanguageServer, workspace: Workspace) -> None:
+    documents = workspace.editor.documents
+
+    def folders(uris: Iterable[str | None]) -> list[Path]:
+        return [folder for uri in uris if uri and (folder := documents.add_folder(uri))]
+
+    @server.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        options = params.initialization_options
+        documents.units = _UNITS.get(server.workspace.position_encoding, "utf-16")
+        uris = [folder.uri for folder in params.workspace_folders or []]
+        workspace.configure(options if isinstance(options, dict) else {}, folders(uris or [server.workspace.root_uri]))
+
+    @server.feature(types.INITIALIZED)
+    def initialized(_: types.InitializedParams) -> None:
+        spawn(workspace.add_folders(workspace.folders))
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    async def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None:
+        await workspace.remove_folders(folders(folder.uri for folder in params.event.removed))
+        await workspace.add_folders(folders(folder.uri for folder in params.event.added))
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    def settings_changed(params: types.DidChangeConfigurationParams) -> None:
+        spawn(workspace.settings_changed(params.settings))
+
+    @server.feature(types.SHUTDOWN)
+    async def shutdown(_: None) -> None:
+        await workspace.close()
+
+
+def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
+    documents = workspace.editor.documents
+
+    def edited(uri: str) -> None:
+        if project := workspace.project_at(path_of(uri)):
+            project.session.edited()
+
+    @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+    def opened(params: types.DidOpenTextDocumentParams) -> None:
+        documents.opened(params.text_document)
+        edited(params.text_document.uri)
+        if file := path_of(params.text_document.uri):
+            spawn(workspace.discover(file))
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+    def changed(params: types.DidChangeTextDocumentParams) -> None:
+        documents.changed(params)
+        edited(params.text_document.uri)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    def saved(params: types.DidSaveTextDocumentParams) -> None:
+        if file := path_of(params.text_document.uri):
+            project = workspace.project_at(file)
+            project.session.build_soon() if project else spawn(workspace.discover(file))
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+    def closed(params: types.DidCloseTextDocumentParams) -> None:
+        if file := path_of(params.text_document.uri):
+            had_edits = documents.closed(file)
+            if had_edits and (project := workspace.project_at(file)):
+                project.session.edited()
+                project.session.build_soon()
+
+    @server.feature(
+        types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix])
+    )
+    def actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+        file, only = path_of(params.text_document.uri), params.context.only
+        project = workspace.project_at(file)
+        if not file or not project or (only and not {types.CodeActionKind.QuickFix, ""}.intersection(only)):
+            return []
+        return code_actions(project, file, params.range, documents)
+
+
+def _handle_command(server: LanguageServer, workspace: Workspace, name: str) -> None:
+    @server.command(name)
+    async def command(*arguments: Any) -> Any:
+        return await execute(name, workspace, arguments)

@@ -1,0 +1,42 @@
+"""A build runs the project's code, so nothing runs until the user trusts its folder."""
+
+import os
+from pathlib import Path
+
+from compileloop_lsp.core.errors import CompileLoopError
+from compileloop_lsp.lsp.editor import Editor
+from compileloop_lsp.project.trust import is_trusted, remember_trust
+
+_TRUST, _NOT_NOW = "Trust", "Not now"
+
+
+class Trust:
+    def __init__(self, editor: Editor, declared: object) -> None:
+        """`declared` is the client's `trusted` option. A setting cannot grant trust: a project can ship those."""
+        self._editor = editor
+        self._everywhere = declared is True
+        named = (os.path.expanduser(folder) for folder in declared if isinstance(folder, str)) if isinstance(declared, list) else ()
+        self._granted = {Path(os.path.realpath(folder)) for folder in named if os.path.isabs(folder)}
+        self._asked: set[Path] = set()
+
+    def allows(self, folder: Path) -> bool:
+        if self._everywhere or any(folder.is_relative_to(granted) for granted in self._granted):
+            return True
+        if is_trusted(folder):
+            self._granted.add(folder)
+        return folder in self._granted
+
+    async def ask(self, folder: Path, *, again: bool) -> bool:
+        """Whether the user has just said yes. Each folder is asked about once, unless the user comes back to it."""
+        if folder in self._asked and not again:
+            return False
+        self._asked.add(folder)
+        question = f"CompileLoop builds and tests {folder}, which runs its code on this machine. Trust this folder?"
+        if await self._editor.ask(question, _TRUST, _NOT_NOW) != _TRUST:
+            return False
+        self._granted.add(folder)
+        try:
+            remember_trust(folder)
+        except CompileLoopError as error:
+            self._editor.warn(f"Your answer holds only until the editor closes. {error}")
+        return True

@@ -1,0 +1,24 @@
+"""Watches the disk, which Neovim will not do for a server."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from watchfiles import awatch
+
+
+async def watch(root: Path, folders: Sequence[Path], changed: Callable[[set[str]], None], *, deep: bool) -> None:
+    """Report the paths, relative to `root`, that change in `folders`. Runs until cancelled."""
+    for polling in (None, True):  # polling, once the system has no more watches to give
+        with suppress(OSError, RuntimeError):
+            async for changes in awatch(
+                *folders,
+                watch_filter=None,
+                recursive=deep,
+                force_polling=polling,
+                poll_delay_ms=2000,
+                step=100,
+                ignore_permission_denied=True,
+            ):
+                changed({Path(os.path.relpath(location, root)).as_posix() for _, location in changes})

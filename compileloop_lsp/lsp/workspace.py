@@ -1,0 +1,153 @@
+"""The editor's folders: their projects, their settings, and whether builds may run in them."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from compileloop_lsp.core.errors import CompileLoopError
+from compileloop_lsp.lsp.diagnostics import Publisher
+from compileloop_lsp.lsp.documents import uri_of
+from compileloop_lsp.lsp.editor import Editor
+from compileloop_lsp.lsp.open_project import OpenProject
+from compileloop_lsp.lsp.status import status_of
+from compileloop_lsp.lsp.tasks import Slot, spawn
+from compileloop_lsp.lsp.trust import Trust
+from compileloop_lsp.lsp.watcher import watch
+from compileloop_lsp.project.discovery import project_of, projects_in
+from compileloop_lsp.project.project import Project
+from compileloop_lsp.project.settings import PROJECT_FILE, load_settings
+
+# In a folder with more projects than this, each starts only when one of its files is opened.
+_MOST_STARTED_UNASKED = 4
+
+
+class Workspace:
+    def __init__(self, editor: Editor) -> None:
+        self.editor = editor
+        self.projects: dict[Path, OpenProject] = {}
+        self.folders: list[Path] = []
+        self._trust = Trust(editor, None)
+        self._options: dict[str, Any] = {}
+        self._pushed: dict[str, Any] = {}
+        self._wanted: dict[Path, Path] = {}  # each project that should be open, and the folder to trust for it
+        self._bad_settings: dict[Path, str] = {}
+        self._publisher = Publisher(editor)
+        self._updating = asyncio.Lock()
+        self._status: dict[str, Any] | None = None
+        self._closed = False
+        self._watching_settings, self._watched = Slot(), list[Path]()
+
+    def configure(self, options: dict[str, Any], folders: list[Path]) -> None:
+        self._options, self.folders = options, folders
+        self._trust = Trust(self.editor, options.get("trusted"))
+
+    def project_at(self, file: Path | None) -> OpenProject | None:
+        around = [project for root, project in self.projects.items() if file and file.is_relative_to(root)]
+        return max(around, key=lambda project: len(project.root.parts), default=None)
+
+    async def add_folders(self, folders: list[Path]) -> None:
+        self.folders = list(dict.fromkeys([*self.folders, *folders]))
+        for folder in folders:
+            roots = await asyncio.to_thread(projects_in, folder)
+            if len(roots) <= _MOST_STARTED_UNASKED:
+                self._wanted |= dict.fromkeys(roots, folder)
+        await self.update()
+
+    async def remove_folders(self, folders: list[Path]) -> None:
+        self.folders = [folder for folder in self.folders if folder not in folders]
+        self._wanted = {root: folder for root, folder in self._wanted.items() if folder not in folders}
+        await self.update()
+
+    async def discover(self, file: Path) -> None:
+        """Open the project of a file that the user has turned to."""
+        folder = next((folder for folder in self.folders if file.is_relative_to(folder)), None)
+        if self.folders and not folder:
+            return
+        root = await asyncio.to_thread(project_of, file, folder)
+        if root and root not in self._wanted:
+            # A folder inside a project does not vouch for the pom above it.
+            self._wanted[root] = folder if folder and root.is_relative_to(folder) else root
+            await self.update()
+
+    async def settings_changed(self, pushed: object) -> None:
+        section = pushed.get("compileloop") if isinstance(pushed, dict) else None
+        self._pushed = section if isinstance(section, dict) else self._pushed
+        await self.update()
+
+    async def given_settings(self, root: Path | None) -> dict[str, Any]:
+        pulled = None
+        if self.editor.can("workspace.configuration"):
+            item = types.ConfigurationItem(scope_uri=uri_of(root) if root else None, section="compileloop")
+            answer = await self.editor.request(types.WORKSPACE_CONFIGURATION, types.ConfigurationParams(items=[item]))
+            pulled = answer[0] if answer else None
+        section = pulled if isinstance(pulled, dict) else self._pushed
+        return self._options | {name: value for name, value in section.items() if value not in (None, "")}
+
+    async def update(self, *, ask_again: bool = False) -> None:
+        """Open and close projects until they match the folders, the trust and the settings."""
+        self.changed()
+        for folder in set(self._wanted.values()):
+            if not self._trust.allows(folder):
+                spawn(self._ask_for_trust(folder, again=ask_again))
+        async with self._updating:
+            for root in list(self._wanted.keys() | self.projects.keys()):
+                await self._update_project(root, tell_again=ask_again)
+        self._watch_settings_files()
+        self.changed()
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._watching_settings.close()
+        async with self._updating:
+            while self.projects:
+                await self.projects.popitem()[1].close()
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why a project that should be open is not."""
+        if untrusted := self._untrusted():
+            return f"Nothing runs until you trust {untrusted[0]}."
+        return next(iter(self._bad_settings.values()), None)
+
+    def changed(self) -> None:
+        status = status_of(list(self.projects.values()), self.obstacle, untrusted=bool(self._untrusted()))
+        if status != self._status and self.editor.has_own_preview and not self._closed:
+            self._status = status
+            self.editor.notify("compileloop/status", status)
+
+    def _watch_settings_files(self) -> None:
+        def changed(paths: set[str]) -> None:
+            if any(path.endswith(PROJECT_FILE) for path in paths):
+                spawn(self.update())
+
+        roots = sorted([*self.projects, *self._bad_settings])
+        if roots and roots != self._watched and not self._closed:
+            self._watched = roots
+            self._watching_settings.run(lambda: watch(roots[0], roots, changed, deep=False))
+
+    def _untrusted(self) -> list[Path]:
+        return [folder for folder in self._wanted.values() if not self._trust.allows(folder)]
+
+    async def _ask_for_trust(self, folder: Path, *, again: bool) -> None:
+        if await self._trust.ask(folder, again=again):
+            await self.update()
+
+    async def _update_project(self, root: Path, *, tell_again: bool) -> None:
+        current, project = self.projects.get(root), None
+        told = self._bad_settings.pop(root, None)
+        if root in self._wanted and self._trust.allows(self._wanted[root]) and not self._closed:
+            try:
+                settings = load_settings(root, await self.given_settings(root), ignore_unknown=True)
+                if current and current.session.project.settings == settings:
+                    return
+                project = Project(root, settings, note=self.editor.log)
+            except CompileLoopError as error:
+                self._bad_settings[root] = str(error)
+                if str(error) != told or tell_again:
+                    self.editor.tell(f"CompileLoop is off for {root.name}. {error}", types.MessageType.Error)
+        if current:
+            await self.projects.pop(root).close()
+        if project:
+            self.projects[root] = OpenProject(project, self.editor, self._publisher, self.changed)

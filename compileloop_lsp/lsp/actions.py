@@ -13,7 +13,9 @@ from compileloop_lsp.lsp.open_project import OpenProject
 from compileloop_lsp.lsp.repairs import MAY_EDIT_TESTS
 
 
-def code_actions(project: OpenProject, file: Path, where: types.Range, documents: Documents) -> list[types.CodeAction]:
+def code_actions(
+    project: OpenProject, file: Path, where: types.Range, documents: Documents
+) -> list[types.CodeAction]:
     session, path = project.session, file.relative_to(project.root).as_posix()
     repairable = [problem for problem in session.problems if problem.is_repairable]
     converter = Converter(documents, project.root, session.current)
@@ -32,7 +34,9 @@ def code_actions(project: OpenProject, file: Path, where: types.Range, documents
         shown = [converter.diagnostic(problem)] if problem.path == path else None
         actions.append(_action("Repair with CompileLoop", "repair", target, shown))
         in_test_source = problem.category is Category.COMPILE and session.layout.is_test(path)
-        if (in_test_source or project.repairs.needs_test_changes) and not session.project.settings.allow_test_changes:
+        if (
+            in_test_source or project.repairs.needs_test_changes
+        ) and not session.project.settings.allow_test_changes:
             actions.append(_action(MAY_EDIT_TESTS, "repair", {**target, "allowTestChanges": True}, shown))
         if len(repairable) > 1:
             actions.append(_action("Repair all with CompileLoop", "repairAll", {"uri": uri}))

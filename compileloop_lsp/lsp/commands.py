@@ -51,7 +51,9 @@ class _NothingToDo(CompileLoopError):
 
 async def execute(name: str, workspace: Workspace, arguments: tuple[Any, ...]) -> Any:
     try:
-        return await COMMANDS[name](workspace, Argument.model_validate(arguments[0] if arguments and arguments[0] else {}))
+        return await COMMANDS[name](
+            workspace, Argument.model_validate(arguments[0] if arguments and arguments[0] else {})
+        )
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"])) or "argument"
         workspace.editor.warn(f"{name} got a wrong {field}: {error.errors()[0]['msg']}.")
@@ -69,12 +71,18 @@ async def _repair(workspace: Workspace, argument: Argument) -> None:
     path = file.relative_to(project.root).as_posix() if file and file.is_relative_to(project.root) else ""
     if path in session.current.files:
         lines, at = Lines(session.current.text(path)), argument.position
-        focus = nearest(repairable, path, lines, lines.offset(at.line, at.character, workspace.editor.documents.units))
-    project.repairs.start(Request(session.current, focus or next(iter(repairable), None), argument.allow_test_changes))
+        focus = nearest(
+            repairable, path, lines, lines.offset(at.line, at.character, workspace.editor.documents.units)
+        )
+    project.repairs.start(
+        Request(session.current, focus or next(iter(repairable), None), argument.allow_test_changes)
+    )
 
 
 async def _repair_all(workspace: Workspace, argument: Argument) -> None:
-    (await _project(workspace, argument)).repairs.start(Request(allow_test_changes=argument.allow_test_changes))
+    (await _project(workspace, argument)).repairs.start(
+        Request(allow_test_changes=argument.allow_test_changes)
+    )
 
 
 async def _check(workspace: Workspace, argument: Argument) -> None:
@@ -82,7 +90,9 @@ async def _check(workspace: Workspace, argument: Argument) -> None:
 
 
 async def _cancel(workspace: Workspace, _: Argument) -> None:
-    stopped = [project.repairs.cancel() | project.session.cancel_build() for project in workspace.projects.values()]
+    stopped = [
+        project.repairs.cancel() | project.session.cancel_build() for project in workspace.projects.values()
+    ]
     if not any(stopped):
         raise _NothingToDo("Nothing is running.")
 
@@ -139,7 +149,10 @@ async def _runs(workspace: Workspace, argument: Argument) -> list[dict[str, Any]
 async def _doctor(workspace: Workspace, argument: Argument) -> list[dict[str, Any]]:
     project = workspace.project_at(argument.file) or next(iter(workspace.projects.values()), None)
     root = project.root if project else None
-    return [asdict(found) for found in await examine(root, await workspace.given_settings(root), ignore_unknown=True)]
+    return [
+        asdict(found)
+        for found in await examine(root, await workspace.given_settings(root), ignore_unknown=True)
+    ]
 
 
 async def _models(workspace: Workspace, _: Argument) -> dict[str, Any]:
@@ -155,7 +168,11 @@ async def _project(workspace: Workspace, argument: Argument) -> OpenProject:
         if argument.file:
             await workspace.discover(argument.file)
         await workspace.update(ask_again=True)
-    only = list(workspace.projects.values()) if len(workspace.projects) == 1 and not workspace.obstacle else [None]
+    only = (
+        list(workspace.projects.values())
+        if len(workspace.projects) == 1 and not workspace.obstacle
+        else [None]
+    )
     if project := workspace.project_at(argument.file) or only[0]:
         return project
     raise _NothingToDo(workspace.obstacle or "Open a file of a Maven project first.")

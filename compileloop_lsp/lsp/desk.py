@@ -100,7 +100,9 @@ class Desk:
         versioned = self._editor.can("workspace.workspace_edit.document_changes")
         operations = self._editor.can("workspace.workspace_edit.resource_operations") or ()
         creates = any(change.before is None for change in offer.solution.patch.changes)
-        if not self._editor.can("workspace.apply_edit") or (creates and not (versioned and "create" in operations)):
+        if not self._editor.can("workspace.apply_edit") or (
+            creates and not (versioned and "create" in operations)
+        ):
             assert offer.record
             patch = offer.record.patch_file or offer.record.partial_patch_file
             return f"This editor cannot make the edit. Save your files and run `git apply` on {patch}."
@@ -118,7 +120,9 @@ class Desk:
             if not offer.closed:
                 self._editor.warn(offer.stale_because or offer.headline)
             return
-        answer = await self._editor.ask(offer.headline + ("" if shown else f" The diff is in {file}."), _ACCEPT, _REJECT)
+        answer = await self._editor.ask(
+            offer.headline + ("" if shown else f" The diff is in {file}."), _ACCEPT, _REJECT
+        )
         if answer == _ACCEPT:
             await self.accept(offer)
         elif answer == _REJECT and self.offer is offer:
@@ -132,9 +136,13 @@ class Desk:
             name = change.path.rpartition("/")[2]
             document = self._editor.documents.get(file_at(offer.root, change.path))
             if now.files.get(change.path) != offer.solution.base.files.get(change.path):
-                offer.stale_because = f"The repair is stale: {name} has changed since it was made. Repair again."
+                offer.stale_because = (
+                    f"The repair is stale: {name} has changed since it was made. Repair again."
+                )
             elif document and change.before is not None and not shows(now, change.path, document.text):
-                offer.stale_because = f"The repair is stale: {name} has changed on disk. Reload it in the editor."
+                offer.stale_because = (
+                    f"The repair is stale: {name} has changed on disk. Reload it in the editor."
+                )
 
     def _send(self, offer: Offer) -> None:
         if self._editor.has_own_preview:

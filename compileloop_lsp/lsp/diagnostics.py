@@ -32,7 +32,9 @@ class Publisher:
         # Clear first: an editor may take two spellings of a URI for one file.
         for uri in [*(before.keys() - after.keys()), *after]:
             if before.get(uri) != after.get(uri):
-                merged = [diagnostic for files in self._by_project.values() for diagnostic in files.get(uri, [])]
+                merged = [
+                    diagnostic for files in self._by_project.values() for diagnostic in files.get(uri, [])
+                ]
                 params = types.PublishDiagnosticsParams(uri=uri, diagnostics=merged)
                 self._editor.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 

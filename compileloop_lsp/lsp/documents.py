@@ -86,13 +86,15 @@ class Documents:
     def range(self, lines: Lines, span: Span) -> types.Range:
         start, end = lines.position(span.start, self.units), lines.position(span.end, self.units)
         return types.Range(
-            start=types.Position(line=start[0], character=start[1]), end=types.Position(line=end[0], character=end[1])
+            start=types.Position(line=start[0], character=start[1]),
+            end=types.Position(line=end[0], character=end[1]),
         )
 
     def span(self, lines: Lines, where: types.Range) -> Span:
         start, end = where.start, where.end
         return Span(
-            lines.offset(start.line, start.character, self.units), lines.offset(end.line, end.character, self.units)
+            lines.offset(start.line, start.character, self.units),
+            lines.offset(end.line, end.character, self.units),
         )
 
 

@@ -74,7 +74,9 @@ class Editor:
         return bool(shown and shown.success)
 
     @asynccontextmanager
-    async def progress(self, title: str, cancel: Callable[[], None] | None) -> AsyncIterator[Callable[[str], None]]:
+    async def progress(
+        self, title: str, cancel: Callable[[], None] | None
+    ) -> AsyncIterator[Callable[[str], None]]:
         """Yields a function that names the current step."""
         token, bar = uuid.uuid4().hex, self._server.work_done_progress
         if not self.can("window.work_done_progress") or not await self._create_progress(token):

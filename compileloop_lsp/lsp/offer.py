@@ -61,14 +61,18 @@ class Offer:
         if self.later_edits and not self.stale_because:
             names = ", ".join(path.rpartition("/")[2] for path in self.later_edits[:5])
             more = " and others" if len(self.later_edits) > 5 else ""
-            notes.append(f"{'Verified' if self.verdict == 'verified' else 'Checked'} before your later edits to {names}{more}.")
+            notes.append(
+                f"{'Verified' if self.verdict == 'verified' else 'Checked'} before your later edits to {names}{more}."
+            )
         return notes + (self.record.notes if self.record else [])
 
     @property
     def headline(self) -> str:
         """What it is and how far it is proven, for a prompt."""
         kind = {"verified": "Verified repair", "partial": "Partial repair", "unverified": "Unverified repair"}
-        return " ".join([f"{kind[self.verdict]}: {self.solution.title.rstrip('.')}.", f"{self.evidence}.", *self.notes])
+        return " ".join(
+            [f"{kind[self.verdict]}: {self.solution.title.rstrip('.')}.", f"{self.evidence}.", *self.notes]
+        )
 
     def review_text(self) -> str:
         steps = [f"{step.summary} ({step.proposer})" for step in self.solution.steps]
@@ -113,14 +117,18 @@ class Offer:
                 else edit
                 for edit in _text_edits(change, documents)
             ]
-            target = types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=document.version if document else None)
+            target = types.OptionalVersionedTextDocumentIdentifier(
+                uri=uri, version=document.version if document else None
+            )
             changes.append(types.TextDocumentEdit(text_document=target, edits=edits))
         return types.WorkspaceEdit(document_changes=changes)
 
     def plain_edit(self, documents: Documents) -> types.WorkspaceEdit:
         """For a client that lacks `documentChanges`."""
         changes = self.solution.patch.changes
-        return types.WorkspaceEdit(changes={self._uri(c, documents): _text_edits(c, documents) for c in changes})
+        return types.WorkspaceEdit(
+            changes={self._uri(c, documents): _text_edits(c, documents) for c in changes}
+        )
 
     def _uri(self, change: FileChange, documents: Documents) -> str:
         return documents.uri(file_at(self.root, change.path))
@@ -128,4 +136,6 @@ class Offer:
 
 def _text_edits(change: FileChange, documents: Documents) -> list[types.TextEdit]:
     lines = Lines(change.before or "")
-    return [types.TextEdit(range=documents.range(lines, edit.span), new_text=edit.text) for edit in change.edits]
+    return [
+        types.TextEdit(range=documents.range(lines, edit.span), new_text=edit.text) for edit in change.edits
+    ]

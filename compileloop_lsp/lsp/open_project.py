@@ -15,7 +15,9 @@ from compileloop_lsp.project.project import Project
 
 
 class OpenProject:
-    def __init__(self, project: Project, editor: Editor, publisher: Publisher, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, project: Project, editor: Editor, publisher: Publisher, changed: Callable[[], None]
+    ) -> None:
         self.root = project.root
         self.session = Session(project, editor, publisher, self._session_changed)
         self.desk = Desk(self.session, editor, changed)

@@ -98,7 +98,9 @@ class Repairs:
                 case Verifying(solution):
                     self._desk.present(Offer(session.root, solution, request))
                 case Attempted(attempt):
-                    self._editor.log(f"{attempt.proposal.summary}: {attempt.status} {'; '.join(attempt.reasons)}")
+                    self._editor.log(
+                        f"{attempt.proposal.summary}: {attempt.status} {'; '.join(attempt.reasons)}"
+                    )
                     if attempt.status not in (AttemptStatus.VERIFIED, AttemptStatus.PARTIAL):
                         self._withdraw_unverified()
 
@@ -119,7 +121,9 @@ class Repairs:
         if repair.status is RepairStatus.ALREADY_PASSING:
             self._editor.tell(message)
         else:
-            self._editor.tell(message, types.MessageType.Error if repair.status in _FAULTS else types.MessageType.Warning)
+            self._editor.tell(
+                message, types.MessageType.Error if repair.status in _FAULTS else types.MessageType.Warning
+            )
 
     def _withdraw_unverified(self) -> None:
         if self._desk.offer and self._desk.offer.state == "verifying":

@@ -43,7 +43,9 @@ def _handle_lifecycle(server: LanguageServer, workspace: Workspace) -> None:
         options = params.initialization_options
         documents.units = _UNITS.get(server.workspace.position_encoding, "utf-16")
         uris = [folder.uri for folder in params.workspace_folders or []]
-        workspace.configure(options if isinstance(options, dict) else {}, folders(uris or [server.workspace.root_uri]))
+        workspace.configure(
+            options if isinstance(options, dict) else {}, folders(uris or [server.workspace.root_uri])
+        )
 
     @server.feature(types.INITIALIZED)
     def initialized(_: types.InitializedParams) -> None:
@@ -97,7 +99,8 @@ def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
                 project.session.build_soon()
 
     @server.feature(
-        types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix])
+        types.TEXT_DOCUMENT_CODE_ACTION,
+        types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
     )
     def actions(params: types.CodeActionParams) -> list[types.CodeAction]:
         file, only = path_of(params.text_document.uri), params.context.only

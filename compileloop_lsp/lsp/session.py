@@ -27,7 +27,9 @@ _TESTS = {"quick": Tests.QUICK, "all": Tests.ALL, "compile": Tests.NONE}
 
 
 class Session:
-    def __init__(self, project: Project, editor: Editor, publisher: Publisher, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, project: Project, editor: Editor, publisher: Publisher, changed: Callable[[], None]
+    ) -> None:
         self.project = project
         self.root = project.root
         self.disk = Snapshot({})
@@ -125,7 +127,11 @@ class Session:
             return
         self._building.cancel()
         # After a failed download or the like, saving again is how people retry.
-        settled = self.built and self.built.snapshot.id == snapshot.id and all(e.is_repairable for e in self.built.errors)
+        settled = (
+            self.built
+            and self.built.snapshot.id == snapshot.id
+            and all(e.is_repairable for e in self.built.errors)
+        )
         if tests and (self.failure or not settled):
             self._building.run(lambda: self._build(snapshot, tests, asked_for=False))
 
@@ -164,7 +170,12 @@ class Session:
     async def _check_quickly(self) -> None:
         snapshot, built, settings = self.current, self.built, self.project.settings
         typed = None
-        if built and self._differs_in_sources(snapshot, built) and settings.check_while_typing and settings.build_mode != "off":
+        if (
+            built
+            and self._differs_in_sources(snapshot, built)
+            and settings.check_while_typing
+            and settings.build_mode != "off"
+        ):
             with suppress(CompileLoopError):
                 typed = await self.project.compile(snapshot, built)
         if snapshot.id != self.current.id or built is not self.built:
@@ -189,18 +200,22 @@ class Session:
         if request.baseline and settings.prepare_repairs and settings.build_mode in ("quick", "all"):
             self._prepared_id = self.current.id
             first = replace(request, focus=request.baseline.errors[0])
-            self._preparing.run(lambda: self.project.prepare(first), after=_PAUSE_SECONDS if self._typed else 0)
+            self._preparing.run(
+                lambda: self.project.prepare(first), after=_PAUSE_SECONDS if self._typed else 0
+            )
 
     def _publish(self) -> None:
         hidden = Category.COMPILE if self.project.settings.hide_compile_diagnostics else None
-        self._publisher.publish(self.root, (p for p in self.problems if p.category is not hidden), self.current)
+        self._publisher.publish(
+            self.root, (p for p in self.problems if p.category is not hidden), self.current
+        )
         self._changed()
 
     def _followed(self, report: Report | None) -> list[Problem]:
         if not report:
             return []
         now, then = self.current, report.snapshot
-        paths = {place.path for problem in report.problems for place in (problem, *problem.related)}
+        paths = {path for p in report.problems for path in (p.path, *(place.path for place in p.related))}
         edited = [p for p in paths if p and p in now.files and now.files[p] != then.files.get(p)]
         edits = Patch.from_texts(then, {path: now.text(path) for path in edited})
         return [follow(problem, edits) for problem in report.problems if problem.path in now.files]

@@ -16,7 +16,10 @@ def status_of(projects: Sequence[OpenProject], obstacle: str | None, *, untruste
         *(("building", session.step) for session in sessions),
         ("untrusted" if untrusted else "error", obstacle),
         *(("error", session.failure) for session in sessions),
-        *(("idle", session.summary) for session in sorted(sessions, key=lambda session: not session.problems)),
+        *(
+            ("idle", session.summary)
+            for session in sorted(sessions, key=lambda session: not session.problems)
+        ),
         ("idle", "Not built yet" if projects else "No Maven project is open"),
     ]
     state, message = next((state, message) for state, message in by_urgency if message)

@@ -15,7 +15,11 @@ class Trust:
         """`declared` is the client's `trusted` option. A setting cannot grant trust: a project can ship those."""
         self._editor = editor
         self._everywhere = declared is True
-        named = (os.path.expanduser(folder) for folder in declared if isinstance(folder, str)) if isinstance(declared, list) else ()
+        named = (
+            (os.path.expanduser(folder) for folder in declared if isinstance(folder, str))
+            if isinstance(declared, list)
+            else ()
+        )
         self._granted = {Path(os.path.realpath(folder)) for folder in named if os.path.isabs(folder)}
         self._asked: set[Path] = set()
 
@@ -31,7 +35,9 @@ class Trust:
         if folder in self._asked and not again:
             return False
         self._asked.add(folder)
-        question = f"CompileLoop builds and tests {folder}, which runs its code on this machine. Trust this folder?"
+        question = (
+            f"CompileLoop builds and tests {folder}, which runs its code on this machine. Trust this folder?"
+        )
         if await self._editor.ask(question, _TRUST, _NOT_NOW) != _TRUST:
             return False
         self._granted.add(folder)

@@ -8,7 +8,9 @@ from pathlib import Path
 from watchfiles import awatch
 
 
-async def watch(root: Path, folders: Sequence[Path], changed: Callable[[set[str]], None], *, deep: bool) -> None:
+async def watch(
+    root: Path, folders: Sequence[Path], changed: Callable[[set[str]], None], *, deep: bool
+) -> None:
     """Report the paths, relative to `root`, that change in `folders`. Runs until cancelled."""
     for polling in (None, True):  # polling, once the system has no more watches to give
         with suppress(OSError, RuntimeError):

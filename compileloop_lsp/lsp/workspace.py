@@ -31,7 +31,9 @@ class Workspace:
         self._trust = Trust(editor, None)
         self._options: dict[str, Any] = {}
         self._pushed: dict[str, Any] = {}
-        self._wanted: dict[Path, Path] = {}  # each project that should be open, and the folder to trust for it
+        self._wanted: dict[
+            Path, Path
+        ] = {}  # each project that should be open, and the folder to trust for it
         self._bad_settings: dict[Path, str] = {}
         self._publisher = Publisher(editor)
         self._updating = asyncio.Lock()
@@ -80,7 +82,9 @@ class Workspace:
         pulled = None
         if self.editor.can("workspace.configuration"):
             item = types.ConfigurationItem(scope_uri=uri_of(root) if root else None, section="compileloop")
-            answer = await self.editor.request(types.WORKSPACE_CONFIGURATION, types.ConfigurationParams(items=[item]))
+            answer = await self.editor.request(
+                types.WORKSPACE_CONFIGURATION, types.ConfigurationParams(items=[item])
+            )
             pulled = answer[0] if answer else None
         section = pulled if isinstance(pulled, dict) else self._pushed
         return self._options | {name: value for name, value in section.items() if value not in (None, "")}

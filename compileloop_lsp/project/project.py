@@ -11,8 +11,8 @@ from compileloop_lsp.build.git import committed
 from compileloop_lsp.build.mirror import MirrorPool
 from compileloop_lsp.build.shared import SharedBuilds
 from compileloop_lsp.build.tree import is_noise
-from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.outcome import Baseline, Event, Listener, Progress, Repair, RepairStatus, Solution
 from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.protocols import Checker, Executor, Proposer, Tests
@@ -80,7 +80,10 @@ class Project:
         if any(map(is_noise, path.split("/"))):
             return False
         roots = (
-            root for m in layout.modules for root in (*m.main.roots, *m.test.roots, *m.test_setup.resource_roots) if root
+            root
+            for m in layout.modules
+            for root in (*m.main.roots, *m.test.roots, *m.test_setup.resource_roots)
+            if root
         )
         return self._tools.is_input(path) or any(is_under(path, root) for root in roots)
 
@@ -160,7 +163,9 @@ class Project:
             await asyncio.wait([warming])
         await self._tools.aclose()
 
-    async def _repair(self, request: Request, sources: list[Source], emit: Listener, checker: Checker) -> Repair:
+    async def _repair(
+        self, request: Request, sources: list[Source], emit: Listener, checker: Checker
+    ) -> Repair:
         try:
             snapshot = request.snapshot or await self.snapshot()
             self.warm_up()
@@ -183,9 +188,7 @@ class Project:
         )
         goal = Goal(policy, request.focus, request.declined)
         earlier_tests = self._last_tests.recall(baseline)
-        return await Loop(goal, checker, self._tools, sources, emit, earlier_tests, previous).run(
-            baseline
-        )
+        return await Loop(goal, checker, self._tools, sources, emit, earlier_tests, previous).run(baseline)
 
     def _sources(self, request: Request) -> list[Source]:
         model = [Source(self._model, self.settings.attempts, learns=True)] if self._model else []

@@ -1,0 +1,3 @@
+from compileloop_lsp.cli.main import main
+
+main()

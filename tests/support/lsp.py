@@ -1,0 +1,200 @@
+"""An editor for tests: a pytest-lsp client with real editors' capabilities, and buffers of its own."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest_lsp
+from lsprotocol import converters, types
+from pygls.protocol import default_converter
+from pygls.uris import from_fs_path, to_fs_path
+
+CLIENTS = {file.stem: file for file in sorted((Path(__file__).parents[1] / "clients").glob("*.json"))}
+PATIENCE = 240
+
+
+def capabilities(name):
+    data = json.loads(CLIENTS[name].read_text(encoding="utf-8"))
+    return converters.get_converter().structure(data.get("capabilities", data), types.ClientCapabilities)
+
+
+async def until(condition):
+    async with asyncio.timeout(PATIENCE):
+        while not (result := condition()):
+            await asyncio.sleep(0.02)
+    return result
+
+
+class FakeEditor:
+    def __init__(self, root, settings):
+        self.root, self.settings = root, settings
+        self.buffers, self.versions = {}, {}
+        self.diagnostics, self.progress = {}, {}
+        self.messages, self.edits, self.shown, self.offers, self.statuses = [], [], [], [], []
+        self.questions = asyncio.Queue()
+        self.units = "utf-16"
+        self.client = None
+
+    def new_client(self):
+        client = pytest_lsp.LanguageClient(converter_factory=default_converter)
+        handlers = {
+            types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS: self._diagnostics,
+            types.WINDOW_SHOW_MESSAGE: lambda params: self.messages.append(params.message),
+            types.WINDOW_LOG_MESSAGE: lambda params: None,
+            types.WINDOW_SHOW_MESSAGE_REQUEST: self._question,
+            types.WINDOW_SHOW_DOCUMENT: self._show,
+            types.WINDOW_WORK_DONE_PROGRESS_CREATE: lambda params: None,
+            types.PROGRESS: lambda params: self.progress.setdefault(params.token, []).append(params.value),
+            types.WORKSPACE_CONFIGURATION: lambda params: [self.settings for _ in params.items],
+            types.WORKSPACE_APPLY_EDIT: self._apply_edit,
+            "compileloop/offer": lambda params: self.offers.append(params),
+            "compileloop/status": lambda params: self.statuses.append(params),
+            "compileloop/apply": self._apply_offer,
+        }
+        for method, handler in handlers.items():
+            client.feature(method)(_as_function(handler))
+        return client
+
+    def uri(self, path):
+        return from_fs_path(str(self.root / path))
+
+    def path(self, uri):
+        return Path(to_fs_path(uri)).relative_to(self.root).as_posix()
+
+    def text(self, path):
+        return self.buffers[path] if path in self.buffers else (self.root / path).read_bytes().decode()
+
+    def open(self, path):
+        self.buffers[path], self.versions[path] = self.text(path), 1
+        item = types.TextDocumentItem(uri=self.uri(path), language_id="java", version=1, text=self.buffers[path])
+        self.client.text_document_did_open(types.DidOpenTextDocumentParams(text_document=item))
+
+    def type(self, path, text):
+        if path not in self.buffers:
+            self.open(path)
+        self.buffers[path] = text
+        self.versions[path] += 1
+        self.client.text_document_did_change(
+            types.DidChangeTextDocumentParams(
+                text_document=types.VersionedTextDocumentIdentifier(uri=self.uri(path), version=self.versions[path]),
+                content_changes=[types.TextDocumentContentChangeWholeDocument(text=text)],
+            )
+        )
+
+    def covered(self, path, where):
+        """The text in a range, worked out without the product's own position code."""
+        text = self.text(path)
+        return text[self._offset(text, where.start) : self._offset(text, where.end)]
+
+    async def actions(self, path, where):
+        params = types.CodeActionParams(
+            text_document=types.TextDocumentIdentifier(uri=self.uri(path)),
+            range=where,
+            context=types.CodeActionContext(diagnostics=[]),
+        )
+        return {action.title: action for action in await self.client.text_document_code_action_async(params)}
+
+    async def run(self, name, *arguments):
+        params = types.ExecuteCommandParams(command=name, arguments=list(arguments))
+        return await self.client.workspace_execute_command_async(params)
+
+    async def click(self, path, title="Repair with CompileLoop", index=0):
+        found = await until(lambda: self.diagnostics.get(path))
+        actions = await self.actions(path, found[index].range)
+        (action,) = (action for name, action in actions.items() if re.fullmatch(re.escape(title) + "(: .*)?", name))
+        assert action.edit is None
+        return await self.run(action.command.command, *action.command.arguments)
+
+    async def question(self):
+        """The next question's text, and a function to answer it with."""
+        return await asyncio.wait_for(self.questions.get(), PATIENCE)
+
+    async def message(self, part):
+        found = await until(lambda: next((message for message in self.messages if part in message), None))
+        self.messages.remove(found)
+        return found
+
+    def running(self, title):
+        """The tokens of unfinished progress with this title."""
+        return [
+            token
+            for token, values in self.progress.items()
+            if title in values[0]["title"] and values[-1]["kind"] != "end"
+        ]
+
+    def _diagnostics(self, params):
+        self.diagnostics[self.path(params.uri)] = list(params.diagnostics)
+
+    async def _question(self, params):
+        answer = asyncio.get_running_loop().create_future()
+        self.questions.put_nowait((params.message, answer.set_result))
+        title = await answer
+        return next(action for action in params.actions if action.title == title) if title else None
+
+    def _show(self, params):
+        self.shown.append(Path(to_fs_path(params.uri)).read_text(encoding="utf-8"))
+        return types.ShowDocumentResult(success=True)
+
+    def _apply_edit(self, params):
+        self.edits.append(params.edit)
+        changes = params.edit.changes or {c.text_document.uri: c.edits for c in params.edit.document_changes}
+        for uri, edits in changes.items():
+            original = text = self.text(self.path(uri))
+            for edit in reversed(edits):
+                start, end = self._offset(original, edit.range.start), self._offset(original, edit.range.end)
+                text = text[:start] + edit.new_text + text[end:]
+            self.type(self.path(uri), text)
+        return types.ApplyWorkspaceEditResult(applied=True)
+
+    def _apply_offer(self, offer):
+        self.edits.append(offer)
+        for file in offer.files:
+            assert self.text(file.path) == file.before
+            self.type(file.path, file.after)
+        return {"applied": True}
+
+    def _offset(self, text, position):
+        lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)?", text)
+        codec, size = ("utf-8", 1) if self.units == "utf-8" else ("utf-16-le", 2)
+        start_of_line = lines[position.line].encode(codec)[: position.character * size].decode(codec)
+        return sum(map(len, lines[: position.line])) + len(start_of_line)
+
+
+def _as_function(handler):
+    """pygls sets attributes on its handlers, which bound methods do not allow."""
+
+    async def answer_later(params):
+        return await handler(params)
+
+    return answer_later if asyncio.iscoroutinefunction(handler) else lambda params: handler(params)
+
+
+@asynccontextmanager
+async def editor_on(root, client="vscode-1.114", *, trusted=True, adjust=None, environment=None, **settings):
+    editor = FakeEditor(root, settings)
+    config = pytest_lsp.ClientServerConfig(
+        server_command=[sys.executable, "-m", "compileloop_lsp", "lsp"],
+        client_factory=editor.new_client,
+        server_env={**os.environ, **(environment or {})},
+    )
+    editor.client = await config.start()
+    declared = capabilities(client)
+    if adjust:
+        adjust(declared)
+    result = await editor.client.initialize_session(
+        types.InitializeParams(
+            capabilities=declared,
+            workspace_folders=[types.WorkspaceFolder(uri=from_fs_path(str(root)), name=root.name)],
+            initialization_options={"trusted": trusted},
+        )
+    )
+    editor.units = result.capabilities.position_encoding
+    try:
+        yield editor
+    finally:
+        await editor.client.shutdown_session()
+        await editor.client.stop()

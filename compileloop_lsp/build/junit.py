@@ -62,8 +62,13 @@ def parse_cases(chunks: Iterable[bytes]) -> list[Case]:
 
 
 def _legal_text(chunks: Iterable[bytes]) -> Iterator[str]:
-    for text in codecs.iterdecode(chunks, "utf-8-sig", "replace"):
+    held = ""  # the start of a character reference that the next chunk completes
+    for chunk in codecs.iterdecode(chunks, "utf-8-sig", "replace"):
+        text = held + chunk
+        cut = text.rfind("&", max(len(text) - 10, 0))
+        text, held = (text, "") if cut < 0 else (text[:cut], text[cut:])
         yield _ILLEGAL.sub("\ufffd", text)
+    yield _ILLEGAL.sub("\ufffd", held)
 
 
 class _Reader:

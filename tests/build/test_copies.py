@@ -1,0 +1,124 @@
+"""Reading a project, and mirroring it."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+from compileloop_lsp.build import tree
+from compileloop_lsp.build.git import committed
+from compileloop_lsp.build.maven.poms import find_projects, is_output
+from compileloop_lsp.build.mirror import MirrorPool, slot_of
+from compileloop_lsp.build.shared import SharedBuilds
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.protocols import Tests
+from compileloop_lsp.core.snapshot import Snapshot
+from tests.support.maven import contents, parent_pom, write
+from tests.support.reports import report_of
+
+needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
+
+
+def read(root):
+    return tree.Tree(root, ".java", is_output).read()
+
+
+def files_in(root):
+    return {path.relative_to(root).as_posix(): data for path, data in contents(root).items() if data is not None}
+
+
+def test_outputs_and_editor_files_are_left_out_but_a_package_named_target_is_not(tmp_path):
+    kept = ["pom.xml", "src/target/A.java", ".mvn/maven.config"]
+    write(tmp_path, dict.fromkeys([*kept, "target/A.class", "src/.A.java.swp", "node_modules/x"], ""))
+    assert sorted(read(tmp_path).files) == sorted(kept)
+
+
+def test_projects_are_found_below_the_top_but_modules_and_test_data_are_not(tmp_path):
+    poms = {"one/pom.xml": parent_pom("core"), "one/core/pom.xml": "", "one/src/it/pom.xml": "", "x/two/pom.xml": ""}
+    assert find_projects(write(tmp_path, poms)) == [tmp_path / "one", tmp_path / "x" / "two"]
+
+
+def test_a_project_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tree, "MAX_FILES", 3)
+    with pytest.raises(InfrastructureError, match="too much to copy"):
+        read(write(tmp_path, dict.fromkeys("abcd", "")))
+
+
+async def test_a_large_file_that_changes_is_never_copied_under_its_old_identity(tmp_path):
+    snapshot = read(write(tmp_path, {"data.bin": b"a" * 100_000}))
+    write(tmp_path, {"data.bin": b"b" * 100_000})
+    with pytest.raises(InfrastructureError, match="changed while"):
+        async with MirrorPool(tmp_path).checkout(snapshot):
+            pass
+
+
+@needs_links
+async def test_links_are_copied_as_files_and_nothing_is_written_through_one(tmp_path):
+    outside = write(tmp_path / "outside", {"Shared.java": "mine"})
+    root = write(tmp_path / "app", {"src/A.java": "a"})
+    for name, target in {"shared": outside, "loop": root, "up": tmp_path, "dangling": tmp_path / "none"}.items():
+        (root / name).symlink_to(target)
+    snapshot, pool = read(root), MirrorPool(root)
+    assert {path: file.linked for path, file in snapshot.files.items()} == {"src/A.java": False, "shared/Shared.java": True}
+
+    async with pool.checkout(snapshot) as copy:
+        (copy / "shared/Shared.java").write_text("rewritten by the build")
+        (copy / "src/A.java").unlink()
+        (copy / "src").rmdir()
+        (copy / "src").symlink_to(outside)
+    async with pool.checkout(snapshot) as copy:
+        assert files_in(copy) == {"src/A.java": b"a", "shared/Shared.java": b"mine"}
+    assert files_in(outside) == {"Shared.java": b"mine"}
+
+
+async def test_a_copy_holds_exactly_its_snapshot_whatever_was_left_in_it(tmp_path):
+    pool = MirrorPool(tmp_path)
+    async with pool.checkout(Snapshot.of({"same": "1", "edited": "2", "gone/file": "3"})) as copy:
+        write(copy, {"target/Old.class": "", "same": "x"})
+        (slot_of(copy) / "manifest.json").write_text("{corrupt")
+    async with pool.checkout(Snapshot.of({"same": "1", "edited": "two"})) as again:
+        assert (again, contents(again)) == (copy, {copy / "same": b"1", copy / "edited": b"two"})
+
+
+async def test_two_users_of_one_project_get_separate_copies(tmp_path):
+    one, other = Snapshot.of({"f": "1"}), Snapshot.of({"f": "2"})
+    async with MirrorPool(tmp_path).checkout(one) as first, MirrorPool(tmp_path).checkout(other) as second:
+        assert (files_in(first), files_in(second)) == ({"f": b"1"}, {"f": b"2"})
+
+
+async def test_a_build_can_read_git_but_not_change_the_users_repository(tmp_path):
+    def git(folder, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True).stdout
+
+    root = write(tmp_path / "sub", {"A.java": "committed"})
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(tmp_path, *arguments)
+    snapshot, before = read(write(root, {"A.java": "edited"})), contents(tmp_path)
+
+    async with MirrorPool(root).checkout(snapshot) as copy:
+        assert git(copy, "rev-parse", "HEAD") == git(root, "rev-parse", "HEAD")
+        git(copy, "commit", "-am", "by the build")
+    assert committed(root, snapshot, ".java").text("A.java") == "committed"
+    assert contents(tmp_path) == before
+
+
+async def test_identical_requests_share_a_build_that_outlives_one_of_them():
+    class Slow:
+        builds, go = 0, asyncio.Event()
+
+        async def check(self, snapshot, tests, progress):
+            self.builds += 1
+            await self.go.wait()
+            return report_of(snapshot)
+
+    slow, snapshot = Slow(), Snapshot.of({})
+    shared = SharedBuilds(slow)
+    leaving, staying = (asyncio.create_task(shared.check(snapshot, Tests.ALL, lambda step: None)) for _ in range(2))
+    await asyncio.sleep(0)
+    leaving.cancel()
+    await asyncio.wait([leaving])
+    slow.go.set()
+    assert await staying is await shared.check(snapshot, Tests.QUICK, print)
+    assert slow.builds == 1

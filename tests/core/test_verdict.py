@@ -1,0 +1,80 @@
+import pytest
+
+from compileloop_lsp.core.evidence import evidence_of
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.regression import KnownTests
+from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, TestId, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import Span
+from compileloop_lsp.core.verdict import Kind, judge
+from tests.support.reports import report_of, results
+
+PATH = "src/main/java/A.java"
+BEFORE = Snapshot.of({PATH: "one wrong three"})
+PATCH = Patch.from_texts(BEFORE, {PATH: "one right three"})
+AFTER = PATCH.apply(BEFORE)
+ERROR = Problem(Category.COMPILE, "cannot find symbol", PATH, Span(4, 9), module="m")
+
+
+def verdict_on(tests_before, after):
+    before = report_of(BEFORE, tests_before)
+    return judge(before, after, PATCH, before.errors[0], KnownTests(tests_before))
+
+
+@pytest.mark.parametrize(
+    ("after", "kind", "status"),
+    [
+        ({"a": "passed", "b": "passed", "c": "passed"}, Kind.MET, "VERIFIED"),
+        ({"a": "passed", "b": "passed", "c": "failed"}, Kind.PROGRESS, "PARTIAL"),
+        ({"a": "failed", "b": "passed", "c": "passed"}, Kind.REJECTED, "BUILD_FAILED"),
+        ({"a": "passed", "b": "failed", "c": "passed"}, Kind.REJECTED, "REGRESSED"),
+        ({"a": "skipped", "b": "passed", "c": "passed"}, Kind.REJECTED, "REGRESSED"),
+        ({"a": "passed", "b": "flaky", "c": "passed"}, Kind.REJECTED, "REGRESSED"),
+        ({"a": "passed", "c": "passed"}, Kind.REJECTED, "REGRESSED"),
+        ({"b": "passed", "c": "passed", "other": "passed"}, Kind.REJECTED, "REGRESSED"),
+        ({}, Kind.REJECTED, "REGRESSED"),
+    ],
+)
+def test_each_test_is_compared_with_its_earlier_result(after, kind, status):
+    verdict = verdict_on(results(a="failed", b="passed", c="failed"), report_of(AFTER, results(**after)))
+    assert (verdict.kind, verdict.status) == (kind, status)
+
+
+@pytest.mark.parametrize(("after", "kind"), [({"a": "passed"}, Kind.MET), ({"a": "skipped"}, Kind.REJECTED)])
+def test_a_failed_set_up_is_mended_only_by_tests_that_then_run(after, kind):
+    assert verdict_on({TestId("m", "T", ""): TestStatus.FAILED}, report_of(AFTER, results(**after))).kind is kind
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind"),
+    [
+        ({"ran_tests": False}, Kind.INCONCLUSIVE),
+        ({"phases": {"m": Phase.NOT_REACHED}}, Kind.INCONCLUSIVE),
+        ({"outcome": Outcome.TIMED_OUT}, Kind.REJECTED),
+    ],
+)
+def test_a_build_that_proves_nothing_does_not_verify(fields, kind):
+    before = report_of(BEFORE, problems=[ERROR])
+    assert judge(before, report_of(AFTER, **fields), PATCH, ERROR, KnownTests()).kind is kind
+
+
+@pytest.mark.parametrize(
+    ("earlier", "after", "kind", "summary"),
+    [
+        ({}, {"a": "passed"}, Kind.MET, "Maven passed: 1 test, no earlier results to compare with"),
+        ({}, {"a": "skipped"}, Kind.MET, "Maven passed, but no test ran, 1 skipped"),
+        ({}, {"a": "failed", "b": "failed"}, Kind.PROGRESS, "Maven compiles; 2 tests fail, cause unknown"),
+        ({"a": "failed", "gone": "passed"}, {"a": "passed"}, Kind.MET, "Maven passed: 1 test, 1 fixed, none regressed"),
+        ({"a": "passed"}, {"a": "failed"}, Kind.REJECTED, None),
+    ],
+)
+def test_code_that_did_not_compile_is_compared_with_the_last_tests_that_ran(earlier, after, kind, summary):
+    known, report = KnownTests({}, results(**earlier)), report_of(AFTER, results(**after))
+    assert judge(report_of(BEFORE, problems=[ERROR]), report, PATCH, ERROR, known).kind is kind
+    assert summary is None or evidence_of(report, known).summary == summary
+
+
+def test_a_new_plugin_failure_rejects_the_patch():
+    after = report_of(AFTER, problems=[Problem(Category.BUILD, "1 style violation")])
+    verdict = judge(report_of(BEFORE, problems=[ERROR]), after, PATCH, ERROR, KnownTests())
+    assert (verdict.kind, verdict.reasons) == (Kind.REJECTED, ("1 style violation",))

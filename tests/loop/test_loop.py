@@ -1,0 +1,113 @@
+"""The loop's decisions. The build here is a table from a file's text to its test results."""
+
+import pytest
+
+from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.policy import Policy
+from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import Span
+from compileloop_lsp.loop.goal import Goal
+from compileloop_lsp.loop.loop import Loop
+from compileloop_lsp.loop.source import Source
+from tests.support.maven import Proposes
+from tests.support.reports import report_of, results
+
+PATH = "src/main/java/A.java"
+BUILDS = {
+    "both": {"a": "failed", "b": "failed"},
+    "both again": {"a": "failed", "b": "failed"},
+    "both still": {"a": "failed", "b": "failed"},
+    "only b": {"a": "passed", "b": "failed"},
+    "good": {"a": "passed", "b": "passed"},
+    "good too": {"a": "passed", "b": "passed"},
+}
+
+
+class Table:
+    def __init__(self):
+        self.built = []
+
+    async def check(self, snapshot, tests, progress):
+        self.built.append(snapshot.text(PATH))
+        return report(snapshot.text(PATH))
+
+
+def report(text):
+    snapshot = Snapshot.of({PATH: text})
+    if text == "broken":
+        return report_of(snapshot, problems=[Problem(Category.COMPILE, "no", PATH, Span(0, 6))])
+    return report_of(snapshot, results(**BUILDS[text]))
+
+
+def source(*texts, **options):
+    return Source(Proposes(*({PATH: text} for text in texts)), **options)
+
+
+async def run(start, *sources, **goal):
+    table = Table()
+    repair = await Loop(Goal(Policy(), **goal), table, None, sources, lambda event: None).run(report(start))
+    return repair, table.built
+
+
+def result_text(repair):
+    return repair.solution.patch.changes[0].after
+
+
+async def test_problems_are_mended_one_after_another_into_one_patch():
+    repair, built = await run("both", source("only b", "good"))
+    assert (repair.status, built, len(repair.solution.steps)) == ("VERIFIED_CANDIDATE", ["only b", "good"], 2)
+    assert repair.solution.patch.changes[0].before == "both"
+    assert repair.evidence.summary == "Maven passed: 2 tests, 2 fixed, none regressed"
+
+
+async def test_a_click_leaves_the_other_problems_alone():
+    repair, built = await run("both", source("only b", "good"), focus=report("both").errors[0])
+    assert (repair.status, built) == ("PARTIAL", ["only b"])
+    assert "Verified" not in repair.message
+
+
+async def test_a_candidate_under_which_tests_fail_waits_for_the_others():
+    repair, built = await run("broken", source("both", "good"))
+    assert (result_text(repair), built, len(repair.solution.steps)) == ("good", ["both", "good"], 1)
+
+
+async def test_else_the_one_with_the_fewest_failures_is_partial():
+    repair, _ = await run("broken", source("both", "only b"))
+    assert (repair.status, result_text(repair)) == ("PARTIAL", "only b")
+    assert repair.evidence.summary == "Maven compiles; 1 test fails, cause unknown"
+
+
+@pytest.mark.parametrize(
+    ("replies", "builds"),
+    [(["both again", "both again", "good"], 1), (["both again", "both still", "good"], 2)],
+    ids=["a repeated patch", "an unchanged failure"],
+)
+async def test_a_model_that_gets_nowhere_is_stopped_early(replies, builds):
+    repair, built = await run("both", source(*replies, learns=True))
+    assert (repair.status, len(built)) == ("NO_PROGRESS", builds)
+
+
+async def test_a_declined_patch_is_not_built_again():
+    seen = Patch.from_texts(report("both").snapshot, {PATH: "good"})
+    repair, built = await run("both", source("good", "good too"), declined=frozenset({seen.id}))
+    assert (result_text(repair), built) == ("good too", ["good too"])
+
+
+async def test_a_refused_patch_is_never_built_and_the_flag_is_named():
+    repair, built = await run("both", Source(Proposes({"src/test/java/T.java": "class T {}"})))
+    assert (repair.attempts[0].status, built, repair.needs_test_changes) == ("POLICY_REJECTED", [], True)
+    assert "--allow-test-changes" in repair.message
+
+
+async def test_an_unavailable_model_does_not_cost_the_progress_made():
+    class Down:
+        name = "model"
+
+        async def propose(self, task):
+            raise ModelError("down")
+            yield
+
+    assert (await run("both", Source(Down(), learns=True)))[0].status == "AI_UNAVAILABLE"
+    assert (await run("both", source("only b"), Source(Down(), learns=True)))[0].status == "PARTIAL"

@@ -9,6 +9,7 @@ from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.text import Lines, Span, printable
 from compileloop_lsp.lsp.diagnostics import Converter
 from compileloop_lsp.lsp.documents import Documents
+from compileloop_lsp.lsp.offer import Offer
 from compileloop_lsp.lsp.open_project import OpenProject
 from compileloop_lsp.lsp.repairs import MAY_EDIT_TESTS
 
@@ -26,9 +27,8 @@ def code_actions(
     on_line = [problem for problem in repairable if any(span.touches(here) for span in _spans(problem, path))]
 
     offer = project.desk.offer
-    if offer and offer.state == "ready" and (on_line or path in offer.solution.patch.paths):
-        title = printable(offer.solution.title) + (" (partial)" if offer.verdict == "partial" else "")
-        actions.append(_action(f"Accept CompileLoop repair: {title}", "accept", {"offer": offer.id}))
+    if offer and (on_line or path in offer.solution.patch.paths):
+        actions += accept_actions(offer)
     if problem := nearest(on_line, path, lines, documents.span(lines, where).start):
         target = {"uri": uri, "position": {"line": where.start.line, "character": where.start.character}}
         shown = [converter.diagnostic(problem)] if problem.path == path else None
@@ -41,6 +41,12 @@ def code_actions(
         if len(repairable) > 1:
             actions.append(_action("Repair all with CompileLoop", "repairAll", {"uri": uri}))
     return actions
+
+
+def accept_actions(offer: Offer) -> list[types.CodeAction]:
+    title = printable(offer.solution.title) + (" (partial)" if offer.verdict == "partial" else "")
+    action = _action(f"Accept CompileLoop repair: {title}", "accept", {"offer": offer.id})
+    return [action] if offer.state == "ready" else []
 
 
 def nearest(problems: list[Problem], path: str, lines: Lines, offset: int) -> Problem | None:

@@ -114,14 +114,17 @@ class Desk:
         return f"The editor refused the edit: {(result and result.failure_reason) or 'it gave no reason'}."
 
     async def _ask(self, offer: Offer) -> None:
-        file = file_to_show(offer.root, f"repair-{offer.id}.diff", offer.review_text())
+        file = offer.shown_as = file_to_show(offer.root, f"repair-{offer.id}.diff", offer.review_text())
         shown = await self._editor.show_file(file)
         if offer.state != "ready":
             if not offer.closed:
                 self._editor.warn(offer.stale_because or offer.headline)
             return
         answer = await self._editor.ask(
-            offer.headline + ("" if shown else f" The diff is in {file}."), _ACCEPT, _REJECT
+            offer.headline + ("" if shown else f" The diff is in {file}."),
+            _ACCEPT,
+            _REJECT,
+            otherwise='To accept, use the code action "Accept CompileLoop repair".',
         )
         if answer == _ACCEPT:
             await self.accept(offer)

@@ -37,13 +37,15 @@ class Editor:
     def notify(self, method: str, params: Any) -> None:
         self._server.protocol.notify(method, params)
 
-    async def request(self, method: str, params: Any) -> Any:
-        """The editor's answer, or None if it answers with an error."""
+    async def request(self, method: str, params: Any, *, if_refused: str | None = None) -> Any:
+        """The editor's answer. If it answers with an error, None, and the user is told `if_refused`."""
         try:
             # Shielded, because pygls raises if an answer comes for a request that was cancelled.
             return await asyncio.shield(self._server.protocol.send_request_async(method, params))
         except JsonRpcException as error:
             self.log(f"The editor refused {method}: {error}")
+            if if_refused:
+                self.tell(if_refused)
             return None
 
     def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
@@ -56,14 +58,16 @@ class Editor:
         params = types.LogMessageParams(type=types.MessageType.Info, message=printable(message))
         self.notify(types.WINDOW_LOG_MESSAGE, params)
 
-    async def ask(self, question: str, *answers: str) -> str | None:
-        """None if the user dismisses the question."""
+    async def ask(self, question: str, *answers: str, otherwise: str) -> str | None:
+        """None if the user dismisses it. `otherwise` says how to answer in an editor that cannot ask, as Helix."""
         params = types.ShowMessageRequestParams(
             type=types.MessageType.Info,
             message=_plain(question),
             actions=[types.MessageActionItem(title=answer) for answer in answers],
         )
-        chosen = await self.request(types.WINDOW_SHOW_MESSAGE_REQUEST, params)
+        chosen = await self.request(
+            types.WINDOW_SHOW_MESSAGE_REQUEST, params, if_refused=f"{otherwise} {question}"
+        )
         return chosen.title if chosen else None
 
     async def show_file(self, file: Path) -> bool:

@@ -9,7 +9,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from compileloop_lsp.core.text import Units
-from compileloop_lsp.lsp.actions import code_actions
+from compileloop_lsp.lsp.actions import accept_actions, code_actions
 from compileloop_lsp.lsp.commands import COMMANDS, execute
 from compileloop_lsp.lsp.documents import path_of
 from compileloop_lsp.lsp.editor import Editor
@@ -104,10 +104,13 @@ def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
     )
     def actions(params: types.CodeActionParams) -> list[types.CodeAction]:
         file, only = path_of(params.text_document.uri), params.context.only
-        project = workspace.project_at(file)
-        if not file or not project or (only and not {types.CodeActionKind.QuickFix, ""}.intersection(only)):
+        if not file or (only and not {types.CodeActionKind.QuickFix, ""}.intersection(only)):
             return []
-        return code_actions(project, file, params.range, documents)
+        for project in workspace.projects.values():
+            if (offer := project.desk.offer) and offer.shown_as == file:
+                return accept_actions(offer)
+        around = workspace.project_at(file)
+        return code_actions(around, file, params.range, documents) if around else []
 
 
 def _handle_command(server: LanguageServer, workspace: Workspace, name: str) -> None:

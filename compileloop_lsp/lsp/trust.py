@@ -38,7 +38,8 @@ class Trust:
         question = (
             f"CompileLoop builds and tests {folder}, which runs its code on this machine. Trust this folder?"
         )
-        if await self._editor.ask(question, _TRUST, _NOT_NOW) != _TRUST:
+        otherwise = "To trust a folder, list it under `trusted` in the server's initialization options."
+        if await self._editor.ask(question, _TRUST, _NOT_NOW, otherwise=otherwise) != _TRUST:
             return False
         self._granted.add(folder)
         try:

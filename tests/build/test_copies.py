@@ -25,7 +25,9 @@ def read(root):
 
 
 def files_in(root):
-    return {path.relative_to(root).as_posix(): data for path, data in contents(root).items() if data is not None}
+    return {
+        path.relative_to(root).as_posix(): data for path, data in contents(root).items() if data is not None
+    }
 
 
 def test_outputs_and_editor_files_are_left_out_but_a_package_named_target_is_not(tmp_path):
@@ -35,7 +37,12 @@ def test_outputs_and_editor_files_are_left_out_but_a_package_named_target_is_not
 
 
 def test_projects_are_found_below_the_top_but_modules_and_test_data_are_not(tmp_path):
-    poms = {"one/pom.xml": parent_pom("core"), "one/core/pom.xml": "", "one/src/it/pom.xml": "", "x/two/pom.xml": ""}
+    poms = {
+        "one/pom.xml": parent_pom("core"),
+        "one/core/pom.xml": "",
+        "one/src/it/pom.xml": "",
+        "x/two/pom.xml": "",
+    }
     assert find_projects(write(tmp_path, poms)) == [tmp_path / "one", tmp_path / "x" / "two"]
 
 
@@ -57,10 +64,18 @@ async def test_a_large_file_that_changes_is_never_copied_under_its_old_identity(
 async def test_links_are_copied_as_files_and_nothing_is_written_through_one(tmp_path):
     outside = write(tmp_path / "outside", {"Shared.java": "mine"})
     root = write(tmp_path / "app", {"src/A.java": "a"})
-    for name, target in {"shared": outside, "loop": root, "up": tmp_path, "dangling": tmp_path / "none"}.items():
+    for name, target in {
+        "shared": outside,
+        "loop": root,
+        "up": tmp_path,
+        "dangling": tmp_path / "none",
+    }.items():
         (root / name).symlink_to(target)
     snapshot, pool = read(root), MirrorPool(root)
-    assert {path: file.linked for path, file in snapshot.files.items()} == {"src/A.java": False, "shared/Shared.java": True}
+    assert {path: file.linked for path, file in snapshot.files.items()} == {
+        "src/A.java": False,
+        "shared/Shared.java": True,
+    }
 
     async with pool.checkout(snapshot) as copy:
         (copy / "shared/Shared.java").write_text("rewritten by the build")
@@ -90,7 +105,9 @@ async def test_two_users_of_one_project_get_separate_copies(tmp_path):
 async def test_a_build_can_read_git_but_not_change_the_users_repository(tmp_path):
     def git(folder, *arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True).stdout
+        return subprocess.run(
+            ["git", *identity, *arguments], cwd=folder, check=True, capture_output=True
+        ).stdout
 
     root = write(tmp_path / "sub", {"A.java": "committed"})
     for arguments in (["init"], ["add", "."], ["commit", "-m", "first"]):
@@ -115,7 +132,9 @@ async def test_identical_requests_share_a_build_that_outlives_one_of_them():
 
     slow, snapshot = Slow(), Snapshot.of({})
     shared = SharedBuilds(slow)
-    leaving, staying = (asyncio.create_task(shared.check(snapshot, Tests.ALL, lambda step: None)) for _ in range(2))
+    leaving, staying = (
+        asyncio.create_task(shared.check(snapshot, Tests.ALL, lambda step: None)) for _ in range(2)
+    )
     await asyncio.sleep(0)
     leaving.cancel()
     await asyncio.wait([leaving])

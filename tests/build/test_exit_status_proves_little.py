@@ -67,7 +67,9 @@ def test_fail_on_error_switched_off(tmp_path):
     project(tmp_path, files=broken, compiler="<failOnError>false</failOnError>")
     (tmp_path / TEST).unlink()
     ((path, text),) = broken.items()
-    assert_refused(try_patch(tmp_path, text.replace("one", "two"), path), "BUILD_FAILED", "cannot find symbol")
+    assert_refused(
+        try_patch(tmp_path, text.replace("one", "two"), path), "BUILD_FAILED", "cannot find symbol"
+    )
 
 
 @pytest.mark.parametrize("main", [WRONG_SUM, NO_SEMICOLON], ids=["with a baseline", "without"])
@@ -85,7 +87,9 @@ def test_system_exit_inside_mavens_own_jvm(tmp_path):
 
 def test_a_pass_on_the_second_run(tmp_path):
     project(tmp_path, WRONG_SUM, surefire="<rerunFailingTestsCount>2</rerunFailingTestsCount>")
-    flaky = CALC.replace("return a + b;\n    }", "return calls++ == 0 ? 0 : a + b;\n    }\n    static int calls;")
+    flaky = CALC.replace(
+        "return a + b;\n    }", "return calls++ == 0 ? 0 : a + b;\n    }\n    static int calls;"
+    )
     assert_refused(try_patch(tmp_path, flaky), "REGRESSED", "adds is flaky")
 
 
@@ -122,7 +126,9 @@ def installed_upstream(tmp_path):
 def test_an_upstream_module_comes_from_an_older_jar(tmp_path, installed_upstream):
     path, good = "src/main/java/demo/User.java", "package demo;\nclass User { int n = Calc.add(1, 2); }\n"
     without_add = CALC.replace("add", "plus")
-    root = two_modules(tmp_path / "new", installed_upstream, {MAIN: without_add}, {path: good.replace(");", ")")})
+    root = two_modules(
+        tmp_path / "new", installed_upstream, {MAIN: without_add}, {path: good.replace(");", ")")}
+    )
     result = try_patch(root, good, f"b/{path}", maven_args=["-pl", "b"])
     assert result.status == "NOT_FIXED"
     assert "leave out" in result.message or "cannot find symbol" in result.message

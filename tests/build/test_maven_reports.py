@@ -85,8 +85,13 @@ class SetUpTest {
 
 
 def test_failing_tests_are_placed_and_explained(tmp_path):
-    main = WRONG_SUM.replace("return a * 2;", 'if (a < 0) throw new ArithmeticException("negative");\nreturn a * 2;')
-    tests = {"src/test/java/demo/KindsTest.java": MANY_KINDS, "src/test/java/demo/SetUpTest.java": FAILING_SET_UP}
+    main = WRONG_SUM.replace(
+        "return a * 2;", 'if (a < 0) throw new ArithmeticException("negative");\nreturn a * 2;'
+    )
+    tests = {
+        "src/test/java/demo/KindsTest.java": MANY_KINDS,
+        "src/test/java/demo/SetUpTest.java": FAILING_SET_UP,
+    }
     hiding = "<disableXmlReport>true</disableXmlReport><trimStackTrace>true</trimStackTrace>"
     project(tmp_path, main, files=tests, surefire=hiding)
     before = contents(tmp_path)
@@ -116,20 +121,34 @@ def test_warnings_survive_a_silenced_console(tmp_path, silencer):
     project(tmp_path, RAW_TYPE, files={".mvn/maven.config": silencer.replace(" ", "\n")}, compiler=options)
     result = check(tmp_path)
     (warning,) = result.problems
-    assert (result.outcome, warning.severity, warning.code) == ("PASSED", "warning", "compiler.warn.raw.class.use")
+    assert (result.outcome, warning.severity, warning.code) == (
+        "PASSED",
+        "warning",
+        "compiler.warn.raw.class.use",
+    )
     assert marked(tmp_path, warning) == "java.util.List"
 
 
 def test_a_warning_is_the_error_under_werror(tmp_path):
-    project(tmp_path, RAW_TYPE, compiler="<compilerArgs><arg>-Xlint:rawtypes</arg><arg>-Werror</arg></compilerArgs>")
+    project(
+        tmp_path,
+        RAW_TYPE,
+        compiler="<compilerArgs><arg>-Xlint:rawtypes</arg><arg>-Werror</arg></compilerArgs>",
+    )
     (problem,) = check(tmp_path).problems
-    assert (problem.category, problem.severity, marked(tmp_path, problem)) == ("compile", "error", "java.util.List")
+    assert (problem.category, problem.severity, marked(tmp_path, problem)) == (
+        "compile",
+        "error",
+        "java.util.List",
+    )
 
 
 def test_a_forked_compiler_in_another_language(tmp_path, monkeypatch):
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=ja")
     main = RAW_TYPE.replace("        return a + b;", '\t\treturn "\U0001f600".lenght();')
-    project(tmp_path, main, compiler="<fork>true</fork><compilerArgs><arg>-Xlint:rawtypes</arg></compilerArgs>")
+    project(
+        tmp_path, main, compiler="<fork>true</fork><compilerArgs><arg>-Xlint:rawtypes</arg></compilerArgs>"
+    )
     errors = [problem for problem in check(tmp_path).problems if problem.severity == "error"]
     assert [(error.code, marked(tmp_path, error)) for error in errors] == [
         ("compiler.err.cant.resolve.location.args", '"\U0001f600".lenght')

@@ -54,11 +54,28 @@ def test_a_position_is_not_taken_from_a_folders_name():
 
 
 def test_only_unexplained_error_lines_are_kept():
-    lines = ["[ERROR] disk on fire", "[ERROR] known -> [Help 1]", "[ERROR] ", "[ERROR] Re-run Maven using -X", "[INFO] x"]
+    lines = [
+        "[ERROR] disk on fire",
+        "[ERROR] known -> [Help 1]",
+        "[ERROR] ",
+        "[ERROR] Re-run Maven using -X",
+        "[INFO] x",
+    ]
     assert unexplained_errors(lines, "a known failure") == ["[ERROR] disk on fire"]
 
 
-PARTS = ["[ERROR] ", "[WARNING] ", "A.java:", "[1,2]", "[9", " ", "\n", "[compileloop +1]", "[compileloop -1]", "x"]
+PARTS = [
+    "[ERROR] ",
+    "[WARNING] ",
+    "A.java:",
+    "[1,2]",
+    "[9",
+    " ",
+    "\n",
+    "[compileloop +1]",
+    "[compileloop -1]",
+    "x",
+]
 
 
 @given(st.lists(st.sampled_from(PARTS), max_size=30).map("".join))
@@ -76,7 +93,9 @@ def test_endless_output_keeps_its_start_and_end_without_colours():
     assert (text[:6], text[-3:], "left out" in text, len(text) < 100) == ("start\n", "end", True, True)
 
 
-@pytest.mark.parametrize("arguments", [["install"], ["-o", "deploy:deploy"], ["-f", "../pom.xml"], ["--file=x"]])
+@pytest.mark.parametrize(
+    "arguments", [["install"], ["-o", "deploy:deploy"], ["-f", "../pom.xml"], ["--file=x"]]
+)
 def test_arguments_that_publish_or_leave_the_copy_are_refused(arguments):
     with pytest.raises(SettingsError):
         check_arguments(arguments)

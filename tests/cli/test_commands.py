@@ -22,7 +22,10 @@ COMMAND = [sys.executable, "-m", "compileloop_lsp"]
 
 def run(*arguments, **environment):
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", env={**os.environ, **environment}
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        env={**os.environ, **environment},
     )
     assert "Traceback" not in done.stderr
     return done
@@ -60,23 +63,35 @@ def test_the_broken_example_is_repaired_and_the_printed_command_applies_the_patc
 
 def test_the_passing_example_needs_no_repair():
     status, report = run_json("repair", EXAMPLES / "passing-java-project")
-    assert (status, report["schema"], report["status"], report["patch_file"]) == (0, 1, "ALREADY_PASSING", None)
+    assert (status, report["schema"], report["status"], report["patch_file"]) == (
+        0,
+        1,
+        "ALREADY_PASSING",
+        None,
+    )
 
 
 def test_the_failing_example_as_json():
     status, report = run_json("test", EXAMPLES / "failing-test-project")
-    assert (status, report["outcome"], report["tests"]) == (1, "FAILED", {"passed": 3, "failed": 1, "skipped": 0})
-    assert report["problems"][0].items() >= {
-        "category": "test",
-        "severity": "error",
-        "message": "expected: <0> but was: <499>",
-        "test": "com.example.shop.CartTest.shippingIsFreeFromFifty",
-        "file": "src/test/java/com/example/shop/CartTest.java",
-        "line": 26,
-        "column": 9,
-        "end_line": 26,
-        "end_column": 42,
-    }.items()
+    assert (status, report["outcome"], report["tests"]) == (
+        1,
+        "FAILED",
+        {"passed": 3, "failed": 1, "skipped": 0},
+    )
+    assert (
+        report["problems"][0].items()
+        >= {
+            "category": "test",
+            "severity": "error",
+            "message": "expected: <0> but was: <499>",
+            "test": "com.example.shop.CartTest.shippingIsFreeFromFifty",
+            "file": "src/test/java/com/example/shop/CartTest.java",
+            "line": 26,
+            "column": 9,
+            "end_line": 26,
+            "end_column": 42,
+        }.items()
+    )
 
 
 def reply(path, old, new):
@@ -121,8 +136,12 @@ def test_no_jdk(tmp_path):
 def test_doctor_says_what_is_missing(tmp_path):
     nowhere = {"OLLAMA_HOST": "127.0.0.1:9"}
     assert run("doctor", project(tmp_path), **nowhere).returncode == 0
-    status, report = run_json("doctor", PATH=str(tmp_path), JAVA_HOME="", MAVEN_HOME="", M2_HOME="", **nowhere)
-    missing = {check["name"]: check["remedy"] for check in report["checks"] if check["required"] and not check["ok"]}
+    status, report = run_json(
+        "doctor", PATH=str(tmp_path), JAVA_HOME="", MAVEN_HOME="", M2_HOME="", **nowhere
+    )
+    missing = {
+        check["name"]: check["remedy"] for check in report["checks"] if check["required"] and not check["ok"]
+    }
     assert (status, missing.keys()) == (3, {"JDK", "Maven"})
     assert all(remedy.startswith("Install") for remedy in missing.values())
 
@@ -142,7 +161,13 @@ def test_a_time_out_names_its_option(tmp_path):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["mend"], ["test", "--goal", "deploy"], ["repair", "--attempts", "11"], ["repair", "--api-key=k", "--api-key-env=K"]],
+    [
+        [],
+        ["mend"],
+        ["test", "--goal", "deploy"],
+        ["repair", "--attempts", "11"],
+        ["repair", "--api-key=k", "--api-key-env=K"],
+    ],
     ids=str,
 )
 def test_wrong_usage(arguments):
@@ -161,9 +186,13 @@ def test_an_unreadable_run(tmp_path, record):
 @pytest.mark.parametrize(("number", "exit_status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_an_interrupted_repair_leaves_a_record_and_no_process(tmp_path, number, exit_status):
     reached = tmp_path / "reached"
-    hang = f'new java.io.File("{reached}").mkdir(); while (true) java.util.concurrent.locks.LockSupport.park();'
+    hang = (
+        f'new java.io.File("{reached}").mkdir(); while (true) java.util.concurrent.locks.LockSupport.park();'
+    )
     root = project(tmp_path / "app", CALC.replace("return a + b;", hang))
-    with subprocess.Popen([*COMMAND, "repair", root], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*COMMAND, "repair", root], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         while not reached.exists():
             assert process.poll() is None
             time.sleep(0.05)

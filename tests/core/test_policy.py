@@ -8,7 +8,10 @@ from compileloop_lsp.core.snapshot import File, Snapshot
 from tests.support.reports import LAYOUT
 
 SNAPSHOT = Snapshot(
-    {"src/main/java/A.java": File.of(b"class A {}"), "src/main/java/L.java": replace(File.of(b"x"), linked=True)},
+    {
+        "src/main/java/A.java": File.of(b"class A {}"),
+        "src/main/java/L.java": replace(File.of(b"x"), linked=True),
+    },
     linked_folders=frozenset({"src/main/java/linked"}),
 )
 

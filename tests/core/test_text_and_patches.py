@@ -12,7 +12,23 @@ from compileloop_lsp.core.patch import Edit, FileChange, Patch, apply_edits
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.text import Lines, Span, printable, split_lines
 
-PIECES = ["a", "bc", " ", "\t", "\n", "\r\n", "\r", "\f", "\x85", "\u2028", "é", "\U0001f600", ";", "--", "++ "]
+PIECES = [
+    "a",
+    "bc",
+    " ",
+    "\t",
+    "\n",
+    "\r\n",
+    "\r",
+    "\f",
+    "\x85",
+    "\u2028",
+    "é",
+    "\U0001f600",
+    ";",
+    "--",
+    "++ ",
+]
 texts = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
 units = st.sampled_from(["utf-8", "utf-16", "utf-32"])
 
@@ -39,7 +55,11 @@ def test_every_offset_survives_a_round_trip(text, unit):
             assert lines.offset(*lines.position(offset, unit), unit) == offset
 
 
-@given(st.binary(max_size=30), st.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe"]), st.sampled_from(["utf-8", "cp1252", "utf-16", "shift_jis"]))
+@given(
+    st.binary(max_size=30),
+    st.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe"]),
+    st.sampled_from(["utf-8", "cp1252", "utf-16", "shift_jis"]),
+)
 def test_any_bytes_decode_without_loss(data, bom, declared):
     text, encoding = decode(bom + data, declared)
     assert encoding.encode(text) == bom + data
@@ -97,7 +117,12 @@ def subfolder_of_a_repository(tmp_path_factory):
 
 
 @settings(max_examples=60)
-@given(st.none() | texts, texts.filter(bool), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.sampled_from(["A.java", "sp ace é.java"]))
+@given(
+    st.none() | texts,
+    texts.filter(bool),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["A.java", "sp ace é.java"]),
+)
 def test_git_applies_the_diff_to_the_exact_bytes(subfolder_of_a_repository, before, after, codec, name):
     file = subfolder_of_a_repository / name
     file.unlink(missing_ok=True)
@@ -105,5 +130,10 @@ def test_git_applies_the_diff_to_the_exact_bytes(subfolder_of_a_repository, befo
         file.write_bytes(before.encode(codec))
     snapshot = Snapshot({} if before is None else {name: File.of(file.read_bytes())})
     if patch := Patch.from_texts(snapshot, {name: after}):
-        subprocess.run(["git", "apply", "--whitespace=nowarn"], input=git_diff(patch, snapshot), cwd=file.parent, check=True)
+        subprocess.run(
+            ["git", "apply", "--whitespace=nowarn"],
+            input=git_diff(patch, snapshot),
+            cwd=file.parent,
+            check=True,
+        )
     assert file.read_bytes() == after.encode("utf-8" if before is None else codec)

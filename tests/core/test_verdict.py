@@ -42,7 +42,9 @@ def test_each_test_is_compared_with_its_earlier_result(after, kind, status):
 
 @pytest.mark.parametrize(("after", "kind"), [({"a": "passed"}, Kind.MET), ({"a": "skipped"}, Kind.REJECTED)])
 def test_a_failed_set_up_is_mended_only_by_tests_that_then_run(after, kind):
-    assert verdict_on({TestId("m", "T", ""): TestStatus.FAILED}, report_of(AFTER, results(**after))).kind is kind
+    assert (
+        verdict_on({TestId("m", "T", ""): TestStatus.FAILED}, report_of(AFTER, results(**after))).kind is kind
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,7 +66,12 @@ def test_a_build_that_proves_nothing_does_not_verify(fields, kind):
         ({}, {"a": "passed"}, Kind.MET, "Maven passed: 1 test, no earlier results to compare with"),
         ({}, {"a": "skipped"}, Kind.MET, "Maven passed, but no test ran, 1 skipped"),
         ({}, {"a": "failed", "b": "failed"}, Kind.PROGRESS, "Maven compiles; 2 tests fail, cause unknown"),
-        ({"a": "failed", "gone": "passed"}, {"a": "passed"}, Kind.MET, "Maven passed: 1 test, 1 fixed, none regressed"),
+        (
+            {"a": "failed", "gone": "passed"},
+            {"a": "passed"},
+            Kind.MET,
+            "Maven passed: 1 test, 1 fixed, none regressed",
+        ),
         ({"a": "passed"}, {"a": "failed"}, Kind.REJECTED, None),
     ],
 )

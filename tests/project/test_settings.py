@@ -22,7 +22,9 @@ def test_flags_come_before_the_project_and_the_project_before_the_user(tmp_path)
 
 
 def test_an_editor_may_spell_settings_like_the_flags():
-    settings = load_settings(None, {"noBuiltin": True, "mavenArg": ["-o"], "aiTimeout": 5, "x": 1}, ignore_unknown=True)
+    settings = load_settings(
+        None, {"noBuiltin": True, "mavenArg": ["-o"], "aiTimeout": 5, "x": 1}, ignore_unknown=True
+    )
     assert (settings.builtin, settings.maven_args, settings.ai_timeout) == (False, ("-o",), 5)
 
 
@@ -34,7 +36,17 @@ def test_a_settings_file_as_windows_saves_it(tmp_path, codec):
 
 @pytest.mark.parametrize(
     "name",
-    ["model", "provider", "ollama-url", "openaiBaseUrl", "api-key", "api_key_env", "allow-test-changes", "executor", "response-file"],
+    [
+        "model",
+        "provider",
+        "ollama-url",
+        "openaiBaseUrl",
+        "api-key",
+        "api_key_env",
+        "allow-test-changes",
+        "executor",
+        "response-file",
+    ],
 )
 def test_a_project_cannot_choose_where_code_goes_or_what_is_edited(tmp_path, name):
     write(tmp_path, {PROJECT_FILE: f'{name} = "x"'})

@@ -70,7 +70,9 @@ class FakeEditor:
 
     def open(self, path):
         self.buffers[path], self.versions[path] = self.text(path), 1
-        item = types.TextDocumentItem(uri=self.uri(path), language_id="java", version=1, text=self.buffers[path])
+        item = types.TextDocumentItem(
+            uri=self.uri(path), language_id="java", version=1, text=self.buffers[path]
+        )
         self.client.text_document_did_open(types.DidOpenTextDocumentParams(text_document=item))
 
     def type(self, path, text):
@@ -80,7 +82,9 @@ class FakeEditor:
         self.versions[path] += 1
         self.client.text_document_did_change(
             types.DidChangeTextDocumentParams(
-                text_document=types.VersionedTextDocumentIdentifier(uri=self.uri(path), version=self.versions[path]),
+                text_document=types.VersionedTextDocumentIdentifier(
+                    uri=self.uri(path), version=self.versions[path]
+                ),
                 content_changes=[types.TextDocumentContentChangeWholeDocument(text=text)],
             )
         )
@@ -105,7 +109,9 @@ class FakeEditor:
     async def click(self, path, title="Repair with CompileLoop", index=0):
         found = await until(lambda: self.diagnostics.get(path))
         actions = await self.actions(path, found[index].range)
-        (action,) = (action for name, action in actions.items() if re.fullmatch(re.escape(title) + "(: .*)?", name))
+        (action,) = (
+            action for name, action in actions.items() if re.fullmatch(re.escape(title) + "(: .*)?", name)
+        )
         assert action.edit is None
         return await self.run(action.command.command, *action.command.arguments)
 

@@ -55,7 +55,9 @@ def dependency(group, artifact, version, scope="compile"):
 JUNIT = dependency("org.junit.jupiter", "junit-jupiter", "5.11.4", "test")
 
 
-def pom(*, name="demo", group="demo", compiler="", surefire="", dependencies=JUNIT, build="", plugins="", extra=""):
+def pom(
+    *, name="demo", group="demo", compiler="", surefire="", dependencies=JUNIT, build="", plugins="", extra=""
+):
     return f"""\
 <project>
   <modelVersion>4.0.0</modelVersion>

@@ -18,4 +18,11 @@ def report_of(snapshot, tests=None, problems=(), **fields):
     ]
     phase = Phase.COMPILE if problems else Phase.TEST if failures else Phase.DONE
     defaults = {"outcome": Outcome.PASSED if phase is Phase.DONE else Outcome.FAILED, "phases": {"m": phase}}
-    return Report(snapshot, problems=(*problems, *failures), tests=tests or {}, layout=LAYOUT, tool="Maven", **defaults | fields)
+    return Report(
+        snapshot,
+        problems=(*problems, *failures),
+        tests=tests or {},
+        layout=LAYOUT,
+        tool="Maven",
+        **defaults | fields,
+    )

@@ -14,7 +14,6 @@ from compileloop_lsp.core.protocols import Proposer, Tests
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.java.compiler import Compiler
-from compileloop_lsp.java.rules.proposer import RuleProposer
 from compileloop_lsp.project.toolchain import Workshop
 
 
@@ -33,7 +32,6 @@ class MavenToolchain:
             shop.settings.maven_args,
         )
         self._compiler = Compiler(shop.executor, shop.note)
-        self._rules = RuleProposer(self._compiler)
 
     def is_input(self, path: str) -> bool:
         parts = path.split("/")
@@ -61,10 +59,10 @@ class MavenToolchain:
         return await self._compiler.compile(snapshot, layout)
 
     def proposers(self, *, quick: bool) -> list[Proposer]:
-        return [self._rules]
+        return []
 
     async def mend(self, task: Task, patch: Patch) -> Patch:
-        return await self._rules.mend(task, patch)
+        return patch
 
     async def aclose(self) -> None:
         await self._compiler.aclose()

@@ -63,7 +63,7 @@ class Compiler:
     async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
         """The compile problems of the whole snapshot, or None when we cannot tell.
 
-        It shows more than Maven does: type errors hide neither flow errors nor those of tests and other modules.
+        It shows more than Maven: a type error hides no flow error, and none in tests or other modules.
         """
         if report := self._uncompared:
             await self._compare(report)

@@ -63,7 +63,7 @@ def _problem(entry: Mapping[str, Any], layout: Layout) -> Problem:
 
 
 def reconcile(report: Report, findings: Sequence[Finding]) -> tuple[Report, set[str]]:
-    """The report with exact spans, codes and stages, and the modules about which the two compilers disagree."""
+    """The report with exact spans, codes and stages, and the modules on which the compilers disagree."""
     problems, disputed = [], set()
     unused = list(findings)
     for problem in report.problems:

@@ -11,30 +11,11 @@ from compileloop_lsp.core.snapshot import Snapshot
 GENERATED = "<generated>/"  # starts the paths of sources that are not in the snapshot
 
 # Options that name places on disk or set up modules. We supply the first, and leave the second to the build.
-_DROPPED_WITH_VALUE = frozenset(
-    [
-        "-d",
-        "-s",
-        "-h",
-        "-encoding",
-        "-cp",
-        "-classpath",
-        "--class-path",
-        "-sourcepath",
-        "--source-path",
-        "-processorpath",
-        "--processor-path",
-        "--processor-module-path",
-        "-p",
-        "--module-path",
-        "--module-source-path",
-        "--module-version",
-        "--patch-module",
-        "--add-reads",
-        "-Xmaxerrs",
-        "-Xmaxwarns",
-        "-Xstdout",
-    ]
+_DROPPED_WITH_VALUE = (
+    *("-d", "-s", "-h", "-encoding", "-Xmaxerrs", "-Xmaxwarns", "-Xstdout"),
+    *("-cp", "-classpath", "--class-path", "-sourcepath", "--source-path"),
+    *("-processorpath", "--processor-path", "--processor-module-path"),
+    *("-p", "--module-path", "--module-source-path", "--module-version", "--patch-module", "--add-reads"),
 )
 _DROPPED_PREFIXES = (
     "-J",

@@ -1,5 +1,6 @@
 package compileloop.compiler;
 
+import com.sun.tools.javac.api.ClientCodeWrapper;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.FileNotFoundException;
@@ -158,6 +159,7 @@ final class MemoryFiles extends ForwardingJavaFileManager<JavaFileManager> {
     @Override
     public void close() {} // the managers behind this one are shared
 
+    @ClientCodeWrapper.Trusted
     private static final class Entry extends SimpleJavaFileObject {
         final String name;
         Source source;

@@ -1,5 +1,6 @@
 package compileloop.compiler;
 
+import com.sun.tools.javac.api.ClientCodeWrapper;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.util.Arrays;
@@ -7,6 +8,7 @@ import java.util.stream.IntStream;
 import javax.tools.SimpleJavaFileObject;
 
 /** One text of one source file. */
+@ClientCodeWrapper.Trusted // else javac wraps it, and symbols no longer lead back to it
 final class Source extends SimpleJavaFileObject {
     final String path;
     final String text;

@@ -1,0 +1,42 @@
+"""All the rules."""
+
+from types import ModuleType
+from typing import Any, get_type_hints
+
+from compileloop_lsp.java.rules import (
+    braces,
+    calls,
+    exceptions,
+    flow,
+    habits,
+    imports,
+    literals,
+    mismatches,
+    modifiers,
+    names,
+    overrides,
+    punctuation,
+    refactorings,
+    switches,
+)
+from compileloop_lsp.java.rules.rule import Rule
+from compileloop_lsp.java.rules.site import Site
+from compileloop_lsp.java.rules.spot import Spot
+
+_MODULES = (
+    *(punctuation, braces, literals, habits, imports, names, refactorings),
+    *(mismatches, calls, exceptions, flow, modifiers, overrides, switches),
+)
+
+
+def _rules_of(module: ModuleType, place: type) -> list[Rule[Any]]:
+    rules = (value for value in vars(module).values() if isinstance(value, Rule))
+    return [rule for rule in rules if place in get_type_hints(rule.fixes).values()]
+
+
+# A rule's parameter says what it needs: a Spot is text, and a Site has a typed tree.
+SYNTAX_RULES: list[Rule[Spot]] = [rule for module in _MODULES for rule in _rules_of(module, Spot)]
+TYPED_RULES: list[Rule[Spot] | Rule[Site]] = [
+    *(rule for module in _MODULES for rule in _rules_of(module, Site)),
+    literals.unclosed_comment,
+]

@@ -1,0 +1,101 @@
+"""How alike two names are."""
+
+import re
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
+_ACCESSOR_PREFIXES = ("get", "is", "has", "to", "as")
+# What other classes, or other languages, call the same operation.
+_SYNONYMS = (
+    ("size", "length", "count", "len"),
+    ("add", "append", "push", "put", "offer", "insert"),
+    ("addall", "extend", "putall"),
+    ("contains", "includes", "has", "containskey"),
+    ("get", "charat", "at"),
+    ("set", "put"),
+    ("remove", "delete", "erase"),
+    ("isempty", "empty"),
+    ("keyset", "keys"),
+    ("entryset", "entries", "items"),
+    ("substring", "substr", "slice", "sublist"),
+    ("touppercase", "upper", "toupper", "uppercase"),
+    ("tolowercase", "lower", "tolower", "lowercase"),
+    ("indexof", "find", "index"),
+    ("getmessage", "message"),
+)
+
+
+def words_of(name: str) -> list[str]:
+    """`maxHTTPCount` and `MAX_HTTP_COUNT` both give max, http, count."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+@lru_cache(maxsize=4096)
+def distance(one: str, other: str) -> int:
+    """How many letters must be added, dropped, changed or swapped with their neighbour."""
+    before, above = [0], list(range(len(other) + 1))
+    for i, letter in enumerate(one, 1):
+        row = [i]
+        for j, theirs in enumerate(other, 1):
+            best = min(above[j] + 1, row[-1] + 1, above[j - 1] + (letter != theirs))
+            if i > 1 and j > 1 and letter == other[j - 2] and one[i - 2] == theirs:
+                best = min(best, before[j - 2] + 1)
+            row.append(best)
+        before, above = above, row
+    return above[-1]
+
+
+def typo_cost(written: str, meant: str) -> float | None:
+    """What it costs to take `written` for a slip of the fingers, or None if it is too far from `meant`."""
+    if written == meant or abs(len(written) - len(meant)) > 3:
+        return None
+    if "".join(words_of(written)) == "".join(words_of(meant)):
+        return 0.8
+    slips = distance(written.lower(), meant.lower())
+    longest = max(len(written), len(meant))
+    if slips > (0 if longest < 2 else 1 if longest < 6 else 2 if longest < 14 else 3):
+        return None
+    other_case = written[0].isupper() != meant[0].isupper()
+    return 0.2 + 0.9 * slips + (0.5 if longest < 4 else 0) + (0.6 if other_case else 0)
+
+
+def likeness_cost(written: str, meant: str) -> float | None:
+    """As `typo_cost`, but also for a name that was misremembered."""
+    costs = [typo_cost(written, meant)]
+    ours, theirs = words_of(written), words_of(meant)
+    if written == meant or not ours or not theirs:
+        return None
+    if _stem(ours) == _stem(theirs):
+        costs.append(1.2)
+    elif any(
+        {"".join(_stem(ours)), written.lower()} & {*group} and meant.lower() in group for group in _SYNONYMS
+    ):
+        costs.append(1.5)
+    elif sorted(ours) == sorted(theirs):
+        costs.append(1.8)
+    elif len(ours) == len(theirs) and all(map(_abbreviates, ours, theirs)):
+        costs.append(2.4)
+    elif (
+        abs(len(ours) - len(theirs)) == 1
+        and overlap(written, meant) >= 0.5
+        and {*ours} - {"get", "set", "is"}
+    ):
+        contained = {*ours} <= {*theirs} or {*theirs} <= {*ours}
+        costs.append(3.6 - overlap(written, meant) if contained else None)
+    return min((cost for cost in costs if cost is not None), default=None)
+
+
+def overlap(one: str, other: str) -> float:
+    """The share of their words that two names have in common."""
+    ours, theirs = set(_stem(words_of(one))), set(_stem(words_of(other)))
+    return len(ours & theirs) / len(ours | theirs) if ours and theirs else 0.0
+
+
+def _stem(words: list[str]) -> list[str]:
+    return words[1:] if len(words) > 1 and words[0] in _ACCESSOR_PREFIXES else words
+
+
+def _abbreviates(one: str, other: str) -> bool:
+    short, full = sorted((one, other), key=len)
+    letters = iter(full)
+    return short == full or (len(short) > 2 and short[0] == full[0] and all(c in letters for c in short))

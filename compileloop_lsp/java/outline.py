@@ -148,7 +148,7 @@ class _Parser:
     def _directive(self, start: int, stop: int) -> tuple[Member, int]:
         end = start + 1
         while end < stop and self._words[end - 1] != ";":
-            if self._indent(end) is not None and "." not in self._words[end - 1 : end + 1]:
+            if self._indent(end) is not None and not {".", ";"} & set(self._words[end - 1 : end + 1]):
                 break  # its semicolon is missing
             end += 1
         parts = [word for word in self._words[start + 1 : end] if word not in (";", "static")]
@@ -166,7 +166,8 @@ class _Parser:
         body = at if mark == "{" else end
         plain = [word for word in head if word not in _MODIFIERS]
         if _starts_type(plain) and mark == "{":
-            inner = end - (self._words[end - 1] == "}")
+            is_closed = self._words[end - 1] == "}" and (self._is_balanced or self._outdents(end - 1, start))
+            inner = end - is_closed
             constants, first = self._constants(at + 1, inner) if plain[0] == "enum" else ((), at + 1)
             members = (*constants, *self._members(first, inner, depth + 1)) if depth < _DEEPEST else ()
             return self._member(Kind.TYPE, plain[1], start, body, end, head, members=members), end
@@ -192,12 +193,19 @@ class _Parser:
         while at < stop and (word := self._words[at]) not in ("{", "}", ";", "="):
             if (word in _ACCESS or word == "@") and set(head) - _MODIFIERS and self._outdents(at, start):
                 break  # the next member: this one lacks its semicolon
+            if len(head) > 1 and len(set(head) - _MODIFIERS) == 2 and self._follows_field(at, start):
+                break
             if word == "@":
                 at = self._annotation_end(at, stop)
             else:
                 head.append(word)
                 at += 1
         return head, at
+
+    def _follows_field(self, at: int, start: int) -> bool:
+        """Whether a name opens a line right after a type and a name, as after a field with no semicolon."""
+        names = self._words[at - 2 : at + 1]
+        return all(map(_NAME.fullmatch, names)) and not _starts_type(names) and self._outdents(at, start)
 
     def _annotation_end(self, at: int, stop: int) -> int:
         if self._words[at + 1 : at + 2] == ["interface"]:

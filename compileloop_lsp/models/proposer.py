@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Miss, Task
 from compileloop_lsp.core.errors import CompileLoopError, ModelError, PatchError
@@ -63,20 +64,20 @@ class ModelProposer:
         self._limits = limits
         self._redactor = Redactor(keys)
         self._mend = mend
-        self._told: set[str] = set()
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate | Miss, None]:
         """Raises ModelError when the model is unavailable."""
+        task = replace(task, note=cache(task.note))  # each note once, however many attempts repeat it
         sources = Sources(task, self._language)
         context = await asyncio.to_thread(gather, sources)
         if not context.suspects:
-            self._tell(task, "The model was not asked: the project has no code that it may change.")
+            task.note("The model was not asked: the project has no code that it may change.")
             return
         info = (
             await self._provider.describe() if isinstance(self._provider, DescribedProvider) else ModelInfo()
         )
         if info.destination:
-            self._tell(task, f"Code from this project leaves this machine: it is sent to {info.destination}.")
+            task.note(f"Code from this project leaves this machine: it is sent to {info.destination}.")
         for attempt in range(self._limits.attempts):
             try:
                 prompt, reply, info = await self._ask(sources, context, info, attempt)
@@ -91,9 +92,7 @@ class ModelProposer:
         prompt, shrinks = build_prompt(sources, context, self._format, info.window), 0
         while True:
             if prompt.left_out:
-                self._tell(
-                    sources.task, f"Not shown to the model, for lack of room: {', '.join(prompt.left_out)}."
-                )
+                sources.task.note(f"Not shown to the model, for lack of room: {', '.join(prompt.left_out)}.")
             request = self._request(prompt, info, attempt, sources.task)
             try:
                 return prompt, await self._complete(request), info
@@ -172,11 +171,6 @@ class ModelProposer:
         if not patch or patch.id == candidate.patch.id:
             return candidate
         return replace(candidate, patch=patch, notes=("Built-in rules mended slips in the model's code.",))
-
-    def _tell(self, task: Task, message: str) -> None:
-        if message not in self._told:
-            self._told.add(message)
-            task.note(message)
 
 
 class _Progress:

@@ -124,6 +124,6 @@ def placed(reply, task):
     return {change.path: change.after for change in patch_from_code(reply, gather(sources), sources).changes}
 
 
-async def proposals(task, provider=None, mend=None, **settings):
-    proposer = model_proposer(ModelSettings(**settings), provider, None, mend)
+async def proposals(task, own=None, mend=None, **settings):
+    proposer = model_proposer(ModelSettings(**settings), own, None, mend)
     return [proposal async for proposal in proposer.propose(task)]

@@ -44,6 +44,7 @@ def code_blocks(reply: str, language: Language) -> list[Block]:
         blocks = blocks[-1:]
     elif not fenced:
         blocks = list(_between_prose(text.split("\n")))
+    blocks = [Block(_with_plain_spaces(block.code, language), block.caption) for block in blocks]
     code = [block for block in blocks if block.code.strip() and not _DIFF.search(block.code)]
     if code:
         return code
@@ -63,6 +64,17 @@ def refuse_placeholders(block: Block, original: str, language: Language) -> None
             found = token.text in _ELLIPSIS and (not line_so_far.strip() or tokens[index - 1].text in "{(;,=")
         if found:
             raise invalid(f"the reply has the placeholder `{token.text[:60]}`; write each member out in full")
+
+
+def _with_plain_spaces(code: str, language: Language) -> str:
+    """Text that was copied from a web page has no-break spaces between its tokens."""
+    if code.isascii():
+        return code
+    parts, done = [], 0
+    for token in language.tokens(code):
+        parts += [re.sub(r"[^\t\n]", " ", code[done : token.start]), code[token.start : token.end]]
+        done = token.end
+    return "".join(parts)
 
 
 def _fenced(lines: list[str]) -> Iterator[tuple[str, Block]]:

@@ -99,7 +99,7 @@ class FileEditor:
 
     def _replace_type(self, old: Member, new: Written) -> Iterator[Edit]:
         """A member that the reply leaves out stays: models are lazy far more often than they mean to delete."""
-        if self._restates(old, new):
+        if self._restates(old, new) and self._language.outline(new.code).is_balanced:
             yield from self.rewrite(old.span, _with_indent(new.text, new.member.span))
             return
         pairs, omitted = self._pair(old, new)

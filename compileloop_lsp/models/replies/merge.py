@@ -6,12 +6,12 @@ wherever they are the same, the layout and comments of the old.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
-from compileloop_lsp.core.outline import Language
+from compileloop_lsp.core.outline import Language, Token
 from compileloop_lsp.core.patch import changed_ranges
 from compileloop_lsp.core.text import split_lines
 
@@ -32,10 +32,34 @@ class _Line:
 
     above: str  # the blank lines and comments since the code before it
     text: str  # with its ending
-    words: tuple[str, ...]
-    comment: str  # at its end, with the space before it
-    depth: int  # how many blocks it lies in
-    only_closes: bool
+    tokens: tuple[Token, ...]  # without comments; their offsets are into `text`
+    opened: int  # how many blocks are open before it
+
+    @property
+    def words(self) -> list[str]:
+        return [token.text for token in self.tokens]
+
+    @property
+    def comment(self) -> str:
+        """At its end, with the space before it."""
+        return self.text[self.tokens[-1].end :].rstrip()
+
+    @property
+    def depth(self) -> int:
+        return self.opened + min(self.tokens[0].nesting, 0)
+
+    def cut_before(self, index: int) -> tuple["_Line", "_Line"]:
+        head, tail, indent = self.tokens[:index], self.tokens[index:], indent_of(self.text)
+        opened = self.opened + sum(token.nesting for token in head)
+        return (
+            _Line(self.above, self.text[: tail[0].start].rstrip() + "\n", head, self.opened),
+            _Line(
+                "", indent + self.text[tail[0].start :], _shifted(tail, len(indent) - tail[0].start), opened
+            ),
+        )
+
+
+_Run = tuple[list[_Line], list[_Line], bool]  # old lines, new lines, and whether they hold the same code
 
 
 def words_of(code: str, language: Language) -> list[str]:
@@ -62,6 +86,8 @@ def merge(old: str, new: str, language: Language, style: Style) -> str:
     """Both start with the indentation of their first line, and end without a line ending."""
     (was, tail), (now, _) = _lines(old + style.newline, language), _lines(new + "\n", language)
     runs = list(_runs(was, now))
+    if _size(runs) > 2:  # where many lines are wrapped anew, common ones such as `}` pair up wrongly
+        runs = min(runs, list(_without_rewrapping(was, now)), key=_size)
     kept = [pair for a, b, same in runs if same and len(a) == len(b) for pair in zip(a, b, strict=True)]
     seen = Counter((indent_of(b.text), indent_of(a.text)) for a, b in kept if a.depth == b.depth)
     indents = dict(pair for pair, _ in reversed(seen.most_common()))
@@ -98,18 +124,14 @@ def _lines(text: str, language: Language) -> tuple[list[_Line], str]:
             continue
         code = [token for token in tokens[at:stop] if not token.is_comment]
         if code:
-            comment = text[code[-1].end : ending.start()].rstrip()
-            words, closes = tuple(token.text for token in code), code[0].nesting < 0
-            line = text[start : ending.end()]
-            lines.append(_Line(above, line, words, comment, depth - closes, closes and len(code) == 1))
+            lines.append(_Line(above, text[start : ending.end()], _shifted(code, -start), depth))
             depth += sum(token.nesting for token in code)
         above = "" if code else above + text[start : ending.end()]
         start, at = ending.end(), stop
     return lines, above
 
 
-def _runs(was: list[_Line], now: list[_Line]) -> Iterator[tuple[list[_Line], list[_Line], bool]]:
-    """Runs of old and new lines, and whether they hold the same code."""
+def _runs(was: list[_Line], now: list[_Line]) -> Iterator[_Run]:
     done_old = done_new = 0
     for old, new in [*changed_ranges(_keys(was), _keys(now)), (slice(len(was), None), slice(len(now), None))]:
         kept = zip(was[done_old : old.start], now[done_new : new.start], strict=True)
@@ -118,29 +140,74 @@ def _runs(was: list[_Line], now: list[_Line]) -> Iterator[tuple[list[_Line], lis
         done_old, done_new = old.stop, new.stop
 
 
+def _size(runs: list[_Run]) -> int:
+    return sum(len(old) + len(new) for old, new, same in runs if not same)
+
+
 def _keys(lines: list[_Line]) -> list[str]:
     """Lines that only close a block all look alike, except for how far they are indented."""
-    levels = sorted({_width(indent_of(line.text)) for line in lines if line.only_closes})
+    step = _width(step_of("".join(line.text for line in lines)))
+    levels = [_width(indent_of(line.text)) // step for line in lines]
     return [
-        "\0".join(line.words) + " " * (levels.index(_width(indent_of(line.text))) if line.only_closes else 0)
-        for line in lines
+        "\0".join(line.words) + " " * (level - levels[0] if line.depth < line.opened else 0)
+        for line, level in zip(lines, levels, strict=True)
     ]
 
 
-def _without_rewrapping(
-    was: list[_Line], now: list[_Line]
-) -> Iterator[tuple[list[_Line], list[_Line], bool]]:
+def _without_rewrapping(was: list[_Line], now: list[_Line]) -> Iterator[_Run]:
     """Splits differing lines wherever the same token starts a line in both."""
     old, new = ([word for line in lines for word in line.words] for lines in (was, now))
-    old_starts, new_starts = (
-        {start: index for index, start in enumerate(accumulate((len(x.words) for x in lines), initial=0))}
-        for lines in (was, now)
-    )
-    cuts = [(0, 0)]
-    for a, b, size in SequenceMatcher(None, old, new, autojunk=len(new) > 2000).get_matching_blocks():
-        cuts += ((a + k, b + k) for k in range(size + 1) if a + k in old_starts and b + k in new_starts)
-    for (a, b), (c, d) in pairwise(dict.fromkeys(cuts)):
+    old_starts = _starts(was)
+    cuts, around_whole_lines = [(0, 0)], set[int]()
+    for a, b, size in _matches(old, new, old_starts):
+        own = [(a + k, b + k) for k in range(size + 1) if a + k in old_starts]
+        cuts += own
+        around_whole_lines.update(cut for _, cut in own if len(own) > 1)
+    if len(now) < len(was):  # the model has joined lines
+        now = list(_cut(now, around_whole_lines))
+    new_starts = _starts(now)
+    for (a, b), (c, d) in pairwise(dict.fromkeys(cut for cut in cuts if cut[1] in new_starts)):
         yield was[old_starts[a] : old_starts[c]], now[new_starts[b] : new_starts[d]], old[a:c] == new[b:d]
+
+
+def _matches(old: list[str], new: list[str], line_starts: Container[int]) -> Iterator[tuple[int, int, int]]:
+    """Where runs of equal tokens start in each, and their lengths."""
+    a = b = 0
+    for removed, added in changed_ranges(old, new):
+        # Tokens that are only removed may fit in several places. Prefer the one where a line starts.
+        slack = 0
+        while (
+            added.start == added.stop
+            and removed.start - slack > a
+            and removed.start - slack not in line_starts
+        ):
+            if old[removed.start - slack - 1] != old[removed.stop - slack - 1]:
+                break
+            slack += 1
+        slack = slack if removed.start - slack in line_starts else 0
+        yield a, b, removed.start - slack - a
+        a, b = removed.stop - slack, added.stop - slack
+    yield a, b, len(old) - a
+
+
+def _starts(lines: list[_Line]) -> dict[int, int]:
+    """From the number of tokens before a line to its index, and likewise for the end."""
+    return {start: index for index, start in enumerate(accumulate((len(x.tokens) for x in lines), initial=0))}
+
+
+def _cut(lines: list[_Line], cuts: set[int]) -> Iterator[_Line]:
+    done = 0
+    for line in lines:
+        for cut in sorted(cut for cut in cuts if done < cut < done + len(line.tokens)):
+            head, line = line.cut_before(cut - done)
+            done = cut
+            yield head
+        done += len(line.tokens)
+        yield line
+
+
+def _shifted(tokens: Iterable[Token], by: int) -> tuple[Token, ...]:
+    return tuple(token._replace(start=token.start + by, end=token.end + by) for token in tokens)
 
 
 class _Writer:

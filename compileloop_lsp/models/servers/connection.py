@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -48,6 +49,7 @@ class Connection:
         self._seconds = seconds
         self._passing = (*_PASSING, 500) if retry_500 else _PASSING
         self._redactor = Redactor([endpoint.key or ""])
+        self._tls: ssl.SSLContext | None = None
 
     @asynccontextmanager
     async def deadline(self) -> AsyncIterator[float]:
@@ -184,11 +186,17 @@ class Connection:
             return await read(response)
 
     def _client(self) -> httpx.AsyncClient:
+        timeout, is_local = httpx.Timeout(None, connect=_QUICK), self.endpoint.is_local
         try:
+            if (
+                not self._tls
+            ):  # loading certificates is slow, so it is done once, and only if they may be needed
+                is_plain = is_local and self.endpoint.root.startswith("http:")
+                self._tls = (
+                    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else httpx.create_ssl_context()
+                )
             # httpx would send even loopback requests through HTTP_PROXY.
-            return httpx.AsyncClient(
-                timeout=httpx.Timeout(None, connect=_QUICK), trust_env=not self.endpoint.is_local
-            )
+            return httpx.AsyncClient(timeout=timeout, verify=self._tls, trust_env=not is_local)
         except (ImportError, ValueError, OSError, httpx.InvalidURL):
             raise ModelError(
                 f"{self.endpoint.label} cannot be reached with this environment's proxy or certificate "

@@ -134,9 +134,9 @@ def test_an_upstream_module_comes_from_an_older_jar(tmp_path, installed_upstream
     assert "leave out" in result.message or "cannot find symbol" in result.message
 
 
-@pytest.mark.parametrize("output", ["target", "out"])
-def test_outputs_of_an_earlier_build(tmp_path, output):
-    project(tmp_path, build=f"<directory>{output}</directory>")
+def test_outputs_of_an_earlier_build(tmp_path):
+    # A custom output folder is the harder case: only Maven knows that it is one, so it is copied.
+    project(tmp_path, build="<directory>out</directory>")
     subprocess.run([shutil.which("mvn"), "-B", "-q", "test"], cwd=tmp_path, check=True)
     assert check(tmp_path).outcome == "PASSED"
 

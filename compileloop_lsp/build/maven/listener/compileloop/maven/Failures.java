@@ -15,11 +15,16 @@ final class Failures {
     }
 
     static Map<String, Object> describe(Ref exception) {
-        Map<String, Object> failure = fields("message", String.valueOf(exception.text("Message")));
+        Map<String, Object> failure = fields();
+        String message = "";
         List<String> causes = new ArrayList<>();
         List<Object> pomProblems = new ArrayList<>();
         for (Ref cause = exception; cause.value() != null && causes.size() < 50; cause = cause.get("Cause")) {
             causes.add(cause.value().getClass().getSimpleName());
+            String own = cause.text("Message");
+            if (own != null && !message.contains(own)) {
+                message += message.isEmpty() ? own : ": " + own;
+            }
             if (cause.is("org.apache.maven.lifecycle.LifecycleExecutionException")
                     && cause.get("Project").value() != null) {
                 failure.putIfAbsent("module", Modules.name(cause.get("Project")));
@@ -30,7 +35,7 @@ final class Failures {
                 cause.list("Results").forEach(result -> addPomProblems(result, pomProblems));
             }
         }
-        failure.putAll(fields("causes", causes, "pomProblems", pomProblems));
+        failure.putAll(fields("message", message, "causes", causes, "pomProblems", pomProblems));
         return failure;
     }
 

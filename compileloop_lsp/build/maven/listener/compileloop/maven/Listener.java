@@ -83,6 +83,11 @@ public final class Listener implements EventSpy {
         if (plugin.equals("maven-compiler-plugin") && (goal.equals("compile") || goal.equals("testCompile"))) {
             kind = goal;
             set(configuration, "failOnError", "true");
+            if (isForked(project, configuration) && execution.get("MojoDescriptor", "ParameterMap")
+                    .call("get", "compilerArgs").value() != null) {
+                // The plugin tells a forked javac's warnings from its errors by their English wording.
+                child(child(configuration, "compilerArgs"), "languageArg").call("setValue", "-J-Duser.language=en");
+            }
         } else if (plugin.equals("maven-surefire-plugin") || plugin.equals("maven-failsafe-plugin")) {
             set(configuration, "testFailureIgnore", "false");
             if (goal.equals("test") || goal.equals("integration-test")) {
@@ -116,6 +121,20 @@ public final class Listener implements EventSpy {
     /** Tells which console lines belong to which step. */
     private static void mark(String text) {
         System.out.println("[compileloop " + text + "]");
+    }
+
+    private static boolean isForked(Ref project, Ref configuration) {
+        String property = System.getProperty("maven.compiler.fork",
+                project.get("Properties").call("getProperty", "maven.compiler.fork").text());
+        String own = configuration.call("getChild", "fork").text("Value");
+        return "true".equals(own != null && own.startsWith("${") ? property : own);
+    }
+
+    private static Ref child(Ref parent, String name) {
+        if (parent.call("getChild", name).value() == null) {
+            parent.call("addChild", Ref.create("org.codehaus.plexus.util.xml.Xpp3Dom", name));
+        }
+        return parent.call("getChild", name);
     }
 
     private static void set(Ref configuration, String name, String value) {

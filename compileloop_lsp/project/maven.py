@@ -14,6 +14,7 @@ from compileloop_lsp.core.protocols import Proposer, Tests
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.java.compiler import Compiler
+from compileloop_lsp.java.rules.proposer import RuleProposer
 from compileloop_lsp.project.toolchain import Workshop
 
 
@@ -32,6 +33,7 @@ class MavenToolchain:
             shop.settings.maven_args,
         )
         self._compiler = Compiler(shop.executor, shop.note)
+        self._rules = RuleProposer(self._compiler)
 
     def is_input(self, path: str) -> bool:
         parts = path.split("/")
@@ -59,10 +61,10 @@ class MavenToolchain:
         return await self._compiler.compile(snapshot, layout)
 
     def proposers(self, *, quick: bool) -> list[Proposer]:
-        return []
+        return [self._rules]
 
     async def mend(self, task: Task, patch: Patch) -> Patch:
-        return patch
+        return await self._rules.mend(task, patch)
 
     async def aclose(self) -> None:
         await self._compiler.aclose()

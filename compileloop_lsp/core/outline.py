@@ -34,6 +34,7 @@ class Member:
     parameters: tuple[str, ...] = ()  # what tells overloads apart
     members: tuple["Member", ...] = ()
     is_private: bool = False
+    is_entry_point: bool = False  # models add one to show how their code is used
     may_be_local: bool = False  # it would read the same as a statement of a function
 
     @property

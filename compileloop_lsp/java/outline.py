@@ -273,6 +273,7 @@ class _Parser:
             parameters=parameters,
             members=members,
             is_private="private" in modifiers,
+            is_entry_point=name == "main" and parameters == ("String[]",),
             may_be_local=kind is Kind.VALUE and modifiers <= {"final"},
         )
 

@@ -61,7 +61,7 @@ def build_prompt(sources: Sources, context: Context, reply_format: ReplyFormat, 
     system = _system(sources)
     required = [_problem(sources), _code(sources, context.suspects[0], _Place.CODE)]
     required += (_code(sources, test, _Place.TEST) for test in context.evidence[:1])
-    fixed = system + _instruction(sources, context.suspects, reply_format)
+    fixed = system + _instruction(sources, context, reply_format)
     used = _TEMPLATE + estimate_tokens(fixed) + sum(estimate_tokens(part.text) for part in required)
     least_reply = max(_LEAST_REPLY, estimate_tokens(required[1].text))
     if used + least_reply > window:
@@ -84,7 +84,7 @@ def build_prompt(sources: Sources, context: Context, reply_format: ReplyFormat, 
     shown = replace(context, suspects=tuple(part.region for part in code if part.region))
     texts = [part.text for part in sorted(parts, key=lambda part: part.place) if part.text]
     texts += [f"Not shown, for lack of room: {_shorten(', '.join(left_out), 150)}."] if left_out else []
-    user = "\n\n".join([*texts, _instruction(sources, shown.suspects, reply_format)])
+    user = "\n\n".join([*texts, _instruction(sources, shown, reply_format)])
     reply_tokens = _LEAST_REPLY + sum(estimate_tokens(part.text) for part in code)
     return Prompt(system, user, reply_tokens, window - used, tuple(left_out), shown)
 
@@ -97,9 +97,9 @@ def _system(sources: Sources) -> str:
     )
 
 
-def _instruction(sources: Sources, suspects: tuple[Region, ...], reply_format: ReplyFormat) -> str:
+def _instruction(sources: Sources, context: Context, reply_format: ReplyFormat) -> str:
     """Holds no example, because small models copy it."""
-    first = suspects[0]
+    first, is_alone = context.suspects[0], len(context.suspects) == 1
     aim = "so that the test passes" if sources.task.target.test else "so that it compiles"
     if reply_format == "diff":
         return (
@@ -110,13 +110,15 @@ def _instruction(sources: Sources, suspects: tuple[Region, ...], reply_format: R
             "removed and `+` if added. Copy unchanged and removed lines exactly."
         )
     block = f"in one ```{sources.language.name.lower()} block"
-    if len(suspects) == 1 and first.member:
-        what = f"the {first.member.kind.value} `{first.member.name}`"
+    if is_alone and first.member:
+        kind = first.member.kind.value
+        # Small models take any mention of a class or an import as a wish for one.
+        elsewhere = "If the fix belongs in another class, give that class with the members that change. "
         return (
-            f"Fix {what} {aim}. Reply with all of its corrected code {block}, with any import that is missing "
-            "above it. If the fix belongs in another member, give that one instead, inside its class."
+            f"Fix the {kind} `{first.member.name}` {aim}. {elsewhere if context.types else ''}"
+            f"Reply with only the corrected {kind}, and its import if one is missing, {block}."
         )
-    if len(suspects) == 1 and is_short(sources.text(first.path)):
+    if is_alone and is_short(sources.text(first.path)):
         return f"Fix {first.path} {aim}. Reply with the whole corrected file {block}."
     return (
         f"Fix the code {aim}. Reply {block} with each member that you change or add, written out in full "

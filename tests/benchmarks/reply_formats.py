@@ -6,13 +6,14 @@ Each defect is a Maven project of one class and one test. The defects are model-
 """
 
 import argparse
+import asyncio
 import shutil
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from compileloop_lsp import repair
+from compileloop_lsp import repair_async
 
 POM = Path(__file__).parent.parent / "projects" / "library" / "pom.xml"
 FORMATS = ("code", "diff")
@@ -122,32 +123,45 @@ DEFECTS = [
 ]
 
 
-def attempt(defect: Defect, reply_format: str, options: dict[str, object]) -> tuple[str, str]:
-    """What became of the first reply, and where its record is."""
+async def attempt(defect: Defect, reply_format: str, options: dict[str, object]) -> str:
+    """What became of the model's first reply."""
     with tempfile.TemporaryDirectory() as scratch:
         defect.plant(Path(scratch))
-        result = repair(scratch, builtin=False, attempts=1, reply_format=reply_format, **options)
-    if result.status == "VERIFIED_CANDIDATE" or not result.attempts:
-        return str(result.status), str(result.run_dir)
-    return str(result.attempts[0].status), str(result.run_dir)
+        result = await repair_async(scratch, builtin=False, attempts=1, reply_format=reply_format, **options)
+    status = str(result.attempts[0].status if result.attempts else result.status)
+    print(f"{defect.name:20}{reply_format:6}{status:18}{result.run_dir}", flush=True)
+    return status
+
+
+async def measure(jobs: int, options: dict[str, object]) -> None:
+    counts, slots = {reply_format: Counter() for reply_format in FORMATS}, asyncio.Semaphore(jobs)
+
+    async def in_both_formats(defect: Defect) -> None:
+        async with slots:  # one after the other, since a server can reuse what the two prompts share
+            for reply_format in FORMATS:
+                status = await attempt(defect, reply_format, options)
+                counts[reply_format][status] += 1
+
+    await asyncio.gather(*map(in_both_formats, DEFECTS))
+    for reply_format, count in counts.items():
+        print(f"{reply_format}: " + ", ".join(f"{n} {status}" for status, n in count.most_common()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--model", required=True)
-    for name in ("--provider", "--ollama-url", "--openai-base-url", "--api-key-env", "--ai-timeout"):
+    for name in (
+        "--provider",
+        "--ollama-url",
+        "--openai-base-url",
+        "--api-key-env",
+        "--ai-timeout",
+        "--timeout",
+    ):
         parser.add_argument(name)
-    parser.add_argument("--only", nargs="+", choices=[defect.name for defect in DEFECTS], metavar="DEFECT")
+    parser.add_argument("--jobs", type=int, default=1, help="defects at once; see OLLAMA_NUM_PARALLEL")
     options = {name: value for name, value in vars(parser.parse_args()).items() if value}
-    only = options.pop("only", None)
-    counts = {reply_format: Counter() for reply_format in FORMATS}
-    for defect in (defect for defect in DEFECTS if not only or defect.name in only):
-        for reply_format in FORMATS:
-            status, record = attempt(defect, reply_format, options)
-            counts[reply_format][status] += 1
-            print(f"{defect.name:20}{reply_format:6}{status:20}{record}", flush=True)
-    for reply_format, count in counts.items():
-        print(f"{reply_format}: " + ", ".join(f"{n} {status}" for status, n in count.most_common()))
+    asyncio.run(measure(options.pop("jobs", 1), options))
 
 
 if __name__ == "__main__":

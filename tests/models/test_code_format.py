@@ -63,6 +63,10 @@ SAME_FIX = {
     "needless imports": fenced(
         f"import java.util.List;\nimport java.util.Map;\nimport java.lang.Math;\n{FIXED_TOTAL}"
     ),
+    "a main to try it": fenced(
+        FIXED_CART[:-2] + "    public static void main(String[] a) { new Cart(); }\n}"
+    ),
+    "a comment on the fix": fenced(FIXED_TOTAL.replace("+= price;", "+= price; // Corrected")),
     "only the line": fenced("sum += price;"),
     "only the loop": fenced("for (int price : prices) {\n  sum += price;\n}"),
 }

@@ -122,7 +122,8 @@ class _Placer:
         file = self._sources.outline(path)
         around = file.around(self._first.span.start) if path == self._first.path else []
         owner = next((m for m in reversed(file.declarations[:1] + around) if m.kind is Kind.TYPE), None)
-        self._edits[path].append(FileEditor(self._sources, path).add(owner, new))
+        editor = FileEditor(self._sources, path)
+        self._edits[path] += [editor.add(owner, new)] if editor.wants(new) else []
         return path
 
     def _captioned(self, block: Block) -> list[str]:

@@ -38,6 +38,7 @@ class FileEditor:
         self._language = sources.language
         self._text = sources.text(path)
         self._lines = Lines(self._text)
+        self._problem = sources.task.target.message
         self._errors = sources.error_spans(path)
         self._style = Style(newline_of(self._text), step_of(self._text))
 
@@ -46,6 +47,10 @@ class FileEditor:
 
     def likeness(self, old: Member, new: Written) -> float:
         return likeness(self._words(old.span), words_of(new.code, self._language))
+
+    def wants(self, new: Written) -> bool:
+        """Whether a member that replaces nothing is to be added."""
+        return not new.member.is_entry_point or new.member.name in WORD.findall(self._problem)
 
     def is_version(self, old: Member, new: Written, is_expected: bool = False) -> bool:
         """Whether `new` is `old` under another signature, and not a member to add beside it."""
@@ -128,7 +133,7 @@ class FileEditor:
             if now not in found and (alike := [was for was in left if self.is_version(was, now, is_full)]):
                 found[now] = max(alike, key=lambda was: self.likeness(was, now))
                 left.remove(found[now])
-        return [(found.get(now), now) for now in news], left
+        return [(found.get(now), now) for now in news if now in found or self.wants(now)], left
 
     def _restates(self, old: Member, new: Written) -> bool:
         """Whether `new` has all of `old`, in the same order."""
@@ -136,6 +141,8 @@ class FileEditor:
             return not self._is_echo(old, new)
         pairs, omitted = self._pair(old, new)
         starts = [was.span.start for was, _ in pairs if was]
+        if len(pairs) < len(new.member.members):
+            return False
         return (
             not omitted
             and starts == sorted(starts)

@@ -233,8 +233,8 @@ class _Writer:
             indent, text = self._indent(indent_of(line.text)), line.text.rstrip()
             if twin and (twin.words[0], twin.depth) == (line.words[0], line.depth):
                 indent = indent_of(twin.text)
-            if twin and twin.comment and not line.comment:
-                text += twin.comment
+            if twin:  # the model's own comment only tells of its change
+                text = text[: line.tokens[-1].end] + twin.comment
             if twin or (was and index == 0):
                 above = was[index].above
             elif line.above.strip() and line.above.strip() in elsewhere:

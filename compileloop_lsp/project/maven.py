@@ -15,6 +15,7 @@ from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.java.compiler import Compiler
 from compileloop_lsp.java.rules.proposer import RuleProposer
+from compileloop_lsp.java.search.proposer import SearchProposer
 from compileloop_lsp.project.toolchain import Workshop
 
 
@@ -34,6 +35,9 @@ class MavenToolchain:
         )
         self._compiler = Compiler(shop.executor, shop.note)
         self._rules = RuleProposer(self._compiler)
+        self._search = SearchProposer(
+            self._compiler, shop.executor, shop.mirrors, self._maven, shop.settings.search_timeout
+        )
 
     def is_input(self, path: str) -> bool:
         parts = path.split("/")
@@ -57,11 +61,14 @@ class MavenToolchain:
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
         return await self._compiler.refine(await self._maven.check(snapshot, tests, progress))
 
+    async def locate(self, report: Report, previous: Snapshot | None) -> Report:
+        return await self._search.locate(report, previous)
+
     async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
         return await self._compiler.compile(snapshot, layout)
 
     def proposers(self, *, quick: bool) -> list[Proposer]:
-        return [self._rules]
+        return [self._rules] if quick else [self._rules, self._search]
 
     async def mend(self, task: Task, patch: Patch) -> Patch:
         return await self._rules.mend(task, patch)

@@ -1,0 +1,105 @@
+package compileloop.worker;
+
+import java.io.BufferedReader;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.net.URL;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.WeakHashMap;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+
+/**
+ * Runs tests against classes in memory. Its arguments are the resource roots. Each request is a line of fields
+ * with tabs between them:
+ *
+ * <pre>
+ * main|test|patch  (name base64)...     classes; a patch replaces the last one, and hides the others
+ * run  variant  coverage?  failFast?  (class method steps milliseconds)...
+ * </pre>
+ *
+ * A run is answered with one `result` line per test, then `done`, or `spoiled` if the JVM must be replaced.
+ */
+public final class Main {
+    private final PrintStream answers = new PrintStream(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
+    private final Map<String, Map<String, byte[]>> layers = new HashMap<>();
+    private final Map<byte[], byte[]> probed = new WeakHashMap<>();
+    private final Framework framework = Framework.onClassPath();
+    private final URL[] resourceRoots;
+
+    private Main(String[] roots) throws Throwable {
+        resourceRoots = new URL[roots.length];
+        for (int i = 0; i < roots.length; i++) resourceRoots[i] = Path.of(roots[i]).toUri().toURL();
+    }
+
+    public static void main(String[] arguments) {
+        BlockingQueue<String> requests = new LinkedBlockingQueue<>();
+        InputStream input = System.in;
+        PrintStream errors = System.err;
+        new Thread(() -> listen(input, requests), "requests").start();
+        try {
+            Main worker = new Main(arguments);
+            while (true) worker.serve(requests.take().split("\t", -1));
+        } catch (Throwable failure) {
+            errors.println(failure);
+        } finally {
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    /** Has a thread of its own, so that we end with our client even in the middle of a test. */
+    private static void listen(InputStream input, BlockingQueue<String> requests) {
+        try {
+            new BufferedReader(new InputStreamReader(input, StandardCharsets.UTF_8)).lines().forEach(requests::add);
+        } finally {
+            Runtime.getRuntime().halt(0);
+        }
+    }
+
+    private void serve(String[] fields) throws Exception {
+        if (fields[0].equals("run")) {
+            answer(run(fields) ? "done" : "spoiled");
+            return;
+        }
+        Map<String, byte[]> classes = new HashMap<>();
+        for (int i = 1; i < fields.length; i += 2) classes.put(fields[i], Base64.getDecoder().decode(fields[i + 1]));
+        layers.put(fields[0], classes);
+    }
+
+    private boolean run(String[] fields) throws Exception {
+        boolean withCoverage = fields[2].equals("1"), failFast = fields[3].equals("1");
+        Run run = new Run(framework, new ProjectLoader(resourceRoots, this::classNamed), fields[1]);
+        try (run) {
+            for (int i = 4; i < fields.length && !run.spoiled; i += 4) {
+                Run.Result result = run.test(
+                        fields[i], fields[i + 1], Long.parseLong(fields[i + 2]), Long.parseLong(fields[i + 3]), withCoverage);
+                answer("result", result.status(), result.passed(), result.steps(), result.millis(), result.failure(), result.coverage());
+                if (failFast && !result.status().equals("passed")) break;
+            }
+        }
+        return !run.spoiled;
+    }
+
+    private synchronized byte[] classNamed(String name) {
+        Map<String, byte[]> patch = layers.get("patch"), tests = layers.get("test");
+        if (tests.containsKey(name)) return patch.getOrDefault(name, tests.get(name));
+        byte[] bytes = patch.getOrDefault(name, layers.get("main").get(name));
+        return bytes == null ? null : probed.computeIfAbsent(bytes, key -> ClassRewriter.withProbes(name, key));
+    }
+
+    /** On a line of its own and marked, because a test's child process may write to our channel. */
+    private void answer(Object... fields) throws IOException {
+        StringJoiner line = new StringJoiner("\t", "\ncompileloop\t", "\n");
+        for (Object field : fields) line.add(field.toString().replace('\t', ' ').replace('\n', ' ').replace('\r', ' '));
+        answers.write(line.toString().getBytes(StandardCharsets.UTF_8));
+    }
+}

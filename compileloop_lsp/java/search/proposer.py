@@ -1,0 +1,188 @@
+"""Offers what the search finds, and tells a report where its failures are likely to come from."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+
+from compileloop_lsp.core.candidate import Candidate, Task
+from compileloop_lsp.core.errors import InfrastructureError, PatchError, Unrepairable
+from compileloop_lsp.core.protocols import Checker, Executor, Mirrors, Tests
+from compileloop_lsp.core.ranking import caveats
+from compileloop_lsp.core.report import Problem, Report, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.suspicion import with_suspects
+from compileloop_lsp.core.text import plural
+from compileloop_lsp.java.compiler import Compiler
+from compileloop_lsp.java.search.agenda import Agenda
+from compileloop_lsp.java.search.bench import Baseline, Bench, Benches, NeedsMemory
+from compileloop_lsp.java.search.judge import Judge, Pass
+from compileloop_lsp.java.search.launch import WorkerError
+from compileloop_lsp.java.search.location import suspect_lines
+from compileloop_lsp.java.search.search import Search
+from compileloop_lsp.java.search.variants import Builder
+
+_BASELINE_SHARE = 1 / 3  # of the time limit
+_LOCATING_SECONDS = 30
+_MOST_LOCATED = 50
+_MOST_OFFERED = 6
+_MOST_REMEMBERED = 8
+
+
+class _DoesNotRepeat(Exception):
+    """The failing test passed in the worker: always, or only `sometimes`."""
+
+    def __init__(self, *, sometimes: bool) -> None:
+        self.sometimes = sometimes
+
+
+@dataclass(frozen=True)
+class _Study:
+    """A baseline, and the code that it is of."""
+
+    snapshot: str
+    module: str
+    baseline: Baseline
+    small_heap: bool
+
+
+class SearchProposer:
+    name = "search"
+
+    def __init__(
+        self, compiler: Compiler, executor: Executor, mirrors: Mirrors, checker: Checker, seconds: float
+    ) -> None:
+        self._compiler, self._checker, self._seconds = compiler, checker, seconds
+        self._benches = Benches(compiler, executor, mirrors)
+        self._study: _Study | None = None
+        self._found: dict[object, list[Candidate]] = {}  # for "Try another"
+
+    async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
+        if not task.target.test:
+            return
+        key = (task.snapshot.id, task.target.test)
+        if key not in self._found:
+            try:
+                candidates = await self._search(task)
+            except _DoesNotRepeat as doubt:
+                await self._rule_out_flakiness(task, doubt)
+                return
+            except InfrastructureError as error:
+                task.note(f"The built-in search steps aside: {error}")
+                return
+            if not candidates:
+                return
+            self._found = {**dict(list(self._found.items())[1 - _MOST_REMEMBERED :]), key: candidates}
+        for candidate in self._found[key]:
+            yield candidate
+
+    async def locate(self, report: Report, previous: Snapshot | None = None) -> Report:
+        """`report` with the suspect lines of its failing tests. Unchanged where we cannot tell."""
+        failures = [error for error in report.errors if error.test][:_MOST_LOCATED]
+        located: dict[int, Problem] = {}
+        for module in dict.fromkeys(failure.test.module for failure in failures if failure.test):
+            with suppress(InfrastructureError, TimeoutError):
+                async with (
+                    asyncio.timeout(_LOCATING_SECONDS + self._seconds),
+                    self._open(report, module) as opened,
+                ):
+                    bench, baseline = opened
+                    for failure in (f for f in failures if f.test and f.test.module == module):
+                        if (test := bench.test_of(failure)) in baseline.failing and test:
+                            scores = suspect_lines(baseline, test, failure, report.snapshot, previous)
+                            located[id(failure)] = with_suspects(failure, scores, report.snapshot)
+        if not located:
+            return report
+        return replace(
+            report, problems=tuple(located.get(id(problem), problem) for problem in report.problems)
+        )
+
+    @asynccontextmanager
+    async def _open(self, report: Report, module: str) -> AsyncIterator[tuple[Bench, Baseline]]:
+        study = self._study
+        if study and (study.snapshot, study.module) == (report.snapshot.id, module):
+            async with self._benches.open(report, module, small_heap=study.small_heap) as bench:
+                yield bench, study.baseline
+            return
+        for small_heap in (True, False):
+            async with self._benches.open(report, module, small_heap=small_heap) as bench:
+                try:
+                    baseline = await bench.baseline(_BASELINE_SHARE * self._seconds)
+                except NeedsMemory:
+                    if small_heap:
+                        continue
+                    raise
+                self._study = _Study(report.snapshot.id, module, baseline, small_heap)
+                yield bench, baseline
+                return
+
+    async def _search(self, task: Task) -> list[Candidate]:
+        assert task.target.test
+        started = time.monotonic()
+        task.progress("Running the tests, to see which lines they reach")
+        async with self._open(task.report, task.target.test.module) as (bench, baseline):
+            target = bench.test_of(task.target)
+            if target in baseline.disagreeing:
+                self._study = None
+                raise _DoesNotRepeat(sometimes=False)
+            if not target or target not in baseline.failing:
+                raise WorkerError(f"it cannot run {task.target.test} outside Maven")
+            judge = Judge(bench.worker, baseline, target)
+            await _confirm_failure(judge)
+            scores = suspect_lines(baseline, target, task.target, task.snapshot, task.previous)
+            builder = Builder(self._compiler, task.snapshot, task.report.layout)
+            search = Search(Agenda(self._compiler, task, task.target, scores), builder, judge, task.progress)
+            limit = asyncio.timeout(self._seconds - (time.monotonic() - started))
+            with suppress(TimeoutError):
+                async with limit:
+                    await search.run()
+            confirmed = await _confirmed(search.passes, builder, judge)
+            if confirmed:
+                await _confirm_failure(judge)  # among hundreds of runs, a flaky test passes by luck
+        hint = " --search-timeout gives it more time." if limit.expired() and not confirmed else ""
+        task.note(
+            f"The search tried {plural(search.tried, 'edit')} in {time.monotonic() - started:.0f} s, "
+            f"and {len(search.passes)} passed.{hint}"
+        )
+        return _candidates(confirmed, task.snapshot)
+
+    async def _rule_out_flakiness(self, task: Task, doubt: _DoesNotRepeat) -> None:
+        """A test that always passes in the worker may need something that only the build gives it."""
+        test = task.target.test
+        assert test
+        if not doubt.sometimes:
+            task.progress(f"Building again, to see whether {test} fails again")
+            again = await self._checker.check(task.snapshot, Tests.ALL, lambda step: None)
+            if again.tests.get(test) not in (TestStatus.PASSED, TestStatus.FLAKY):
+                task.note(f"The built-in search steps aside: {test} fails in Maven, but not outside it.")
+                return
+        raise Unrepairable(
+            f"{test} is flaky: it failed, then passed with no change to the code. "
+            "No run could show that a patch mends it, so make the test repeatable first."
+        )
+
+
+async def _confirm_failure(judge: Judge) -> None:
+    if any(outcomes := await judge.repeats()):
+        raise _DoesNotRepeat(sometimes=not all(outcomes))
+
+
+async def _confirmed(passes: Sequence[Pass], builder: Builder, judge: Judge) -> list[Pass]:
+    """The best passes, if they also compile alone and the target passes every time."""
+    ranked = sorted(passes, key=lambda found: found.merit.order)
+    confirmed = []
+    for found in [p for p in ranked if p.merit.unexplained == ranked[0].merit.unexplained][:_MOST_OFFERED]:
+        async for build in builder.builds([found.mutation]):
+            if all(await judge.repeats(build.classes)):
+                confirmed.append(found)
+    return confirmed
+
+
+def _candidates(passes: Sequence[Pass], snapshot: Snapshot) -> list[Candidate]:
+    candidates = []
+    for position, found in enumerate(passes):
+        with suppress(PatchError):
+            notes = caveats(rivals=len(passes) - 1 - position)
+            candidates.append(Candidate(found.mutation.patch(snapshot), found.mutation.summary, notes))
+    return candidates

@@ -1,0 +1,58 @@
+"""Runs a green project's tests on edited copies in one warm worker, which saves a Maven build per copy."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.java.search.bench import Baseline, Bench, Benches
+from compileloop_lsp.java.search.worker import Limit
+
+
+class Referee:
+    def __init__(self, benches: Benches, bench: Bench, green: Report, baseline: Baseline) -> None:
+        self._compiler, self._bench, self._green, self._baseline = benches.compiler, bench, green, baseline
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, benches: Benches, green: Report, module: str) -> AsyncIterator["Referee"]:
+        async with benches.open(green, module, small_heap=False) as bench:
+            yield cls(benches, bench, green, await bench.baseline(seconds=3600))
+
+    async def report(self, snapshot: Snapshot) -> Report | None:
+        """What the build would say, less the stack traces. None if `snapshot` does not compile."""
+        green, before = self._green, self._baseline.results
+        paths = snapshot.paths_differing_from(green.snapshot)
+        output = await self._compiler.bytecode(snapshot, green.layout, paths)
+        if any(problem.is_error for problem in output.problems):
+            return None
+        classes = {name: data for own in output.classes.values() for name, data in own.items()}
+        tests = [
+            (test, Limit(1_000_000 + 30 * before[test].steps, 5))
+            for test, lines in self._baseline.covered.items()
+            if any(path in paths for path, _ in lines)
+        ]
+        results = await self._bench.worker.run(tests, classes)
+        failed = {test: r for (test, _), r in zip(tests, results, strict=True) if not r.passed}
+        problems = []
+        for name in green.tests:
+            problem = Problem(Category.TEST, "", module=name.module, test=name)
+            if result := failed.get(self._bench.test_of(problem)):
+                problems.append(_described(problem, result.failure or result.status, snapshot))
+        statuses = {**green.tests, **{problem.test: TestStatus.FAILED for problem in problems}}
+        outcome = Outcome.FAILED if problems else Outcome.PASSED
+        return replace(green, snapshot=snapshot, outcome=outcome, problems=tuple(problems), tests=statuses)
+
+
+def _described(problem: Problem, message: str, snapshot: Snapshot) -> Problem:
+    ending = problem.test.suite.partition("$")[0].replace(".", "/") + ".java"
+    values = re.search(r"expected: ?<(.*)> but was: ?<(.*)>", message)
+    return replace(
+        problem,
+        message=message,
+        path=next((path for path in snapshot.files if path.endswith(ending)), None),
+        expected=values and values[1],
+        actual=values and values[2],
+    )

@@ -79,6 +79,10 @@ class Tree:
                         f"{self._root} holds more than {MAX_FILES:,} files or {MAX_BYTES >> 30} GiB, too much to "
                         f"copy (reached at {entry.path}). Move large data out of the project, or open one module."
                     )
+        # An edit to a link's target would change the linked file too, which its copy would not show.
+        targets = {os.path.realpath(self._root / entry.path) for entry in entries if entry.linked}
+        if targets:
+            entries = [replace(e, linked=e.linked or str(self._root / e.path) in targets) for e in entries]
         return entries
 
     def _walk(self, path: str, *, linked: bool, ancestors: frozenset[str]) -> Iterator[_Entry]:

@@ -33,7 +33,7 @@ def live_progress() -> Iterator[Listener]:
             case Progress(step) if (kind := re.sub(r"[\d,.]+", "", step)) != last_step:
                 last_step = kind
                 say(step, "")
-            case Note(message):
+            case Note(message, urgent=True):
                 say(message, "yellow")
             case Baseline(report) if report.errors:
                 say(f"{report.summary}.", "dim")

@@ -64,7 +64,8 @@ class Task:
     # This task's attempts so far. The loop adds each one before it asks for the next candidate.
     attempts: Sequence[Attempt] = ()
     progress: Callable[[str], None] = lambda step: None  # names the current step to the user
-    note: Callable[[str], None] = lambda message: None  # tells the user something that stays in the record
+    note: Callable[[str], None] = lambda message: None  # shown with the result, and kept in the record
+    warn: Callable[[str], None] = lambda message: None  # a note that the user must see at once
 
     @property
     def snapshot(self) -> Snapshot:

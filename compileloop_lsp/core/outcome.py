@@ -65,6 +65,7 @@ class Progress:
 @dataclass(frozen=True)
 class Note:
     message: str
+    urgent: bool = False
 
 
 @dataclass(frozen=True)

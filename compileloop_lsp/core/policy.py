@@ -51,7 +51,7 @@ class Policy:
         if change.before and not change.after.strip():
             yield "emptying a file amounts to deleting it"
         if _is_linked(path, snapshot):
-            yield "it is reached through a symbolic link"
+            yield "it is also reached through a symbolic link"
         if change.before is None and any(path.lower() == other.lower() for other in snapshot.files):
             yield "a file of this name exists already"
 

@@ -60,6 +60,7 @@ class Command:
     # A service reads our requests from stdin, and its stderr stays apart from its answers.
     # Anything else gets an empty stdin, and its stderr joins its stdout.
     service: bool = False
+    background: bool = False  # nobody asked for it, so it should yield to the user's own work
 
 
 class Process(Protocol):

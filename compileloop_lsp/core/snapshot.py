@@ -21,7 +21,7 @@ class File:
     digest: str
     read: Callable[[], bytes] = field(compare=False, repr=False)
     executable: bool = False
-    linked: bool = False  # reached through a symbolic link: built, but never edited
+    linked: bool = False  # at either end of a symbolic link: built, but never edited
 
     @classmethod
     def of(cls, data: bytes) -> Self:

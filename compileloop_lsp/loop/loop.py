@@ -103,6 +103,7 @@ class Loop:
             attempts=attempts,
             progress=lambda step: self.emit(Progress(step)),
             note=lambda message: self.emit(Note(message)),
+            warn=lambda message: self.emit(Note(message, urgent=True)),
         )
         self.emit(Progress(f"Looking for a repair: {state.report.describe(target)}"))
         doubtful: list[_State] = []

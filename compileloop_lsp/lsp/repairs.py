@@ -92,7 +92,7 @@ class Repairs:
                 case Progress(step):
                     show(step)
                     self._set_step(step)
-                case Note(message) if message not in self._told:
+                case Note(message, urgent=True) if message not in self._told:
                     self._told.add(message)
                     self._editor.tell(message)
                 case Verifying(solution):
@@ -106,7 +106,7 @@ class Repairs:
 
         repair, record = await session.project.repair(request, listen)
         if not repair.solution:
-            return repair, None
+            return replace(repair, message=" ".join([repair.message, *record.notes])), None
         offer = Offer(session.root, repair.solution, request, repair, record)
         if (shown := self._desk.offer) and shown.solution.patch == offer.solution.patch:
             offer.id = shown.id  # so that an open preview of it just turns verified

@@ -11,7 +11,7 @@ from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import Category, Problem, Report
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.lsp.diagnostics import Publisher
@@ -43,7 +43,10 @@ class Session:
         self._building_id: str | None = None
         self._asked_for = False
         self._prepared_id: str | None = None
-        self._typing, self._settling, self._building, self._preparing, self._idle = (Slot() for _ in range(5))
+        self._slots = [Slot() for _ in range(6)]
+        self._typing, self._settling, self._building, self._locating, self._preparing, self._idle = (
+            self._slots
+        )
 
     @property
     def layout(self) -> Layout:
@@ -105,12 +108,13 @@ class Session:
 
     def make_way_for(self, request: Request) -> None:
         """Builds take turns, so one that nobody asked for must not keep a repair waiting."""
+        self._locating.cancel()
         needed = not request.baseline and request.snapshot and request.snapshot.id == self._building_id
         if not needed and not self._asked_for:
             self._building.cancel()
 
     async def close(self) -> None:
-        for slot in (self._typing, self._settling, self._building, self._preparing, self._idle):
+        for slot in self._slots:
             await slot.close()
         await self.project.aclose()
         self._publisher.publish(self.root, [], self.disk)
@@ -137,6 +141,7 @@ class Session:
 
     async def _build(self, snapshot: Snapshot, tests: Tests, *, asked_for: bool) -> None:
         self._building_id, self._asked_for = snapshot.id, asked_for
+        self._locating.cancel()  # two runs of the tests at once would fight over their ports
         if self.project.settings.check_while_typing:
             self.project.warm_up()
         try:
@@ -164,8 +169,17 @@ class Session:
             self._editor.tell(f"{self.built.summary}.")
         # An older result never replaces a newer one: the warm compiler looks at any later edits first.
         await self._check_quickly()
+        if self.built and self.built.outcome is Outcome.FAILED:
+            self._locating.run(self._locate)
         if asked_for and self.current.id != snapshot.id:
             self.build_soon()
+
+    async def _locate(self) -> None:
+        built = self.built
+        located = built and await self.project.locate(built)
+        if located is not built and self.built is built:
+            self.built = located
+            await self._check_quickly()
 
     async def _check_quickly(self) -> None:
         snapshot, built, settings = self.current, self.built, self.project.settings

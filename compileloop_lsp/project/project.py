@@ -115,6 +115,12 @@ class Project:
         report = Report(snapshot, outcome, problems, layout=built.layout, tool="javac", ran_tests=False)
         return replace(report, log=log + "".join(f"{report.describe(error)}\n" for error in report.errors))
 
+    async def locate(self, report: Report) -> Report:
+        """`report` with the suspect lines of its failing tests."""
+        if not any(error.test for error in report.errors):
+            return report
+        return await self._tools.locate(report, await self._previous(report.snapshot))
+
     def warm_up(self) -> None:
         async def start() -> None:
             with suppress(InfrastructureError):  # the build reports the same cause
@@ -175,6 +181,8 @@ class Project:
                 baseline = await self.build(snapshot, Tests.ALL, _steps("Building", emit))
         except InfrastructureError as error:
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, str(error))
+        if any(source.learns for source in sources) and not self.settings.response_file:
+            baseline = await self.locate(baseline)  # for the model's context; the search locates for itself
         emit(Baseline(baseline))
         settings = self.settings
         policy = Policy(
@@ -183,12 +191,13 @@ class Project:
             settings.max_patch_lines,
             settings.max_patch_bytes,
         )
-        previous = self._last_good or await asyncio.to_thread(
-            committed, self.root, snapshot, self._tools.source_suffix
-        )
+        previous = await self._previous(snapshot)
         goal = Goal(policy, request.focus, request.declined)
         earlier_tests = self._last_tests.recall(baseline)
         return await Loop(goal, checker, self._tools, sources, emit, earlier_tests, previous).run(baseline)
+
+    async def _previous(self, snapshot: Snapshot) -> Snapshot | None:
+        return self._last_good or await asyncio.to_thread(committed, self.root, snapshot, self.source_suffix)
 
     def _sources(self, request: Request) -> list[Source]:
         model = [Source(self._model, self.settings.attempts, learns=True)] if self._model else []

@@ -8,6 +8,7 @@ from typing import Protocol
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Checker, Executor, Mirrors, Proposer, Screen
+from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.project.settings import Settings
 
@@ -38,6 +39,9 @@ class Toolchain(Checker, Screen, Protocol):
 
     async def warm_up(self) -> None:
         """Start what a repair will need, while the build runs."""
+
+    async def locate(self, report: Report, previous: Snapshot | None) -> Report:
+        """`report` with the likeliest causes of its failing tests, or itself. Runs the tests once more."""
 
     def proposers(self, *, quick: bool) -> list[Proposer]:
         """The built-in ones. With `quick`, only those that take no time to speak of."""

@@ -8,6 +8,7 @@ import sys
 import uuid
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -19,6 +20,7 @@ _MODEL_KEYS = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY", "COMPILELOOP_
 _MARK = "COMPILELOOP_PROCESS"
 _OWNER = "COMPILELOOP_OWNER"  # our JVMs exit when this process is gone
 _SHORTEST_REAL_KEY = 12
+_NICENESS = 5
 _LONGEST_LINE = 256 * 1024 * 1024
 
 
@@ -45,6 +47,8 @@ class HostExecutor:
         except OSError as error:
             raise InfrastructureError(f"Cannot start {command.arguments[0]}: {error.strerror}.") from error
         try:
+            if command.background:
+                _lower_priority(process.pid)
             yield _HostProcess(process)
         finally:
             _kill_tree(process, mark)  # before any await, so that a second cancellation cannot skip it
@@ -93,6 +97,13 @@ async def output_of(executor: Executor, command: Command, seconds: float = 120) 
 def _holds(value: str, secret: str) -> bool:
     # Local servers take dummy keys such as "x", which half of the environment contains.
     return secret in value if len(secret) >= _SHORTEST_REAL_KEY else secret == value.strip()
+
+
+def _lower_priority(pid: int) -> None:
+    with suppress(psutil.Error, OSError):
+        psutil.Process(pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _NICENESS))
+        # Linux shares the CPU out by session first, and the process has one of its own.
+        Path(f"/proc/{pid}/autogroup").write_text(str(_NICENESS), encoding="ascii")
 
 
 def _kill_tree(process: asyncio.subprocess.Process, mark: str) -> None:

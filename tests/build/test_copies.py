@@ -87,6 +87,13 @@ async def test_links_are_copied_as_files_and_nothing_is_written_through_one(tmp_
     assert files_in(outside) == {"Shared.java": b"mine"}
 
 
+@needs_links
+def test_a_file_that_the_project_also_links_to_is_not_editable(tmp_path):
+    write(tmp_path, {"a/Shared.java": "", "Own.java": ""})
+    (tmp_path / "b").symlink_to(tmp_path / "a")
+    assert [path for path, file in read(tmp_path).files.items() if not file.linked] == ["Own.java"]
+
+
 async def test_a_copy_holds_exactly_its_snapshot_whatever_was_left_in_it(tmp_path):
     pool = MirrorPool(tmp_path)
     async with pool.checkout(Snapshot.of({"same": "1", "edited": "2", "gone/file": "3"})) as copy:

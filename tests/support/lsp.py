@@ -40,7 +40,7 @@ class FakeEditor:
         self.client = None
 
     def new_client(self):
-        client = pytest_lsp.LanguageClient(converter_factory=default_converter)
+        client = pytest_lsp.LanguageClient(converter_factory=_converter)
         handlers = {
             types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS: self._diagnostics,
             types.WINDOW_SHOW_MESSAGE: lambda params: self.messages.append(params.message),
@@ -168,6 +168,15 @@ class FakeEditor:
         codec, size = ("utf-8", 1) if self.units == "utf-8" else ("utf-16-le", 2)
         start_of_line = lines[position.line].encode(codec)[: position.character * size].decode(codec)
         return sum(map(len, lines[: position.line])) + len(start_of_line)
+
+
+def _converter():
+    """lsprotocol would take every code action that has a command for a bare command."""
+    converter = default_converter()
+    converter.register_structure_hook(
+        types.Command | types.CodeAction, lambda value, _: converter.structure(value, types.CodeAction)
+    )
+    return converter
 
 
 def _as_function(handler):

@@ -64,7 +64,8 @@ class MavenChecker:
                 "COMPILELOOP_OUTPUT": str(scratch),
                 "COMPILELOOP_MIRROR": str(slot_of(root)),
             }
-            command = Command(command_line(maven, listener, self.arguments, goal), root, environment)
+            arguments = command_line(maven, listener, self.arguments, goal)
+            command = Command(arguments, root, environment, background=tests is not Tests.ALL)
             run = None
             try:
                 run = await self._run(command, snapshot, scratch, tests, progress)

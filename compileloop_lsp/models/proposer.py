@@ -77,7 +77,7 @@ class ModelProposer:
             await self._provider.describe() if isinstance(self._provider, DescribedProvider) else ModelInfo()
         )
         if info.destination:
-            task.note(f"Code from this project leaves this machine: it is sent to {info.destination}.")
+            task.warn(f"Code from this project leaves this machine: it is sent to {info.destination}.")
         for attempt in range(self._limits.attempts):
             try:
                 prompt, reply, info = await self._ask(sources, context, info, attempt)

@@ -91,7 +91,7 @@ async def test_an_overflow_that_no_shrinking_cures_is_reported():
 async def test_the_user_is_told_before_code_leaves_the_machine(model, leaves):
     notes, steps = [], []
     async with serving(ollama_reply(FIXED_TOTAL)) as server:
-        task = cart_task(note=lambda note: notes.append((note, len(server.chats))), progress=steps.append)
+        task = cart_task(warn=lambda note: notes.append((note, len(server.chats))), progress=steps.append)
         await proposals(task, model=model, ollama_url=server.url, attempts=2)
     assert [("leaves this machine" in note, sent) for note, sent in notes] == [(True, 0)] * leaves
     assert "characters so far" in steps[1]

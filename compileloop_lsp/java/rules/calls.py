@@ -272,7 +272,7 @@ def missing_super_call(site: Site) -> Iterator[Fix]:
         return
     parent = site.classes[0].child("ExtendsClause")
     parameters = method.all("Parameters")
-    for symbol in scope.members(site, parent and parent.type):
+    for symbol in scope.members(site, parent.type if parent else None):
         if symbol.kind != "CONSTRUCTOR":
             continue
         unused, chosen = list(parameters), []

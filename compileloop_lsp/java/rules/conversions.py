@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from compileloop_lsp.core.patch import Edit
+from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node, Type
 from compileloop_lsp.java.rules import scope
 from compileloop_lsp.java.rules.rule import Fix
 from compileloop_lsp.java.rules.scope import BOXES, NUMBERS, STRING, element_of, fits, unboxed
 from compileloop_lsp.java.rules.site import Site
 from compileloop_lsp.java.rules.spelling import overlap
+from compileloop_lsp.java.rules.spot import Spot
 
 OPTIONALS = (
     "java.util.Optional",
@@ -65,9 +68,14 @@ def convert(site: Site, value: Node, found: Type, wanted: Type, hint: str = "") 
     for source in (_literals, _primitives, _optionals, _containers, _constructions, _casts):
         for text, cost, imports, doubt in source(site, value, found, wanted):
             summary = f"Convert the `{site.spell(found)}` to `{site.spell(wanted)}`"
-            yield site.fix(
-                summary, cost, site.replace(value.span, text), imports=imports, carries=called, doubt=doubt
-            )
+            edit = site.replace(value.span, text)
+            if source is _optionals and found.name in OPTIONALS and (tests := list(null_tests(site, called))):
+                summary += f", and test `{called}` for presence in place of null"
+                yield site.fix(
+                    summary, cost - 0.5, edit, *tests, imports=imports, carries=called, doubt=doubt
+                )
+            else:
+                yield site.fix(summary, cost, edit, imports=imports, carries=called, doubt=doubt)
     for access, member in scope.getters(site, found):
         if not fits(member.type, wanted) or found.name in OPTIONALS:
             continue
@@ -169,9 +177,20 @@ def unwrappings(site: Site, value: Node, found: Type) -> Iterator[Conversion]:
         yield Conversion(f"{operand}.{call}()", cost, doubt="This throws when the Optional is empty.")
 
 
+def null_tests(site: Site, method: str) -> Iterator[Edit]:
+    """Comparing an Optional with null compiles, so no error leads to these callers of a changed method."""
+    for path in site.corpus.uses(method) if method else ():
+        spot = Spot(site.snapshot, site.problem, path, site.span, site.corpus)
+        for index, token in enumerate(spot.tokens):
+            end = spot.partner(index + 1) if token.text == method and spot.word(index + 1) == "(" else None
+            if end and spot.word(end + 1) in ("==", "!=") and spot.word(end + 2) == "null":
+                test = ".isEmpty()" if spot.word(end + 1) == "==" else ".isPresent()"
+                yield spot.replace(Span(spot.tokens[end].end, spot.tokens[end + 2].end), test)
+
+
 def _reaches_null_test(site: Site, call: Node) -> bool:
     holder = call.parent if call.parent and call.parent.kind == "VARIABLE" else None
-    return any(map(scope.is_compared_with_null, [call, *site.references(holder and holder.symbol)]))
+    return any(map(scope.is_compared_with_null, [call, *site.references(holder.symbol if holder else None)]))
 
 
 def _optionals(site: Site, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:

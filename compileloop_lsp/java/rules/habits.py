@@ -118,6 +118,7 @@ def index_on_object(site: Site) -> Iterator[Fix]:
     access = site.node.enclosing("ARRAY_ACCESS")
     if not access or not (target := access.child("Expression")) or not (index := access.child("Index")):
         return
+    methods: tuple[str, ...]
     assignment = access.parent if access.role == "Variable" else None
     if assignment and assignment.kind == "ASSIGNMENT" and (value := assignment.child("Expression")):
         span, arguments = Span(target.end, assignment.end), f"{site.source(index)}, {site.source(value)}"

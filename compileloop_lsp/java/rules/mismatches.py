@@ -7,7 +7,13 @@ from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node, Type
 from compileloop_lsp.java.rules import scope
 from compileloop_lsp.java.rules.calls import parameter_name
-from compileloop_lsp.java.rules.conversions import IMPLEMENTATIONS, OPTIONALS, convert, unwrappings
+from compileloop_lsp.java.rules.conversions import (
+    IMPLEMENTATIONS,
+    OPTIONALS,
+    convert,
+    null_tests,
+    unwrappings,
+)
 from compileloop_lsp.java.rules.rule import INAPPLICABLE, MISMATCH, UNRESOLVED, Fix, rule
 from compileloop_lsp.java.rules.scope import BOXES, NUMBERS, STRING, element_of, fits, unboxed
 from compileloop_lsp.java.rules.site import Site
@@ -375,6 +381,7 @@ def member_of_wrapped_value(site: Site) -> Iterator[Fix]:
                     f"Take `{name}` from the Optional's value",
                     cost,
                     site.replace(receiver.span, text),
+                    *null_tests(site, called),
                     carries=called,
                     doubt=doubt,
                 )

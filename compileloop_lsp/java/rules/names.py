@@ -33,7 +33,9 @@ def reachable(site: Site) -> list[Symbol]:
         return [m for m in scope.members(site, site.receiver.type) if m.kind != "CONSTRUCTOR"]
     if node.parent and node.parent.kind == "CASE" and node.role == "Expressions" and node.parent.parent:
         selector = node.parent.parent.child("Expression")
-        constants = [m for m in scope.members(site, selector and selector.type) if m.kind == "ENUM_CONSTANT"]
+        constants = [
+            m for m in scope.members(site, selector.type if selector else None) if m.kind == "ENUM_CONSTANT"
+        ]
         if constants:
             return constants
     return scope.in_scope(site) if node.kind == "IDENTIFIER" else []
@@ -57,7 +59,7 @@ def same_mistakes(site: Site) -> list[Edit]:
     name, family = site.node.name, tuple(f"compiler.err.{code}" for code in BAD_NAME)
     found = {Edit(site.path, site.name_span, "")}
     for error in site.errors:
-        if error.path in site.snapshot.files and error.span and (error.code or "").startswith(family):
+        if error.path and error.span and (error.code or "").startswith(family):
             text, start = site.snapshot.text(error.path), error.span.end - len(name)
             if text[start : error.span.end] == name and not f"_{text[start - 1]}".isidentifier():
                 found.add(Edit(error.path, Span(start, error.span.end), ""))

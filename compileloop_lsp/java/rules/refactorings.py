@@ -16,7 +16,7 @@ from compileloop_lsp.java.rules.names import (
 )
 from compileloop_lsp.java.rules.rule import UNRESOLVED, Fix, rule
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import overlap
+from compileloop_lsp.java.rules.spelling import overlap, words_of
 
 _GUESS = "`{old}` does not exist. That `{new}` took its place is inferred from its type and its lack of other uses."
 
@@ -32,6 +32,10 @@ def renamed_member(site: Site) -> Iterator[Fix]:
         users = len(site.references(symbol)) if is_local else uses.total() - uses[symbol.path]
         if judged := _judge(site, symbol.path, symbol.name, users):
             cost, doubt = judged
+            # What its own class or a test relies on has probably been there for long.
+            callers = uses[symbol.path] - 1 if symbol.is_method and not is_local else 0
+            tested = any("test" in words_of(path) for path in uses if path != site.path)
+            cost += (0.2 * min(callers, 2) + 0.4 * tested) if doubt else 0
             yield from renamings(
                 site, f"Follow the renaming of `{old}` to `{symbol.name}`", cost, symbol.name, doubt
             )
@@ -91,7 +95,7 @@ def _judge(site: Site, path: str, new: str, users: int) -> tuple[float, str] | N
     stale = len(same_mistakes(site))
     if users > (stale if stale > 1 or overlap(old, new) else 0):
         return None
-    return 3.2 + 0.9 * users / (stale + 1) - 1.2 * overlap(old, new), _GUESS.format(old=old, new=new)
+    return 3.0 + 0.4 * bool(users) + users / (stale + 1) - overlap(old, new), _GUESS.format(old=old, new=new)
 
 
 def _cost_from_history(site: Site, path: str, new: str) -> float | None:

@@ -93,7 +93,7 @@ class Site(Spot):
 
     def declaration(self, symbol: Symbol | None) -> Node | None:
         """Where the project declares `symbol`."""
-        if not symbol or symbol.path not in self.facts.trees:
+        if not symbol or not symbol.path or symbol.path not in self.facts.trees:
             return None
         nodes = [
             n for n in self.facts.trees[symbol.path].walk() if n.kind in ("METHOD", "VARIABLE", *CLASS_KINDS)

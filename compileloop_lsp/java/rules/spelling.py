@@ -87,7 +87,7 @@ def likeness_cost(written: str, meant: str) -> float | None:
 
 def overlap(one: str, other: str) -> float:
     """The share of their words that two names have in common."""
-    ours, theirs = set(_stem(words_of(one))), set(_stem(words_of(other)))
+    ours, theirs = ({word.removesuffix("s") for word in _stem(words_of(name))} for name in (one, other))
     return len(ours & theirs) / len(ours | theirs) if ours and theirs else 0.0
 
 

@@ -136,7 +136,7 @@ def _unnaturalness(spot: Spot, fix: Fix) -> float:
 
 async def _parsable(bench: Workbench, spot: Spot, options: Sequence[Option]) -> AsyncIterator[Option]:
     """Those that get the parser past the error: first the ones after which the whole file parses."""
-    remaining, partial = iter(options), []
+    remaining, partial = iter(options), list[Option]()
     while batch := list(islice(remaining, _PARSES_AT_ONCE)):
         results = await bench.compiler.parse(
             spot.snapshot, bench.layout, spot.path, (o.fix.edits for o in batch)

@@ -14,7 +14,7 @@ from compileloop_lsp.core.protocols import Command, Executor, Process
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 
 _SOURCES = Path(__file__).parent / "jvm" / "compiler"
-# Ours are the first six. Lombok and other processors that rewrite trees reach into all of them.
+# Ours are the first seven. Lombok and other processors that rewrite trees reach into all of them.
 _PACKAGES = (
     "api",
     "code",

@@ -106,11 +106,11 @@ async def repair_fully(defect: Defect, green: Snapshot, options: dict) -> tuple[
     result = await repair_copy(defect.snapshot, options)
     if result.status is not RepairStatus.VERIFIED_CANDIDATE:
         return UNFIXED, result.status, result.message.partition("\n")[0]
-    repaired = _apply(result.diff or "", defect.snapshot)
+    repaired = apply_diff(result.diff or "", defect.snapshot)
     return RESTORED if is_restored(repaired, green) else DIFFERENT, result.status, result.steps[0].summary
 
 
-def _apply(diff: str, snapshot: Snapshot) -> Snapshot:
+def apply_diff(diff: str, snapshot: Snapshot) -> Snapshot:
     texts = {}
     for file in PatchSet(diff):
         path = file.target_file.removeprefix("b/")

@@ -248,7 +248,9 @@ def misplaced_punctuation(site: Site) -> Iterator[Fix]:
         return
     arguments = call.all("Arguments")
     for left, right in pairwise(arguments):
-        if STRING in (scope.unboxed(left.type), scope.unboxed(right.type)):
+        if "STRING_LITERAL" in (left.kind, right.kind) or (
+            left.kind == "PLUS" and scope.unboxed(left.type) == STRING
+        ):
             yield site.fix("Join the text with `+`", 2.0, site.replace(Span(left.end, right.start), " + "))
     # A closing parenthesis one argument too late or too early.
     outer = call.parent if call.role == "Arguments" else None

@@ -3,50 +3,51 @@
 import itertools
 from collections import Counter
 
-from compileloop_lsp.core.patch import FileChange, Patch
+from compileloop_lsp.core.patch import Edit, FileChange, changed_ranges
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Lines
+from compileloop_lsp.core.text import Lines, split_lines
 from compileloop_lsp.java.lexer import scan, spellings
 from compileloop_lsp.java.rules.rule import Fix
 from compileloop_lsp.java.rules.site import Site
 from compileloop_lsp.java.rules.spelling import typo_cost
 
+_DECLARATIONS = ("Members", "TypeDecls")
 _ASSERTIONS = ("assert", "verify", "expect", "fail")
 
 
-def undoes_users_work(site: Site, patch: Patch) -> bool:
-    """Whether the patch turns a declaration that the user changed back into what it was."""
-    return site.previous is not None and any(
-        _reverts(site, change, site.previous) for change in patch.changes
-    )
+def undoes_users_work(site: Site, fix: Fix) -> bool:
+    """Whether the fix takes back something that the user changed in the header of a class or a member."""
+    return any(_reverts(site, edit, site.previous) for edit in fix.edits) if site.previous else False
 
 
-def _reverts(site: Site, change: FileChange, previous: Snapshot) -> bool:
-    tree = site.facts.trees.get(change.path)
-    if not tree or change.path not in previous.files:
+def _reverts(site: Site, edit: Edit, previous: Snapshot) -> bool:
+    tree = site.facts.trees.get(edit.path)
+    if not tree or edit.path not in previous.files:
         return False
-    old, lines = " ".join(spellings(previous.text(change.path))), Lines(change.after)
-    for edit, written in zip(change.edits, change.changed_spans, strict=True):
-        node = tree.at(edit.span)
-        declaration = next(
-            (n for n in node.ancestors() if n.role in ("Members", "TypeDecls", "Body", "Initializer")), None
-        )
-        if (
-            declaration
-            and declaration.role in ("Members", "TypeDecls")
-            and declaration.start <= edit.span.start
-        ):
-            line = lines.span(lines.line_of(written.start))
-            restored = " ".join(spellings(change.after[line.start : line.end]))
-            is_header = lines.line_of(written.start) == lines.line_of(written.end) and declaration.name in (
-                *spellings(restored),
-                "<init>",
-            )
-            # A word that went missing leaves the rest of the line as it was, so look at what precedes it too.
-            lead = " ".join(spellings(change.after[: line.start])[-1:])
-            if is_header and restored and f"{lead} {restored}".strip() in old:
-                return True
+    if edit.path == site.path and site.node.role not in _DECLARATIONS and edit.span.touches(site.span):
+        return False  # the change is itself the error
+    around = (
+        node
+        for node in tree.at(edit.span).ancestors()
+        if node.role in (*_DECLARATIONS, "Body", "Initializer")
+    )
+    declaration = next(around, None)
+    if not declaration or declaration.role not in _DECLARATIONS:
+        return False
+    text = site.snapshot.text(edit.path)
+    old, new = split_lines(previous.text(edit.path)), split_lines(text)
+    line = Lines(text).line_of(edit.span.start)
+    for was, now in changed_ranges(old, new):
+        before, after = _words("".join(old[was])), _words("".join(new[now]))
+        is_edited = declaration.name in before or was.stop - was.start == now.stop - now.start
+        if now.start <= line < now.stop and is_edited:
+            removed, added = _words(text[edit.span.start : edit.span.end]), _words(edit.text)
+            return bool((removed - added) & (after - before) or (added - removed) & (before - after))
     return False
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(token.text for token in scan(text) if token.kind in ("name", "keyword"))
 
 
 def alters_test(site: Site, fix: Fix, change: FileChange) -> bool:

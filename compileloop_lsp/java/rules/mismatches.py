@@ -137,7 +137,9 @@ def wrongly_declared_source(site: Site) -> Iterator[Fix]:
     """The value is right, but the variable or method that it comes from was declared with another type."""
     types = _found_and_wanted(site) if (site.problem.code or "").endswith(MISMATCH) else None
     if types and (declaration := site.declaration(site.node.symbol)) and site.node.kind != "NEW_CLASS":
-        yield from retype(site, declaration, types[1], 1.3 if types[0].kind == "VOID" else 1.9)
+        # The type of a parameter or a member is a promise to other code.
+        cost = {"Statements": 1.9, "Parameters": 3.4}.get(declaration.role, 2.6)
+        yield from retype(site, declaration, types[1], 1.3 if types[0].kind == "VOID" else cost)
     for node in (site.node, *site.node.children[:2]):
         declaration = site.declaration(node.symbol) if node.kind == "IDENTIFIER" else None
         value = declaration and declaration.kind == "VARIABLE" and declaration.child("Initializer")

@@ -304,8 +304,8 @@ def missing_type_parameter(site: Site) -> Iterator[Fix]:
     if len(name) > 2 or not name.isupper() or not is_type_position(site.node) or not site.classes:
         return
     if method and not method.all("TypeParameters") and (result := method.child("ReturnType")):
-        yield site.fix(f"Declare the type parameter `{name}`", 1.5, site.insert(result.start, f"<{name}> "))
+        yield site.fix(f"Declare the type parameter `{name}`", 1.2, site.insert(result.start, f"<{name}> "))
     if not (owner := site.classes[0]).all("TypeParameters"):
         yield site.fix(
-            f"Declare the type parameter `{name}`", 1.6, site.insert(site.name_of(owner).end, f"<{name}>")
+            f"Declare the type parameter `{name}`", 1.9, site.insert(site.name_of(owner).end, f"<{name}>")
         )

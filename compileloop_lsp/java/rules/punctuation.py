@@ -91,6 +91,8 @@ def stray_token(spot: Spot) -> Iterator[Fix]:
         token = spot.tokens[index]
         if not _balances(counts, removed=token.text):
             continue
+        if token.text == "*" and "*" in (spot.word(index - 1), spot.word(index + 1)):
+            continue  # a power, not a product
         if token.text == spot.word(index - 1):
             cost = 1.0 if token.text not in "{}" else 1.7
         elif token.text in _STRAY:

@@ -54,6 +54,9 @@ def renamed_class(site: Site) -> Iterator[Fix]:
         uses = site.corpus.uses(new)
         if judged := _judge(site, path, new, uses.total() - uses[path]):
             cost, doubt = judged
+            # Any class fits a bare mention, and the name may as well be from a missing dependency.
+            if doubt and not (site.receiver or overlap(old, new) or len(same_mistakes(site)) > 2):
+                continue
             edits = [site.replace(token.span, new) for token in site.tokens if token.text == old]
             yield site.fix(
                 f"Follow the renaming of `{old}` to `{new}`", cost, *edits, carries=old, doubt=doubt

@@ -199,26 +199,24 @@ async def _try(bench: Workbench, spot: Spot, option: Option, errors: Sequence[Pr
 
 def _is_forbidden(bench: Workbench, site: Site, fix: Fix, patch: Patch) -> bool:
     tests = (change for change in patch.changes if bench.layout.is_test(change.path))
-    return guards.undoes_users_work(site, patch) or any(
+    return guards.undoes_users_work(site, fix) or any(
         guards.alters_test(site, fix, change) for change in tests
     )
 
 
 def _could_be_hidden(new: Problem, spot: Spot, patch: Patch) -> bool:
     """Whether the mended error may have kept javac from seeing `new`, rather than the fix causing it."""
-    if new.stage is Stage.FLOW and spot.problem.stage is not Stage.FLOW:
-        return not (lies_on_changed_line(new, patch) and "unreported" not in short_code(new))
-    if short_code(new) == short_code(spot.problem) and new.stage is Stage.FLOW:
-        return True  # of several exceptions or unset variables, javac names one at a time
-    # What uses an expression of unknown type is not checked.
     change = patch.change(spot.path)
     here = change.follow(spot.span) if change else spot.span
-    touches = new.path == spot.path and new.span is not None and new.span.touches(here)
-    return (
-        short_code(spot.problem).startswith((*UNRESOLVED, *INAPPLICABLE, "ref.ambiguous"))
-        and not touches
-        and not (lies_on_changed_line(new, patch))
+    is_near = lies_on_changed_line(new, patch) or (
+        new.path == spot.path and bool(new.span and new.span.touches(here))
     )
+    if new.stage is Stage.FLOW:
+        if spot.problem.stage is Stage.FLOW:
+            return new.code == spot.problem.code  # of several exceptions or unset variables, javac names one
+        return not is_near or "unreported" in short_code(new)
+    # What uses an expression of unknown type is not checked.
+    return not is_near and short_code(spot.problem).startswith((*UNRESOLVED, *INAPPLICABLE, "ref.ambiguous"))
 
 
 def lies_on_changed_line(error: Problem, patch: Patch) -> bool:
@@ -226,7 +224,5 @@ def lies_on_changed_line(error: Problem, patch: Patch) -> bool:
     if not change or not error.span:
         return False
     lines = Lines(change.after)
-    whole = Span(
-        lines.span(lines.line_of(error.span.start)).start, lines.span(lines.line_of(error.span.start)).end
-    )
+    whole = lines.span(lines.line_of(error.span.start))
     return any(span.touches(whole) for span in change.changed_spans)

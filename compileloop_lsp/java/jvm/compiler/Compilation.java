@@ -2,7 +2,7 @@ package compileloop.compiler;
 
 import com.sun.source.tree.CompilationUnitTree;
 import com.sun.tools.javac.api.JavacTaskImpl;
-import com.sun.tools.javac.code.Symbol.ClassSymbol;
+import com.sun.tools.javac.comp.Todo;
 import com.sun.tools.javac.tree.JCTree;
 import com.sun.tools.javac.tree.JCTree.JCClassDecl;
 import com.sun.tools.javac.tree.JCTree.JCCompilationUnit;
@@ -43,8 +43,10 @@ final class Compilation {
         for (CompilationUnitTree tree : task.parse()) {
             trees.put(paths.get(tree.getSourceFile().toUri()), (JCCompilationUnit) tree);
         }
-        for (Element element : task.enter()) {
-            if (element instanceof ClassSymbol type && !paths.containsKey(type.sourcefile.toUri())) processed.add(type);
+        task.enter();
+        for (var queued : Todo.instance(task.getContext())) {
+            boolean isProcessed = MemoryFiles.sourceOf(queued.toplevel.sourcefile) == null;
+            if (isProcessed && queued.tree instanceof JCClassDecl type) processed.add(type.sym);
         }
         pass = "analyze";
         task.analyze(elementsOf(units));

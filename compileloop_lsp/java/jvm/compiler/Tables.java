@@ -32,6 +32,8 @@ final class Tables {
     /** Null for what is no type of a value. */
     Integer type(Type given) {
         if (given == null) return null;
+        // An expression that does not fit its place is marked as an error, but keeps the type that it has.
+        if (given instanceof Type.ErrorType error && error.getOriginalType() != null) given = error.getOriginalType();
         Type type = javac.cvarUpperBound(given);
         if (type instanceof Type.IntersectionClassType both) type = both.getExplicitComponents().head;
         if (type.isErroneous() && !isPartlyKnown(type)) return null;

@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import pytest
+
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.java.rules.proposer import RuleProposer
+from tests.java.support import TWO_MODULES, task_for
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+DOOR = "public class Door { public boolean isAjar() { return true; } }"
+CALLER = "class {} {{ boolean f(Door d) {{ return d.isOpen(); }} }}"
+
+
+async def proposals(compiler, task):
+    """The changed texts of each candidate."""
+    return [
+        {c.path: c.after for c in one.patch.changes} async for one in RuleProposer(compiler).propose(task)
+    ]
+
+
+async def test_errors_that_hide_each_other_are_mended_together(compiler):
+    files = {
+        "main/A.java": "class A {\n  int f(String s) {\n    int n = 1\n    return n + s.length;\n  }\n}",
+        "main/B.java": "class B { int f(int[] all) { int sum; for (int n : all) sum += n; return sum; } }",
+    }
+    assert (await proposals(compiler, await task_for(compiler, files)))[0] == {
+        "main/A.java": files["main/A.java"].replace("= 1", "= 1;").replace("length", "length()"),
+        "main/B.java": files["main/B.java"].replace("int sum;", "int sum = 0;"),
+    }
+
+
+async def test_errors_that_the_user_did_not_ask_about_stay(compiler):
+    files = {"main/A.java": "class A { Strng s; }", "main/B.java": "class B { Objet o; }"}
+    task = await task_for(compiler, files)
+    task = replace(task, leave=tuple(task.report.errors[1:]))
+    assert (await proposals(compiler, task))[0] == {"main/A.java": "class A { String s; }"}
+
+
+async def test_what_no_rule_can_mend_stays_without_blocking_the_target(compiler):
+    files = {"main/A.java": "class A { Strng s; }", "main/B.java": "class B { Gadget g; }"}
+    assert (await proposals(compiler, await task_for(compiler, files)))[0] == {
+        "main/A.java": "class A { String s; }"
+    }
+
+
+async def test_a_refactoring_is_carried_to_callers_in_other_modules_even_if_left(compiler):
+    files = {
+        "core/main/Door.java": "public class Door { public void open(int angle, String key) {} }",
+        "core/main/Hall.java": 'class Hall { void f(Door d) { d.open("a", 1); } }',
+        "app/main/Porch.java": 'class Porch { void f(Door d) { d.open("b", 2); } }',
+    }
+    task = await task_for(compiler, files, TWO_MODULES)
+    first, *_ = await proposals(compiler, replace(task, leave=tuple(task.report.errors[1:])))
+    assert 'open(1, "a")' in first["core/main/Hall.java"] and 'open(2, "b")' in first["app/main/Porch.java"]
+
+
+async def test_a_repair_that_needs_the_tests_comes_last_unless_allowed(compiler):
+    files = {
+        "main/Door.java": DOOR,
+        "main/Hall.java": CALLER.format("Hall"),
+        "test/T.java": CALLER.format("T"),
+    }
+    task = await task_for(compiler, files)
+    assert [set(texts) for texts in await proposals(compiler, task)] == [
+        {"main/Hall.java"},
+        {"main/Hall.java", "test/T.java"},
+    ]
+    first, *_ = await proposals(compiler, replace(task, allow_test_changes=True))
+    assert set(first) == {"main/Hall.java", "test/T.java"}
+
+
+@pytest.mark.parametrize(
+    "call",
+    ['assertSame("1", size);', "assertSame(1, size, size);", "assertNotSame(1, size);", "assertSame(size);"],
+)
+async def test_what_a_test_expects_is_never_changed(compiler, call):
+    files = {"test/T.java": f"class T {{ void assertSame(int a, int b) {{}} void f(int size) {{ {call} }} }}"}
+    assert await proposals(compiler, await task_for(compiler, files, allow_test_changes=True)) == []
+
+
+async def test_each_choice_that_only_tests_can_make_is_offered(compiler):
+    code = "class A { enum E { X, Y, Z } int f(E e) { return switch (e) { case X -> 1; case Y -> 2; }; } }"
+    task = await task_for(compiler, {"main/A.java": code})
+    candidates = [candidate async for candidate in RuleProposer(compiler).propose(task)]
+    assert [candidate.summary for candidate in candidates] == ["Treat `Z` like `Y`.", "Treat `Z` like `X`."]
+    assert all(candidate.notes for candidate in candidates)
+
+
+async def test_tabs_and_line_endings_are_kept(compiler):
+    good = "package p;\r\n\r\nimport java.util.List;\r\n\r\nclass A {\r\n\tvoid f(List<String> all) {\r\n\t\t// 😀\r\n\t\tf(all);\r\n\t}\r\n\r\n\tint n;\r\n}\r\n"
+    broken = good.replace("import java.util.List;\r\n\r\n", "").replace("\t}\r\n", "")
+    assert (await proposals(compiler, await task_for(compiler, {"main/p/A.java": broken})))[0] == {
+        "main/p/A.java": good
+    }
+
+
+async def test_other_categories_get_nothing(compiler):
+    task = await task_for(compiler, {"main/A.java": "class A { Strng s; }"})
+    assert await proposals(compiler, replace(task, target=Problem(Category.TEST, "failed"))) == []
+
+
+async def test_mend_completes_a_patch_with_small_slips_only(compiler):
+    task = await task_for(compiler, {"main/A.java": "class A { Object o = make(); }"})
+
+    async def mended(text):
+        patch = await RuleProposer(compiler).mend(
+            task, Patch.from_texts(task.snapshot, {"main/A.java": text})
+        )
+        return patch.apply(task.snapshot).text("main/A.java")
+
+    whole = "import java.util.Random;\n\nclass A { Object o = new Random(); }"
+    assert await mended("class A { Object o = new Random() }") == whole
+    assert await mended("class A { Object o = new Gadget(); }") == "class A { Object o = new Gadget(); }"

@@ -89,7 +89,8 @@ async def test_each_choice_that_only_tests_can_make_is_offered(compiler):
 
 
 async def test_tabs_and_line_endings_are_kept(compiler):
-    good = "package p;\r\n\r\nimport java.util.List;\r\n\r\nclass A {\r\n\tvoid f(List<String> all) {\r\n\t\t// 😀\r\n\t\tf(all);\r\n\t}\r\n\r\n\tint n;\r\n}\r\n"
+    good = "package p;\r\n\r\nimport java.util.List;\r\n\r\nclass A {\r\n"
+    good += "\tvoid f(List<String> all) {\r\n\t\t// 😀\r\n\t\tf(all);\r\n\t}\r\n\r\n\tint n;\r\n}\r\n"
     broken = good.replace("import java.util.List;\r\n\r\n", "").replace("\t}\r\n", "")
     assert (await proposals(compiler, await task_for(compiler, {"main/p/A.java": broken})))[0] == {
         "main/p/A.java": good

@@ -157,3 +157,21 @@ def _misfits(marks: Sequence[_Mark]) -> list[tuple[int, _Block]]:
             else:
                 block.body_indent = indents[0]
     return found + [(len(marks), block) for block in reversed(blocks[1:])]
+
+
+@rule("else.without.if", "illegal.start.of.type")
+def unbraced_branch(spot: Spot) -> Iterator[Fix]:
+    """Several statements are indented under an `if`, and an `else` follows."""
+    index = spot.index_at(spot.span.start)
+    if spot.word(index) != "else" or not spot.starts_line(index):
+        return
+    outer = (
+        i
+        for i in range(index - 1, -1, -1)
+        if spot.starts_line(i) and _indent(spot, i) <= _indent(spot, index)
+    )
+    head = next(outer, 0)
+    head += spot.word(head) == "else"
+    if spot.word(head) == "if" and (end := spot.partner(head + 1)):
+        edits = (spot.insert(spot.tokens[end].end, " {"), spot.insert(spot.tokens[index].start, "} "))
+        yield Fix("Put braces around the statements under `if`", 0.8, edits)

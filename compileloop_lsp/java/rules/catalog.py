@@ -14,10 +14,13 @@ from compileloop_lsp.java.rules import (
     mismatches,
     modifiers,
     names,
+    operators,
     overrides,
     punctuation,
     refactorings,
+    streams,
     switches,
+    variables,
 )
 from compileloop_lsp.java.rules.rule import Rule
 from compileloop_lsp.java.rules.site import Site
@@ -25,7 +28,7 @@ from compileloop_lsp.java.rules.spot import Spot
 
 _MODULES = (
     *(punctuation, braces, literals, habits, imports, names, refactorings),
-    *(mismatches, calls, exceptions, flow, modifiers, overrides, switches),
+    *(mismatches, operators, calls, streams, exceptions, flow, variables, modifiers, overrides, switches),
 )
 
 

@@ -157,3 +157,20 @@ def stale_override(site: Site) -> Iterator[Fix]:
                 2.6,
                 site.delete(annotation.span),
             )
+
+
+@rule("method.does.not.override.superclass")
+def missing_supertype(site: Site) -> Iterator[Fix]:
+    if not site.method or (owner := site.classes[0]).all("ImplementsClause"):
+        return
+    opener = next(
+        i for i in range(site.index_at(site.name_of(owner).end), len(site.tokens)) if site.word(i) == "{"
+    )
+    declaring = {path.rpartition("/")[2].removesuffix(".java") for path in site.corpus.uses(site.method.name)}
+    for qualified in site.facts.visible_types:
+        if (name := qualified.rpartition(".")[2]) in declaring - {owner.name}:
+            for keyword in ("implements", "extends"):
+                edit = site.insert(site.tokens[opener - 1].end, f" {keyword} {name}")
+                yield site.fix(
+                    f"Declare that `{owner.name}` {keyword} `{name}`", 1.8, edit, imports=[qualified]
+                )

@@ -194,6 +194,23 @@ def missing_return_type(spot: Spot) -> Iterator[Fix]:
         yield Fix(f"Give `{name.text}` a return type", 1.5, (edit,), spreads=True)
 
 
+@rule("expected")
+def incomplete_parameter(spot: Spot) -> Iterator[Fix]:
+    for index in spot.suspects:
+        token, before, after = spot.tokens[index], spot.word(index - 1), spot.word(index + 1)
+        if token.kind != "name" or after not in (",", ")"):
+            continue
+        if token.text[0].isupper() and spot.word(index - 2) == "catch":
+            yield Fix("Name the caught exception", 1.0, (spot.insert(token.end, " e"),))
+        elif token.text[0].islower() and before == "," and spot.word(index - 3)[:1].isalpha():
+            shared = spot.word(index - 3)
+            yield Fix(
+                f"Repeat the type `{shared}` for `{token.text}`",
+                1.4,
+                (spot.insert(token.start, f"{shared} "),),
+            )
+
+
 def _balances(counts: Counter[str], added: str = "", removed: str = "") -> bool:
     """Whether an edit to brackets brings their numbers closer. Other edits always pass."""
     if not {added, removed} & {*_BRACKETS}:

@@ -9,6 +9,7 @@ from compileloop_lsp.core.patch import Edit
 Place = TypeVar("Place")
 
 UNRESOLVED = ("cant.resolve", "doesnt.exist", "invalid.mref", "import.static.not.found")
+BAD_OPERANDS = ("operator.cant.be.applied", "incomparable.types")
 MISMATCH = ("prob.found.req",)
 INAPPLICABLE = ("cant.apply.symbol", "cant.apply.diamond")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node
+from compileloop_lsp.java.rules.modifiers import add_modifier
 from compileloop_lsp.java.rules.rule import Fix, rule
 from compileloop_lsp.java.rules.site import Site
 
@@ -96,3 +97,10 @@ def mixed_case_kinds(site: Site) -> Iterator[Fix]:
                 return  # it may fall through, which an arrow would change
             edits.append(site.replace(colon.span, " ->"))
     yield site.fix("Write every case with an arrow", 1.2, *edits)
+
+
+@rule("const.expr.req", "string.const.req", "pattern.or.enum.req", "attribute.value.must.be.constant")
+def variable_as_constant(site: Site) -> Iterator[Fix]:
+    declaration = site.declaration(site.node.symbol)
+    if declaration and declaration.child("Initializer"):
+        yield site.fix(f"Make `{declaration.name}` a constant", 1.2, add_modifier(site, declaration, "final"))

@@ -83,7 +83,7 @@ async def _each(options: Iterable[Option]) -> AsyncIterator[Option]:
 async def _inspect(bench: Workbench, spot: Spot, errors: Sequence[Problem]) -> Site:
     unresolved = short_code(spot.problem).startswith((*UNRESOLVED, "ref.ambiguous", "not.def.public"))
     line = spot.tokens_in(spot.line_at(spot.span.start))
-    names = [token.text for token in line if token.kind == "name" and token.text[0].isupper()]
+    names = [token.text for token in line if token.kind == "name" and (token.text[0].isupper())]
     if unresolved:
         own = [token.text for token in spot.tokens_in(spot.span) if token.kind == "name"]
         names = [*own[:1], *own[-1:], *names]

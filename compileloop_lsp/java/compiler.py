@@ -44,7 +44,7 @@ class Compiler:
         self._service: Service | None = None
         self._sources = Sources()
         self._noted: set[str] = set()
-        self._disputed: set[str] = set()
+        self._disputed: dict[str, Report] = {}  # by module: the build that disagreed
         self._uncompared: Report | None = None
 
     async def start(self) -> None:
@@ -67,10 +67,21 @@ class Compiler:
         """
         if report := self._uncompared:
             await self._compare(report)
-        if not layout.modules or any(module.name in self._disputed for module in layout.modules):
+        disputed = {m.name: self._disputed[m.name] for m in layout.modules if m.name in self._disputed}
+        if not layout.modules or any(_has_changed(name, built, snapshot) for name, built in disputed.items()):
             return None
-        findings = await self._findings(snapshot, layout)
-        return None if findings is None else tuple(finding.problem for finding in findings)
+        if (findings := await self._findings(snapshot, layout)) is None:
+            return None
+        # For a disputed module that is as Maven saw it, Maven's word stands.
+        return (
+            *(finding.problem for finding in findings if finding.problem.module not in disputed),
+            *(
+                problem
+                for name, built in disputed.items()
+                for problem in built.problems
+                if problem.category is Category.COMPILE and problem.module == name
+            ),
+        )
 
     async def refine(self, report: Report) -> Report:
         """`report` with the exact span, code and stage of each compile problem."""
@@ -146,7 +157,10 @@ class Compiler:
             return report
         refined, disputed = reconcile(report, findings)
         # A module that this build did not get to stays as it was.
-        self._disputed = disputed | {name for name in self._disputed if not report.phases.get(name)}
+        self._disputed = {
+            name: built for name, built in self._disputed.items() if not report.phases.get(name)
+        }
+        self._disputed.update(dict.fromkeys(disputed, refined))
         for name in sorted(disputed):
             self._note_once(f"The warm compiler disagrees with Maven about {name}, so Maven alone checks it.")
         return refined
@@ -179,3 +193,13 @@ class Compiler:
         except CompilerError:
             self._sources = Sources()  # it may have stopped halfway through the update
             raise
+
+
+def _has_changed(name: str, built: Report, snapshot: Snapshot) -> bool:
+    """Whether a module, or one that it needs, has other sources than in an earlier build."""
+    names = {
+        name,
+        *(other for module in built.layout.modules if module.name == name for other in module.upstream),
+    }
+    modules = map(built.layout.module_of, snapshot.paths_differing_from(built.snapshot))
+    return any(module and module.name in names for module in modules)

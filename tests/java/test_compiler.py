@@ -221,10 +221,13 @@ async def test_disagreement_death_and_language():
     notes, executor = [], Watched()
     sound = {"main/A.java": "class A {}"}
     async with aclosing(Compiler(executor, notes.append)) as compiler:
-        only_maven = Problem(Category.COMPILE, "a plugin's complaint", "main/A.java", Span(0, 1))
+        only_maven = Problem(
+            Category.COMPILE, "a plugin's complaint", "main/A.java", Span(0, 1), module="app"
+        )
         for _ in range(2):
             assert (await compiler.refine(maven_report(sound, only_maven))).problems == (only_maven,)
-        assert await compiler.compile(Snapshot.of(sound), LAYOUT) is None
+        assert await compiler.compile(Snapshot.of(sound), LAYOUT) == (only_maven,)
+        assert await compiler.compile(Snapshot.of(BROKEN), LAYOUT) is None
         assert len(notes) == 1 and "disagrees" in notes[0]
 
         await compiler.refine(maven_report(sound, phase=Phase.DONE))

@@ -162,8 +162,8 @@ def _misfits(marks: Sequence[_Mark]) -> list[tuple[int, _Block]]:
 @rule("else.without.if", "illegal.start.of.type")
 def unbraced_branch(spot: Spot) -> Iterator[Fix]:
     """Several statements are indented under an `if`, and an `else` follows."""
-    index = spot.index_at(spot.span.start)
-    if spot.word(index) != "else" or not spot.starts_line(index):
+    index = spot.index_at(spot.line_at(spot.span.end).start)
+    if spot.word(index) != "else":
         return
     outer = (
         i

@@ -65,7 +65,7 @@ class Conversion(NamedTuple):
 def convert(site: Site, value: Node, found: Type, wanted: Type, hint: str = "") -> Iterator[Fix]:
     """Fixes that make `value` a `wanted`. `hint` is the name of the variable or parameter that receives it."""
     called = value.symbol.name if value.symbol and value.symbol.is_method and value.symbol.path else ""
-    for source in (_literals, _primitives, _optionals, _containers, _constructions, _casts):
+    for source in (_literals, _primitives, _optionals, _containers, _constructions, _suppliers, _casts):
         for text, cost, imports, doubt in source(site, value, found, wanted):
             summary = f"Convert the `{site.spell(found)}` to `{site.spell(wanted)}`"
             edit = site.replace(value.span, text)
@@ -81,6 +81,7 @@ def convert(site: Site, value: Node, found: Type, wanted: Type, hint: str = "") 
             continue
         if member.path or member.name.startswith(_VIEWS) or member.name in _CONTENTS:
             cost = 1.9 if member.name.startswith(_VIEWS) else 2.3
+            cost -= 0.5 * (member.name == f"to{wanted.simple_name}")
             cost += 0.3 * (unboxed(member.type) != unboxed(wanted)) - 1.5 * overlap(
                 f"{value.name}_{member.name}", hint
             )
@@ -251,6 +252,12 @@ def _constructions(site: Site, value: Node, found: Type, wanted: Type) -> Iterat
         elif member.is_static and fits(member.type, wanted):
             cost = 1.7 if member.name in _FACTORIES else 2.0 if member.path else 3.2
             yield Conversion(f"{name}.{member.name}({site.source(value)})", cost, imports)
+
+
+def _suppliers(site: Site, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:
+    needed = [m for m in wanted.members if m.is_method and "abstract" in m.modifiers]
+    if len(needed) == 1 and not needed[0].parameter_types and not wanted.is_a("java.lang.Iterable"):
+        yield Conversion(f"() -> {site.source(value)}", 1.4)
 
 
 def _casts(site: Site, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:

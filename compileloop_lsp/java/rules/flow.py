@@ -135,7 +135,8 @@ def returns_nothing(site: Site) -> Iterator[Fix]:
         return
     if body.children and not any(node.kind == "RETURN" and node.children for node in scope.own_nodes(body)):
         yield site.fix(
-            f"Declare `{method.name}` as `void`, since it returns nothing", 2.8,
+            f"Declare `{method.name}` as `void`, since it returns nothing",
+            2.8,
             site.replace(result.span, "void"),
         )
 

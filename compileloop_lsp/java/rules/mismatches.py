@@ -93,15 +93,19 @@ def declared_type(site: Site) -> Iterator[Fix]:
         return
     declared = holder.symbol.type
     is_local = holder.kind == "VARIABLE" and not holder.symbol.owner
-    cost = 1.4 if is_local or (declared and declared.kind == "VOID") else 2.0
+    cost = 1.4 if is_local or (declared and declared.kind == "VOID") else 2.2
     if (
         found.name in OPTIONALS
         or found.is_a("java.util.stream.BaseStream", "java.lang.StringBuilder")
         or found.name == "java.lang.Object"
     ):
         cost += 1.2  # these are mostly steps on the way to a value
-    if unboxed(found) in NUMBERS and unboxed(declared) == "char":
-        cost += 1.0  # text that is built from it would still compile, and show a number
+    if (
+        unboxed(found) in NUMBERS
+        and unboxed(declared) in NUMBERS
+        and (unboxed(declared) == "char" or holder.kind == "METHOD")
+    ):
+        cost += 1.0  # its users would mostly still compile, and get another kind of number
     if site.node.kind.endswith("LITERAL") and not is_local:
         cost -= 0.4
     yield from retype(site, holder, found, cost)

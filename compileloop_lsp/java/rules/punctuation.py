@@ -34,7 +34,7 @@ _MISSING = {
     "class": 2.0,
     "throws": 2.0,
     "import": 2.0,
-    "if": 2.4,
+    ,
     "extends": 2.4,
     "implements": 2.4,
     "&&": 3.0,

@@ -94,7 +94,11 @@ def can_access(site: Site, symbol: Symbol) -> bool:
 
 def getters(site: Site, type: Type | None) -> Iterator[tuple[str, Symbol]]:
     """The ways to read something from a value: `.name` or `.name()`."""
-    for member in members(site, type):
+    visible = members(site, type)
+    accessors = {member.name for member in visible if member.is_method and not member.parameter_types}
+    for member in visible:
+        if member.is_variable and member.name in accessors:
+            continue
         if member.is_static or member.parameter_types or member.name in _UNIVERSAL or not member.type:
             continue
         if member.is_variable or (member.is_method and member.type.kind != "VOID"):

@@ -97,10 +97,13 @@ class Search:
 
     async def _offer_next(self, choice: _Choice) -> None:
         duty = choice.state.errors[choice.error]
+        is_on_our_line = duty is Duty.UNCOVERED and lies_on_changed_line(choice.error, choice.state.patch)
         async for option in choice.options:
             if not all(map(self._may_edit, option.patch.paths)):
                 self.blocked = True
                 continue
+            if option.fix.cost > _PLAIN_COST and is_on_our_line:
+                continue  # a guess on top of a guess can make anything compile
             if choice.best is None:
                 choice.best = option.score
                 self._give_up(choice, _GIVING_UP + 2)

@@ -26,7 +26,7 @@ from compileloop_lsp.java.rules.spot import Spot, short_code
 _log = logging.getLogger(__name__)
 
 _MOST_COMPILES = 40
-_PARSES_AT_ONCE = 48
+_PARSES_AT_ONCE = 8
 _WORST_SCORE = 8.0
 _SIDE_BENEFIT = 0.8  # a fix that clears other errors too has found their common cause
 _STILL_UNPARSABLE = 2.5
@@ -71,6 +71,9 @@ async def options_for(
             break
         if tried := await _try(bench, spot, option, errors):
             heapq.heappush(waiting, tried)
+            # Finding the next fix that parses can take long, and it would cost no less than this one.
+            while waiting and waiting[0].score <= option.score - benefit:
+                yield heapq.heappop(waiting)
     while waiting:
         yield heapq.heappop(waiting)
 
@@ -83,7 +86,7 @@ async def _each(options: Iterable[Option]) -> AsyncIterator[Option]:
 async def _inspect(bench: Workbench, spot: Spot, errors: Sequence[Problem]) -> Site:
     unresolved = short_code(spot.problem).startswith((*UNRESOLVED, "ref.ambiguous", "not.def.public"))
     line = spot.tokens_in(spot.line_at(spot.span.start))
-    names = [token.text for token in line if token.kind == "name" and (token.text[0].isupper())]
+    names = [token.text for token in line if token.kind == "name" and token.text[0].isupper()]
     if unresolved:
         own = [token.text for token in spot.tokens_in(spot.span) if token.kind == "name"]
         names = [*own[:1], *own[-1:], *names]

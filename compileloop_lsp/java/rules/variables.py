@@ -54,6 +54,18 @@ def unset_variable(site: Site) -> Iterator[Fix]:
         values.append(f"new {imports[0].rpartition('.')[2]}{'<>' if type.arguments else ''}()")
     if assigned and any(map(scope.is_compared_with_null, uses)):
         values.append("null")
+    # `if (...) price = base.times(2);` adjusts a value that otherwise stays as it is.
+    sources = {
+        n.name
+        for value in assigned
+        for n in value.walk()
+        if n.kind == "IDENTIFIER" and n.type is type and n not in uses
+    }
+    if len(assigned) == len(sources) == 1 and not values and assigned[0].kind != "IDENTIFIER":
+        source = sources.pop()
+        edit = site.insert(site.name_of(declaration).end, f" = {source}")
+        doubt = f"Check that `{declaration.name}` is to be `{source}` on the paths that did not set it."
+        yield site.fix(f"Start `{declaration.name}` at `{source}`", 2.8, edit, doubt=doubt)
     for rank, value in enumerate(values):
         edit = site.insert(site.name_of(declaration).end, f" = {value}")
         yield site.fix(f"Start `{declaration.name}` at `{value}`", 1.2 + 0.3 * rank, edit, imports=imports)

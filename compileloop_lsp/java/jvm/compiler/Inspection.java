@@ -83,7 +83,7 @@ final class Inspection {
             items.forEach(item -> addArgument(item, detail));
         } else if (argument instanceof Type type) {
             Json.<List<Object>>get(detail, "types").add(tables.type(type));
-            tables.addMembers(type);
+            tables.addMembersTwoDeep(type);
         } else if (argument instanceof Symbol symbol && tables.symbol(symbol) != null) {
             Json.<List<Object>>get(detail, "symbols").add(tables.symbol(symbol));
             involved.add(symbol);

@@ -74,6 +74,20 @@ final class Tables {
         return symbolNumbers.get(base);
     }
 
+    /** As {@link #addMembers}, and also for the project's types that its fields and getters give. */
+    void addMembersTwoDeep(Type type) {
+        addMembers(type);
+        if (!type.hasTag(TypeTag.CLASS) || !isInProject(type.tsym)) return;
+        for (Symbol member : type.tsym.members().getSymbols(other -> other.type.getParameterTypes().isEmpty())) {
+            Type part = member instanceof MethodSymbol method ? method.getReturnType() : member.type;
+            if (isInProject(part.tsym)) addMembers(part);
+        }
+    }
+
+    private static boolean isInProject(Symbol symbol) {
+        return symbol instanceof ClassSymbol type && MemoryFiles.sourceOf(type.sourcefile) != null;
+    }
+
     /** Adds the members of a type to its entry: its own first, and with its type arguments filled in. */
     void addMembers(Type given) {
         Integer number = type(given);

@@ -38,21 +38,21 @@ def main(arguments):
 
 def install(source, environment):
     python = str(python_of(environment))
+    venv = [sys.executable, "-I", "-m", "venv", "--clear", str(environment)]
     # Editable, so that an update of the plugin's checkout updates the server with it.
     target = ["--editable", str(source)] if source.is_dir() else [str(source)]
-    print("Creating a private Python environment", flush=True)
-    if succeeds(sys.executable, "-I", "-m", "venv", "--clear", str(environment)):
-        pip = [python, "-I", "-m", "pip", "install", "--no-input", "--no-compile", "--no-user"]
-        pip += ["--disable-pip-version-check"]
-    elif shutil.which("uv") and succeeds(sys.executable, "-I", "-m", "venv", "--without-pip", environment):
-        pip = ["uv", "pip", "install", "--python", python]
-    else:
-        sys.exit(
-            f"{sys.executable} cannot create an environment. On Debian and Ubuntu, install python3-venv."
-        )
-    print("Installing the server and its dependencies", flush=True)
-    if not succeeds(*pip, *target):
-        sys.exit("The server's dependencies could not be installed. Check the network and pip's settings.")
+    # uv is much quicker. Where it fails, pip may be set up for a mirror that uv does not know.
+    uv = shutil.which("uv")
+    if not (
+        uv and succeeds(*venv, "--without-pip") and succeeds(uv, "pip", "install", "-p", python, *target)
+    ):
+        if not succeeds(*venv):
+            sys.exit(f"{sys.executable} cannot create an environment. On Debian, install python3-venv.")
+        options = ["--no-input", "--no-compile", "--no-user", "--disable-pip-version-check"]
+        if not succeeds(python, "-I", "-m", "pip", "install", *options, *target):
+            sys.exit(
+                "The server's dependencies could not be installed. Check the network and pip's settings."
+            )
     (environment / DONE).touch()
 
 

@@ -32,6 +32,12 @@ export async function chooseModel(server: Server, secrets: SecretStorage): Promi
   }
   await settings.update("provider", chosen.provider, ConfigurationTarget.Global);
   await settings.update("model", model || undefined, ConfigurationTarget.Global);
+  tell(
+    "info",
+    model
+      ? `CompileLoop will ask ${model} when built-in repair finds nothing.`
+      : "CompileLoop will use no model.",
+  );
   if (chosen.model === undefined && !userSetting("apiKeyEnv") && !(await secrets.get(apiKeyName()))) {
     await setApiKey(secrets);
   }

@@ -52,7 +52,7 @@ export class Offers {
     const accepted = this.accepted.get(offer.id);
     this.accepted.delete(offer.id);
     if (!accepted || !sameChange(accepted, offer) || accepted.verdict !== offer.verdict) {
-      return { applied: false, reason: "This is not the repair that you accepted." };
+      return refuse("This is not the repair that you accepted.");
     }
     try {
       const remarks = await applyFiles(offer.files);
@@ -61,9 +61,14 @@ export class Offers {
       }
       return { applied: true };
     } catch (error) {
-      return { applied: false, reason: describe(error) };
+      return refuse(describe(error));
     }
   }
+}
+
+function refuse(reason: string): ApplyResult {
+  tell("warning", `Nothing was changed. ${reason}`);
+  return { applied: false, reason };
 }
 
 export function sameChange(one: Offer, other: Offer): boolean {

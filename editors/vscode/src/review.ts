@@ -26,7 +26,7 @@ export class Review {
     const button = (command: string) => () =>
       commands.executeCommand(`compileloop.${command}`, { offer: offer.id });
     if (look === "stale") {
-      tell("warning", `The repair is stale. ${offer.notes[0] ?? ""}`, { "Repair Again": button("another") });
+      tell("warning", offer.notes[0] ?? "The repair is stale.", { "Repair Again": button("another") });
     } else if (look !== "verifying") {
       const text = `${HEADINGS[look]}: ${oneLine(offer.title, 120)} (${offer.evidence})`;
       tell(look === "partial" ? "warning" : "info", text, { Review: button("review") });
@@ -56,7 +56,7 @@ export class Review {
     });
   }
 
-  /** Leaves the cursor on the change, where undo finds it. */
+  /** Shows the change in an editor, where undo finds it. */
   private async reveal(offer: Offer): Promise<void> {
     const file = offer.files.find(({ before }) => before !== null) ?? offer.files[0];
     if (file) {

@@ -13,8 +13,8 @@ export const HEADINGS: Record<Look, string> = {
 };
 
 const BANNERS: Record<Look, string> = {
-  verified: "✔ VERIFIED",
-  partial: "⚠ PARTIAL, the build still fails",
+  verified: "✔ VERIFIED REPAIR",
+  partial: "⚠ PARTIAL REPAIR, the build still fails",
   verifying: "… NOT YET VERIFIED, the build is running",
   stale: "✖ STALE, it can no longer be accepted",
 };
@@ -37,10 +37,13 @@ export function lookOf(offer: Offer): Look {
 export function summaryOf(offer: Offer): string[] {
   const look = lookOf(offer);
   const row = (label: string) => (text: string) => ` ${label.padEnd(16)} ${oneLine(text)}`;
+  const repeated = offer.steps.some((step) => step.summary === offer.title);
   return [
-    ` ${BANNERS[look]}: ${oneLine(offer.title)}`,
+    ` ${BANNERS[look]}${repeated ? "" : `: ${oneLine(offer.title)}`}`,
     ...offer.steps.map((step) => row(PROPOSERS[step.proposer] ?? oneLine(step.proposer))(step.summary)),
-    ...(offer.evidence ? [row(look === "stale" ? "Earlier evidence" : "Evidence")(offer.evidence)] : []),
+    ...(look !== "verifying"
+      ? [row(look === "stale" ? "Earlier evidence" : "Evidence")(offer.evidence)]
+      : []),
     ...offer.remaining.map(row("Still wrong")),
     ...offer.notes.map(row("Note")),
   ];

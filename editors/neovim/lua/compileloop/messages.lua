@@ -74,7 +74,10 @@ function M.tell(text, level)
   M.when_idle(function()
     flashing = false
     vim.cmd.redraw() -- or two messages in a row would ask for Enter
-    vim.notify("CompileLoop: " .. text, vim.log.levels[level or "INFO"])
+    vim.notify(
+      vim.startswith(text, "CompileLoop") and text or "CompileLoop: " .. text,
+      vim.log.levels[level or "INFO"]
+    )
   end)
 end
 

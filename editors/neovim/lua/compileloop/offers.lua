@@ -8,6 +8,8 @@ local request = require("compileloop.request")
 
 local M = {}
 
+local STALE = "The repair is stale. :CompileLoop another repairs again."
+
 --- Oldest first. Each is the server's offer with a `client_id` added.
 local pending = {}
 --- The offer that the server may apply, once.
@@ -42,7 +44,7 @@ local function announce(offer)
   if M.get(offer.client_id, offer.id) ~= offer or preview.offer() == offer then
     return
   elseif offer.state == "stale" then
-    messages.tell("The repair is stale. :CompileLoop another repairs again.", "WARN")
+    messages.tell(STALE, "WARN")
   elseif preview.offer() then
     messages.tell("One more repair is on offer.")
   else
@@ -92,6 +94,8 @@ end
 function M.accept(offer)
   if offer.state == "verifying" then
     return messages.tell("Not yet verified. It can be accepted once its build has passed.")
+  elseif offer.state == "stale" then
+    return messages.tell(STALE, "WARN")
   end
   accepted = offer
   send(offer, "accept", function()
@@ -109,17 +113,22 @@ function M.another(offer)
   send(offer, "another")
 end
 
+local function refuse(reason)
+  messages.tell("Nothing was changed. " .. reason, "WARN")
+  return { applied = false, reason = reason }
+end
+
 --- Answers compileloop/apply.
 function M.apply(client_id, offer)
   local wanted = accepted
   accepted = nil
   local is_accepted = wanted and wanted.client_id == client_id and wanted.verdict == offer.verdict
   if not (is_accepted and same_change(wanted, offer)) then
-    return { applied = false, reason = "This is not the repair that you accepted." }
+    return refuse("This is not the repair that you accepted.")
   end
   local ok, result = pcall(apply, offer.files)
   if not ok then
-    return { applied = false, reason = tostring(result) }
+    return refuse(tostring(result))
   end
   applied = offer.files
   if #result > 0 then

@@ -32,7 +32,11 @@ end
 
 local function summary(offer)
   local look = M.look(offer)
-  local rows = { { text = " " .. messages.one_line(offer.title), group = "CompileLoopTitle" } }
+  local repeated = vim.iter(offer.steps):any(function(step)
+    return step.summary == offer.title
+  end)
+  local rows = repeated and {}
+    or { { text = " " .. messages.one_line(offer.title), group = "CompileLoopTitle" } }
   local function add(label, text, group)
     label = (" %-17s"):format(messages.one_line(label))
     local span = { 0, #label, group or "CompileLoopLabel" }
@@ -41,7 +45,7 @@ local function summary(offer)
   for _, step in ipairs(offer.steps) do
     add(PROPOSERS[step.proposer] or step.proposer, step.summary)
   end
-  if (offer.evidence or "") ~= "" then
+  if look ~= "verifying" then
     add(look == "stale" and "Earlier evidence" or "Evidence", offer.evidence, M.LOOKS[look].group)
   end
   for _, problem in ipairs(offer.remaining or {}) do

@@ -69,8 +69,21 @@ local handlers = {
   ["compileloop/apply"] = function(_, offer, context)
     return offers.apply(context.client_id, offer)
   end,
+  -- Neovim's own handler asks at once, and would take what is being typed for the answer.
+  ["window/showMessageRequest"] = function(_, params)
+    local handler = coroutine.running()
+    local function title(action)
+      return action.title
+    end
+    messages.when_idle(function()
+      vim.ui.select(params.actions or {}, { prompt = params.message, format_item = title }, function(action)
+        coroutine.resume(handler, action or vim.NIL)
+      end)
+    end)
+    return coroutine.yield()
+  end,
   ["window/showMessage"] = function(_, params)
-    messages.tell((params.message:gsub("^CompileLoop: ", "")), ({ "ERROR", "WARN" })[params.type])
+    messages.tell(params.message, ({ "ERROR", "WARN" })[params.type])
   end,
 }
 

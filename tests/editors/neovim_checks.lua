@@ -1,0 +1,174 @@
+-- What needs Neovim but no server: applying, the guard on acceptance, rendering and options.
+-- Run by test_neovim.py in an empty folder.
+
+local apply = require("compileloop.apply")
+
+local function same(actual, expected)
+  assert(vim.deep_equal(actual, expected), vim.inspect(actual) .. " is not " .. vim.inspect(expected))
+end
+
+local function refused(reason, action, argument)
+  local ok, failure = pcall(action, argument)
+  assert(
+    not ok and failure:find(reason, 1, true),
+    ("expected %q, got %s"):format(reason, vim.inspect(failure))
+  )
+end
+
+local function write(name, bytes)
+  local file = assert(io.open(name, "wb"))
+  file:write(bytes)
+  file:close()
+end
+
+local function read(name)
+  local file = assert(io.open(name, "rb"))
+  local bytes = file:read("*a")
+  file:close()
+  return bytes
+end
+
+local function change(name, before, after)
+  return { uri = vim.uri_from_fname(vim.fs.abspath(name)), path = name, before = before, after = after }
+end
+
+local function buffer_lines(name)
+  return vim.api.nvim_buf_get_lines(vim.fn.bufadd(name), 0, -1, false)
+end
+
+local checks = {}
+
+function checks.every_byte_outside_the_change_stays()
+  local cases = {
+    crlf = { "a\r\n\tb\r\n", "a\r\n\tb;\r\n" },
+    mixed = { "a\r\nb\nc\r\n", "a;\r\nb\nc\r\n" },
+    no_last_newline = { "a\nb", "a\nb;" },
+    new_last_newline = { "a", "a\n}\n" },
+    empty = { "", "class A {}\n" },
+    form_feed = { "a\f\u{2028}\nb\n", "x\na\f\u{2028}\n" },
+    ["odd %# [1,2] é"] = { "a\n", "b\n" },
+    bom = { "a\n", "b\n", "\239\187\191a\n", "\239\187\191b\n" },
+    latin1 = { "é\na\n", "é\nü\n", "\233\na\n", "\233\n\252\n" },
+  }
+  for name, case in pairs(cases) do
+    local before, after, bytes_before, bytes_after = unpack(case)
+    write(name, bytes_before or before)
+    same(apply({ change(name, before, after) }), {})
+    same({ name, read(name) }, { name, bytes_after or after })
+  end
+end
+
+function checks.one_changed_file_stops_all()
+  write("first", "a\n")
+  write("second", "a\n")
+  vim.cmd.edit("second")
+  write("second", "changed behind the buffer\n")
+  refused("second changed", apply, { change("first", "a\n", "b\n"), change("second", "a\n", "b\n") })
+  same({ read("first"), buffer_lines("first") }, { "a\n", { "a" } })
+end
+
+function checks.one_locked_buffer_stops_all()
+  write("free", "a\n")
+  write("locked", "a\n")
+  vim.cmd.view("locked")
+  refused("locked is read-only", apply, { change("free", "a\n", "b\n"), change("locked", "a\n", "b\n") })
+  same(buffer_lines("free"), { "a" })
+end
+
+function checks.unsaved_edits_stay_unsaved_and_one_undo_reverts_only_the_repair()
+  write("edited", "a\nb\nc\n")
+  vim.cmd.edit("edited")
+  vim.api.nvim_buf_set_lines(0, 1, 2, true, { "typed" })
+  local remarks = apply({ change("edited", "a\ntyped\nc\n", "a;\ntyped\nc;\n") })
+  same(remarks, { "edited had unsaved edits, so it was not saved." })
+  same({ read("edited"), buffer_lines("edited") }, { "a\nb\nc\n", { "a;", "typed", "c;" } })
+  vim.cmd("silent undo")
+  same(buffer_lines("edited"), { "a", "typed", "c" })
+end
+
+function checks.a_formatter_does_not_touch_what_was_verified()
+  write("formatted", "a\n")
+  vim.cmd("autocmd BufWritePre formatted call setline(1, 'formatted')")
+  apply({ change("formatted", "a\n", "b\n") })
+  same({ read("formatted"), vim.o.eventignore }, { "b\n", "" })
+end
+
+function checks.a_new_file_is_created_once_and_can_be_taken_back()
+  apply({ change("new/New.java", nil, "class New {}\r\n") })
+  same(read("new/New.java"), "class New {}\r\n")
+  refused("was created", apply, { change("new/New.java", nil, "other\n") })
+  apply({ change("new/New.java", "class New {}\r\n", nil) })
+  same(vim.uv.fs_stat("new/New.java"), nil)
+end
+
+function checks.an_offer_that_nobody_accepted_is_not_applied()
+  write("unasked", "a\n")
+  local offer =
+    { id = "1", state = "ready", verdict = "verified", files = { change("unasked", "a\n", "b\n") } }
+  same(require("compileloop.offers").apply(1, offer).applied, false)
+  same(read("unasked"), "a\n")
+end
+
+function checks.the_preview_shows_every_change_once_and_keeps_text_on_its_line()
+  local before = "1\n2\n3\n4\n5\n6\n7\n8\n9\né\n"
+  local offer = {
+    state = "ready",
+    verdict = "partial",
+    title = "two\nlines",
+    steps = { { proposer = "model", summary = "why" } },
+    evidence = "compiles",
+    remaining = { "left" },
+    files = { change("A", before, "0\n" .. before:gsub("é", "è")) },
+  }
+  local rows = require("compileloop.render").rows(offer)
+  local shown = vim.tbl_map(function(row)
+    return vim.trim(((row.margin or "") .. row.text):gsub(" +", " "))
+  end, rows)
+  same(
+    table.concat(shown, "|"),
+    "two lines|Model why|Evidence compiles|Still wrong left||A|1 + 0|2 1|3 2|4 3|⋮|8 7|9 8|10 9|- é|11 + è"
+  )
+  same(rows[#rows].span, { 0, #"è", "CompileLoopChange" })
+end
+
+function checks.wrong_options_name_the_remedy()
+  local setup = require("compileloop").setup
+  refused('"cmd" must be a list', setup, { cmd = "compileloop lsp" })
+  refused('"trusted" must be a list of folders', setup, { trusted = "~/work" })
+  refused("the server's settings go in", setup, { buildMode = "all" })
+end
+
+function checks.a_missing_python_names_the_remedy()
+  local path, told = vim.env.PATH, nil
+  vim.env.PATH = ""
+  vim.notify = function(text)
+    told = text
+  end
+  require("compileloop").setup()
+  vim.cmd("CompileLoop install")
+  vim.env.PATH = path
+  assert(vim.wait(60000, function()
+    return told ~= nil
+  end))
+  assert(told:find("needs Python 3.11 or newer", 1, true), told)
+end
+
+function checks.the_help_has_current_tags_and_every_command()
+  local help = vim.api.nvim_get_runtime_file("doc/compileloop.txt", false)[1]
+  vim.fn.mkdir("doc")
+  write("doc/compileloop.txt", read(help))
+  vim.cmd.helptags("doc")
+  same(read(vim.fs.dirname(help) .. "/tags"), read("doc/tags"))
+  for _, name in ipairs(require("compileloop.commands").complete("")) do
+    assert(read(help):find("\n:CompileLoop " .. name .. " "), name .. " is not in the help")
+  end
+end
+
+local failed = false
+for name, check in vim.spairs(checks) do
+  local ok, failure = pcall(check)
+  vim.cmd("silent %bwipeout!")
+  io.stdout:write(ok and "ok" or "FAILED", " ", name, " ", failure or "", "\n")
+  failed = failed or not ok
+end
+os.exit(failed and 1 or 0)

@@ -1,0 +1,242 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.editors import shop as texts
+from tests.editors.neovim import PLUGIN, VERSIONS, lua, neovim, run_script
+from tests.editors.shop import Shop, awkward
+from tests.editors.terminal import Terminal
+from tests.editors.tools import REPOSITORY, SERVER, documented, tool
+from tests.support.maven import contents
+
+pytestmark = pytest.mark.editors
+
+SQUIGGLE = "compileloop: ';' expected"
+PREVIEW = "Verified repair ─"
+
+
+def configuration(shop: Shop, settings: str = "{}") -> str:
+    options = f"cmd = {{ {lua(SERVER)}, 'lsp' }}, trusted = {{ {lua(shop.root)} }}, settings = {settings}"
+    return f"vim.opt.runtimepath:append({lua(PLUGIN)})\nrequire('compileloop').setup({{ {options} }})\n"
+
+
+def choose(editor: Terminal, choice: str) -> None:
+    """Answers a numbered list."""
+    editor.wait_for("Type number")
+    (line,) = (line for line in editor.screen().splitlines() if line[:1].isdigit() and choice in line)
+    editor.type(line.split(":")[0] + "\r")
+    editor.wait_for_no("Type number")
+
+
+def quick_fix(editor: Terminal) -> None:
+    editor.type("10G$gra")
+    editor.wait_for("Type number")
+    editor.picture("quick-fix")
+    choose(editor, "Repair with CompileLoop")
+
+
+def enter_preview(editor: Terminal) -> None:
+    editor.command("CompileLoop review")
+    editor.wait_for("q close")
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_parts_that_need_no_server(version, tmp_path):
+    result = run_script(version, tmp_path, Path(__file__).with_name("neovim_checks.lua"))
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.startswith("ok ")
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_from_squiggle_to_accepted_repair(version, shop, tmp_path):
+    shop.write(shop.cart, awkward(texts.CART_WITHOUT_SEMICOLON))
+    untouched = contents(shop.root)
+    with neovim(version, tmp_path, shop, configuration(shop)) as editor:
+        with shop.endless_tests():
+            see_the_problem(editor)
+            cancel_a_repair(editor, shop)
+        reject_a_repair(editor)
+        let_a_repair_go_stale(editor)
+        assert contents(shop.root) == untouched
+        accept_a_repair(editor, shop)
+        repair_two_files_and_undo(editor, shop)
+
+
+def see_the_problem(editor: Terminal) -> None:
+    editor.wait_for(SQUIGGLE)
+    editor.wait_for("CompileLoop: 1 problem")
+    editor.command("lua vim.diagnostic.setqflist()")
+    editor.wait_for(r"Cart.java\|10 col .* error\| ';' expected")
+    editor.picture("problem")
+    editor.command("cclose")
+
+
+def cancel_a_repair(editor: Terminal, shop: Shop) -> None:
+    quick_fix(editor)
+    shop.wait_for_tests_to_start()
+    editor.wait_for("CompileLoop: verifying a repair")
+    editor.picture("repairing")
+    enter_preview(editor)
+    editor.wait_for("Not yet verified: the build is running")
+    editor.press("a")
+    editor.wait_for("It can be accepted once")
+    editor.picture("verifying")
+    editor.command("CompileLoop cancel")
+    editor.wait_for_no("the build is running")
+    editor.wait_for("CompileLoop: 1 problem")
+
+
+def reject_a_repair(editor: Terminal) -> None:
+    editor.type(":CompileLoop repair\ri")
+    editor.wait_for("verified repair ready")
+    assert "-- INSERT --" in editor.screen()
+    assert PREVIEW not in editor.screen()
+    editor.press("C-\\", "C-n")
+    editor.wait_for(PREVIEW)
+    editor.picture("offer")
+    enter_preview(editor)
+    editor.wait_for(r"Built-in rule.*\n.*Evidence +Maven passed: 2 tests")
+    editor.wait_for(r"10 \+ .*prices.add\(price\);")
+    editor.picture("verified")
+    editor.press("r")
+    editor.wait_for("CompileLoop: 1 problem")
+    editor.wait_for_no(PREVIEW)
+
+
+def let_a_repair_go_stale(editor: Terminal) -> None:
+    editor.command("CompileLoop")
+    editor.wait_for(PREVIEW)
+    editor.type("ggA // typed")
+    editor.press("C-\\", "C-n")
+    editor.wait_for("CompileLoop: stale repair")
+    enter_preview(editor)
+    editor.wait_for("Stale: it can no longer be accepted")
+    editor.picture("stale")
+    editor.command("echo 'cleared'")
+    editor.wait_for("cleared")
+    editor.press("a")
+    editor.wait_for("CompileLoop: The repair is stale")
+    editor.press("q")
+    editor.wait_for_no("q close")
+    assert "prices.add(price);" not in editor.screen()
+
+
+def accept_a_repair(editor: Terminal, shop: Shop) -> None:
+    editor.command("silent write")
+    editor.command("CompileLoop another")
+    editor.wait_for(PREVIEW)
+    enter_preview(editor)
+    editor.press("a")
+    shop.wait_for(shop.cart, awkward(texts.CART.replace("shop;", "shop; // typed")))
+    editor.wait_for_no(SQUIGGLE)
+    editor.wait_for("CompileLoop: ok")
+    editor.picture("accepted")
+
+
+def repair_two_files_and_undo(editor: Terminal, shop: Shop) -> None:
+    shop.write(shop.cart, texts.CART_WITHOUT_IMPORT)
+    shop.write(shop.receipt, texts.RECEIPT_WITHOUT_IMPORT)
+    broken = contents(shop.root)
+    editor.command("silent edit!")
+    editor.wait_for("CompileLoop: 2 problems")
+    editor.command("CompileLoop all")
+    editor.wait_for(PREVIEW)
+    enter_preview(editor)
+    editor.wait_for(r"\+ import java.util.ArrayList;[\s\S]*\+ import java.math.BigDecimal;")
+    editor.picture("two-files")
+    editor.press("a")
+    shop.wait_for(shop.cart, texts.CART)
+    shop.wait_for(shop.receipt, texts.RECEIPT)
+    editor.wait_for("CompileLoop: ok")
+    editor.command("CompileLoop undo")
+    editor.wait_for("The repair is undone")
+    assert contents(shop.root) == broken
+
+
+def test_the_package_manager_is_the_only_step(shop, tmp_path):
+    shop.write(shop.cart, texts.CART_WITHOUT_SEMICOLON)
+    shop.write(shop.receipt, texts.RECEIPT_BEYOND_REPAIR)
+    snippet = documented("lua", "vim.pack.add").replace("~/compileloop", str(clone_of_working_tree(tmp_path)))
+    with neovim("0.12", tmp_path, shop, snippet) as editor:
+        editor.wait_for("Proceed")
+        editor.press("y")
+        editor.wait_for("CompileLoop needs its server")
+        editor.picture("install")
+        choose(editor, "Install")
+        editor.wait_for(r"^\d: Trust")
+        editor.picture("trust")
+        choose(editor, "Trust")
+        editor.wait_for(SQUIGGLE)
+
+        editor.type("10G")
+        editor.command("CompileLoop repair")
+        editor.wait_for("Partial repair: the build still fails")
+        enter_preview(editor)
+        editor.wait_for("Still wrong .*Receipt.java:7")
+        editor.picture("partial")
+        editor.press("r")
+        editor.wait_for_no("q close")
+
+        editor.command("CompileLoop log")
+        editor.wait_for(r"\[ERROR\]")
+        editor.picture("log")
+        editor.command("close")
+        editor.command("CompileLoop runs")
+        editor.wait_for("Past runs")
+        editor.picture("runs")
+        choose(editor, "partial")
+        editor.wait_for(r"\+ +prices.add\(price\);")
+        editor.command("close")
+        editor.command("CompileLoop model")
+        choose(editor, "tiny:1b")
+        editor.wait_for("Using tiny:1b")
+        editor.command("checkhealth compileloop")
+        editor.wait_for("OK Maven")
+        editor.picture("health")
+        assert "ERROR" not in editor.screen()
+        editor.command("help compileloop-preview")
+        editor.wait_for("An offer appears in a float")
+
+
+def clone_of_working_tree(folder: Path) -> Path:
+    """A repository with what is on disk now, committed or not."""
+    clone = folder / "clone"
+    for name in ("compileloop_lsp", "lua", "editors/neovim"):
+        shutil.copytree(REPOSITORY / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", "editors/install_server.py"):
+        shutil.copy(REPOSITORY / name, clone / name)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
+        subprocess.run([*git, *arguments], cwd=clone, check=True)
+    return clone
+
+
+def test_beside_jdtls_with_our_compile_squiggles_hidden(shop, tmp_path):
+    shop.write(shop.cart, texts.CART_WITHOUT_SEMICOLON)
+    jdtls = [
+        *(sys.executable, tool("jdtls", "libexec/jdtls/bin/jdtls")),
+        *("--java-executable", tool("jdtls", "bin/java"), "--jvm-arg=-XX:TieredStopAtLevel=1"),
+        *("-data", tmp_path / "jdtls", "-configuration", tmp_path / "jdtls-configuration"),
+    ]
+    both = configuration(shop, "{ hideCompileDiagnostics = true }") + (
+        f"vim.lsp.config('jdtls', {{ cmd = {{ {', '.join(map(lua, jdtls))} }}, filetypes = {{ 'java' }},"
+        " root_markers = { 'pom.xml' }, handlers = { ['language/status'] = function() end } })\n"
+        "vim.lsp.enable('jdtls')\n"
+    )
+    with neovim("0.12", tmp_path, shop, both) as editor:
+        editor.wait_for("Java: Syntax error")
+        editor.wait_for("CompileLoop: 1 problem")
+        editor.command("lua print('squiggles: ' .. #vim.diagnostic.get(0) .. '.')")
+        editor.wait_for(r"squiggles: 1\.")
+        quick_fix(editor)
+        editor.wait_for(PREVIEW)
+        editor.picture("jdtls")
+        editor.command("CompileLoop accept")
+        shop.wait_for(shop.cart, texts.CART)
+        editor.wait_for_no("Java: Syntax error")
+        editor.wait_for("CompileLoop: ok")
+        editor.type("10G^K")
+        editor.wait_for(r"List<Integer> prices[\s\S]*List<Integer> prices")

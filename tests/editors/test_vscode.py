@@ -1,0 +1,203 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.editors import shop as texts
+from tests.editors.shop import Shop, awkward
+from tests.editors.tools import wait_until
+from tests.editors.vscode import VsCode, vscode
+from tests.support.maven import contents
+
+pytestmark = pytest.mark.editors
+
+KEY = "key-that-must-stay-secret"
+# If these counted, the server would not start, or would have nothing to repair with.
+WORKSPACE_SETTINGS = {
+    "compileloop.serverPath": "/no/such/server",
+    "compileloop.mavenArgs": ["--no-such-flag"],
+}
+
+
+def test_from_installation_to_accepted_repair(shop, ollama, tmp_path):
+    shop.write(shop.cart, awkward(texts.CART_WITHOUT_SEMICOLON))
+    shop.write(shop.root / ".vscode/settings.json", json.dumps(WORKSPACE_SETTINGS))
+    untouched = contents(shop.root)
+    with vscode(tmp_path / "vscode", shop.root, {}) as editor:
+        with shop.endless_tests():
+            trust_and_install(editor)
+            see_the_problem(editor)
+            cancel_a_repair(editor, shop)
+        reject_a_repair(editor)
+        let_a_repair_go_stale(editor)
+        assert contents(shop.root) == untouched
+        accept_a_repair(editor, shop)
+        repair_two_files_and_undo(editor, shop)
+        accept_a_partial_repair_of_a_latin1_file(editor, shop)
+        look_around(editor)
+        choose_a_model_with_a_key(editor, ollama)
+    written = [*tmp_path.rglob("settings.json"), *tmp_path.rglob("*.log")]
+    assert any(b"tiny:1b" in file.read_bytes() for file in written)
+    assert [file for file in written if KEY.encode() in file.read_bytes()] == []
+
+
+def trust_and_install(editor: VsCode) -> None:
+    expect(editor.status).to_contain_text("not trusted")
+    editor.picture("untrusted")
+    editor.trust()
+    expect(editor.notification("CompileLoop needs its server")).to_be_visible()
+    editor.picture("install")
+    editor.answer("CompileLoop needs its server", "Install")
+    expect(editor.status).to_contain_text(re.compile("building|problem"))
+    editor.picture("building")
+    editor.clear_notifications()
+
+
+def see_the_problem(editor: VsCode) -> None:
+    expect(editor.status).to_contain_text("1 problem")
+    editor.open("Cart.java")
+    expect(editor.squiggles.first).to_be_attached()
+    editor.run("View: Focus Problems")
+    expect(editor.page.locator(".markers-panel")).to_contain_text(re.compile("';' expected.*compileloop"))
+    editor.picture("problem")
+    editor.run("View: Toggle Panel Visibility")
+
+
+def cancel_a_repair(editor: VsCode, shop: Shop) -> None:
+    editor.quick_fix("Repair with CompileLoop")
+    shop.wait_for_tests_to_start()
+    expect(editor.status).to_contain_text("verifying a repair")
+    editor.review()
+    expect(editor.preview).to_contain_text("NOT YET VERIFIED")
+    expect(editor.title_button("Reject")).to_be_visible()
+    expect(editor.title_button("Accept")).to_have_count(0)
+    editor.picture("verifying")
+    editor.cancel_button.click()
+    expect(editor.preview).to_be_hidden()
+    expect(editor.status).to_contain_text("1 problem")
+
+
+def reject_a_repair(editor: VsCode) -> None:
+    editor.quick_fix("Repair with CompileLoop")
+    expect(editor.status).to_contain_text("verified repair ready")
+    expect(editor.page.locator(".editor-instance > .monaco-editor.focused")).to_be_visible()
+    editor.picture("offer")
+    editor.answer("Verified repair", "Review")
+    expect(editor.preview).to_contain_text(re.compile(r"VERIFIED.*Built-in\srule.*Maven\spassed:\s2\stests"))
+    expect(editor.preview).to_contain_text("prices.add(price);")
+    editor.picture("verified")
+    editor.title_button("Reject").click()
+    expect(editor.preview).to_be_hidden()
+    expect(editor.status).to_contain_text("1 problem")
+    editor.clear_notifications()
+
+
+def let_a_repair_go_stale(editor: VsCode) -> None:
+    editor.editor.click(position={"x": 300, "y": 8})
+    editor.press("Control+k", "Control+Alt+r")
+    expect(editor.status).to_contain_text("verified repair ready")
+    editor.page.keyboard.insert_text(" // typed")
+    expect(editor.status).to_contain_text("stale repair")
+    editor.review()
+    expect(editor.preview).to_contain_text("STALE")
+    expect(editor.title_button("Try Another")).to_be_visible()
+    expect(editor.title_button("Accept")).to_have_count(0)
+    editor.picture("stale")
+
+
+def accept_a_repair(editor: VsCode, shop: Shop) -> None:
+    editor.title_button("Try Another").click()
+    expect(editor.status).to_contain_text("verified repair ready")
+    editor.review()
+    editor.title_button("Accept").click()
+    expect(editor.notification("Cart.java had unsaved edits, so it was not saved")).to_be_visible()
+    expect(editor.editor).to_contain_text("prices.add(price);")
+    expect(editor.squiggles).to_have_count(0)
+    editor.picture("accepted")
+    editor.clear_notifications()
+    editor.run("File: Save All Files")
+    shop.wait_for(shop.cart, awkward(texts.CART.replace("shop;", "shop; // typed")))
+
+
+def repair_two_files_and_undo(editor: VsCode, shop: Shop) -> None:
+    editor.run("View: Close All Editors")
+    shop.write(shop.cart, texts.CART_WITHOUT_IMPORT)
+    shop.write(shop.receipt, texts.RECEIPT_WITHOUT_IMPORT)
+    expect(editor.status).to_contain_text("2 problems")
+    editor.run("CompileLoop: Repair All")
+    expect(editor.status).to_contain_text("verified repair ready")
+    editor.review()
+    expect(editor.preview).to_contain_text("import java.util.ArrayList;")
+    expect(editor.preview).to_contain_text("import java.math.BigDecimal;")
+    editor.picture("two-files")
+    editor.press("Control+Enter")
+    shop.wait_for(shop.cart, texts.CART)
+    shop.wait_for(shop.receipt, texts.RECEIPT)
+    expect(editor.page.locator(".statusbar")).to_contain_text("Repaired 2 files")
+    editor.press("Control+z")
+    expect(editor.page.locator(".tab.dirty")).to_have_count(2)
+    editor.run("File: Save All Files")
+    shop.wait_for(shop.cart, texts.CART_WITHOUT_IMPORT)
+    shop.wait_for(shop.receipt, texts.RECEIPT_WITHOUT_IMPORT)
+
+
+def accept_a_partial_repair_of_a_latin1_file(editor: VsCode, shop: Shop) -> None:
+    def latin1(text: str) -> bytes:
+        return text.replace("shop;", "shop; // café").encode("latin-1")
+
+    editor.run("View: Close All Editors")
+    shop.write(shop.root / "pom.xml", texts.POM.replace("UTF-8", "ISO-8859-1"))
+    shop.write(shop.cart, latin1(texts.CART_WITHOUT_SEMICOLON))
+    shop.write(shop.receipt, texts.RECEIPT_BEYOND_REPAIR.replace("€", "$"))
+    editor.open("Cart.java")
+    expect(editor.editor).to_contain_text("caf")
+    expect(editor.status).to_contain_text("1 problem")
+    editor.quick_fix("Repair with CompileLoop")
+    expect(editor.status).to_contain_text("partial repair ready")
+    editor.review()
+    expect(editor.preview).to_contain_text(re.compile(r"PARTIAL.*Still\swrong.*Receipt.java:7"))
+    editor.picture("partial")
+    editor.title_button("Accept Partial").click()
+    shop.wait_for(shop.cart, latin1(texts.CART))
+    expect(editor.editor).to_contain_text("café")
+
+
+def look_around(editor: VsCode) -> None:
+    active_tab = editor.page.locator(".tab.active")
+    expect(editor.status).to_contain_text("1 problem")
+    editor.status.click()
+    expect(editor.picker).to_contain_text("Show the build log")
+    editor.picture("menu")
+    editor.pick("Show the build log")
+    expect(active_tab).to_contain_text(".log")
+    editor.run("CompileLoop: Open a Past Run")
+    expect(editor.picker).to_contain_text("Past runs")
+    editor.picture("runs")
+    editor.pick("partial")
+    expect(active_tab).to_contain_text("report")
+    editor.run("CompileLoop: Check the Set-up")
+    expect(editor.picker).to_contain_text(re.compile("JDK.*Maven"))
+    editor.picture("doctor")
+    editor.press("Escape")
+
+
+def choose_a_model_with_a_key(editor: VsCode, authorizations: list[str]) -> None:
+    editor.run("CompileLoop: Choose a Model")
+    expect(editor.picker).to_contain_text("sends parts of your code to Groq")
+    editor.picture("models")
+    editor.pick("tiny:1b")
+    expect(editor.notification("CompileLoop will ask tiny:1b")).to_be_visible()
+    editor.run("CompileLoop: Set or Remove the API Key")
+    editor.picker.locator("input[type=password]").fill(KEY)
+    editor.picture("key")
+    editor.press("Enter")
+    expect(editor.notification("The key is stored, for ollama only")).to_be_visible()
+
+    def key_is_used() -> bool:
+        editor.run("CompileLoop: Choose a Model")
+        expect(editor.picker).to_contain_text("sends parts of your code to Groq")
+        editor.press("Escape")
+        return f"Bearer {KEY}" in authorizations
+
+    wait_until(key_is_used, lambda: f"Ollama got {authorizations}")

@@ -1,0 +1,164 @@
+"""Real VS Code, as code-server in Chromium, with the packaged extension."""
+
+import json
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from playwright.sync_api import Locator, Page, expect, sync_playwright
+
+from tests.editors.tools import (
+    PATIENCE,
+    REPOSITORY,
+    end_process_tree,
+    on_path,
+    picture_file,
+    tool,
+    user_environment,
+    wait_until,
+)
+
+VSIX = REPOSITORY / "editors/vscode/compileloop.vsix"
+SETTINGS = {
+    "workbench.startupEditor": "none",
+    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "chat.disableAIFeatures": True,
+    "editor.minimap.enabled": False,
+    "files.autoSave": "off",
+    "git.enabled": False,
+    "extensions.ignoreRecommendations": True,
+    "security.workspace.trust.startupPrompt": "never",
+}
+QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+
+
+class VsCode:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.status = page.locator('[id="compileloop.compileloop.status"]')
+        self.cancel_button = page.locator('[id="compileloop.compileloop.cancel"]')
+        self.squiggles = page.locator(".squiggly-error")
+        self.preview = page.locator(".multiDiffEditor")
+        self.picker = page.locator(".quick-input-widget")
+        self.editor = page.locator(".editor-instance > .monaco-editor .view-lines")
+
+    def press(self, *keys: str) -> None:
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def pick(self, text: str) -> None:
+        self.picker.locator(".monaco-list-row", has_text=text).first.click()
+
+    def run(self, command: str) -> None:
+        self.press("F1")
+        self.picker.locator("input").first.fill(f">{command}")
+        self.pick(command)
+
+    def open(self, name: str) -> None:
+        self.press("F1")
+        self.picker.locator("input").first.fill(name)
+        self.pick(name)
+        expect(self.page.locator(".tab.active")).to_contain_text(name)
+        expect(self.editor).to_be_visible()
+
+    def trust(self) -> None:
+        self.run("Workspaces: Manage Workspace Trust")
+        self.page.locator(
+            ".workspace-trust-editor .monaco-button", has_text=re.compile("^Trust")
+        ).first.click()
+        expect(self.status).not_to_contain_text("not trusted")
+        self.press("Escape")
+        self.run("View: Close All Editors")
+
+    def notification(self, text: str) -> Locator:
+        """From the notification centre, since a toast may vanish before a slow machine clicks it."""
+        centre = self.page.locator(".notifications-center.visible")
+        if not centre.count():
+            self.page.locator('[id="status.notifications"]').click()
+        return centre.locator(".notification-list-item", has_text=text).first
+
+    def answer(self, text: str, button: str) -> None:
+        self.notification(text).locator(".monaco-button", has_text=button).click()
+
+    def clear_notifications(self) -> None:
+        self.run("Notifications: Clear All Notifications")
+
+    def quick_fix(self, title: str) -> None:
+        """Chooses a quick fix of the first problem in the open file."""
+        expect(self.squiggles.first).to_be_attached()
+        self.editor.click(position={"x": 300, "y": 8})
+        self.press("F8")
+        expect(self.page.locator(".marker-widget")).to_be_visible()
+        self.press("Escape", "Control+.")
+        action = self.page.locator(".action-widget .monaco-list-row.action", has_text=title).first
+        box = action.bounding_box()
+        self.picture("quick-fix")
+        # A layer over the list takes clicks until the mouse moves.
+        self.page.mouse.move(box["x"] + 30, box["y"] + 5, steps=3)
+        action.click()
+
+    def review(self) -> None:
+        self.status.click()
+        expect(self.preview.locator(".line-insert").first).to_be_attached()
+
+    def title_button(self, label: str) -> Locator:
+        return self.page.locator(".editor-actions .action-label", has_text=label)
+
+    def picture(self, state: str) -> None:
+        if file := picture_file(f"vscode-{state}.png"):
+            self.page.screenshot(path=file)
+
+
+@contextmanager
+def vscode(folder: Path, project: Path, settings: dict[str, object], scale: int = 1) -> Iterator[VsCode]:
+    assert VSIX.is_file(), "Build the extension first: npm ci && npm run package, in editors/vscode."
+    for level, values in (("User", SETTINGS), ("Machine", settings)):
+        (folder / "data" / level).mkdir(parents=True)
+        (folder / "data" / level / "settings.json").write_text(json.dumps(values))
+    (folder / "config.yaml").write_text("auth: none\n")
+    program = [
+        tool("code-server", "bin/node"),
+        tool("code-server", "share/code-server/out/node/entry.js"),
+        *("--config", folder / "config.yaml"),
+        *("--user-data-dir", folder / "data"),
+        *("--extensions-dir", folder / "extensions"),
+    ]
+    environment = {**user_environment(), "EXTENSIONS_GALLERY": "{}", "XDG_DATA_HOME": str(folder / "xdg")}
+    subprocess.run([*program, "--install-extension", VSIX], env=environment, check=True)
+
+    log = folder / "code-server.log"
+    options = [
+        "--bind-addr",
+        "127.0.0.1:0",
+        "--disable-telemetry",
+        "--disable-update-check",
+        "--disable-proxy",
+    ]
+    with log.open("wb") as output:
+        server = subprocess.Popen([*program, *options], env=environment, stdout=output, stderr=output)
+    try:
+        listening = re.compile(r"listening on (http://127\.0\.0\.1:\d+)/")
+        wait_until(lambda: listening.search(log.read_text()), log.read_text)
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=on_path("chromium"), args=QUIET_BROWSER)
+            page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=scale)
+            page.set_default_timeout(PATIENCE * 1000)
+            expect.set_options(timeout=PATIENCE * 1000)
+            page.goto(f"{listening.search(log.read_text())[1]}/?folder={quote(str(project))}")
+            editor = VsCode(page)
+            try:
+                expect(editor.status).to_be_visible()
+                yield editor
+            except Exception:
+                editor.picture("failure")
+                print(page.locator("body").inner_text())
+                for file in folder.rglob("CompileLoop.log"):
+                    print(file.read_text())
+                raise
+    finally:
+        end_process_tree(server.pid)
+        server.wait()

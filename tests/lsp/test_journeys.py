@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from compileloop_lsp.runs.store import stored_runs
 from compileloop_lsp.system.folders import project_key
-from tests.support.lsp import CLIENTS, editor_on, until
+from tests.support.lsp import CLIENTS, editor_on, until, with_own_preview
 from tests.support.maven import CALC, CALC_TEST, MAIN, NO_SEMICOLON, TEST, WRONG_SUM, contents, project, write
 
 QUIET = {"prepareRepairs": False}
@@ -155,10 +155,6 @@ async def test_disk_changes_and_typing_update_the_problems(tmp_path):
         (broken,) = await until(lambda: editor.diagnostics.get("services/calc/pom.xml"))
         assert "POM" in broken.message
         assert await editor.actions("services/calc/pom.xml", broken.range) == {}
-
-
-def with_own_preview(capabilities):
-    capabilities.experimental = {"compileloop": {"version": 1}}
 
 
 async def next_offer(editor, state):

@@ -22,10 +22,14 @@ def capabilities(name):
     return converters.get_converter().structure(data.get("capabilities", data), types.ClientCapabilities)
 
 
+def with_own_preview(capabilities):
+    capabilities.experimental = {"compileloop": {"version": 1}}
+
+
 async def until(condition):
     async with asyncio.timeout(PATIENCE):
         while not (result := condition()):
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.004)
     return result
 
 
@@ -189,10 +193,10 @@ def _as_function(handler):
 
 
 @asynccontextmanager
-async def editor_on(root, client="vscode-1.114", *, trusted=True, adjust=None, environment=None, **settings):
+async def editor_on(root, client="vscode-1.114", *, trusted=True, adjust=None, environment=None, command=None, **settings):
     editor = FakeEditor(root, settings)
     config = pytest_lsp.ClientServerConfig(
-        server_command=[sys.executable, "-m", "compileloop_lsp", "lsp"],
+        server_command=command or [sys.executable, "-m", "compileloop_lsp", "lsp"],
         client_factory=editor.new_client,
         server_env={**os.environ, **(environment or {})},
     )

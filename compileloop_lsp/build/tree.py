@@ -120,7 +120,9 @@ class Tree:
             else:
                 with location.open("rb") as stream:
                     digest = hashlib.file_digest(stream, "sha256").hexdigest()
-                file = File(digest, lambda: _read_again(location, digest))
+                file = File(
+                    digest, lambda: _read_again(location, digest if "src" in entry.path.split("/") else None)
+                )
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -130,11 +132,12 @@ class Tree:
         return replace(file, executable=bool(entry.status.st_mode & stat.S_IXUSR), linked=entry.linked)
 
 
-def _read_again(location: Path, digest: str) -> bytes:
+def _read_again(location: Path, digest: str | None) -> bytes:
+    """Without a digest, whatever is there now: a running program's log or database never holds still."""
     try:
         data = location.read_bytes()
     except OSError:
         data = b""
-    if digest_of(data) != digest:
+    if digest and digest_of(data) != digest:
         raise InfrastructureError(f"{location} changed while the project was being copied. Try again.")
     return data

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.regression import KnownTests, compare_tests
 from compileloop_lsp.core.report import Category, Outcome, Phase, Report, TestStatus
 from compileloop_lsp.core.text import plural
@@ -20,7 +21,7 @@ class Evidence:
     seconds: float
 
 
-def evidence_of(after: Report, known: KnownTests) -> Evidence:
+def evidence_of(after: Report, patch: Patch, known: KnownTests) -> Evidence:
     """`known` is what was known of the tests before the repair began."""
     changes = compare_tests(known, after.tests)
     passed, failed = after.count(TestStatus.PASSED, TestStatus.FLAKY), after.count(TestStatus.FAILED)
@@ -30,7 +31,10 @@ def evidence_of(after: Report, known: KnownTests) -> Evidence:
     details = [f"{len(changes.fixed)} fixed"] if changes.fixed else []
     if skipped:
         details.append(f"{skipped} skipped")
-    if uncompared < len(after.tests) and not changes.unexplained:
+    absent = sum(test not in after.tests and was is TestStatus.PASSED for test, was in known.earlier.items())
+    if absent and after.tests:
+        details.append(f"{absent} that passed earlier did not run")
+    elif uncompared < len(after.tests) and not changes.unexplained:
         details.append("none regressed")
     elif passed and not failed:
         details.append("no earlier results to compare with")
@@ -46,7 +50,7 @@ def evidence_of(after: Report, known: KnownTests) -> Evidence:
     else:
         head = f"{after.tool} got past the problem, but the build still fails"
     return Evidence(
-        ", ".join([head, *details]),
+        "; ".join([", ".join([head, *details]), *_untested(after, patch), *after.caveats]),
         after.command,
         tuple(name for name, phase in after.phases.items() if phase is Phase.DONE),
         passed,
@@ -56,3 +60,11 @@ def evidence_of(after: Report, known: KnownTests) -> Evidence:
         "current" if known.current else "earlier" if known.earlier else "none",
         round(after.seconds, 2),
     )
+
+
+def _untested(after: Report, patch: Patch) -> list[str]:
+    """Other modules' tests must not seem to vouch for a module that they cannot reach."""
+    ran = {test.module for test, status in after.tests.items() if status is not TestStatus.SKIPPED}
+    reached = ran.union(*(module.upstream for module in after.layout.modules if module.name in ran))
+    changed = {module.name for path in patch.paths if (module := after.layout.module_of(path))}
+    return [f"no test ran in or after {name}" for name in sorted(changed - reached)] if ran else []

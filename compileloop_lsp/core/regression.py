@@ -45,10 +45,12 @@ def compare_tests(known: KnownTests, after: Results) -> TestChanges:
     for test, was in known.current.items():
         if test in after or was in (TestStatus.SKIPPED, TestStatus.ABORTED):
             continue
-        if was is TestStatus.FAILED and _ran_in_its_place(test, known.current, after):
-            fixed.append(test)
-        else:
+        if not _is_renamed(test, known.current, after) and not (
+            was is TestStatus.FAILED and _ran_in_its_place(test, known.current, after)
+        ):
             regressed[test] = "no longer runs"
+        elif was is TestStatus.FAILED:
+            fixed.append(test)
     return TestChanges(tuple(fixed), regressed, tuple(unexplained))
 
 
@@ -58,6 +60,20 @@ _WHAT_HAPPENED = {
     TestStatus.ABORTED: "is aborted by main code",
     TestStatus.FLAKY: "is flaky: it passed only when run again",
 }
+
+
+def _is_renamed(gone: TestId, before: Results, after: Results) -> bool:
+    """A parameterised case may be named after an object's address or the time, and so anew in every run."""
+
+    def cases(results: Results, other: Results) -> list[TestStatus]:
+        method = gone.module, gone.suite, gone.name.partition("[")[0]
+        own = (
+            t for t in results if "[" in t.name and (t.module, t.suite, t.name.partition("[")[0]) == method
+        )
+        return [results[test] for test in own if test not in other]
+
+    new = cases(after, before)
+    return "[" in gone.name and len(new) >= len(cases(before, after)) and set(new) == {TestStatus.PASSED}
 
 
 def _ran_in_its_place(failed: TestId, before: Results, after: Results) -> bool:

@@ -1,5 +1,6 @@
 """What a check found."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
@@ -115,6 +116,7 @@ class Report:
     command: tuple[str, ...] = ()
     log: str = ""
     seconds: float = 0.0
+    caveats: tuple[str, ...] = ()  # what the build could not cover
     ran_tests: bool = True  # False for a check that only compiled
 
     @property
@@ -148,4 +150,8 @@ class Report:
         place = problem.path or ""
         if problem.span and place in self.snapshot.files:
             place += f":{Lines(self.snapshot.text(place)).line_of(problem.span.start) + 1}"
-        return ": ".join(str(part) for part in (place, problem.test, problem.headline) if part)
+        # javac's first line is often only "cannot find symbol".
+        symbol = re.search(r"^\s+symbol:\s+(.+)", problem.message, re.MULTILINE)
+        return ": ".join(
+            str(part) for part in (place, problem.test, problem.headline, symbol and symbol[1]) if part
+        )

@@ -41,7 +41,7 @@ def judge(before: Report, after: Report, patch: Patch, target: Problem, known: K
     if target.test and not _is_mended(target.test, after, tests):
         failures = [after.describe(error) for error in after.errors if error.test == target.test]
         return _rejected(AttemptStatus.BUILD_FAILED, failures or [f"{target.test} still fails"])
-    if gap := _gap_in_evidence(after, patch):
+    if gap := _gap_in_evidence(after, patch, target):
         return Verdict(Kind.INCONCLUSIVE, AttemptStatus.BUILD_FAILED, (gap,))
     if after.outcome is Outcome.PASSED:
         return Verdict(Kind.MET, AttemptStatus.VERIFIED)
@@ -55,12 +55,19 @@ def compile_faults(before: Report, after: Report, patch: Patch, target: Problem)
     if target.category is not Category.COMPILE:
         own = [error for error in (*errors.introduced, *errors.unmasked) if not _was_unreached(error, before)]
         return [after.describe(error) for error in own]
-    faults = [after.describe(error) for error in errors.introduced]
+    # Only an error of a later pass can have been hiding where the patch wrote.
+    suspect = [e for e in errors.unmasked if e.stage <= target.stage and _touches_change(e, patch)]
+    faults = [after.describe(error) for error in (*errors.introduced, *suspect)]
     if target in errors.kept:
         faults.append(after.describe(errors.kept[target]))
     elif target in errors.hidden:
         faults.append("the compiler no longer gets as far as the error")
     return faults
+
+
+def _touches_change(error: Problem, patch: Patch) -> bool:
+    change, span = patch.change(error.path), error.span
+    return bool(change and span and any(map(span.touches, change.changed_spans)))
 
 
 def _was_unreached(error: Problem, before: Report) -> bool:
@@ -80,7 +87,7 @@ def _is_mended(test: TestId, after: Report, tests: TestChanges) -> bool:
     return after.tests.get(test) is TestStatus.PASSED or test in tests.fixed
 
 
-def _gap_in_evidence(after: Report, patch: Patch) -> str | None:
+def _gap_in_evidence(after: Report, patch: Patch, target: Problem) -> str | None:
     if not after.ran_tests:
         return "the build did not run the tests"
     needed = after.layout.affected_by(patch.paths)
@@ -92,8 +99,10 @@ def _gap_in_evidence(after: Report, patch: Patch) -> str | None:
     phases = [after.phases.get(module.name, Phase.NOT_REACHED) for module in needed]
     if after.outcome is Outcome.PASSED and set(phases) != {Phase.DONE}:
         return "the build passed without building the changed modules"
-    if set(phases) <= {Phase.NOT_REACHED}:
-        return "the build stopped before it compiled the change"
+    module = after.layout.module_of(target.path or "")
+    needed_phase = Phase.TEST_COMPILE if after.layout.is_test(target.path or "") else Phase.COMPILE
+    if not module or after.phases.get(module.name, Phase.NOT_REACHED) < needed_phase:
+        return "the build stops at another problem before it gets to this one; mend that first"
     return None
 
 

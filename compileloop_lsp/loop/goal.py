@@ -1,6 +1,6 @@
 """What a repair is after."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from compileloop_lsp.core.compare import follow, is_same
 from compileloop_lsp.core.patch import Patch
@@ -37,9 +37,9 @@ class Goal:
         wanted = [error for error in report.errors if error.is_repairable and is_wanted(error)]
         return sorted(wanted, key=lambda error: (error.category is not Category.COMPILE, error.stage))
 
-    def after(self, edits: Patch) -> "Goal":
-        """The same goal for a project that the user has edited since."""
-        return replace(self, focus=self.focus and follow(self.focus, edits))
+    def is_missed(self, report: Report, patch: Patch) -> bool:
+        """Whether the clicked problem is still there, whatever else `patch` has mended."""
+        return bool(self.focus and any(is_same(follow(self.focus, patch), error) for error in report.errors))
 
 
 def find(problem: Problem, report: Report) -> Problem | None:

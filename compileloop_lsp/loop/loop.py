@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Miss, Task
 from compileloop_lsp.core.compare import compare
-from compileloop_lsp.core.errors import InfrastructureError, ModelError, Unrepairable
+from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError, ModelError, Unrepairable
 from compileloop_lsp.core.evidence import evidence_of
 from compileloop_lsp.core.outcome import (
     Attempted,
@@ -115,6 +115,10 @@ class Loop:
                     return found
             except ModelError as error:
                 self._model_error = error
+            except (CompileLoopError, _Inconclusive):
+                raise
+            except Exception as error:  # one proposer's bug must not cost the others' turn, or the record
+                task.note(f"The {source.proposer.name} proposer failed with {type(error).__name__}: {error}")
         return min(doubtful, key=lambda option: option.verdict.doubts if option.verdict else 0, default=None)
 
     async def _ask(
@@ -188,7 +192,7 @@ class Loop:
 
     def _end(self, state: _State, known: KnownTests, otherwise: RepairStatus, reason: str = "") -> Repair:
         attempts = tuple(self._attempts)
-        if not state.verdict:
+        if not state.verdict or self.goal.is_missed(state.report, state.solution.patch):
             message = reason or why_not_repaired(
                 attempts,
                 self.sources,
@@ -197,7 +201,7 @@ class Loop:
                 wanted_another=bool(self.goal.declined),
             )
             return Repair(otherwise, message, attempts, needs_test_changes=self._needs_test_changes)
-        evidence = evidence_of(state.report, known)
+        evidence = evidence_of(state.report, state.solution.patch, known)
         verified = state.verdict.kind is Kind.MET
         if reason and not verified:
             self.emit(Note(reason))

@@ -86,13 +86,11 @@ async def _repair_all(workspace: Workspace, argument: Argument) -> None:
 
 
 async def _check(workspace: Workspace, argument: Argument) -> None:
-    (await _project(workspace, argument)).session.check_now()
+    (await _project(workspace, argument)).builds.now()
 
 
 async def _cancel(workspace: Workspace, _: Argument) -> None:
-    stopped = [
-        project.repairs.cancel() | project.session.cancel_build() for project in workspace.projects.values()
-    ]
+    stopped = [project.repairs.cancel() | project.builds.cancel() for project in workspace.projects.values()]
     if not any(stopped):
         raise _NothingToDo("Nothing is running.")
 
@@ -122,9 +120,10 @@ async def _another(workspace: Workspace, argument: Argument) -> None:
 
 
 async def _log(workspace: Workspace, argument: Argument) -> dict[str, str]:
-    session = (await _project(workspace, argument)).session
+    project = await _project(workspace, argument)
+    session = project.session
     if not session.built:
-        raise _NothingToDo(session.failure or "No build has finished yet.")
+        raise _NothingToDo(project.builds.failure or "No build has finished yet.")
     file = file_to_show(session.root, "build.log", printable(session.built.log))
     if not workspace.editor.has_own_preview:
         await workspace.editor.show_file(file)

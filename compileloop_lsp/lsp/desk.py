@@ -1,5 +1,6 @@
 """A project's pending offer: shown, kept fresh, and applied only when the user accepts it."""
 
+import re
 from collections.abc import Callable
 
 from lsprotocol import types
@@ -7,6 +8,7 @@ from lsprotocol import types
 from compileloop_lsp.core.buffers import shows
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.outcome import Solution
+from compileloop_lsp.lsp.builds import Builds
 from compileloop_lsp.lsp.documents import file_at
 from compileloop_lsp.lsp.editor import Editor
 from compileloop_lsp.lsp.offer import Offer
@@ -15,12 +17,15 @@ from compileloop_lsp.lsp.tasks import spawn
 from compileloop_lsp.system.folders import file_to_show
 
 _ACCEPT, _REJECT = "Accept", "Reject"
+# Any other file might be read by the build.
+_BYSTANDER = re.compile(r"\.(md|adoc|log|db|class|iml|classpath|project|prefs)$|(^|/)\.vscode/")
 
 
 class Desk:
-    def __init__(self, session: Session, editor: Editor, changed: Callable[[], None]) -> None:
+    def __init__(self, session: Session, builds: Builds, editor: Editor, changed: Callable[[], None]) -> None:
         self.offer: Offer | None = None
         self._session, self._editor, self._changed = session, editor, changed
+        self._builds = builds
         self._applying = False
 
     def present(self, offer: Offer) -> None:
@@ -68,7 +73,7 @@ class Desk:
             return False
         if self.offer is offer:
             self.close()
-        self._session.build_soon()
+        self._builds.soon()
         return True
 
     def later_edits(self, solution: Solution) -> tuple[str, ...]:
@@ -79,7 +84,7 @@ class Desk:
         return tuple(
             path
             for path in session.current.paths_differing_from(solution.base)
-            if session.project.is_input(path, layout)
+            if (session.project.is_input(path, layout) or not _BYSTANDER.search(path))
             and (not path.endswith(layout.source_suffix) or layout.module_of(path) in affected)
         )
 
@@ -97,6 +102,13 @@ class Desk:
         if self._editor.has_own_preview:
             answer = await self._editor.request("compileloop/apply", offer.as_json(documents))
             return None if getattr(answer, "applied", None) is True else ""
+        if not set(offer.later_edits) <= set(offer.later_edits_told):
+            self.review()  # the user accepted a claim that no longer holds, so ask again
+            return ""
+        for change in offer.solution.patch.changes:
+            document = documents.get(file_at(offer.root, change.path))
+            if document and document.text.count("\ufffd") != (change.before or "").count("\ufffd"):
+                return f"The editor cannot read all of {change.path}. Reopen it in its own encoding."
         versioned = self._editor.can("workspace.workspace_edit.document_changes")
         operations = self._editor.can("workspace.workspace_edit.resource_operations") or ()
         creates = any(change.before is None for change in offer.solution.patch.changes)
@@ -120,6 +132,7 @@ class Desk:
             if not offer.closed:
                 self._editor.warn(offer.stale_because or offer.headline)
             return
+        offer.later_edits_told = offer.later_edits
         answer = await self._editor.ask(
             offer.headline + ("" if shown else f" The diff is in {file}."),
             _ACCEPT,

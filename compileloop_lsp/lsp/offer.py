@@ -32,6 +32,7 @@ class Offer:
     made: float = field(default_factory=time.monotonic)
     stale_because: str | None = None
     later_edits: tuple[str, ...] = ()  # files that the user changed after the verifying build
+    later_edits_told: tuple[str, ...] = ()
     shown_as: Path | None = None  # the diff that a client without a preview was shown
     closed: bool = False
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from compileloop_lsp.lsp.builds import Builds
 from compileloop_lsp.lsp.desk import Desk
 from compileloop_lsp.lsp.diagnostics import Publisher
 from compileloop_lsp.lsp.documents import file_at
@@ -20,20 +21,19 @@ class OpenProject:
     ) -> None:
         self.root = project.root
         self.session = Session(project, editor, publisher, self._session_changed)
-        self.desk = Desk(self.session, editor, changed)
-        self.repairs = Repairs(self.session, self.desk, editor, changed)
+        self.builds = Builds(self.session, editor, changed)
+        self.desk = Desk(self.session, self.builds, editor, changed)
+        self.repairs = Repairs(self.session, self.builds, self.desk, editor, changed)
         self._changed = changed
         self._watching, self._watching_outside = Slot(), Slot()
         self._outside: list[Path] = []
         self._watching.run(lambda: watch(self.root, [self.root], self._changed_on_disk, deep=True))
-        self.session.build_soon()
+        self.builds.soon()
 
     async def close(self) -> None:
-        await self.repairs.close()
+        for part in (self._watching, self._watching_outside, self.repairs, self.builds, self.session):
+            await part.close()
         self.desk.close()
-        await self.session.close()
-        await self._watching.close()
-        await self._watching_outside.close()
 
     def _session_changed(self) -> None:
         self.desk.refresh()
@@ -51,4 +51,4 @@ class OpenProject:
     def _changed_on_disk(self, paths: set[str]) -> None:
         session = self.session
         if any(session.project.is_input(path, session.layout) for path in paths):
-            session.build_soon()
+            self.builds.soon()

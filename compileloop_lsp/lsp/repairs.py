@@ -13,6 +13,7 @@ from compileloop_lsp.core.outcome import Attempted, Event, Note, Progress, Repai
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.lsp.builds import Builds
 from compileloop_lsp.lsp.desk import Desk
 from compileloop_lsp.lsp.editor import Editor
 from compileloop_lsp.lsp.offer import Offer
@@ -27,10 +28,13 @@ _FAULTS = (RepairStatus.AI_UNAVAILABLE, RepairStatus.INFRASTRUCTURE_ERROR)
 class Repairs:
     """One at a time per project."""
 
-    def __init__(self, session: Session, desk: Desk, editor: Editor, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, session: Session, builds: Builds, desk: Desk, editor: Editor, changed: Callable[[], None]
+    ) -> None:
         self.step: str | None = None
         self.needs_test_changes = False  # the last repair was stopped only by the ban on them
         self._session, self._desk, self._editor, self._changed = session, desk, editor, changed
+        self._builds = builds
         self._running = Slot()
         self._told: set[str] = set()
 
@@ -61,6 +65,7 @@ class Repairs:
     async def _run(self, request: Request) -> None:
         self._set_step("Starting")
         self._session.stay_awake()
+        self._session.may_prepare = False
         try:
             async with self._editor.progress("CompileLoop: repairing", self._running.cancel) as show:
                 repair, offer = await self._attempt(request, show)
@@ -78,14 +83,13 @@ class Repairs:
         finally:
             self._withdraw_unverified()
             self._set_step(None)
-            self._session.build_soon()  # a build may have made way for this repair
+            self._session.may_prepare = True
 
     async def _attempt(self, asked: Request, show: Callable[[str], None]) -> tuple[Repair, Offer | None]:
         session = self._session
         now = await session.read()
         fresh = session.request(_moved(asked.focus, asked.snapshot, now))
         request = replace(asked, snapshot=now, focus=fresh.focus, baseline=fresh.baseline)
-        session.make_way_for(request)
 
         def listen(event: Event) -> None:
             match event:
@@ -104,7 +108,8 @@ class Repairs:
                     if attempt.status not in (AttemptStatus.VERIFIED, AttemptStatus.PARTIAL):
                         self._withdraw_unverified()
 
-        repair, record = await session.project.repair(request, listen)
+        with self._builds.held(keep=None if request.baseline else now):
+            repair, record = await session.project.repair(request, listen)
         if not repair.solution:
             return replace(repair, message=" ".join([repair.message, *record.notes])), None
         offer = Offer(session.root, repair.solution, request, repair, record)

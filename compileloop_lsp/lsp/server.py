@@ -88,7 +88,7 @@ def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
     def saved(params: types.DidSaveTextDocumentParams) -> None:
         if file := path_of(params.text_document.uri):
             project = workspace.project_at(file)
-            project.session.build_soon() if project else spawn(workspace.discover(file))
+            project.builds.soon() if project else spawn(workspace.discover(file))
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def closed(params: types.DidCloseTextDocumentParams) -> None:
@@ -96,7 +96,7 @@ def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
             had_edits = documents.closed(file)
             if had_edits and (project := workspace.project_at(file)):
                 project.session.edited()
-                project.session.build_soon()
+                project.builds.soon()
 
     @server.feature(
         types.TEXT_DOCUMENT_CODE_ACTION,

@@ -1,16 +1,13 @@
-"""Keeps one project's problems current: a quick pass while typing, and the real build after a save."""
+"""One project's current text and its problems: the build's, brought up to date while the user types."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from lsprotocol import types
-
 from compileloop_lsp.core.compare import follow
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
@@ -20,10 +17,8 @@ from compileloop_lsp.lsp.tasks import Slot
 from compileloop_lsp.project.project import Project, Request
 
 _TYPING_SECONDS = 0.06
-_BUILD_SECONDS = 0.3  # a save-all or a checkout changes many files in a burst
 _PAUSE_SECONDS = 1.5
 _IDLE_SECONDS = 30 * 60
-_TESTS = {"quick": Tests.QUICK, "all": Tests.ALL, "compile": Tests.NONE}
 
 
 class Session:
@@ -34,19 +29,13 @@ class Session:
         self.root = project.root
         self.disk = Snapshot({})
         self.built: Report | None = None
-        self.failure: str | None = None  # why the build cannot start
-        self.step: str | None = None  # of the running build
         self._editor, self._publisher, self._changed = editor, publisher, changed
         self._typed: Report | None = None  # the warm compiler's, when it is newer than the build's
         self._current: Snapshot | None = None
         self._problems: list[Problem] | None = None
-        self._building_id: str | None = None
-        self._asked_for = False
         self._prepared_id: str | None = None
-        self._slots = [Slot() for _ in range(6)]
-        self._typing, self._settling, self._building, self._locating, self._preparing, self._idle = (
-            self._slots
-        )
+        self._typing, self._preparing, self._idle = Slot(), Slot(), Slot()
+        self.may_prepare = True
 
     @property
     def layout(self) -> Layout:
@@ -84,112 +73,37 @@ class Session:
         self._current = self._problems = None
         self._typing.run(self._check_quickly, after=_TYPING_SECONDS)
 
-    def build_soon(self) -> None:
-        self._settling.run(self._settled, after=_BUILD_SECONDS)
-
-    def check_now(self) -> None:
-        async def check() -> None:
-            if snapshot := await self._read_or_fail():
-                await self._build(snapshot, Tests.ALL, asked_for=True)
-
-        self.failure = None  # so that it is told again
-        self._building.run(check)
-
-    def cancel_build(self) -> bool:
-        was_running = self._building.busy
-        self._building.cancel()
-        return was_running
+    async def show(self, built: Report | None) -> None:
+        """An older result never replaces a newer one: the warm compiler looks at any later edits first."""
+        self.built = built
+        await self._check_quickly()
 
     def request(self, focus: Problem | None) -> Request:
-        """A repair of the current text. Compile errors that we know of already need no build to find."""
-        known = next((r for r in (self._typed, self.built) if r and r.snapshot.id == self.current.id), None)
-        has_compile_errors = known and any(error.category is Category.COMPILE for error in known.errors)
-        return Request(self.current, focus, baseline=known if has_compile_errors else None)
-
-    def make_way_for(self, request: Request) -> None:
-        """Builds take turns, so one that nobody asked for must not keep a repair waiting."""
-        self._locating.cancel()
-        needed = not request.baseline and request.snapshot and request.snapshot.id == self._building_id
-        if not needed and not self._asked_for:
-            self._building.cancel()
-
-    async def close(self) -> None:
-        for slot in self._slots:
-            await slot.close()
-        await self.project.aclose()
-        self._publisher.publish(self.root, [], self.disk)
+        """A repair of the current text. Errors that we know of already need no build to find."""
+        if self.built and self.built.snapshot.id == self.current.id:
+            # Not a report of failing tests: they may have been run in haste, or be stale for other reasons.
+            reusable = self.built.outcome is Outcome.TIMED_OUT or _has_compile_errors(self.built)
+            usable = reusable and all(error.is_repairable for error in self.built.errors)
+            return Request(self.current, focus, baseline=self.built if usable else None)
+        typed = self._typed
+        is_current = typed and typed.snapshot.id == self.current.id
+        return Request(
+            self.current, focus, baseline=typed if typed and is_current and _is_as_built(typed) else None
+        )
 
     def stay_awake(self) -> None:
         self._idle.run(self.project.aclose, after=_IDLE_SECONDS)
 
-    async def _settled(self) -> None:
-        if not (snapshot := await self._read_or_fail()):
-            return
-        self.edited()
-        tests = _TESTS.get(self.project.settings.build_mode)
-        if self._building.busy and (self._building_id == snapshot.id or self._asked_for):
-            return
-        self._building.cancel()
-        # After a failed download or the like, saving again is how people retry.
-        settled = (
-            self.built
-            and self.built.snapshot.id == snapshot.id
-            and all(e.is_repairable for e in self.built.errors)
-        )
-        if tests and (self.failure or not settled):
-            self._building.run(lambda: self._build(snapshot, tests, asked_for=False))
-
-    async def _build(self, snapshot: Snapshot, tests: Tests, *, asked_for: bool) -> None:
-        self._building_id, self._asked_for = snapshot.id, asked_for
-        self._locating.cancel()  # two runs of the tests at once would fight over their ports
-        if self.project.settings.check_while_typing:
-            self.project.warm_up()
-        try:
-            async with self._editor.progress("CompileLoop: building", self._building.cancel) as show:
-
-                def step(text: str) -> None:
-                    self.step = text
-                    show(text)
-                    self._changed()
-
-                step("starting the build")
-                self.built = await self.project.build(snapshot, tests, step, fresh=asked_for)
-            self.failure = None
-        except CompileLoopError as error:
-            self._fail(error)
-            return
-        finally:
-            if self._building_id == snapshot.id:
-                self._building_id, self._asked_for, self.step = None, False, None
-            self._changed()
-        self._editor.log(f"{self.root.name}: {self.built.summary} ({self.built.seconds:.1f} s).")
-        for line in self.built.unrecognised:
-            self._editor.log(line)
-        if asked_for:
-            self._editor.tell(f"{self.built.summary}.")
-        # An older result never replaces a newer one: the warm compiler looks at any later edits first.
-        await self._check_quickly()
-        if self.built and self.built.outcome is Outcome.FAILED:
-            self._locating.run(self._locate)
-        if asked_for and self.current.id != snapshot.id:
-            self.build_soon()
-
-    async def _locate(self) -> None:
-        built = self.built
-        located = built and await self.project.locate(built)
-        if located is not built and self.built is built:
-            self.built = located
-            await self._check_quickly()
+    async def close(self) -> None:
+        for slot in (self._typing, self._preparing, self._idle):
+            await slot.close()
+        await self.project.aclose()
+        self._publisher.publish(self.root, [], self.disk)
 
     async def _check_quickly(self) -> None:
         snapshot, built, settings = self.current, self.built, self.project.settings
         typed = None
-        if (
-            built
-            and self._differs_in_sources(snapshot, built)
-            and settings.check_while_typing
-            and settings.build_mode != "off"
-        ):
+        if built and settings.check_while_typing and settings.build_mode != "off":
             with suppress(CompileLoopError):
                 typed = await self.project.compile(snapshot, built)
         if snapshot.id != self.current.id or built is not self.built:
@@ -199,19 +113,14 @@ class Session:
         self._prepare()
         self.stay_awake()
 
-    def _differs_in_sources(self, snapshot: Snapshot, built: Report) -> bool:
-        """After a change to a build file, the layout that the warm compiler has is out of date."""
-        paths = snapshot.paths_differing_from(built.snapshot)
-        sources = [path for path in paths if path.endswith(self.project.source_suffix)]
-        return bool(sources) and not any(path.endswith("pom.xml") for path in paths)
-
     def _prepare(self) -> None:
         request, settings = self.request(None), self.project.settings
         if self._prepared_id == self.current.id:
             return
         self._preparing.cancel()
         self._prepared_id = None
-        if request.baseline and settings.prepare_repairs and settings.build_mode in ("quick", "all"):
+        wanted = self.may_prepare and settings.prepare_repairs and settings.build_mode in ("quick", "all")
+        if wanted and request.baseline and _has_compile_errors(request.baseline):
             self._prepared_id = self.current.id
             first = replace(request, focus=request.baseline.errors[0])
             self._preparing.run(
@@ -234,15 +143,12 @@ class Session:
         edits = Patch.from_texts(then, {path: now.text(path) for path in edited})
         return [follow(problem, edits) for problem in report.problems if problem.path in now.files]
 
-    async def _read_or_fail(self) -> Snapshot | None:
-        try:
-            return await self.read()
-        except CompileLoopError as error:
-            self._fail(error)
-            return None
 
-    def _fail(self, error: CompileLoopError) -> None:
-        if str(error) != self.failure:
-            self._editor.tell(f"CompileLoop cannot build {self.root.name}. {error}", types.MessageType.Error)
-        self.failure, self.built, self._typed, self._problems = str(error), None, None, None
-        self._publish()
+def _has_compile_errors(report: Report) -> bool:
+    return any(error.category is Category.COMPILE for error in report.errors)
+
+
+def _is_as_built(typed: Report) -> bool:
+    """The warm compiler sees past errors that stop the build. With one kind in one place, the two agree."""
+    kinds = {(error.module, typed.layout.is_test(error.path or ""), error.stage) for error in typed.errors}
+    return len(kinds) == 1

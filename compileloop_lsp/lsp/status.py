@@ -13,9 +13,9 @@ def status_of(projects: Sequence[OpenProject], obstacle: str | None, *, untruste
     by_urgency = [
         *(("repairing", project.repairs.step) for project in projects),
         *(("offer", offer.solution.title) for offer in offers),
-        *(("building", session.step) for session in sessions),
+        *(("building", project.builds.step) for project in projects),
         ("untrusted" if untrusted else "error", obstacle),
-        *(("error", session.failure) for session in sessions),
+        *(("error", project.builds.failure) for project in projects),
         *(
             ("idle", session.summary)
             for session in sorted(sessions, key=lambda session: not session.problems)

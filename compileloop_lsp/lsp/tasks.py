@@ -28,6 +28,7 @@ class Slot:
 
     def __init__(self) -> None:
         self._task: asyncio.Task[None] | None = None
+        self._closed = False
 
     @property
     def busy(self) -> bool:
@@ -39,13 +40,15 @@ class Slot:
             await work()
 
         self.cancel()
-        self._task = spawn(later())
+        if not self._closed:
+            self._task = spawn(later())
 
     def cancel(self) -> None:
         if self._task and not self._task.cancelling():
             self._task.cancel()
 
     async def close(self) -> None:
+        self._closed = True
         self.cancel()
         if self._task:
             await asyncio.wait([self._task])

@@ -16,7 +16,7 @@ from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.outcome import Baseline, Event, Listener, Progress, Repair, RepairStatus, Solution
 from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.protocols import Checker, Executor, Proposer, Tests
-from compileloop_lsp.core.report import Outcome, Problem, Report
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
@@ -32,6 +32,7 @@ from compileloop_lsp.runs.records import CheckResult, RepairResult
 from compileloop_lsp.system.host import HostExecutor
 
 DEFAULT_TIMEOUT = 300.0
+_SLOW_TESTS_TIMEOUT = 1800.0
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Project:
         self._builds = SharedBuilds(self._tools)
         self._last_tests = LastTests(root)
         self._last_good: Snapshot | None = None
+        self._last_compiled: Snapshot | None = None
         self._longest_build = 0.0
         self._warming: asyncio.Task[None] | None = None
 
@@ -98,15 +100,26 @@ class Project:
         if fresh:
             self._builds.forget()
         report = await self._builds.check(snapshot, tests, progress)
+        if report.outcome is Outcome.TIMED_OUT:
+            return report
         self._last_tests.remember(report)
-        if report.outcome is not Outcome.TIMED_OUT:
-            self._longest_build = max(self._longest_build, report.seconds)
-        if report.outcome is Outcome.PASSED:
+        self._longest_build = max(self._longest_build, report.seconds)
+        if report.outcome is Outcome.PASSED or report.tests:
+            self._last_compiled = snapshot
+        if report.outcome is Outcome.PASSED and report.ran_tests:
             self._last_good = snapshot
         return report
 
     async def compile(self, snapshot: Snapshot, built: Report) -> Report | None:
-        """The warm compiler's word on `snapshot`, in the layout of an earlier build, if it has one."""
+        """The warm compiler's word on the sources edited since a build. None if there are none, or it cannot tell."""
+        edited = [
+            path
+            for path in snapshot.paths_differing_from(built.snapshot)
+            if path.endswith(self.source_suffix)
+        ]
+        # Without its dependencies, every import would be an error.
+        if not edited or any(error.category is Category.DEPENDENCY for error in built.errors):
+            return None
         problems = await self._tools.compile(snapshot, built.layout)
         if problems is None:
             return None
@@ -119,7 +132,7 @@ class Project:
         """`report` with the suspect lines of its failing tests."""
         if not any(error.test for error in report.errors):
             return report
-        return await self._tools.locate(report, await self._previous(report.snapshot))
+        return await self._tools.locate(report, await self._previous(report))
 
     def warm_up(self) -> None:
         async def start() -> None:
@@ -191,13 +204,15 @@ class Project:
             settings.max_patch_lines,
             settings.max_patch_bytes,
         )
-        previous = await self._previous(snapshot)
+        previous = await self._previous(baseline)
         goal = Goal(policy, request.focus, request.declined)
         earlier_tests = self._last_tests.recall(baseline)
         return await Loop(goal, checker, self._tools, sources, emit, earlier_tests, previous).run(baseline)
 
-    async def _previous(self, snapshot: Snapshot) -> Snapshot | None:
-        return self._last_good or await asyncio.to_thread(committed, self.root, snapshot, self.source_suffix)
+    async def _previous(self, report: Report) -> Snapshot | None:
+        """The code from before the user's change that caused the report's errors."""
+        seen = self._last_good if any(error.test for error in report.errors) else self._last_compiled
+        return seen or await asyncio.to_thread(committed, self.root, report.snapshot, self.source_suffix)
 
     def _sources(self, request: Request) -> list[Source]:
         model = [Source(self._model, self.settings.attempts, learns=True)] if self._model else []
@@ -209,7 +224,9 @@ class Project:
         return [*map(Source, proposers), *model]
 
     def _time_limit(self) -> float:
-        return self.settings.timeout or max(DEFAULT_TIMEOUT, 3 * self._longest_build)
+        # Slow tests are cut short unless somebody asks, so we may not have seen how long they take.
+        least = _SLOW_TESTS_TIMEOUT if self._tools.tests_are_slow else DEFAULT_TIMEOUT
+        return self.settings.timeout or max(least, 3 * self._longest_build)
 
 
 @dataclass(frozen=True)

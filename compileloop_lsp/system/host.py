@@ -16,6 +16,8 @@ from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Executor, Process
 
 _MODEL_KEYS = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY", "COMPILELOOP_API_KEY")
+# Set inside a Git hook. They would point a build's Git at the user's repository, not the copy's.
+_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 # Marks every descendant, so that one which left the process group is still found.
 _MARK = "COMPILELOOP_PROCESS"
 _OWNER = "COMPILELOOP_OWNER"  # our JVMs exit when this process is gone
@@ -58,7 +60,8 @@ class HostExecutor:
         environment = {
             name: value
             for name, value in os.environ.items()
-            if name not in _MODEL_KEYS and not any(_holds(value, secret) for secret in self._secrets)
+            if name not in _MODEL_KEYS + _GIT_PLACES
+            and not any(_holds(value, secret) for secret in self._secrets)
         }
         locale = next(filter(None, map(environment.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "C")
         if sys.platform == "linux" and locale in ("C", "POSIX"):

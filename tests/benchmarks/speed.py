@@ -150,7 +150,9 @@ def main():
         for _ in range(options.rounds):
             green, broken = copy(scratch), copy(scratch, misspelt())
             with timed("M"):
-                subprocess.run([shutil.which("mvn"), "-B", "test"], cwd=green, check=True, capture_output=True)
+                subprocess.run(
+                    [shutil.which("mvn"), "-B", "test"], cwd=green, check=True, capture_output=True
+                )
             with timed("`compileloop repair`, from a cold process"):
                 command = [sys.executable, "-m", "compileloop_lsp", "repair", broken]
                 subprocess.run(command, check=True, capture_output=True)
@@ -163,7 +165,9 @@ def main():
     print("| Measure | Median | In M |\n|---|---|---|")
     for name, median in medians.items():
         print(f"| {name} | {median * 1000:,.0f} ms | {median / medians['M']:.3g} |")
-    print(f"| candidates compiled and tested by the search | {rate:.0f} per s | {rate * medians['M']:.0f} per M |")
+    print(
+        f"| candidates compiled and tested by the search | {rate:.0f} per s | {rate * medians['M']:.0f} per M |"
+    )
     print(f"| memory of the server and its resident JVM | {memory:.0f} MB | |")
 
 

@@ -8,13 +8,13 @@ import pytest
 
 from compileloop_lsp.build import tree
 from compileloop_lsp.build.git import committed
-from compileloop_lsp.build.maven.poms import find_projects, is_output
+from compileloop_lsp.build.maven.poms import caveats, find_projects, is_output
 from compileloop_lsp.build.mirror import MirrorPool, slot_of
 from compileloop_lsp.build.shared import SharedBuilds
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.snapshot import Snapshot
-from tests.support.maven import contents, parent_pom, write
+from tests.support.maven import child_pom, contents, dependency, parent_pom, write
 from tests.support.reports import report_of
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
@@ -53,8 +53,8 @@ def test_a_project_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 async def test_a_large_file_that_changes_is_never_copied_under_its_old_identity(tmp_path):
-    snapshot = read(write(tmp_path, {"data.bin": b"a" * 100_000}))
-    write(tmp_path, {"data.bin": b"b" * 100_000})
+    snapshot = read(write(tmp_path, {"src/data.bin": b"a" * 100_000}))
+    write(tmp_path, {"src/data.bin": b"b" * 100_000})
     with pytest.raises(InfrastructureError, match="changed while"):
         async with MirrorPool(tmp_path).checkout(snapshot):
             pass
@@ -148,3 +148,16 @@ async def test_identical_requests_share_a_build_that_outlives_one_of_them():
     slow.go.set()
     assert await staying is await shared.check(snapshot, Tests.QUICK, print)
     assert slow.builds == 1
+
+
+def test_a_module_that_is_opened_alone_says_what_its_build_leaves_out(tmp_path):
+    poms = {"core": "", "app": dependency("demo", "core", "1"), "other": ""}
+    write(
+        tmp_path, {"pom.xml": parent_pom(*poms), **{f"{n}/pom.xml": child_pom(n, d) for n, d in poms.items()}}
+    )
+    assert [caveats(tmp_path / name) for name in ("core", "app", "other", "")] == [
+        ("built alone, without its dependents app",),
+        ("core came from the local repository, not from source",),
+        (),
+        (),
+    ]

@@ -70,7 +70,7 @@ def test_a_build_that_proves_nothing_does_not_verify(fields, kind):
             {"a": "failed", "gone": "passed"},
             {"a": "passed"},
             Kind.MET,
-            "Maven passed: 1 test, 1 fixed, none regressed",
+            "Maven passed: 1 test, 1 fixed, 1 that passed earlier did not run",
         ),
         ({"a": "passed"}, {"a": "failed"}, Kind.REJECTED, None),
     ],
@@ -78,10 +78,38 @@ def test_a_build_that_proves_nothing_does_not_verify(fields, kind):
 def test_code_that_did_not_compile_is_compared_with_the_last_tests_that_ran(earlier, after, kind, summary):
     known, report = KnownTests({}, results(**earlier)), report_of(AFTER, results(**after))
     assert judge(report_of(BEFORE, problems=[ERROR]), report, PATCH, ERROR, known).kind is kind
-    assert summary is None or evidence_of(report, known).summary == summary
+    assert summary is None or evidence_of(report, PATCH, known).summary == summary
 
 
 def test_a_new_plugin_failure_rejects_the_patch():
     after = report_of(AFTER, problems=[Problem(Category.BUILD, "1 style violation")])
     verdict = judge(report_of(BEFORE, problems=[ERROR]), after, PATCH, ERROR, KnownTests())
     assert (verdict.kind, verdict.reasons) == (Kind.REJECTED, ("1 style violation",))
+
+
+def test_an_error_around_the_changed_word_is_the_patchs_own():
+    around = Problem(Category.COMPILE, "incompatible types", PATH, Span(0, 15), module="m")
+    verdict = judge(
+        report_of(BEFORE, problems=[ERROR]), report_of(AFTER, problems=[around]), PATCH, ERROR, KnownTests()
+    )
+    assert verdict.kind is Kind.REJECTED
+
+
+def test_an_error_that_the_build_never_got_to_is_not_cleared():
+    in_test = Problem(Category.COMPILE, "cannot find symbol", "src/test/java/T.java", Span(0, 1), module="m")
+    in_main = Problem(Category.COMPILE, "no", "src/main/java/B.java", module="m")
+    before, after = report_of(BEFORE, problems=[in_main, in_test]), report_of(AFTER, problems=[in_main])
+    assert judge(before, after, PATCH, in_test, KnownTests()).kind is Kind.INCONCLUSIVE
+
+
+@pytest.mark.parametrize(("names", "kind"), [(["p[@c]", "p[@d]"], Kind.MET), (["p[@c]"], Kind.REJECTED)])
+def test_cases_that_are_named_anew_in_each_run_are_matched_by_count(names, kind):
+    before = results(a="failed", **{"p[@a]": "passed", "p[@b]": "passed"})
+    assert (
+        verdict_on(before, report_of(AFTER, results(**dict.fromkeys(["a", *names], "passed")))).kind is kind
+    )
+
+
+def test_the_evidence_says_when_no_test_could_reach_the_change():
+    elsewhere = report_of(AFTER, {TestId("other", "T", "a"): TestStatus.PASSED})
+    assert evidence_of(elsewhere, PATCH, KnownTests()).summary.endswith("; no test ran in or after m")

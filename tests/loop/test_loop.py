@@ -111,3 +111,13 @@ async def test_an_unavailable_model_does_not_cost_the_progress_made():
 
     assert (await run("both", Source(Down(), learns=True)))[0].status == "AI_UNAVAILABLE"
     assert (await run("both", source("only b"), Source(Down(), learns=True)))[0].status == "PARTIAL"
+
+
+async def test_a_proposers_bug_does_not_end_the_repair():
+    repair, _ = await run("both", Source(Proposes(None)), source("good"))
+    assert repair.status == "VERIFIED_CANDIDATE"
+
+
+async def test_nothing_is_offered_while_the_clicked_problem_remains():
+    repair, _ = await run("broken", source("both"), focus=report("both").errors[0])
+    assert (repair.status, repair.solution) == ("NOT_FIXED", None)

@@ -173,7 +173,7 @@ async def test_a_client_with_its_own_preview(tmp_path):
         await editor.click(MAIN)
         partial = await next_offer(editor, "ready")
         assert (partial.verdict, [file.path for file in partial.files]) == ("partial", [MAIN])
-        assert partial.remaining == [f"{other}:4: cannot find symbol"]
+        assert partial.remaining == [f"{other}:4: cannot find symbol: class List"]
 
         await editor.click(MAIN, "Repair all with CompileLoop")
         offer = await next_offer(editor, "ready")

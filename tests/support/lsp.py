@@ -193,7 +193,9 @@ def _as_function(handler):
 
 
 @asynccontextmanager
-async def editor_on(root, client="vscode-1.114", *, trusted=True, adjust=None, environment=None, command=None, **settings):
+async def editor_on(
+    root, client="vscode-1.114", *, trusted=True, adjust=None, environment=None, command=None, **settings
+):
     editor = FakeEditor(root, settings)
     config = pytest_lsp.ClientServerConfig(
         server_command=command or [sys.executable, "-m", "compileloop_lsp", "lsp"],

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from compileloop_lsp.build.maven.events import Events, Step
 from compileloop_lsp.build.maven.launcher import JvmOptions, command_line, find_maven, log_file
+from compileloop_lsp.build.maven.poms import caveats
 from compileloop_lsp.build.maven.reading import Run, read_report
 from compileloop_lsp.build.mirror import scratch_folder, slot_of
 from compileloop_lsp.build.output import MAX_LOG_BYTES, Output
@@ -39,6 +40,7 @@ class MavenChecker:
     arguments: Sequence[str] = ()
     quick_seconds: float = QUICK_TEST_SECONDS
     tests_are_slow: bool = False
+    _tests_were_brief: bool = False  # so that a run which is not, hangs
 
     async def check(
         self,
@@ -75,6 +77,7 @@ class MavenChecker:
         return replace(
             report,
             command=(Path(maven[-1]).name, *self.arguments, goal),
+            caveats=await asyncio.to_thread(caveats, self.root),
             seconds=time.monotonic() - started,
             # A build that stops at a compile error is the same with or without its tests.
             ran_tests=tests is not Tests.NONE or max(report.phases.values(), default=Phase.DONE) < Phase.TEST,
@@ -89,6 +92,7 @@ class MavenChecker:
         progress: Callable[[str], None],
     ) -> Run:
         events, output, limit = Events(scratch / "events.jsonl"), Output(), self.time_limit()
+        started = time.monotonic()
         async with self.executor.start(command) as process:
             assert process.stdout
             reading = asyncio.ensure_future(output.read_from(process.stdout))
@@ -102,7 +106,13 @@ class MavenChecker:
         if redirected := log_file(snapshot, self.arguments):
             with suppress(OSError), (command.folder / redirected).open("rb") as stream:
                 output.add(stream.read(MAX_LOG_BYTES))
-        return Run(events, output.text(), status, limit, scratch)
+        cut_short = status is None and time.monotonic() - started < limit
+        limit_text = (
+            f"{self.quick_seconds:g} s, far later than the tests used to end. If they only need longer, check now."
+            if cut_short
+            else f"the build's time limit of {limit:g} s. If it only needs longer, raise --timeout."
+        )
+        return Run(events, output.text(), status, limit_text, scratch)
 
     async def _watch(
         self, process: Process, events: Events, limit: float, tests: Tests, progress: Callable[[str], None]
@@ -123,10 +133,13 @@ class MavenChecker:
                 if step and step.kind == "test":
                     testing_seconds += now - before
                 if tests is Tests.QUICK and testing_seconds > self.quick_seconds:
+                    if self._tests_were_brief:
+                        break
                     self.tests_are_slow = True
                     raise _TestsAreSlow
             if testing_seconds and exited.done():
                 self.tests_are_slow = testing_seconds > self.quick_seconds
+                self._tests_were_brief = testing_seconds < self.quick_seconds / 4
             return exited.result() if exited.done() else None
         finally:
             exited.cancel()

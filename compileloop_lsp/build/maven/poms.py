@@ -49,6 +49,27 @@ def surroundings(root: Path) -> Surroundings:
     return Surroundings(tuple(sorted(outside)), _encoding([*modules, *parents]))
 
 
+def caveats(root: Path) -> tuple[str, ...]:
+    """What a build of one module of a larger project cannot show about the others."""
+    own = {_name(pom): pom for pom in (root / POM, *_modules(root / POM))}
+    listed = (pom for parent in _parents(root / POM) for pom in _modules(parent))
+    others = {_name(pom): pom for pom in listed if pom not in own.values()}
+    users = sorted(name for name, pom in others.items() if own.keys() & _dependencies(pom))
+    used = sorted({name for pom in own.values() for name in _dependencies(pom) if name in others})
+    return (
+        *([f"built alone, without its dependents {', '.join(users)}"] if users else []),
+        *([f"{', '.join(used)} came from the local repository, not from source"] if used else []),
+    )
+
+
+def _name(pom: Path) -> str:
+    return _read(pom).findtext("{*}artifactId", "").strip()
+
+
+def _dependencies(pom: Path) -> set[str]:
+    return {(found.text or "").strip() for found in _read(pom).iterfind("{*}dependencies/*/{*}artifactId")}
+
+
 def _is_shared_by_parent(path: Path) -> bool:
     if path.is_file():
         return path.stat().st_size < 1024**2 and not is_noise(path.name)

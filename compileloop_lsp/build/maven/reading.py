@@ -1,5 +1,6 @@
 """Puts together the Report of a Maven run. Maven's exit status alone proves little."""
 
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from compileloop_lsp.build.places import Places
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestStatus
 
+_STUCK_SECONDS = 15
 _PHASES = {"compile": Phase.COMPILE, "testCompile": Phase.TEST_COMPILE, "test": Phase.TEST}
 
 
@@ -22,7 +24,7 @@ class Run:
     events: Events
     output: str
     status: int | None  # None when time ran out
-    time_limit: float
+    time_limit: str  # in words, with the remedy
     scratch: Path
 
 
@@ -96,10 +98,12 @@ class _Reading:
     def _unfinished(self) -> list[Problem]:
         testing = [step for step in self._events.running if step.kind == "test"]
         if self._run.status is None:
-            remedy = f"the build's time limit of {self._run.time_limit:g} s. If it only needs longer, raise --timeout."
-            message, stacks = f"This test was still running at {remedy}", self._events.stacks or ""
-            blamed = [self._tests.add_hang(step, self._lines(step), stacks, message) for step in testing]
-            return [] if any(blamed) else [Problem(Category.BUILD, f"Maven was stopped at {remedy}")]
+            limit, stacks = self._run.time_limit, self._events.stacks or ""
+            message = f"This test was still running at {limit}"
+            blamed = [
+                self._tests.add_hang(s, self._lines(s), stacks, message) for s in testing if self._is_stuck(s)
+            ]
+            return [] if any(blamed) else [Problem(Category.BUILD, f"Maven was stopped at {limit}")]
         # A signal came from outside, but an ordinary status may be System.exit in a test that Maven ran itself.
         if 0 <= self._run.status < 128 and any([self._tests.add_crash(s, self._lines(s)) for s in testing]):  # noqa: C419
             return []
@@ -110,6 +114,11 @@ class _Reading:
         return [
             Problem(Category.BUILD, f"Maven ended with status {self._run.status} in mid-build. See its log.")
         ]
+
+    def _is_stuck(self, step: Step) -> bool:
+        """A suite that still finishes class after class is only slow, and no code is to blame."""
+        reports = (self._run.scratch / f"reports-{step.id}").glob("TEST-*.xml")
+        return all(time.time() - report.stat().st_mtime > _STUCK_SECONDS for report in reports)
 
     def _phase(self, module: str) -> Phase:
         if module in self._events.succeeded and not self._has_failed_test(module):

@@ -31,7 +31,8 @@ from compileloop_lsp.system.host import HostExecutor
 from tests.benchmarks.harness import Row, parser_for, publish, repair_copy, repair_options
 from tests.benchmarks.slips import SLIPS, plant
 
-RESTORED, DIFFERENT, UNFIXED = RESULTS = ("restored", "verified but different", "unfixed")
+RESULTS = ("restored", "verified but different", "different, not built", "unfixed")
+RESTORED, DIFFERENT, UNBUILT, UNFIXED = RESULTS
 _TRIES_PER_SLIP = 12
 _MOST_BUILDS = 5
 
@@ -78,7 +79,7 @@ async def repair_quickly(
     defect: Defect,
     green: Snapshot,
     layout: Layout,
-    passes: Callable[[Snapshot], Awaitable[bool]],
+    passes: Callable[[Snapshot], Awaitable[bool]] | None,
 ) -> tuple[str, str, str]:
     """The rules alone. A candidate that is the green project again needs no build, and every other gets one."""
     problems = await compiler.compile(defect.snapshot, layout) or ()
@@ -95,6 +96,8 @@ async def repair_quickly(
                     map(layout.is_main, candidate.patch.paths)
                 ):
                     continue
+                if not passes:
+                    return UNBUILT, "compiles", _changed_lines(Patch.between(green, repaired))
                 if await passes(repaired):
                     return DIFFERENT, "Maven passed", _changed_lines(Patch.between(green, repaired))
                 if (builds := builds + 1) == _MOST_BUILDS:
@@ -143,6 +146,11 @@ async def main() -> int:
         help="run only the first N defects through the whole product (default: all). For the others, ask the "
         "rules directly, and run Maven only on a repair that differs from the original",
     )
+    parser.add_argument(
+        "--no-builds",
+        action="store_true",
+        help="past the first N, run no Maven at all: the first repair that compiles counts, restored or not",
+    )
     arguments = parser.parse_args()
     options, rows = repair_options(arguments), []
     async with (
@@ -169,10 +177,10 @@ async def main() -> int:
                 result, reason, detail = await repair_fully(defect, green, options)
             else:
                 result, reason, detail = await repair_quickly(
-                    compiler, defect, green, baseline.layout, passes
+                    compiler, defect, green, baseline.layout, None if arguments.no_builds else passes
                 )
             rows.append(Row(defect.name, defect.kind, result, time.monotonic() - started, reason, detail))
-            print(f"{len(rows)}. {defect.name}: {result}", file=sys.stderr, flush=True)
+            print(f"{len(rows)}. {defect.name}: {result}. {detail}", file=sys.stderr, flush=True)
     publish(
         f"Slips injected into {arguments.project.resolve().name}, seed {arguments.seed}",
         rows,

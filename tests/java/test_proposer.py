@@ -130,6 +130,8 @@ async def test_mend_completes_a_patch_with_small_slips_only(compiler):
         "int f(List<String> all, Set<String> seen) { return f(all, «all¦new HashSet<>(all)»); }",
         "Optional<String> f(String s) { return «s¦Optional.ofNullable(s)»; }",
         "String f(Object o) { return «¦(String) »o; }",
+        "int f(int n) { «retrun¦return» n; }",
+        "«int¦String» last = null; void f(String s) { last = s; }",
         "float half = 0.5«¦f»;",
         "boolean f(int[] all) { for (int n : all) if (n < 0) return true;«¦ return false;» }",
         "Runnable f(int n) { n++; «¦int currentN = n; »return () -> f(«n¦currentN»); }",

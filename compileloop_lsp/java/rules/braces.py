@@ -162,8 +162,9 @@ def _misfits(marks: Sequence[_Mark]) -> list[tuple[int, _Block]]:
 @rule("else.without.if", "illegal.start.of.type")
 def unbraced_branch(spot: Spot) -> Iterator[Fix]:
     """Several statements are indented under an `if`, and an `else` follows."""
-    index = spot.index_at(spot.line_at(spot.span.end).start)
-    if spot.word(index) != "else":
+    index = spot.index_at(spot.span.start)
+    index -= spot.word(index) != "else"  # some JDKs point at the statement after it
+    if spot.word(index) != "else" or not spot.starts_line(index):
         return
     outer = (
         i

@@ -22,7 +22,7 @@ from compileloop_lsp.java.rules import (
     switches,
     variables,
 )
-from compileloop_lsp.java.rules.rule import Rule
+from compileloop_lsp.java.rules.rule import UNRESOLVED, Rule
 from compileloop_lsp.java.rules.site import Site
 from compileloop_lsp.java.rules.spot import Spot
 
@@ -41,5 +41,8 @@ def _rules_of(module: ModuleType, place: type) -> list[Rule[Any]]:
 SYNTAX_RULES: list[Rule[Spot]] = [rule for module in _MODULES for rule in _rules_of(module, Spot)]
 TYPED_RULES: list[Rule[Spot] | Rule[Site]] = [
     *(rule for module in _MODULES for rule in _rules_of(module, Site)),
+    # These slips often leave text that parses.
     literals.unclosed_comment,
+    punctuation.dot_or_comma,
+    Rule(UNRESOLVED, punctuation.misspelt_keyword.fixes),
 ]

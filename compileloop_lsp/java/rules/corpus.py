@@ -55,6 +55,10 @@ class Corpus:
             )
         return self._uses[name]
 
+    def occurrences(self, name: str) -> int:
+        """How often the learnt files have this identifier."""
+        return self._names[name]
+
     def familiarity(self, name: str) -> int:
         """How often the rarest word of `name` occurs in names and comments."""
         return min((self._words[word] for word in words_of(name)), default=0)

@@ -109,6 +109,17 @@ def declared_type(site: Site) -> Iterator[Fix]:
     if site.node.kind.endswith("LITERAL") and not is_local:
         cost -= 0.4
     yield from retype(site, holder, found, cost)
+    if found.kind == "NULL":  # what else it is given says more
+        for use in site.references(holder.symbol):
+            if use.role == "Variable" and use.parent:
+                yield from retype(site, holder, use.parent.children[-1].type, cost)
+        if declared and declared.is_primitive:
+            yield from retype(
+                site,
+                holder,
+                Type("DECLARED", f"java.lang.{BOXES[declared.name]}", "java.lang", frozenset()),
+                cost + 0.3,
+            )
     # A collection is declared by its interface.
     for interface, implementation in IMPLEMENTATIONS.items():
         if found.name == implementation and declared and len(declared.arguments) == len(found.arguments):

@@ -83,15 +83,6 @@ def misspelt_name(site: Site) -> Iterator[Fix]:
             unused = not symbol.owner and not site.references(symbol)
             cost += 0.5 * symbol.deprecated - 0.3 * unused
             yield from renamings(site, f"Correct `{written}` to `{symbol.name}`", cost, symbol.name)
-    if site.node.kind == "IDENTIFIER" and not site.call:
-        words = (
-            (*PRIMITIVES, "void", "var")
-            if is_type_position(site.node)
-            else ("true", "false", "null", "this", "super")
-        )
-        for word in words:
-            if cost := typo_cost(written, word):
-                yield from renamings(site, f"Correct `{written}` to `{word}`", cost + 0.1, word)
 
 
 @rule(*UNRESOLVED)
@@ -136,7 +127,7 @@ def misspelt_qualifier(site: Site) -> Iterator[Fix]:
             yield site.fix(f"Correct `{first.name}` to `{name}`", cost, site.replace(first.span, name))
 
 
-@rule(*BAD_NAME)
+@rule(*BAD_NAME, *INAPPLICABLE)
 def misspelt_declaration(site: Site) -> Iterator[Fix]:
     written = site.node.name
     for symbol in reachable(site):

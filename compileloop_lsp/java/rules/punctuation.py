@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from compileloop_lsp.core.patch import Edit
+from compileloop_lsp.core.report import Stage
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.lexer import KEYWORDS, MODIFIERS
 from compileloop_lsp.java.rules.rule import Fix, rule
@@ -11,10 +12,10 @@ from compileloop_lsp.java.rules.spelling import typo_cost
 from compileloop_lsp.java.rules.spot import Spot
 
 _MISSING = {
-    **{";": 0.8, ")": 1.0, "(": 1.1, ",": 1.2, "]": 1.0, "[": 1.2, "}": 1.7, "{": 1.7, ".": 1.6},
-    **{">": 1.4, "<": 1.6, "=": 1.5, ":": 1.6, "->": 1.7, "+": 1.7, "?": 2.0, "()": 2.0},
-    **{"return": 1.6, "new": 2.0, "case": 2.0, "class": 2.0, "throws": 2.0, "import": 2.0},
-    **{"extends": 2.4, "implements": 2.4, "&&": 3.0, "||": 3.1, "==": 3.0},
+    ";": 0.8, ")": 1.0, "(": 1.1, ",": 1.2, "]": 1.0, "[": 1.2, "}": 1.7, "{": 1.7, ".": 1.6,
+    ">": 1.4, "<": 1.6, "=": 1.5, ":": 1.6, "->": 1.7, "+": 1.7, "?": 2.0, "()": 2.0,
+    "return": 1.6, "new": 2.0, "case": 2.0, "class": 2.0, "throws": 2.0, "import": 2.0,
+    "extends": 2.4, "implements": 2.4, "&&": 3.0, "||": 3.1, "==": 3.0,
 }  # fmt: skip
 _CHANGES_MEANING = ("&&", "||", "==")
 _CONFUSED = {
@@ -60,6 +61,36 @@ def missing_token(spot: Spot) -> Iterator[Fix]:
 
 
 @rule()
+def lost_opening_bracket(spot: Spot) -> Iterator[Fix]:
+    """Without its bracket, `abs(x)` reads as the one name `absx`."""
+    counts, known = Counter(token.text for token in spot.tokens), spot.corpus.occurrences
+    for token in (spot.tokens[index] for index in spot.suspects):
+        for cut in range(1, len(token.text)) if token.kind == "name" and known(token.text) == 1 else ():
+            halves = sum(
+                bool(known(half)) or half in KEYWORDS or half[0].isdigit()
+                for half in (token.text[:cut], token.text[cut:])
+            )
+            for bracket in "([":
+                if halves and _balances(counts, added=bracket):
+                    yield Fix(
+                        f"Add the missing `{bracket}`",
+                        2.6 - 0.9 * halves,
+                        (spot.insert(token.start + cut, bracket),),
+                    )
+
+
+@rule()
+def dot_or_comma(spot: Spot) -> Iterator[Fix]:
+    """Either often parses in place of the other. The space after it shows which was meant."""
+    for token in spot.tokens_in(Span(spot.line_at(spot.span.start).start, spot.line_at(spot.span.end).end)):
+        following = spot.text[token.end : token.end + 1]
+        if token.text == "." and following.isspace():
+            yield Fix("Replace `.` with `,`", 1.2, (spot.replace(token.span, ","),))
+        elif token.text == "," and following.isalpha():
+            yield Fix("Replace `,` with `.`", 1.3, (spot.replace(token.span, "."),))
+
+
+@rule()
 def stray_token(spot: Spot) -> Iterator[Fix]:
     counts = Counter(token.text for token in spot.tokens)
     for index in spot.suspects:
@@ -69,7 +100,7 @@ def stray_token(spot: Spot) -> Iterator[Fix]:
         if token.text == "*" and "*" in (spot.word(index - 1), spot.word(index + 1)):
             continue  # a power, not a product
         if token.text == spot.word(index - 1):
-            cost = 1.0 if token.text not in "{}" else 1.7
+            cost = 0.8 if token.text not in "{}" else 1.7
         elif token.text in _STRAY:
             cost = 1.9 if token.text in "{}" else 1.5
         elif token.text in (*MODIFIERS, "void", "new"):
@@ -119,11 +150,17 @@ def swapped_tokens(spot: Spot) -> Iterator[Fix]:
 
 @rule()
 def misspelt_keyword(spot: Spot) -> Iterator[Fix]:
-    for index in spot.suspects:
-        token = spot.tokens[index]
+    # `retrun x;` parses, as a declaration. Then only the name that javac does not know can be the keyword.
+    parses = spot.problem.stage is not Stage.SYNTAX
+    for token in spot.tokens_in(spot.span)[:1] if parses else (spot.tokens[index] for index in spot.suspects):
         if token.kind != "name":
             continue
-        for keyword in sorted(KEYWORDS | {"record", "yield"}):
+        for keyword in sorted(KEYWORDS | {"record", "yield", "var"}):
+            # An unknown variable `full` must not become the value `null`.
+            if keyword in ("true", "false", "null") and (
+                keyword[0] != token.text[0].lower() or spot.corpus.familiarity(token.text) > 2
+            ):
+                continue
             if cost := typo_cost(token.text, keyword):
                 yield Fix(
                     f"Correct `{token.text}` to `{keyword}`", cost, (spot.replace(token.span, keyword),)

@@ -71,7 +71,7 @@ class Editor:
         return chosen.title if chosen else None
 
     async def show_file(self, file: Path) -> bool:
-        if not self.can("window.show_document.support"):
+        if self.can("window.show_document.support") is False:  # Helix can, and declares nothing
             return False
         params = types.ShowDocumentParams(uri=uri_of(file), take_focus=False)
         shown = await self.request(types.WINDOW_SHOW_DOCUMENT, params)

@@ -103,6 +103,8 @@ class JvmOptions:
         options = []
         if self._short and "Tiered" not in self._given:
             options.append("-XX:TieredStopAtLevel=1")
+        if "-Xss" not in self._given:  # javac recurses along call chains, and unoptimised frames are larger
+            options.append("-Xss8m")
         if self._short and not re.search(r"Use\w+GC", self._given):
             options.append("-XX:+UseSerialGC")
         # Maven's script splits MAVEN_OPTS at spaces, and expands wildcards in it.

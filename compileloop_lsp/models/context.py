@@ -51,7 +51,7 @@ def gather(sources: Sources) -> Context:
         # A wrong result leaves no frame of main code on the stack.
         suspects += [here] if here and not in_test else []
         suspects += _called_from(sources, evidence)
-        suspects = suspects or _likely_files(sources, evidence)
+        suspects = suspects or _likely_files(sources, evidence) or evidence
     suspects = _distinct(suspects)[:_MOST_REGIONS]
 
     shown = [*suspects[:3], *evidence[:1]]

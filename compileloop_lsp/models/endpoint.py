@@ -48,6 +48,8 @@ def ollama_endpoint(settings: ModelSettings) -> Endpoint:
     except ValueError as error:
         raise ModelError(f"OLLAMA_HOST {error}. Correct it, or give --ollama-url.") from None
     remedy = "Start it with `ollama serve`, or give its address with --ollama-url."
+    if settings.openai_base_url and settings.provider == "ollama":
+        remedy = "Start it with `ollama serve`, or give --provider openai so that --openai-base-url is used."
     # A key that is meant for another provider must not reach Ollama when its models are listed.
     key, source = _chosen_key(settings) if settings.provider == "ollama" else (None, "")
     return Endpoint(f"Ollama at {root}", root, remedy, key, source)

@@ -2,12 +2,13 @@
 
 import codecs
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from compileloop_lsp.core.errors import SettingsError
-from compileloop_lsp.models.provider import OutOfRepliesError, Reply, Request
+from compileloop_lsp.models.provider import ModelInfo, OutOfRepliesError, Reply, Request
 
 _LARGEST_FILE = 8 * 1024 * 1024
 
@@ -38,6 +39,9 @@ class ReplayProvider(ScriptedProvider):
 
     def __init__(self, file: str | os.PathLike[str]) -> None:
         super().__init__([_read(Path(file).expanduser())])
+
+    async def describe(self) -> ModelInfo:
+        return ModelInfo("the response file", window=sys.maxsize)  # no prompt is too long for it
 
 
 def _read(file: Path) -> Reply:

@@ -32,7 +32,7 @@ def model_proposer(
         provider,
         Java(),
         settings.reply_format or ("diff" if settings.response_file else "code"),
-        Limits(settings.attempts, settings.ai_timeout),
+        Limits(1 if settings.response_file else settings.attempts, settings.ai_timeout),
         known_keys(settings),
         mend,
     )

@@ -191,6 +191,13 @@ def test_a_type_that_the_code_needs_becomes_a_file():
     assert placed(fenced(code), task) == {"src/main/java/shop/Bounds.java": f"package shop;\n\n{code}\n"}
 
 
+def test_a_test_that_came_before_any_code_gets_its_class_under_the_main_root():
+    task = compile_task(
+        {CART_TEST: "package shop;\nclass CartTest {\n    Cart cart;\n}\n"}, CART_TEST, "Cart cart"
+    )
+    assert placed(fenced(FIXED_CART), task) == {CART: FIXED_CART}
+
+
 def test_a_copied_test_is_no_change_but_an_edited_one_shows_in_the_patch():
     test = "class CartTest {\n    void sums() {\n        assertEquals(3, new Cart().total());\n    }\n}\n"
     task = failing_task({CART: CART_TEXT, CART_TEST: test}, "CartTest", "sums", "assertEquals")

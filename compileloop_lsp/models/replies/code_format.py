@@ -115,8 +115,8 @@ class _Placer:
             self._edits[home.path] += FileEditor(self._sources, home.path).replace(home.member, new)
             return home.path
         if new.member.kind is Kind.TYPE and not new.member.is_private:
-            head = (new.text[m.span.start : m.span.end] for m in outline.of_kind(Kind.NAMESPACE, Kind.IMPORT))
-            self._new_types[new.member.name] = "\n".join([*head, "", new.code])
+            head = new.text[: outline.declarations[0].doc_start]  # its package and imports
+            self._new_types[new.member.name] = head + new.text[new.member.doc_start : new.member.span.end]
             return None
         path = next(iter(self._captioned(block)), self._first.path)
         file = self._sources.outline(path)
@@ -249,6 +249,8 @@ class _Placer:
         module = task.report.layout.module_of(self._first.path)
         roots = [*module.main.roots, *module.test.roots] if module else []
         root = max((root for root in roots if self._first.path.startswith(root + "/")), key=len, default="")
+        if module and module.main.roots and not task.may_edit(self._first.path):
+            root = module.main.roots[0]  # a test was written before any code
         files: dict[str, str] = {}
         waiting = dict(self._new_types)
         while name := next((name for name in waiting if name in used), None):

@@ -17,7 +17,7 @@ _FEWEST_STEPS = 300_000
 _FEWEST_SECONDS = 1.0
 # A failing test may have stopped long before its work was done.
 _PATIENT = Limit(2_000_000_000, 10)
-_MOST_REPEATS = 10
+_MOST_REPEATS = 5
 _REPEAT_SECONDS = 1.0
 
 
@@ -27,7 +27,7 @@ class Pass:
 
     mutation: Mutation
     merit: Merit
-    mended: frozenset[Test]
+    build: Build
 
 
 class Judge:
@@ -39,7 +39,6 @@ class Judge:
     async def judge(self, build: Build, mutation: Mutation) -> Pass | None:
         number, before = build.variants.numbers[mutation], self._baseline.results
         touched = self._tests_that_run(mutation)
-        # Any cheap failing test tells a promising edit from the rest, but only the target's pass counts.
         (result,) = await self._worker.run([(self._target, self._limit(self._target))], build.classes, number)
         if not result.passed and not await self._needs_more_steps(result, build, number, touched):
             return None
@@ -56,15 +55,16 @@ class Judge:
         if self._target in still or any(results[t].invocations < before[t].invocations for t in results):
             return None
         merit = Merit(mutation.likelihood, self._behaviour(build, mutation, results), len(still))
-        return Pass(mutation, merit, frozenset(failing).difference(still))
+        return Pass(mutation, merit, build)
 
-    async def repeats(self, classes: Classes = UNPATCHED) -> list[bool]:
-        """Whether the target passes, in several runs from freshly loaded classes."""
-        limit = self._limit(self._target) if classes is UNPATCHED else _PATIENT
+    async def repeats(self, found: Pass | None = None) -> list[bool]:
+        """Whether the target passes, with this edit or with none, in several runs from freshly loaded classes."""
+        limit, classes = (_PATIENT, found.build.classes) if found else (self._limit(self._target), UNPATCHED)
+        number = found.build.variants.numbers[found.mutation] if found else 0
         outcomes: list[bool] = []
         seconds = 0.0
         while len(outcomes) < 2 or (len(outcomes) < _MOST_REPEATS and seconds < _REPEAT_SECONDS):
-            (result,) = await self._worker.run([(self._target, limit)], classes)
+            (result,) = await self._worker.run([(self._target, limit)], classes, number)
             outcomes.append(result.passed)
             seconds += result.seconds
         return outcomes

@@ -137,7 +137,7 @@ class SearchProposer:
             with suppress(TimeoutError):
                 async with limit:
                     await search.run()
-            confirmed = await _confirmed(search.passes, builder, judge)
+            confirmed = await _confirmed(search.passes, judge)
             if confirmed:
                 await _confirm_failure(judge)  # among hundreds of runs, a flaky test passes by luck
         hint = " --search-timeout gives it more time." if limit.expired() and not confirmed else ""
@@ -168,15 +168,11 @@ async def _confirm_failure(judge: Judge) -> None:
         raise _DoesNotRepeat(sometimes=not all(outcomes))
 
 
-async def _confirmed(passes: Sequence[Pass], builder: Builder, judge: Judge) -> list[Pass]:
-    """The best passes, if they also compile alone and the target passes every time."""
+async def _confirmed(passes: Sequence[Pass], judge: Judge) -> list[Pass]:
+    """The best passes, if the target passes under them every time."""
     ranked = sorted(passes, key=lambda found: found.merit.order)
-    confirmed = []
-    for found in [p for p in ranked if p.merit.unexplained == ranked[0].merit.unexplained][:_MOST_OFFERED]:
-        async for build in builder.builds([found.mutation]):
-            if all(await judge.repeats(build.classes)):
-                confirmed.append(found)
-    return confirmed
+    best = [found for found in ranked if found.merit.unexplained == ranked[0].merit.unexplained]
+    return [found for found in best[:_MOST_OFFERED] if all(await judge.repeats(found))]
 
 
 def _candidates(passes: Sequence[Pass], snapshot: Snapshot) -> list[Candidate]:

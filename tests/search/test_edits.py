@@ -1,0 +1,124 @@
+"""Each kind of slip, as a body that has it and the body that the search must get to try."""
+
+import pytest
+import pytest_asyncio
+
+from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.text import Span
+from compileloop_lsp.java.lexer import spellings
+from compileloop_lsp.java.search.edits.catalogue import changes_at
+from compileloop_lsp.java.search.edits.code import Code
+from compileloop_lsp.java.search.mutation import Mutation
+from tests.support.maven import MAIN
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+MEMBERS = """
+    enum Size { SMALL, LARGE }
+    private int total;
+    private boolean dirty;
+    private final List<String> log = new ArrayList<>();
+    private static String clean(String raw) { return raw.strip(); }
+    private void record(String entry) { log.add(entry); dirty = true; }
+"""
+PARAMETERS = "int a, int b, boolean open, String s, String t, List<String> names, int[] xs, Size size"
+# In each body, «wrong|right» marks the slip.
+SLIPS = {
+    "boundary": "return a «<|<=» b;",
+    "logic": "return open «&&|¦¦» a > b;",
+    "arithmetic": "return a «-|+» b;",
+    "accumulation": "total «=|+=» a; return total;",
+    "step": "return xs[«a++|++a»];",
+    "sides": "return «a - b|b - a»;",
+    "negation": "return «|!»names.contains(s);",
+    "stray one": "return a« - 1|»;",
+    "missing one": "return xs[xs.length«| - 1»];",
+    "brackets": "return «a + b|(a + b)» / 2;",
+    "integer division": "return «|(double) »a / b;",
+    "cast too late": "return (double) «(a / b)|a / b»;",
+    "overflow": "return «|(long) »a * b;",
+    "identity": "return «s == t|s.equals(t)»;",
+    "literal": "return s.substring(«1|0», a);",
+    "variable": "return xs[«a|b»];",
+    "constant": "return size == Size.«SMALL|LARGE»;",
+    "sibling method": "return Math.«min|max»(a, b);",
+    "method reference": "return names.stream().map(String::«toLowerCase|toUpperCase»);",
+    "arguments": "return s.substring(«b, a|a, b»);",
+    "receiver": "return «s.compareTo(t)|t.compareTo(s)»;",
+    "overload": "return s.split(t«|, -1»);",
+    "forgotten call": "return s«|.trim()».isEmpty();",
+    "forgotten helper": "return names.contains(«s|clean(s)»);",
+    "ignored result": "«|s = »s.trim(); return s;",
+    "exception not thrown": "if (open) { «|throw »new IllegalStateException(); } return s;",
+    "shared list": "return «names|new ArrayList<>(names)»;",
+    "running best": "for (int x : xs) { a = «x|Math.max(a, x)»; } return a;",
+    "null guard": "return «|s != null && »s.isEmpty();",
+    "range guard": "return «|a < xs.length && »xs[a] > 0;",
+    "early return": "«|if (b == 0) { return null; } »return a / b;",
+    "missing clause": "return a > b«| && open»;",
+    "if for while": "«if|while» (a > b) { a -= b; } return a;",
+    "fall through": "switch (a) { case 1: b++; «|break;» default: b--; } return b;",
+    "borrowed statement": "log.add(s); «|dirty = true;» return s;",
+    "renamed statement": "«|log.add(t);» return t;",
+    "never added": "Set<String> seen = new HashSet<>(); «|seen.add(s);» return seen;",
+    "order": "«a = b; b = 0;|b = 0; a = b;» return a;",
+    "message": 'return "«Hello |Hello, »" + s;',
+}
+NEVER = {
+    "if (a > b) { return s; } return t;": ["if (true)", "if (false)", "a > a", "b > b"],
+    "while (true) { if (a++ > b) { return a; } }": ["while (false)"],
+    'return "Goodbye " + s;': ["Hello, Ada"],
+    "if (open) { total++; } return total;": ["{ }", "return 0"],
+}
+FAILURE = Problem(Category.TEST, "", expected="Hello, Ada", actual="Hello Ada")
+
+
+def side(body, which):
+    head, _, rest = body.partition("«")
+    slip, _, tail = rest.partition("»")
+    return (head + slip.split("|")[which] + tail).replace("¦", "|") if rest else body
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
+async def inspected(lab):
+    bodies = [side(body, 0) for body in (*SLIPS.values(), *NEVER)]
+    methods = "".join(f"    Object m{n}({PARAMETERS}) {{\n        {b}\n    }}\n" for n, b in enumerate(bodies))
+    snapshot = lab.report(MEMBERS + methods, "").snapshot
+    text = snapshot.text(MAIN)
+    facts = await lab.benches.compiler.inspect(snapshot, lab.layout, MAIN, Span(0, len(text)))
+    assert not facts.details
+    code = Code(text, facts.trees[MAIN])
+    blocks = [node.child("Body") for node in code.nodes if node.kind == "METHOD"][-len(bodies) :]
+    return snapshot, code, dict(zip(bodies, blocks, strict=True))
+
+
+def edited_bodies(inspected, body):
+    _, code, blocks = inspected
+    block = blocks[body]
+    for node in block.walk():
+        for change in changes_at(code, node, FAILURE):
+            before, after = code.text[block.start + 1 : change.span.start], code.text[change.span.end : block.end - 1]
+            yield " ".join(spellings(before + change.text + after))
+
+
+@pytest.mark.parametrize("kind", SLIPS)
+async def test_the_mended_body_is_tried(inspected, kind):
+    assert " ".join(spellings(side(SLIPS[kind], 1))) in set(edited_bodies(inspected, side(SLIPS[kind], 0)))
+
+
+@pytest.mark.parametrize("body", NEVER)
+async def test_no_edit_fixes_a_condition_copies_a_tests_value_or_empties_a_block(inspected, body):
+    edited = list(edited_bodies(inspected, body))
+    assert edited
+    assert not [text for text in edited for part in NEVER[body] if "".join(part.split()) in text.replace(" ", "")]
+
+
+async def test_a_class_that_an_edit_brings_in_is_imported(lab):
+    text = "package demo;\r\n\r\nimport java.util.List;\r\n\r\nclass Calc { Object f(List<String> a) { return a; } }"
+    snapshot = lab.report("", "", files={MAIN: text}).snapshot
+    facts = await lab.benches.compiler.inspect(snapshot, lab.layout, MAIN, Span(0, len(text)))
+    code = Code(text, facts.trees[MAIN])
+    (copy,) = (c for node in code.nodes for c in changes_at(code, node, FAILURE) if "ArrayList" in c.text)
+    after = Mutation(code, copy, 1).patch(snapshot).changes[0].after
+    assert "\r\n\r\nimport java.util.ArrayList;\r\nimport java.util.List;\r\n" in after
+    assert "return new ArrayList<>(a);" in after

@@ -1,0 +1,117 @@
+"""Whole searches, on reports such as Maven gives."""
+
+from dataclasses import replace
+
+import pytest
+
+from compileloop_lsp.core import report as reports
+from compileloop_lsp.core.errors import Unrepairable
+from tests.support.maven import MAIN
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+TWO_BUGS = """
+    static int area(int width, int height) {
+        return width + height;
+    }
+    static boolean isAdult(int age) {
+        return age > 18;
+    }
+"""
+TWO_TESTS = """
+    @Test void area() { assertEquals(12, Calc.area(3, 4)); }
+    @Test void square() { assertEquals(4, Calc.area(2, 2)); }
+    @Test void adult() { assertTrue(Calc.isAdult(18)); assertFalse(Calc.isAdult(17)); }
+"""
+
+
+def text_at(report, location):
+    return report.snapshot.text(location.path)[location.span.start : location.span.end]
+
+
+class BuildsAgain:
+    def __init__(self, report):
+        self.report = report
+
+    async def check(self, snapshot, tests, progress):
+        return self.report
+
+
+async def test_independent_bugs_are_located_and_mended_one_by_one(lab):
+    failed, proposer = lab.report(TWO_BUGS, TWO_TESTS, ["area", "adult"]), lab.proposer()
+    located = await proposer.locate(failed, None)
+    suspects = [[text_at(failed, place) for place in error.related if place.suspect] for error in located.errors]
+    assert suspects == [["return width + height;"], ["return age > 18;"]]
+
+    steps = []
+    (first,) = await lab.propose(failed, proposer, progress=steps.append)
+    assert first.summary == "Replace `width + height` with `width * height` (Calc.java:8)."
+    assert any(step.startswith("Searching") for step in steps)
+
+    failed = lab.report(TWO_BUGS.replace("width + height", "width * height"), TWO_TESTS, ["adult"])
+    best, *rivals = await lab.propose(failed, proposer)
+    assert "age >= 18" in best.patch.changes[0].after
+    assert "age > 17" in rivals[0].patch.changes[0].after
+    assert "passes the existing tests" in best.notes[0]
+    assert best.notes[1].startswith(f"{len(rivals)} other patch")
+
+    steps.clear()
+    assert await lab.propose(failed, proposer, progress=steps.append) == [best, *rivals]
+    assert not steps  # "Try another" does not search again
+
+
+async def test_a_hang_is_mended(lab):
+    main = """
+        static int digits(int n) {
+            int count = 1;
+            while (n >= 10) {
+                count /= 10;
+                count++;
+            }
+            return count;
+        }
+    """
+    tests = """
+        @Test void hangs() { assertEquals(3, Calc.digits(345)); }
+        @Test void neverReached() { assertEquals(1, Calc.digits(7)); }
+    """
+    failed = lab.report(main, tests, ["hangs"])
+    hung = replace(
+        failed, outcome=reports.Outcome.TIMED_OUT, tests={failed.errors[0].test: reports.TestStatus.FAILED}
+    )
+    assert "n /= 10;" in (await lab.propose(hung))[0].patch.changes[0].after
+
+
+async def test_a_recent_edit_to_a_constant_is_taken_back(lab):
+    main = "static final int RATE = 37;\nstatic int fee(int days) {\n    return days * RATE;\n}"
+    tests = "@Test void fee() { assertEquals(50, Calc.fee(2)); }"
+    previous = lab.report(main.replace("37", "25"), tests).snapshot
+    best, *_ = await lab.propose(lab.report(main, tests, ["fee"]), previous=previous)
+    assert best.patch.changes[0].after == previous.text(MAIN)
+
+
+async def test_a_failure_that_comes_and_goes_is_flaky(lab):
+    tests = """
+        @Test void toggles() throws Exception {
+            var marker = new java.io.File("marker");
+            assertTrue(marker.delete() || !marker.createNewFile());
+        }
+    """
+    with pytest.raises(Unrepairable, match="toggles is flaky"):
+        await lab.propose(lab.report("", tests, ["toggles"]))
+
+
+async def test_only_maven_can_tell_a_flaky_test_from_one_that_the_worker_does_not_reproduce(lab):
+    tests = "@Test void passesHere() {}"
+    failed, notes = lab.report("", tests, ["passesHere"]), []
+    assert await lab.propose(failed, lab.proposer(BuildsAgain(failed)), note=notes.append) == []
+    assert "fails in Maven, but not outside it" in notes[0]
+    with pytest.raises(Unrepairable, match="flaky"):
+        await lab.propose(failed, lab.proposer(BuildsAgain(lab.report("", tests))))
+
+
+async def test_it_steps_aside_when_passing_tests_fail_in_the_worker(lab):
+    tests = "@Test void broken() { fail(); }\n@Test void needsTheBuild() { fail(); }"
+    notes = []
+    assert await lab.propose(lab.report("", tests, ["broken"]), note=notes.append) == []
+    assert "needsTheBuild passes in Maven but not outside it" in notes[0]

@@ -1,10 +1,12 @@
 """Runs a green project's tests on edited copies in one warm worker, which saves a Maven build per copy."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import cached_property
 
+from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.java.search.bench import Baseline, Bench, Benches
@@ -20,6 +22,19 @@ class Referee:
     async def open(cls, benches: Benches, green: Report, module: str) -> AsyncIterator["Referee"]:
         async with benches.open(green, module, small_heap=False) as bench:
             yield cls(benches, bench, green, await bench.baseline(seconds=3600))
+
+    @cached_property
+    def covered(self) -> dict[str, set[int]]:
+        """The lines that any test runs, by path."""
+        covered: dict[str, set[int]] = {}
+        for path, number in set().union(*self._baseline.covered.values()):
+            covered.setdefault(path, set()).add(number)
+        return covered
+
+    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+        report = await self.report(snapshot)
+        assert report, "only code that compiles is built again"
+        return report
 
     async def report(self, snapshot: Snapshot) -> Report | None:
         """What the build would say, less the stack traces. None if `snapshot` does not compile."""

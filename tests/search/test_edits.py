@@ -19,6 +19,7 @@ MEMBERS = """
     private boolean dirty;
     private final List<String> log = new ArrayList<>();
     private static String clean(String raw) { return raw.strip(); }
+    private boolean forget(String entry) { return log.remove(entry); }
     private void record(String entry) { log.add(entry); dirty = true; }
 """
 PARAMETERS = "int a, int b, boolean open, String s, String t, List<String> names, int[] xs, Size size"
@@ -62,6 +63,9 @@ SLIPS = {
     "renamed statement": "«|log.add(t);» return t;",
     "never added": "Set<String> seen = new HashSet<>(); «|seen.add(s);» return seen;",
     "order": "«a = b; b = 0;|b = 0; a = b;» return a;",
+    "date boundary": "var d = new Date(); return «d.before(new Date(a))|!d.after(new Date(a))»;",
+    "overwritten entry": "var m = new HashMap<String, Integer>(); m.«put(s, a)|merge(s, a, Integer::sum)»; return m;",
+    "borrowed call": "«|log.remove(s);» return s;",
     "message": 'return "«Hello |Hello, »" + s;',
 }
 NEVER = {
@@ -82,7 +86,9 @@ def side(body, which):
 @pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def inspected(lab):
     bodies = [side(body, 0) for body in (*SLIPS.values(), *NEVER)]
-    methods = "".join(f"    Object m{n}({PARAMETERS}) {{\n        {b}\n    }}\n" for n, b in enumerate(bodies))
+    methods = "".join(
+        f"    Object m{n}({PARAMETERS}) {{\n        {b}\n    }}\n" for n, b in enumerate(bodies)
+    )
     snapshot = lab.report(MEMBERS + methods, "").snapshot
     text = snapshot.text(MAIN)
     facts = await lab.benches.compiler.inspect(snapshot, lab.layout, MAIN, Span(0, len(text)))
@@ -97,7 +103,10 @@ def edited_bodies(inspected, body):
     block = blocks[body]
     for node in block.walk():
         for change in changes_at(code, node, FAILURE):
-            before, after = code.text[block.start + 1 : change.span.start], code.text[change.span.end : block.end - 1]
+            before, after = (
+                code.text[block.start + 1 : change.span.start],
+                code.text[change.span.end : block.end - 1],
+            )
             yield " ".join(spellings(before + change.text + after))
 
 
@@ -110,7 +119,9 @@ async def test_the_mended_body_is_tried(inspected, kind):
 async def test_no_edit_fixes_a_condition_copies_a_tests_value_or_empties_a_block(inspected, body):
     edited = list(edited_bodies(inspected, body))
     assert edited
-    assert not [text for text in edited for part in NEVER[body] if "".join(part.split()) in text.replace(" ", "")]
+    assert not [
+        text for text in edited for part in NEVER[body] if "".join(part.split()) in text.replace(" ", "")
+    ]
 
 
 async def test_a_class_that_an_edit_brings_in_is_imported(lab):

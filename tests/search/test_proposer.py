@@ -40,7 +40,9 @@ class BuildsAgain:
 async def test_independent_bugs_are_located_and_mended_one_by_one(lab):
     failed, proposer = lab.report(TWO_BUGS, TWO_TESTS, ["area", "adult"]), lab.proposer()
     located = await proposer.locate(failed, None)
-    suspects = [[text_at(failed, place) for place in error.related if place.suspect] for error in located.errors]
+    suspects = [
+        [text_at(failed, place) for place in error.related if place.suspect] for error in located.errors
+    ]
     assert suspects == [["return width + height;"], ["return age > 18;"]]
 
     steps = []

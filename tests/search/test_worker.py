@@ -102,7 +102,9 @@ async def test_junit4_with_parameters_and_a_timeout(lab):
         }
     """
     imports = "import org.junit.*; import org.junit.runner.*; import org.junit.runners.*;"
-    async with lab.benches.open(lab.report(HOSTILE, tests, imports=imports), lab.layout.modules[0].name) as bench:
+    async with lab.benches.open(
+        lab.report(HOSTILE, tests, imports=imports), lab.layout.modules[0].name
+    ) as bench:
         assert (await run(bench, "spins")).status is Status.ENDLESS
         assert (await run(bench, "counts")).passed
         table = await run(bench, "counts", "demo.CalcTest$Table")

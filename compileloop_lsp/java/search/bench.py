@@ -66,7 +66,10 @@ class Baseline:
 
 
 class Bench:
-    def __init__(self, report: Report, module: Module, worker: Worker, test_classes: Iterable[str]) -> None:
+    def __init__(
+        self, report: Report, module: Module, worker: Worker, test_classes: Iterable[str], small_heap: bool
+    ) -> None:
+        self._small_heap = small_heap
         self.worker = worker
         self._report, self._module = report, module
         self._classes = set(test_classes)
@@ -102,7 +105,12 @@ class Bench:
             if result.status is Status.SKIPPED or expected[test] not in (None, result.passed)
         }
         broken = [test for test in disagreeing if expected[test]]
-        if any("OutOfMemoryError" in results[test].failure for test in broken):
+        short_in_maven = any("OutOfMemoryError" in error.message for error in self._report.errors)
+        if (
+            not short_in_maven
+            and self._small_heap
+            and any("OutOfMemoryError" in r.failure for r in results.values())
+        ):
             raise NeedsMemory
         if len(broken) > _MOST_DISAGREEING * len(results):
             test = min(broken)
@@ -173,9 +181,8 @@ class Bench:
         return paths
 
 
-class NeedsMemory(WorkerError):
-    def __init__(self) -> None:
-        super().__init__("the tests run out of memory outside Maven")
+class NeedsMemory(Exception):
+    """The tests need more than the small heap that a worker gets at first."""
 
 
 @dataclass(frozen=True)
@@ -207,4 +214,6 @@ class Benches:
             async with aclosing(
                 Worker(self.executor, command, classes(test=False), classes(test=True))
             ) as worker:
-                yield Bench(report, module, worker, output.classes.get(set_name(module, test=True), {}))
+                yield Bench(
+                    report, module, worker, output.classes.get(set_name(module, test=True), {}), small_heap
+                )

@@ -110,9 +110,7 @@ class SearchProposer:
                 try:
                     baseline = await bench.baseline(_BASELINE_SHARE * self._seconds)
                 except NeedsMemory:
-                    if small_heap:
-                        continue
-                    raise
+                    continue
                 self._study = _Study(report.snapshot.id, module, baseline, small_heap)
                 yield bench, baseline
                 return

@@ -6,7 +6,7 @@ import java.util.TreeMap;
 import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 
-/** Rewrites one method's Code attribute, with a probe at the start of each line and at the head of each loop. */
+/** Rewrites one method's Code attribute, with a probe at the start of each line and before each jump back. */
 final class CodeRewriter {
     /** A multiple of four, so that the padding inside switch instructions stays right. */
     private static final int PROBE_SIZE = 8;
@@ -73,9 +73,8 @@ final class CodeRewriter {
     private void placeProbes(ByteBuffer lines) {
         for (int at = 8; at < lines.limit(); at += 4) probes.put((int) lines.getChar(at), (int) lines.getChar(at + 2));
         for (int at = 0; at < code.limit(); at += lengthAt(at)) {
-            if (!isShortJump(opcode(at)) || code.getShort(at + 1) > 0) continue;
-            int head = at + code.getShort(at + 1);
-            if (probes.floorKey(head) != null) probes.put(head, probes.floorEntry(head).getValue());
+            boolean loops = isShortJump(opcode(at)) && code.getShort(at + 1) <= 0;
+            if (loops && probes.floorKey(at) != null) probes.put(at, probes.floorEntry(at).getValue());
         }
         // The handlers of `finally` and `synchronized` guard themselves: a probe that throws there would loop.
         for (int at = 0; at < handlers.limit(); at += 8) {

@@ -69,7 +69,7 @@ final class Run implements AutoCloseable {
         Framework.Outcome outcome = await(task, POLL_MILLIS);
         if (outcome != null) return outcome;
         long started = processorMillis(), last = started, waited = 0;
-        while (outcome == null && last - started < mostMillis && waited < WAITING_FACTOR * mostMillis) {
+        while (outcome == null && Probe.stopped() == null && last - started < mostMillis && waited < WAITING_FACTOR * mostMillis) {
             outcome = await(task, POLL_MILLIS);
             long now = processorMillis();
             if (now == last) waited += POLL_MILLIS;

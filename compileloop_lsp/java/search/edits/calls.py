@@ -8,6 +8,7 @@ from compileloop_lsp.core.suspicion import words_of
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node, Symbol
 from compileloop_lsp.java.search.edits.code import (
+    UNARY,
     Change,
     Code,
     is_literal,
@@ -18,10 +19,12 @@ from compileloop_lsp.java.search.edits.code import (
     receiver,
 )
 from compileloop_lsp.java.search.edits.types import (
+    MAP,
     STRING,
     accepts,
     fits,
     is_a,
+    is_number,
     is_object,
     likeness,
     plain,
@@ -85,6 +88,7 @@ _SIBLING_CLASSES = [
         ("java.lang", "IllegalArgumentException IllegalStateException IndexOutOfBoundsException"),
     )
 ]
+_OPPOSITE_ORDER = {"isBefore": "isAfter", "isAfter": "isBefore", "before": "after", "after": "before"}
 _MOST_SIBLINGS = 12
 
 
@@ -108,6 +112,32 @@ def other_method(code: Code, node: Node) -> Iterator[Change]:
         weight = max(siblings[new], (0.6 if old.path else 0.2) / sqrt(len(siblings)))
         text = code.text[node.start : name.end - len(old.name)] + new + code.text[name.end : node.end]
         yield Change(node.span, text, weight)
+
+
+def other_boundary(code: Code, node: Node) -> Iterator[Change]:
+    """`isBefore` is the `<` of dates, and `!isAfter` their `<=`."""
+    name = node.child("MethodSelect")
+    opposite = _OPPOSITE_ORDER.get(name.name) if name and len(node.children) == 2 else None
+    if not name or not opposite:
+        return
+    call = code.text[node.start : name.end - len(name.name)] + opposite + code.text[name.end : node.end]
+    if node.parent and node.parent.kind == "LOGICAL_COMPLEMENT":
+        yield code.replace(node.parent, call, 1.0)
+    else:
+        yield code.replace(node, f"!{call}", 1.0, UNARY)
+
+
+def overwritten_entry(code: Code, node: Node) -> Iterator[Change]:
+    """`put` is the `=` of maps, and `merge` their `+=`."""
+    owner, arguments = receiver(node), node.all("Arguments")
+    if not owner or not owner.type or not is_a(owner.type, MAP) or not owner.type.arguments:
+        return
+    value = owner.type.arguments[-1]
+    if node.symbol and node.symbol.name == "put" and value and len(arguments) == 2:
+        adder = "sum" if is_number(value) else "add" if value.package == "java.math" else None
+        if adder:
+            entry = ", ".join(code[argument] for argument in arguments)
+            yield Change(node.span, f"{code[owner]}.merge({entry}, {value.simple_name}::{adder})", 0.6)
 
 
 def swapped_arguments(code: Code, node: Node) -> Iterator[Change]:

@@ -61,7 +61,7 @@ def other_operator(code: Code, node: Node) -> Iterator[Change]:
     if not (pair := operands(node)) or is_a(node.type, STRING):
         return
     old, logical = operator_of(code, node), plain(pair[0].type) == "boolean"
-    ordered = not logical and any(side.type and side.type.is_primitive for side in pair)
+    ordered = old in _ORDERINGS or (not logical and any(s.type and s.type.is_primitive for s in pair))
     for new, weight in _INSTEAD.get(old, {}).items():
         if (ordered or new not in _ORDERINGS) and (logical or new not in ("&&", "||")):
             yield _with_operator(code, node, old, new, weight)
@@ -131,7 +131,7 @@ def surplus_operand(code: Code, node: Node) -> Iterator[Change]:
 def off_by_one(code: Code, node: Node) -> Iterator[Change]:
     if not is_value(node) or not is_whole(node.type) or is_literal(node):
         return
-    if (pair := operands(node)) and precedence(node) == _SUM and is_literal(pair[1]):
+    if (pair := operands(node)) and precedence(node) == _SUM and any(map(is_literal, pair)):
         return  # a change of that literal says the same
     parent = parent_kind(node)
     if parent in ("PLUS", "MINUS") and node.parent and is_number(node.parent.type):

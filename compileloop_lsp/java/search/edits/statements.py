@@ -6,7 +6,15 @@ from math import sqrt
 
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node, Symbol
-from compileloop_lsp.java.search.edits.code import LOOPS, Change, Code, is_variable, method_of, parent_kind
+from compileloop_lsp.java.search.edits.code import (
+    LOOPS,
+    Change,
+    Code,
+    is_variable,
+    method_of,
+    parent_kind,
+    receiver,
+)
 from compileloop_lsp.java.search.edits.types import (
     COLLECTION,
     MAP,
@@ -21,6 +29,8 @@ from compileloop_lsp.java.search.edits.types import (
 from compileloop_lsp.java.search.edits.values import free_variables
 
 _JUMPS = ("RETURN", "THROW", "BREAK", "CONTINUE", "YIELD")
+_FILLING = ("add", "put", "push", "offer", "merge", "compute", "append")
+_COMMANDS = (*_FILLING, "remove", "poll", "pop", "delete", "drop", "set", "update", "save", "release")
 _LONGEST_BORROWED = 300
 _MOST_RENAMINGS = 4
 _MOST_NEW_STATEMENTS = 30
@@ -100,8 +110,10 @@ def borrowed_statement(code: Code, node: Node) -> Iterator[Change]:
         return
     options: dict[str, float] = {}
     for donor in code.nodes:
-        if donor.role != "Statements" or not _is_borrowable(donor):
+        if not (_is_borrowable(donor) if donor.role == "Statements" else _is_command(donor)):
             continue
+        if any(near in donor.ancestors() for near in (node, _neighbour(node, -1))):
+            continue  # a copy outside its `if` would make that condition pointless
         # Code is similar if the statement next to the gap looks like the one next to the donor.
         neighbours = [n for n in (_neighbour(donor, -1), _neighbour(donor, 1)) if n]
         similar = max((likeness(code[n], code[node]) for n in neighbours if n is not node), default=0)
@@ -199,9 +211,7 @@ def _is_ever_updated(code: Code, variable: Symbol) -> bool:
     if not declared or not is_blank or declared.role not in ("Members", "Statements"):
         return True
     for use in (n for n in code.nodes if is_variable(n) and _is(n.symbol, variable)):
-        filled = use.parent and use.parent.name.startswith(
-            ("add", "put", "push", "offer", "merge", "compute", "append")
-        )
+        filled = use.parent and use.parent.name.startswith(_FILLING)
         if filled or use.role == "Variable" or parent_kind(use).endswith("CREMENT"):
             return True
     return not (start is None or start.kind.endswith("_LITERAL") or is_a(variable.type, COLLECTION, MAP))
@@ -225,6 +235,7 @@ def _adapted(code: Code, donor: Node, place: Node) -> Iterator[tuple[str, bool]]
         renaming, text = dict(zip(choices, names, strict=True)), code[donor]
         for use in sorted(uses, key=lambda use: -use.start):
             text = text[: use.start - donor.start] + renaming[use.name] + text[use.end - donor.start :]
+        text += "" if donor.role == "Statements" else ";"
         yield text.replace(code.line_break(donor), "\n"), names != tuple(choices)
 
 
@@ -238,6 +249,14 @@ def _is_borrowable(statement: Node) -> bool:
     first = statement.children[0].children[0] if statement.children[0].children else statement
     assigns_final = first.role == "Variable" and first.symbol and "final" in first.symbol.modifiers
     return not assigns_final and first.name not in ("this", "super")
+
+
+def _is_command(node: Node) -> bool:
+    """A call that changes a field's object, and whose result happens to be used where it stands."""
+    owner = receiver(node)
+    if not owner or not node.symbol or parent_kind(node) == "EXPRESSION_STATEMENT":
+        return False
+    return bool(owner.symbol and owner.symbol.kind == "FIELD" and node.symbol.name.startswith(_COMMANDS))
 
 
 def _moved_across_a_brace(code: Code, node: Node) -> Iterator[Change]:

@@ -131,6 +131,24 @@ def borrowed_value(code: Code, node: Node) -> Iterator[Change]:
             yield code.replace(node, text, 0.1 / sqrt(len(donors)), precedence(donor))
 
 
+def getter_for_variable(code: Code, node: Node) -> Iterator[Change]:
+    """A variable, where one of the project's objects at hand has the right value."""
+    if node.kind != "IDENTIFIER" or not is_value(node) or _is_in_condition(node):
+        return
+    getters = [
+        (variable.name, member.name)
+        for variable in code.variables_at(node)
+        if not variable.owner
+        for member in code.members(variable.type, static=False)
+        if member.is_method and member.path and member.takes(0) and same(member.type, node.type)
+    ]
+    for name, getter in getters:
+        if f"{name}.{getter}()" not in _partners(code, node):
+            yield code.replace(
+                node, f"{name}.{getter}()", 0.15 * _affinity(getter, node) / sqrt(len(getters))
+            )
+
+
 def missing_term(code: Code, node: Node) -> Iterator[Change]:
     """A calculation that leaves out one of the numbers at hand."""
     whole = node.role in ("Initializer", "Arguments") or parent_kind(node).endswith(("RETURN", "ASSIGNMENT"))
@@ -245,4 +263,8 @@ def _is_neutral(literal: Node, value: int) -> bool:
     parent = parent_kind(literal)
     if parent.startswith(("MULTIPLY", "DIVIDE", "REMAINDER")):
         return value in (0, 1) and (value == 0 or literal.role == "RightOperand")
-    return parent.startswith(("PLUS", "MINUS")) and value <= 0 and literal.role != "LeftOperand"
+    return (
+        parent.startswith(("PLUS", "MINUS"))
+        and value <= 0
+        and (parent, literal.role) != ("MINUS", "LeftOperand")
+    )

@@ -55,7 +55,7 @@ class Referee:
         for name in green.tests:
             problem = Problem(Category.TEST, "", module=name.module, test=name)
             if result := failed.get(self._bench.test_of(problem)):
-                problems.append(_described(problem, result.failure or result.status, snapshot))
+                problems.append(_described(problem, result.failure or "test timed out", snapshot))
         statuses = {**green.tests, **{problem.test: TestStatus.FAILED for problem in problems}}
         outcome = Outcome.FAILED if problems else Outcome.PASSED
         return replace(green, snapshot=snapshot, outcome=outcome, problems=tuple(problems), tests=statuses)

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import count
 
 from compileloop_lsp.core.candidate import Task
@@ -51,8 +52,10 @@ class Agenda:
                 await self._open(item)
             else:
                 code, node = item
-                for change in changes_at(code, node, self._failure):
-                    self._add(code, change, -priority)
+                # What the compiler or a processor made up has no text, so a node may lack a usual part.
+                with suppress(LookupError, ValueError):
+                    for change in changes_at(code, node, self._failure):
+                        self._add(code, change, -priority)
         return taken
 
     async def _open(self, path: str) -> None:

@@ -17,10 +17,10 @@ from compileloop_lsp.java.search.worker import Classes, Limit, Place, Result, St
 from compileloop_lsp.java.sources import set_name
 
 UNPATCHED: Classes = {}
-# The build has shown that a passing test ends. A failing one may be the one that never does.
-_PASSING_LIMIT = Limit(10**12, 30)
+_ENDING_LIMIT = Limit(10**12, 30)  # for a test that came to an end in the build
 _UNKNOWN_LIMIT = Limit(100_000_000, 5)
-_FAILING_LIMIT = Limit(3_000_000, 5)
+_HANGING_LIMIT = Limit(3_000_000, 5)
+_RAN_AWAY = re.compile("timed out|Timeout|OutOfMemoryError")
 _SUREFIRE_NAMES = re.compile(r"(?:.*\.)?(?:Test[^.$]*|[^.$]*(?:Test|Tests|TestCase))")
 _TESTS_AT_A_TIME = 20
 _MOST_DISAGREEING = 0.2
@@ -91,12 +91,15 @@ class Bench:
                 t.suite.rpartition(".")[0] not in near,
             ),
         )
-        limits = {True: _PASSING_LIMIT, False: _FAILING_LIMIT, None: _UNKNOWN_LIMIT}
+        hung = self._report.outcome is Outcome.TIMED_OUT
+        runaways = {self.test_of(e) for e in self._report.errors if hung or _RAN_AWAY.search(e.message)}
+        limits = {test: _UNKNOWN_LIMIT if expected[test] is None else _ENDING_LIMIT for test in tests}
+        limits |= {test: _HANGING_LIMIT for test in runaways if test}
         results: dict[Test, Result] = {}
         for at in range(0, len(tests), _TESTS_AT_A_TIME):
-            if at and time.monotonic() > deadline:
+            if at >= len(failing) and time.monotonic() > deadline:
                 break
-            some = [(test, limits[expected[test]]) for test in tests[at : at + _TESTS_AT_A_TIME]]
+            some = [(test, limits[test]) for test in tests[at : at + _TESTS_AT_A_TIME]]
             answers = await self.worker.run(some, UNPATCHED, coverage=True)
             results.update(zip((test for test, _ in some), answers, strict=True))
         disagreeing = {

@@ -13,7 +13,7 @@ from compileloop_lsp.java.search.worker import Classes, Limit, Result, Status, T
 
 # A patch that makes a test take this many times its steps, or its time, is taken for an endless loop.
 _SLOWDOWN = 30
-_FEWEST_STEPS = 300_000
+_FEWEST_STEPS = 100_000
 _FEWEST_SECONDS = 1.0
 # A failing test may have stopped long before its work was done.
 _PATIENT = Limit(2_000_000_000, 10)

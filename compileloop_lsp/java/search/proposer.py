@@ -24,9 +24,9 @@ from compileloop_lsp.java.search.search import Search
 from compileloop_lsp.java.search.variants import Builder
 
 _BASELINE_SHARE = 1 / 3  # of the time limit
-_LOCATING_SECONDS = 30
 _MOST_LOCATED = 50
 _MOST_OFFERED = 6
+_LEAST_PARTIAL_SCORE = 0.1
 _MOST_REMEMBERED = 8
 
 
@@ -82,12 +82,8 @@ class SearchProposer:
         failures = [error for error in report.errors if error.test][:_MOST_LOCATED]
         located: dict[int, Problem] = {}
         for module in dict.fromkeys(failure.test.module for failure in failures if failure.test):
-            with suppress(InfrastructureError, TimeoutError):
-                async with (
-                    asyncio.timeout(_LOCATING_SECONDS + self._seconds),
-                    self._open(report, module) as opened,
-                ):
-                    bench, baseline = opened
+            with suppress(InfrastructureError):
+                async with self._open(report, module) as (bench, baseline):
                     for failure in (f for f in failures if f.test and f.test.module == module):
                         if (test := bench.test_of(failure)) in baseline.failing and test:
                             scores = suspect_lines(baseline, test, failure, report.snapshot, previous)
@@ -108,7 +104,10 @@ class SearchProposer:
         for small_heap in (True, False):
             async with self._benches.open(report, module, small_heap=small_heap) as bench:
                 try:
-                    baseline = await bench.baseline(_BASELINE_SHARE * self._seconds)
+                    async with asyncio.timeout(self._seconds):
+                        baseline = await bench.baseline(_BASELINE_SHARE * self._seconds)
+                except TimeoutError:
+                    raise WorkerError("the tests alone take longer than --search-timeout allows") from None
                 except NeedsMemory:
                     continue
                 self._study = _Study(report.snapshot.id, module, baseline, small_heap)
@@ -170,6 +169,10 @@ async def _confirmed(passes: Sequence[Pass], judge: Judge) -> list[Pass]:
     """The best passes, if the target passes under them every time."""
     ranked = sorted(passes, key=lambda found: found.merit.order)
     best = [found for found in ranked if found.merit.unexplained == ranked[0].merit.unexplained]
+    # An odd edit that mends only some of the tests that it bears on has most likely hit on their values.
+    best = [
+        found for found in best if not found.merit.unexplained or found.merit.score >= _LEAST_PARTIAL_SCORE
+    ]
     return [found for found in best[:_MOST_OFFERED] if all(await judge.repeats(found))]
 
 

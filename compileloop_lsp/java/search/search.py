@@ -15,6 +15,8 @@ _LEAST_LIKELIHOOD = 0.003
 # After a pass, the search goes on to edits this much less likely, but not for ever.
 _RIVAL_SHARE = 0.25
 _MOST_AFTER_A_PASS = 200
+# If tests still fail in the same method, there is either a second bug or a better patch: look much further.
+_PARTIAL_SHARE = 0.03
 _PROGRESS_SECONDS = 1.0
 
 
@@ -50,8 +52,10 @@ class Search:
             self.progress(f"Searching: {self.tried} edits tried, {len(self.passes)} passing")
 
     def _floor(self) -> float:
-        complete = [found.merit.score for found in self.passes if not found.merit.unexplained]
-        return max(_LEAST_LIKELIHOOD, _RIVAL_SHARE * max(complete, default=0))
+        scores = (
+            p.merit.score * (_PARTIAL_SHARE if p.merit.unexplained else _RIVAL_SHARE) for p in self.passes
+        )
+        return max((_LEAST_LIKELIHOOD, *scores))
 
     def _room(self, size: int) -> int:
         return size if self._last_chance is None else min(size, self._last_chance - self.tried)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node
+from compileloop_lsp.java.lexer import spellings
 from compileloop_lsp.java.search.edits.code import (
     PRECEDENCE,
     UNARY,
@@ -52,15 +53,10 @@ _SUM, _PRODUCT = PRECEDENCE["PLUS"], PRECEDENCE["MULTIPLY"]
 _ORDERINGS = ("<", "<=", ">", ">=")
 
 
-def operator_of(code: Code, node: Node) -> str:
-    """Of a binary operation or an assignment."""
-    return code.text[node.caret : node.children[-1].start].split()[0].partition("/*")[0]
-
-
 def other_operator(code: Code, node: Node) -> Iterator[Change]:
     if not (pair := operands(node)) or is_a(node.type, STRING):
         return
-    old, logical = operator_of(code, node), plain(pair[0].type) == "boolean"
+    old, logical = _operator(code, node), plain(pair[0].type) == "boolean"
     ordered = old in _ORDERINGS or (not logical and any(s.type and s.type.is_primitive for s in pair))
     for new, weight in _INSTEAD.get(old, {}).items():
         if (ordered or new not in _ORDERINGS) and (logical or new not in ("&&", "||")):
@@ -70,7 +66,7 @@ def other_operator(code: Code, node: Node) -> Iterator[Change]:
 def other_assignment(code: Code, node: Node) -> Iterator[Change]:
     if not node.kind.endswith("ASSIGNMENT") or node.enclosing("ANNOTATION"):
         return
-    old = operator_of(code, node)
+    old = _operator(code, node)
     if old != "=":
         options = {
             f"{new}=": weight for new, weight in _INSTEAD.get(old[:-1], {}).items() if new not in ("&&", "||")
@@ -101,7 +97,7 @@ def swapped_sides(code: Code, node: Node) -> Iterator[Change]:
         left, right = (code.operand(side, precedence(node) + 1) for side in pair)
         if not is_a(node.type, STRING) or precedence(pair[0]) > _SUM:
             weight = 0.2 if any(map(is_literal, pair)) else 0.6
-            yield Change(node.span, f"{right} {operator_of(code, node)} {left}", weight)
+            yield Change(node.span, f"{right} {_operator(code, node)} {left}", weight)
     elif pair and node.kind in ("CONDITIONAL_AND", "CONDITIONAL_OR"):  # the check comes after the use
         yield code.swap(*pair, 0.3)
     elif node.kind == "CONDITIONAL_EXPRESSION":
@@ -207,9 +203,15 @@ def identity(code: Code, node: Node) -> Iterator[Change]:
             yield code.replace(node, f"{code[owner]} == {other}", 0.05, PRECEDENCE["EQUAL_TO"])
 
 
+def _operator(code: Code, node: Node) -> str:
+    """Of a binary operation or an assignment. The caret is no guide: javac moves it when it joins literals."""
+    return "".join(spellings(code.text[node.children[0].end : node.children[-1].start]))
+
+
 def _with_operator(code: Code, node: Node, old: str, new: str, weight: float) -> Change:
-    text = code.text[node.start : node.caret] + new + code.text[node.caret + len(old) : node.end]
-    return Change(node.span, text, weight)
+    left, right = node.children
+    gap = code.text[left.end : right.start].replace(old, new, 1)
+    return Change(node.span, code[left] + gap + code[right], weight)
 
 
 def _regroups(outer: Node, inner: Node) -> bool:

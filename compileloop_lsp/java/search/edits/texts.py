@@ -28,6 +28,8 @@ def mistyped_text(code: Code, node: Node, failure: Problem) -> Iterator[Change]:
         # Digits come from the test's data, or from a calculation that is wrong somewhere else.
         if kind == "equal" or max(len(wrong), len(right)) > _LONGEST_SLIP or re.search(r"\d", wrong + right):
             continue
+        if re.search(r"\w", right) and len(old) <= 2 * len(right):
+            continue  # that would be a new text, taken from the test
         for piece in re.finditer(r"(?:%[-\d.,]*[a-zA-Z])|((?:(?!%[-\d.,]*[a-zA-Z]).)+)", old):
             for found in re.finditer(re.escape(piece[1]), actual) if piece[1] else ():
                 if found.start() <= start and end <= found.end():

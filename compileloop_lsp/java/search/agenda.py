@@ -1,5 +1,6 @@
 """The edits for one failure, likeliest first. A line's edits are worked out only when its turn comes."""
 
+import asyncio
 import heapq
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -51,6 +52,7 @@ class Agenda:
             elif isinstance(item, str):
                 await self._open(item)
             else:
+                await asyncio.sleep(0)  # the editor's requests come first
                 code, node = item
                 # What the compiler or a processor made up has no text, so a node may lack a usual part.
                 with suppress(LookupError, ValueError):

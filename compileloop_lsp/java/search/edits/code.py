@@ -44,6 +44,7 @@ class Code:
         self.text, self.tree, self.path = text, tree, tree.path
         self.lines = Lines(text)
         self.nodes = list(tree.walk())
+        self._scopes: dict[Node, list[Symbol]] = {}
 
     def __getitem__(self, node: Node) -> str:
         return self.text[node.start : node.end]
@@ -86,6 +87,11 @@ class Code:
 
     def variables_at(self, node: Node) -> list[Symbol]:
         """Those in scope, innermost first."""
+        if node not in self._scopes:
+            self._scopes[node] = self._find_variables(node)
+        return self._scopes[node]
+
+    def _find_variables(self, node: Node) -> list[Symbol]:
         found: dict[str, Symbol] = {}
         static = False
         for around in node.ancestors():

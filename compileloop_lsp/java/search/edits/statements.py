@@ -109,15 +109,16 @@ def borrowed_statement(code: Code, node: Node) -> Iterator[Change]:
     if node.role != "Statements" or not method:
         return
     options: dict[str, float] = {}
+    before, scope = _neighbour(node, -1), code.variables_at(node)
     for donor in code.nodes:
         if not (_is_borrowable(donor) if donor.role == "Statements" else _is_command(donor)):
             continue
-        if any(near in donor.ancestors() for near in (node, _neighbour(node, -1))):
+        if any(around in (node, before) for around in donor.ancestors()):
             continue  # a copy outside its `if` would make that condition pointless
         # Code is similar if the statement next to the gap looks like the one next to the donor.
         neighbours = [n for n in (_neighbour(donor, -1), _neighbour(donor, 1)) if n]
         similar = max((likeness(code[n], code[node]) for n in neighbours if n is not node), default=0)
-        for text, renamed in _adapted(code, donor, node):
+        for text, renamed in _adapted(code, donor, scope):
             if node.parent and text not in (code.unindented(s) for s in node.parent.children):
                 weight = (0.1 + 0.6 * similar**2) * (0.5 if renamed else 1)
                 options[text] = max(options.get(text, 0), weight)
@@ -223,10 +224,9 @@ def _is(symbol: Symbol | None, variable: Symbol) -> bool:
     )
 
 
-def _adapted(code: Code, donor: Node, place: Node) -> Iterator[tuple[str, bool]]:
+def _adapted(code: Code, donor: Node, scope: list[Symbol]) -> Iterator[tuple[str, bool]]:
     """The donor's text for each way to fill in its variables, and whether any had to be renamed."""
     uses = free_variables(donor)
-    scope = code.variables_at(place)
     choices = {}
     for use in uses:
         fitting = [v.name for v in scope if same(v.type, use.type) and not v.is_static]

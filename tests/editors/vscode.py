@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 from tests.editors.tools import (
@@ -28,11 +29,15 @@ SETTINGS = {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "chat.disableAIFeatures": True,
     "editor.minimap.enabled": False,
+    "editor.cursorBlinking": "solid",
+    "workbench.reduceMotion": "on",
     "files.autoSave": "off",
     "git.enabled": False,
+    "remote.autoForwardPorts": False,
     "extensions.ignoreRecommendations": True,
     "security.workspace.trust.startupPrompt": "never",
 }
+RETRY_MS = 15_000
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 
@@ -53,20 +58,32 @@ class VsCode:
     def pick(self, text: str) -> None:
         self.picker.locator(".monaco-list-row", has_text=text).first.click()
 
+    def _search(self, query: str, text: str) -> None:
+        """The palette lists what existed when it opened, so it may have to be opened again."""
+
+        def found() -> bool:
+            self.press("Escape", "F1")
+            try:
+                self.picker.locator("input").first.fill(query, timeout=RETRY_MS)
+                self.picker.locator(".monaco-list-row", has_text=text).first.wait_for(timeout=RETRY_MS)
+            except PlaywrightTimeout:
+                return False
+            return True
+
+        wait_until(found, lambda: f"The palette never had {text}")
+        self.pick(text)
+
     def run(self, command: str) -> None:
-        self.press("F1")
-        self.picker.locator("input").first.fill(f">{command}")
-        self.pick(command)
+        self._search(f">{command}", command)
 
     def open(self, name: str) -> None:
-        self.press("F1")
-        self.picker.locator("input").first.fill(name)
-        self.pick(name)
+        self._search(name, name)
         expect(self.page.locator(".tab.active")).to_contain_text(name)
         expect(self.editor).to_be_visible()
 
     def trust(self) -> None:
-        self.run("Workspaces: Manage Workspace Trust")
+        self.status.click()
+        self.answer("waits until you trust", "Manage Trust")
         self.page.locator(
             ".workspace-trust-editor .monaco-button", has_text=re.compile("^Trust")
         ).first.click()
@@ -149,6 +166,8 @@ def vscode(folder: Path, project: Path, settings: dict[str, object], scale: int 
             page.set_default_timeout(PATIENCE * 1000)
             expect.set_options(timeout=PATIENCE * 1000)
             page.goto(f"{listening.search(log.read_text())[1]}/?folder={quote(str(project))}")
+            # Without a GPU, one spinning icon takes much of a core from Maven.
+            page.add_style_tag(content="* { animation: none !important; }")
             editor = VsCode(page)
             try:
                 expect(editor.status).to_be_visible()

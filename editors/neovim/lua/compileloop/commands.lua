@@ -77,7 +77,8 @@ local function open_run(client)
     end
     local function describe(run)
       local outcome = run.status:lower():gsub("_", " ")
-      return messages.shorten(("%s  %s: %s"):format(run.started, outcome, run.summary), vim.o.columns - 8)
+      local started = run.started:gsub("T(%d+:%d+):[%d.]+", " %1"):gsub("%+00:00$", " UTC")
+      return messages.shorten(("%s  %s: %s"):format(started, outcome, run.summary), vim.o.columns - 8)
     end
     vim.ui.select(runs, { prompt = "Past runs", format_item = describe }, function(run)
       if run then

@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -33,11 +33,12 @@ SETTINGS = {
     "workbench.reduceMotion": "on",
     "files.autoSave": "off",
     "git.enabled": False,
+    "telemetry.telemetryLevel": "off",
     "remote.autoForwardPorts": False,
     "extensions.ignoreRecommendations": True,
     "security.workspace.trust.startupPrompt": "never",
 }
-RETRY_MS = 15_000
+RETRY_MS = 30_000
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 
@@ -58,20 +59,29 @@ class VsCode:
     def pick(self, text: str) -> None:
         self.picker.locator(".monaco-list-row", has_text=text).first.click()
 
-    def _search(self, query: str, text: str) -> None:
-        """The palette lists what existed when it opened, so it may have to be opened again."""
+    def _summon(self, target: Locator, summon: Callable[[], None]) -> Locator:
+        """Palettes and menus show what existed when they opened, and close when something takes the focus."""
 
-        def found() -> bool:
-            self.press("Escape", "F1")
+        def appeared() -> bool:
+            self.page.set_default_timeout(RETRY_MS)
             try:
-                self.picker.locator("input").first.fill(query, timeout=RETRY_MS)
-                self.picker.locator(".monaco-list-row", has_text=text).first.wait_for(timeout=RETRY_MS)
+                summon()
+                target.wait_for()
             except PlaywrightTimeout:
                 return False
+            finally:
+                self.page.set_default_timeout(PATIENCE * 1000)
             return True
 
-        wait_until(found, lambda: f"The palette never had {text}")
-        self.pick(text)
+        wait_until(appeared, lambda: f"{target} never appeared")
+        return target
+
+    def _search(self, query: str, text: str) -> None:
+        def type_query() -> None:
+            self.press("Escape", "F1")
+            self.picker.locator("input").first.fill(query)
+
+        self._summon(self.picker.locator(".monaco-list-row", has_text=text).first, type_query).click()
 
     def run(self, command: str) -> None:
         self._search(f">{command}", command)
@@ -82,21 +92,24 @@ class VsCode:
         expect(self.editor).to_be_visible()
 
     def trust(self) -> None:
-        self.status.click()
-        self.answer("waits until you trust", "Manage Trust")
-        self.page.locator(
-            ".workspace-trust-editor .monaco-button", has_text=re.compile("^Trust")
-        ).first.click()
-        expect(self.status).not_to_contain_text("not trusted")
-        self.press("Escape")
+        def grant() -> None:
+            self.page.locator('[id="status.workspaceTrust"]').click()
+            self.page.locator(
+                ".workspace-trust-editor .monaco-button", has_text=re.compile("^Trust")
+            ).first.click()
+
+        self._summon(self.status.filter(has_not_text="not trusted"), grant)
         self.run("View: Close All Editors")
 
     def notification(self, text: str) -> Locator:
         """From the notification centre, since a toast may vanish before a slow machine clicks it."""
         centre = self.page.locator(".notifications-center.visible")
-        if not centre.count():
-            self.page.locator('[id="status.notifications"]').click()
-        return centre.locator(".notification-list-item", has_text=text).first
+
+        def open_centre() -> None:
+            if not centre.count():
+                self.page.locator('[id="status.notifications"]').click()
+
+        return self._summon(centre.locator(".notification-list-item", has_text=text).first, open_centre)
 
     def answer(self, text: str, button: str) -> None:
         self.notification(text).locator(".monaco-button", has_text=button).click()
@@ -106,13 +119,17 @@ class VsCode:
 
     def quick_fix(self, title: str) -> None:
         """Chooses a quick fix of the first problem in the open file."""
+
+        def open_menu() -> None:
+            self.press("Escape")
+            self.editor.click(position={"x": 300, "y": 8})
+            self.press("F8")
+            self.page.locator(".marker-widget").wait_for()
+            self.press("Escape", "Control+.")
+
         expect(self.squiggles.first).to_be_attached()
-        self.editor.click(position={"x": 300, "y": 8})
-        self.press("F8")
-        expect(self.page.locator(".marker-widget")).to_be_visible()
-        self.press("Escape", "Control+.")
         action = self.page.locator(".action-widget .monaco-list-row.action", has_text=title).first
-        box = action.bounding_box()
+        box = self._summon(action, open_menu).bounding_box()
         self.picture("quick-fix")
         # A layer over the list takes clicks until the mouse moves.
         self.page.mouse.move(box["x"] + 30, box["y"] + 5, steps=3)

@@ -13,10 +13,6 @@ from contextlib import aclosing
 from itertools import cycle, islice, pairwise
 from pathlib import Path
 
-from tests.benchmarks.harness import Row, parser_for, publish, repair_options
-from tests.benchmarks.injected import DIFFERENT, RESTORED, RESULTS, UNFIXED, Defect, is_restored, repair_fully
-from tests.benchmarks.slips import Change, Tokens
-
 from compileloop_lsp import Outcome, Task
 from compileloop_lsp.build.mirror import MirrorPool
 from compileloop_lsp.core.errors import Unrepairable
@@ -29,7 +25,10 @@ from compileloop_lsp.java.search.bench import Benches
 from compileloop_lsp.java.search.proposer import SearchProposer
 from compileloop_lsp.project.api import open_project
 from compileloop_lsp.system.host import HostExecutor
+from tests.benchmarks.harness import Row, parser_for, publish, repair_options
+from tests.benchmarks.injected import DIFFERENT, RESTORED, RESULTS, UNFIXED, Defect, is_restored, repair_fully
 from tests.benchmarks.referee import Referee
+from tests.benchmarks.slips import Change, Tokens
 
 _TRIES_PER_BUG = 8
 

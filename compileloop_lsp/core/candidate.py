@@ -7,6 +7,7 @@ from enum import StrEnum
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import Span
 
 
 class AttemptStatus(StrEnum):
@@ -51,6 +52,16 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Assignment:
+    """Code that is to be written, where a stub stands now."""
+
+    path: str
+    name: str  # of the function, or of what a module must define
+    span: Span | None = None  # of the stub; None if the whole file is to be written
+    description: str = ""  # beyond the stub's own documentation
+
+
+@dataclass(frozen=True)
 class Task:
     """One problem to mend."""
 
@@ -59,6 +70,7 @@ class Task:
     # Errors that the user did not ask about. A candidate may leave them as they are.
     leave: tuple[Problem, ...] = ()
     allow_test_changes: bool = False
+    assignment: Assignment | None = None  # set when the target fails because code is still to be written
     # The project as it last built, else as Git's HEAD has it: evidence of what the user is doing.
     previous: Snapshot | None = None
     # This task's attempts so far. The loop adds each one before it asks for the next candidate.
@@ -73,4 +85,5 @@ class Task:
 
     def may_edit(self, path: str) -> bool:
         layout = self.report.layout
-        return layout.is_main(path) or (self.allow_test_changes and layout.is_test(path))
+        is_open_test = self.allow_test_changes and layout.is_test(path) and not layout.is_protected(path)
+        return layout.is_main(path) or is_open_test

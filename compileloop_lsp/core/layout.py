@@ -25,9 +25,10 @@ class SourceSet:
     # Sources that build plugins and annotation processors wrote: text by path below its root.
     generated: Mapping[str, str] = field(default_factory=dict)
     processed: Mapping[str, str] = field(default_factory=dict)
+    files: frozenset[str] = frozenset()  # beyond the roots, as a test that lies beside its subject
 
     def contains(self, path: str) -> bool:
-        return any(is_under(path, root) for root in self.roots)
+        return path in self.files or any(is_under(path, root) for root in self.roots)
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Module:
 class Layout:
     modules: tuple[Module, ...] = ()  # upstream modules first
     source_suffix: str = ".java"
+    # Sources that steer the build, by file name or by path. Changing one could change any verdict.
+    protected: frozenset[str] = frozenset()
 
     def module_of(self, path: str) -> Module | None:
         """The module that compiles `path`, else the one in whose folder it lies."""
@@ -63,13 +66,17 @@ class Layout:
         enclosing = (m for m in self.modules if is_under(path, m.folder))
         return next(compiling, None) or max(enclosing, key=lambda m: len(m.folder), default=None)
 
+    def is_protected(self, path: str) -> bool:
+        return path in self.protected or path.rpartition("/")[2].lower() in self.protected
+
     def is_test(self, path: str) -> bool:
         return path.endswith(self.source_suffix) and any(m.test.contains(path) for m in self.modules)
 
     def is_main(self, path: str) -> bool:
         # A test root may lie inside a main root, as `src/test` does in `src`.
         in_main_root = any(m.main.contains(path) for m in self.modules)
-        return path.endswith(self.source_suffix) and in_main_root and not self.is_test(path)
+        is_source = path.endswith(self.source_suffix) and not self.is_protected(path)
+        return is_source and in_main_root and not self.is_test(path)
 
     def affected_by(self, paths: Iterable[str]) -> list[Module]:
         """The modules of `paths`, their dependents, and all that those need: what a verdict must cover."""

@@ -42,7 +42,9 @@ class Policy:
     def _file_violations(self, change: FileChange, snapshot: Snapshot, layout: Layout) -> Iterator[str]:
         path = change.path
         yield from path_violations(path)
-        if not layout.is_test(path) and not layout.is_main(path):
+        if layout.is_protected(path):
+            yield "it configures the build or the tests, so it may never change"
+        elif not layout.is_test(path) and not layout.is_main(path):
             yield f"only {layout.source_suffix} files under a module's source roots may change"
         elif layout.is_test(path) and not self.allow_test_changes:
             yield "tests may change only with --allow-test-changes"

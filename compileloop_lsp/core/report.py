@@ -42,11 +42,12 @@ class Location:
 @dataclass(frozen=True, order=True)
 class TestId:
     module: str
-    suite: str  # for Java, the class's binary name
+    suite: str  # for Java, the class's binary name; for pytest, the file
     name: str  # empty for a failure of the whole suite; a repeated name ends in " #2", " #3", ...
+    separator: str = field(default=".", compare=False)
 
     def __str__(self) -> str:
-        return f"{self.suite}.{self.name}" if self.name else self.suite
+        return f"{self.suite}{self.separator}{self.name}" if self.name else self.suite
 
 
 class TestStatus(StrEnum):
@@ -71,6 +72,7 @@ class Problem:
     expected: str | None = None
     actual: str | None = None
     related: tuple[Location, ...] = ()
+    alternatives: tuple[str, ...] = ()  # the names that exist where a missing one was looked up
 
     @property
     def is_error(self) -> bool:
@@ -117,6 +119,7 @@ class Report:
     log: str = ""
     seconds: float = 0.0
     caveats: tuple[str, ...] = ()  # what the build could not cover
+    unloaded: frozenset[str] = frozenset()  # main sources that no test imported
     ran_tests: bool = True  # False for a check that only compiled
 
     @property

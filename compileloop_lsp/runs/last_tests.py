@@ -51,6 +51,7 @@ class LastTests:
 
 class _Digests:
     def __init__(self, snapshot: Snapshot, layout: Layout) -> None:
+        self._files = snapshot.files
         self._by_suite = {
             (
                 module.name,
@@ -63,4 +64,6 @@ class _Digests:
         }
 
     def of(self, test: TestId) -> str:
+        if test.suite in self._files:
+            return self._files[test.suite].digest
         return self._by_suite.get((test.module, test.suite.partition("$")[0]), "")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, permutations
 
+from compileloop_lsp.core.spelling import likeness_cost, overlap
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node, Symbol, Type
 from compileloop_lsp.java.rules import scope
@@ -10,7 +11,6 @@ from compileloop_lsp.java.rules.conversions import convert
 from compileloop_lsp.java.rules.rule import INAPPLICABLE, MISMATCH, Fix, rule
 from compileloop_lsp.java.rules.scope import STRING, fits
 from compileloop_lsp.java.rules.site import CALLS, Site
-from compileloop_lsp.java.rules.spelling import likeness_cost, overlap
 
 _BAD_CALL = (*INAPPLICABLE, *MISMATCH)
 _MOST_TO_PERMUTE = 6

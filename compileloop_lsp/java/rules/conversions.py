@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from compileloop_lsp.core.patch import Edit
+from compileloop_lsp.core.spelling import overlap
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node, Type
 from compileloop_lsp.java.rules import scope
 from compileloop_lsp.java.rules.rule import Fix
 from compileloop_lsp.java.rules.scope import BOXES, NUMBERS, STRING, element_of, fits, unboxed
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import overlap
 from compileloop_lsp.java.rules.spot import Spot
 
 OPTIONALS = (

@@ -8,8 +8,8 @@ from posixpath import commonprefix
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.spelling import words_of
 from compileloop_lsp.java.lexer import Token, scan, spellings
-from compileloop_lsp.java.rules.spelling import words_of
 
 _SAMPLE_CHARACTERS = 300_000
 _ORDER = 3

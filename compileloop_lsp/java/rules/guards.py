@@ -5,11 +5,11 @@ from collections import Counter
 
 from compileloop_lsp.core.patch import Edit, FileChange, changed_ranges
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.spelling import typo_cost
 from compileloop_lsp.core.text import Lines, split_lines
 from compileloop_lsp.java.lexer import scan, spellings
 from compileloop_lsp.java.rules.rule import Fix
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import typo_cost
 
 _DECLARATIONS = ("Members", "TypeDecls")
 _ASSERTIONS = ("assert", "verify", "expect", "fail")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from compileloop_lsp.core.spelling import typo_cost
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Importable
 from compileloop_lsp.java.rules.rule import UNRESOLVED, Fix, rule
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import typo_cost
 
 # Classes whose static members are commonly imported. Those that the project imports from count too.
 STATIC_HOSTS = (

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from compileloop_lsp.core.patch import Edit
+from compileloop_lsp.core.spelling import likeness_cost
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node, Type
 from compileloop_lsp.java.rules import scope
@@ -17,7 +18,6 @@ from compileloop_lsp.java.rules.conversions import (
 from compileloop_lsp.java.rules.rule import BAD_OPERANDS, INAPPLICABLE, MISMATCH, UNRESOLVED, Fix, rule
 from compileloop_lsp.java.rules.scope import BOXES, NUMBERS, STRING, element_of, unboxed
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import likeness_cost
 
 
 def _found_and_wanted(site: Site) -> tuple[Type, Type] | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from compileloop_lsp.core.patch import Edit
+from compileloop_lsp.core.spelling import likeness_cost, typo_cost
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import Node, Symbol
 from compileloop_lsp.java.lexer import PRIMITIVES
@@ -10,7 +11,6 @@ from compileloop_lsp.java.rules import scope
 from compileloop_lsp.java.rules.imports import import_cost, named
 from compileloop_lsp.java.rules.rule import INAPPLICABLE, UNRESOLVED, Fix, rule
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import likeness_cost, typo_cost
 
 BAD_NAME = (*UNRESOLVED, "enum.label.must.be")
 _TYPE_ROLES = ("Type", "ReturnType", "TypeArguments", "Throws", "Identifier", "TypeAlternatives", "Bounds")

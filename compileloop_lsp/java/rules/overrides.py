@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from compileloop_lsp.core.patch import Edit
+from compileloop_lsp.core.spelling import likeness_cost, typo_cost
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.facts import CLASS_KINDS, Node, Symbol
 from compileloop_lsp.java.lexer import spellings
@@ -10,7 +11,6 @@ from compileloop_lsp.java.rules.mismatches import retype
 from compileloop_lsp.java.rules.modifiers import wider_visibilities
 from compileloop_lsp.java.rules.rule import Fix, rule
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import likeness_cost, typo_cost
 
 _NO_OVERRIDE = (
     "does.not.override.abstract",

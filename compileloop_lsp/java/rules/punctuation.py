@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.report import Stage
+from compileloop_lsp.core.spelling import typo_cost
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.lexer import KEYWORDS, MODIFIERS
 from compileloop_lsp.java.rules.rule import Fix, rule
-from compileloop_lsp.java.rules.spelling import typo_cost
 from compileloop_lsp.java.rules.spot import Spot
 
 _MISSING = {

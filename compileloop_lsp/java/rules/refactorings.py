@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from compileloop_lsp.core.spelling import overlap, words_of
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.java.lexer import spellings
 from compileloop_lsp.java.rules.imports import import_cost, named
@@ -16,7 +17,6 @@ from compileloop_lsp.java.rules.names import (
 )
 from compileloop_lsp.java.rules.rule import UNRESOLVED, Fix, rule
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import overlap, words_of
 
 _GUESS = "`{old}` does not exist. That `{new}` took its place is inferred from its type and its lack of other uses."
 

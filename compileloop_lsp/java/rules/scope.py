@@ -6,9 +6,9 @@ These are estimates that only choose what to try: the compiler judges every fix.
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from compileloop_lsp.core.spelling import overlap
 from compileloop_lsp.java.facts import CLASS_KINDS, Node, Symbol, Type
 from compileloop_lsp.java.rules.site import Site
-from compileloop_lsp.java.rules.spelling import overlap
 
 BOXES = {
     "boolean": "Boolean",

@@ -19,6 +19,7 @@ class Evidence:
     fixed: int
     baseline: str  # what the tests were compared with: "current", "earlier" or "none"
     seconds: float
+    reused: tuple[str, ...] = ()  # passed an earlier build of the same inputs
 
 
 def evidence_of(after: Report, patch: Patch, known: KnownTests) -> Evidence:
@@ -50,16 +51,25 @@ def evidence_of(after: Report, patch: Patch, known: KnownTests) -> Evidence:
     else:
         head = f"{after.tool} got past the problem, but the build still fails"
     return Evidence(
-        "; ".join([", ".join([head, *details]), *_untested(after, patch), *after.caveats]),
+        "; ".join([", ".join([head, *details]), *_reuse(after), *_untested(after, patch), *after.caveats]),
         after.command,
-        tuple(name for name, phase in after.phases.items() if phase is Phase.DONE),
+        tuple(
+            name for name, phase in after.phases.items() if phase is Phase.DONE and name not in after.reused
+        ),
         passed,
         failed,
         skipped,
         len(changes.fixed),
         "current" if known.current else "earlier" if known.earlier else "none",
         round(after.seconds, 2),
+        tuple(sorted(after.reused)),
     )
+
+
+def _reuse(after: Report) -> list[str]:
+    modules = plural(len(after.reused), "unchanged module")
+    tests = plural(sum(test.module in after.reused for test in after.tests), "test")
+    return [f"{modules} with {tests} passed in an earlier build"] if after.reused else []
 
 
 def _untested(after: Report, patch: Patch) -> list[str]:

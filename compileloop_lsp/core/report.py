@@ -120,7 +120,8 @@ class Report:
     seconds: float = 0.0
     caveats: tuple[str, ...] = ()  # what the build could not cover
     unloaded: frozenset[str] = frozenset()  # main sources that no test imported
-    ran_tests: bool = True  # False for a check that only compiled
+    ran_tests: bool = True  # False for a check that only compiled, all modules or some
+    reused: frozenset[str] = frozenset()  # modules whose result is an earlier build's, of the same inputs
 
     @property
     def errors(self) -> list[Problem]:
@@ -131,7 +132,8 @@ class Report:
         """The result on one line."""
         passed, failed = self.count(TestStatus.PASSED, TestStatus.FLAKY), self.count(TestStatus.FAILED)
         if self.outcome is Outcome.PASSED and not self.ran_tests:
-            return f"{self.tool} compiled the project; tests were not run"
+            ran = f"{plural(passed, 'test')} passed, and the others" if passed else "tests"
+            return f"{self.tool} compiled the project; {ran} were not run"
         if self.outcome is Outcome.PASSED:
             return (
                 f"{self.tool} passed: {plural(passed, 'test')}"

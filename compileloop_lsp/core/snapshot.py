@@ -72,12 +72,11 @@ class Snapshot:
         return replace(self, files=files)
 
     def paths_differing_from(self, other: "Snapshot") -> list[str]:
-        def digest(snapshot: Snapshot, path: str) -> str | None:
-            file = snapshot.files.get(path)
-            return file.digest if file else None
-
-        paths = self.files.keys() | other.files.keys()
-        return sorted(path for path in paths if digest(self, path) != digest(other, path))
+        theirs = other.files
+        # This runs at every keystroke, and nearly all files are the very same objects.
+        suspects = [path for path, file in self.files.items() if file is not theirs.get(path)]
+        changed = [p for p in suspects if p not in theirs or theirs[p].digest != self.files[p].digest]
+        return sorted([*changed, *(theirs.keys() - self.files.keys())])
 
     def _encode(self, path: str, text: str) -> bytes:
         encoding = self.encoding(path)

@@ -34,7 +34,7 @@ class Session:
         self._current: Snapshot | None = None
         self._problems: list[Problem] | None = None
         self._prepared_id: str | None = None
-        self._typing, self._preparing, self._idle = Slot(), Slot(), Slot()
+        self._typing, self._following, self._preparing, self._idle = Slot(), Slot(), Slot(), Slot()
         self.may_prepare = True
 
     @property
@@ -77,6 +77,8 @@ class Session:
         """An older result never replaces a newer one: the warm compiler looks at any later edits first."""
         self.built = built
         await self._check_quickly()
+        if built and self._checks_while_typing and built.snapshot.id == self.current.id:
+            self._following.run(lambda: self.project.follow(built))
 
     def request(self, focus: Problem | None) -> Request:
         """A repair of the current text. Errors that we know of already need no build to find."""
@@ -95,15 +97,18 @@ class Session:
         self._idle.run(self.project.aclose, after=_IDLE_SECONDS)
 
     async def close(self) -> None:
-        for slot in (self._typing, self._preparing, self._idle):
+        for slot in (self._typing, self._following, self._preparing, self._idle):
             await slot.close()
         await self.project.aclose()
         self._publisher.publish(self.root, [], self.disk)
 
+    @property
+    def _checks_while_typing(self) -> bool:
+        return self.project.settings.check_while_typing and self.project.settings.build_mode != "off"
+
     async def _check_quickly(self) -> None:
-        snapshot, built, settings = self.current, self.built, self.project.settings
-        typed = None
-        if built and settings.check_while_typing and settings.build_mode != "off":
+        snapshot, built, typed = self.current, self.built, None
+        if built and self._checks_while_typing:
             with suppress(CompileLoopError):
                 typed = await self.project.compile(snapshot, built)
         if snapshot.id != self.current.id or built is not self.built:

@@ -53,7 +53,10 @@ class MavenToolchain:
 
     @property
     def tests_are_slow(self) -> bool:
-        return self._maven.tests_are_slow
+        return self._maven.times.are_slow()
+
+    def forget(self) -> None:
+        self._maven.forget()
 
     async def warm_up(self) -> None:
         await self._compiler.start()

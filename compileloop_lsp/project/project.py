@@ -99,6 +99,7 @@ class Project:
         """The real build of the user's own code."""
         if fresh:
             self._builds.forget()
+            self._tools.forget()
         report = await self._builds.check(snapshot, tests, progress)
         if report.outcome is Outcome.TIMED_OUT:
             return report
@@ -127,6 +128,11 @@ class Project:
         log = "Found by the warm compiler, without a build:\n"
         report = Report(snapshot, outcome, problems, layout=built.layout, tool="javac", ran_tests=False)
         return replace(report, log=log + "".join(f"{report.describe(error)}\n" for error in report.errors))
+
+    async def follow(self, built: Report) -> None:
+        """Have the warm compiler read what was built, so that the next keystroke need not wait for that."""
+        if not any(error.category is Category.DEPENDENCY for error in built.errors):
+            await self._tools.compile(built.snapshot, built.layout)
 
     async def locate(self, report: Report) -> Report:
         """`report` with the suspect lines of its failing tests."""

@@ -37,6 +37,9 @@ class Toolchain(Checker, Screen, Protocol):
     @property
     def tests_are_slow(self) -> bool: ...
 
+    def forget(self) -> None:
+        """Have the next build reuse nothing of earlier ones."""
+
     async def warm_up(self) -> None:
         """Start what a repair will need, while the build runs."""
 

@@ -2,24 +2,26 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from compileloop_lsp.build.maven.events import Events, Step
 from compileloop_lsp.build.maven.launcher import JvmOptions, command_line, find_maven, log_file
 from compileloop_lsp.build.maven.poms import caveats
 from compileloop_lsp.build.maven.reading import Run, read_report
+from compileloop_lsp.build.maven.reuse import KeptResults
+from compileloop_lsp.build.maven.test_times import TestTimes
 from compileloop_lsp.build.mirror import scratch_folder, slot_of
 from compileloop_lsp.build.output import MAX_LOG_BYTES, Output
 from compileloop_lsp.build.places import Places
 from compileloop_lsp.core.protocols import Command, Executor, Mirrors, Process, Tests
-from compileloop_lsp.core.report import Phase, Report
+from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 
-QUICK_TEST_SECONDS = 30
 _POLL_SECONDS = 0.1
 _STACK_DUMP_SECONDS = 10
 _DOING = {"compile": "compiling", "testCompile": "compiling tests", "test": "running tests"}
@@ -38,9 +40,8 @@ class MavenChecker:
     time_limit: Callable[[], float]
     goal: str = "test"
     arguments: Sequence[str] = ()
-    quick_seconds: float = QUICK_TEST_SECONDS
-    tests_are_slow: bool = False
-    _tests_were_brief: bool = False  # so that a run which is not, hangs
+    times: TestTimes = field(default_factory=TestTimes)
+    results: KeptResults = field(default_factory=KeptResults)
 
     async def check(
         self,
@@ -48,12 +49,39 @@ class MavenChecker:
         tests: Tests = Tests.ALL,
         progress: Callable[[str], None] = lambda step: None,
     ) -> Report:
-        if tests is Tests.QUICK and not self.tests_are_slow:
+        tested = self.results.valid_for(snapshot, tested=True)
+        if tests is Tests.ALL:
+            return await self._build_all_but(tested, snapshot, tests, progress)
+        compiled = self.results.valid_for(snapshot, tested=False)
+        # All tests that have not run yet if they are quick, else those that the last change bears on.
+        quick = [kept for kept in (tested, compiled) if not self.times.are_slow(without=kept.modules)]
+        if tests is Tests.QUICK and quick:
             with suppress(_TestsAreSlow):
-                return await self._build(snapshot, tests, progress)
-        return await self._build(snapshot, Tests.ALL if tests is Tests.ALL else Tests.NONE, progress)
+                return await self._build_all_but(quick[0], snapshot, tests, progress)
+        return await self._build_all_but(compiled, snapshot, Tests.NONE, progress)
 
-    async def _build(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+    def forget(self) -> None:
+        self.results = KeptResults()
+
+    async def _build_all_but(
+        self, kept: KeptResults, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]
+    ) -> Report:
+        report = await self._build(snapshot, tests, kept.selection, progress)
+        if (
+            kept.modules
+            and report.outcome is Outcome.FAILED
+            and not all(e.is_repairable for e in report.errors)
+        ):
+            # A plugin may have missed the modules that were left out.
+            return await self._build_all_but(KeptResults(), snapshot, tests, progress)
+        results = kept.joined_with(report)
+        if report.outcome is not Outcome.TIMED_OUT:
+            self.results = results
+        return results.report
+
+    async def _build(
+        self, snapshot: Snapshot, tests: Tests, selection: Sequence[str], progress: Callable[[str], None]
+    ) -> Report:
         started = time.monotonic()
         jdk = await find_jdk()
         async with self.mirrors.checkout(snapshot) as root:
@@ -66,7 +94,7 @@ class MavenChecker:
                 "COMPILELOOP_OUTPUT": str(scratch),
                 "COMPILELOOP_MIRROR": str(slot_of(root)),
             }
-            arguments = command_line(maven, listener, self.arguments, goal)
+            arguments = command_line(maven, listener, (*self.arguments, *selection), goal)
             command = Command(arguments, root, environment, background=tests is not Tests.ALL)
             run = None
             try:
@@ -76,7 +104,7 @@ class MavenChecker:
             report = await asyncio.to_thread(read_report, run, Places(snapshot, root, self.root))
         return replace(
             report,
-            command=(Path(maven[-1]).name, *self.arguments, goal),
+            command=(Path(maven[-1]).name, *self.arguments, *selection, goal),
             caveats=await asyncio.to_thread(caveats, self.root),
             seconds=time.monotonic() - started,
             # A build that stops at a compile error is the same with or without its tests.
@@ -108,7 +136,8 @@ class MavenChecker:
                 output.add(stream.read(MAX_LOG_BYTES))
         cut_short = status is None and time.monotonic() - started < limit
         limit_text = (
-            f"{self.quick_seconds:g} s, far later than the tests used to end. If they only need longer, check now."
+            f"{self.times.quick_seconds:g} s, far later than the tests used to end. "
+            "If they only need longer, check now."
             if cut_short
             else f"the build's time limit of {limit:g} s. If it only needs longer, raise --timeout."
         )
@@ -120,7 +149,7 @@ class MavenChecker:
         """Maven's exit status, or None when time runs out."""
         exited = asyncio.ensure_future(process.wait())
         now = started = time.monotonic()
-        testing_seconds, shown = 0.0, None
+        testing, shown = defaultdict[str, float](float), None
         try:
             while not exited.done() and now - started < limit:
                 await asyncio.wait([exited], timeout=_POLL_SECONDS)
@@ -131,15 +160,14 @@ class MavenChecker:
                     shown = step
                     progress(_doing(step, events))
                 if step and step.kind == "test":
-                    testing_seconds += now - before
-                if tests is Tests.QUICK and testing_seconds > self.quick_seconds:
-                    if self._tests_were_brief:
+                    testing[step.module] += now - before
+                if tests is Tests.QUICK and sum(testing.values()) > self.times.quick_seconds:
+                    if self.times.were_brief(testing.keys()):
                         break
-                    self.tests_are_slow = True
+                    self.times.record(testing, cut_short=testing.keys() - events.succeeded)
                     raise _TestsAreSlow
-            if testing_seconds and exited.done():
-                self.tests_are_slow = testing_seconds > self.quick_seconds
-                self._tests_were_brief = testing_seconds < self.quick_seconds / 4
+            if exited.done():
+                self.times.record(testing)
             return exited.result() if exited.done() else None
         finally:
             exited.cancel()

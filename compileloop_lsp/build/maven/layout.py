@@ -21,6 +21,8 @@ def read_layout(modules: Mapping[str, ModuleFacts], places: Places) -> Layout:
     upstream: dict[str, set[str]] = {}
     for name in order:
         upstream[name] = {*needs[name], *(far for near in needs[name] for far in upstream.get(near, ()))}
+    # The same order after every build, whichever modules it resolved: the warm compiler starts afresh on a change.
+    order = sorted(modules, key=lambda name: len(upstream[name]))
     return Layout(
         tuple(
             _module(

@@ -116,6 +116,7 @@ final class Modules {
     private Set<String> needs(Ref project) {
         Set<String> needs = new LinkedHashSet<>();
         project.list("Dependencies").forEach(dependency -> needs.add(name(dependency)));
+        project.list("Artifacts").forEach(artifact -> needs.add(name(artifact))); // also by way of a library
         project.list("BuildPlugins").forEach(plugin -> needs.add(name(plugin)));
         needs.retainAll(names);
         return needs;

@@ -56,7 +56,7 @@ def test_the_broken_example_is_repaired_and_the_printed_command_applies_the_patc
     folder = Path(stored["run_dir"])
     assert {file.relative_to(folder).as_posix() for file in folder.rglob("*.*")} == {
         *("baseline.log", "report.json", "report.md", "fix.patch"),
-        *("attempt-1/normalised.diff", "attempt-1/policy.txt", "attempt-1/verification.log"),
+        *(f"attempt-1/{name}" for name in ("normalised.diff", "policy.txt", "rules.txt", "verification.log")),
     }
     assert sys.platform == "win32" or folder.stat().st_mode & 0o077 == 0
 

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -62,12 +63,12 @@ final class Workspace {
         settleEdits();
         List<Finding> findings = new ArrayList<>();
         for (SourceSet set : sets.values()) {
-            set.unparsable.forEach(unit -> findings.addAll(unit.outline.syntaxErrors));
+            byPath(set.unparsable).forEach(unit -> findings.addAll(unit.outline.syntaxErrors));
             if (set.visible().stream().anyMatch(other -> !other.unparsable.isEmpty())) continue;
             // Without its classes, what processors add to a set is invisible to the others.
             if (set.upstream.stream().anyMatch(other -> other.processors != null && !hasAllClasses(other))) continue;
             compileDirty(set);
-            set.withFindings.forEach(unit -> findings.addAll(unit.findings));
+            byPath(set.withFindings).forEach(unit -> findings.addAll(unit.findings));
         }
         return json(findings);
     }
@@ -182,6 +183,11 @@ final class Workspace {
             }
         }
         set.dirty.clear();
+    }
+
+    /** So that the first error does not depend on the order of earlier edits. */
+    private static List<Unit> byPath(Set<Unit> units) {
+        return units.stream().sorted(Comparator.comparing(Unit::path)).toList();
     }
 
     private static void remember(Unit unit, Compilation compilation) {

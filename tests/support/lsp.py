@@ -52,6 +52,7 @@ class FakeEditor:
             types.WINDOW_SHOW_MESSAGE_REQUEST: self._question,
             types.WINDOW_SHOW_DOCUMENT: self._show,
             types.WINDOW_WORK_DONE_PROGRESS_CREATE: lambda params: None,
+            types.CLIENT_REGISTER_CAPABILITY: lambda params: None,
             types.PROGRESS: lambda params: self.progress.setdefault(params.token, []).append(params.value),
             types.WORKSPACE_CONFIGURATION: lambda params: [self.settings for _ in params.items],
             types.WORKSPACE_APPLY_EDIT: self._apply_edit,
@@ -209,6 +210,7 @@ async def editor_on(
     result = await editor.client.initialize_session(
         types.InitializeParams(
             capabilities=declared,
+            root_uri=from_fs_path(str(root)),
             workspace_folders=[types.WorkspaceFolder(uri=from_fs_path(str(root)), name=root.name)],
             initialization_options={"trusted": trusted},
         )

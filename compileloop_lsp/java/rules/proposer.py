@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.compare import compare, is_same
@@ -29,10 +30,25 @@ class RuleProposer:
 
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
+        self._last: tuple[object, list[Candidate]] = None, []
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
         if task.target.category is not Category.COMPILE:
             return
+        # The click on a prepared repair asks the same question again.
+        question = task.snapshot, task.target, task.leave, task.allow_test_changes, task.previous
+        key = [part.id if isinstance(part, Snapshot) else part for part in question]
+        answered = self._last[1] if self._last[0] == key else []
+        self._last = key, answered
+        for candidate in answered.copy():
+            yield candidate
+        async with aclosing(self._search(task)) as candidates:
+            async for candidate in candidates:
+                if candidate not in answered:
+                    answered.append(candidate)
+                    yield candidate
+
+    async def _search(self, task: Task) -> AsyncGenerator[Candidate, None]:
         task.progress("Trying built-in repairs")
         try:
             problems = await self._compiler.compile(task.snapshot, task.report.layout)

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from compileloop_lsp.core.snapshot import File, Snapshot
+from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
+
+_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n"
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,7 @@ class Repository:
         (own / "objects" / "info").mkdir(parents=True)
         (own / "objects" / "info" / "alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
         # Not the user's config: its core.worktree would point a build's Git at their files.
-        (own / "config").write_text(
-            "[core]\n\trepositoryformatversion = 0\n\tbare = false\n", encoding="ascii"
-        )
+        (own / "config").write_text(_CONFIG, encoding="ascii")
         (own / "refs").mkdir()
         if (common / "refs").is_dir():
             shutil.copytree(
@@ -50,10 +50,35 @@ class Repository:
             if file.is_file():
                 shutil.copyfile(file, own / file.name)
 
+    def give_to(self, copy_root: Path, store: Path) -> None:
+        """Give a copy a repository that holds the current commit alone. `store` keeps it for the next copy."""
+        at = _git(self.git_folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        clone = store / digest_of(at)[:16]
+        if at and not clone.is_dir():
+            shutil.rmtree(store, ignore_errors=True)
+            unfinished = store / "unfinished"
+            shallow = (
+                "--bare",
+                "--depth=1",
+                "--template=",
+                self.git_folder.resolve().as_uri(),
+                str(unfinished),
+            )
+            _git(self.git_folder, "clone", *shallow)
+            if _git(unfinished, f"--git-dir={unfinished}", "rev-parse", "--verify", "HEAD^{tree}"):
+                (unfinished / "config").write_text(_CONFIG, encoding="ascii")
+                unfinished.rename(clone)
+            else:
+                clone.mkdir(parents=True)  # too large to clone in good time: builds go without
+        if (clone / "HEAD").is_file():
+            own = shutil.copytree(clone, [copy_root, *copy_root.parents][self.depth] / ".git")
+            if (self.git_folder / "index").is_file():
+                shutil.copyfile(self.git_folder / "index", own / "index")
+
 
 def committed(root: Path, snapshot: Snapshot, suffix: str) -> Snapshot | None:
     """`snapshot` with its sources as Git's HEAD has them, or None outside a repository."""
-    listing = _git(root, "ls-tree", "-r", "-z", "HEAD")
+    listing = Repository.around(root) and _git(root, "ls-tree", "-r", "-z", "HEAD")
     if not listing:
         return None
     rows = (row.partition(b"\t") for row in listing.split(b"\0"))
@@ -74,7 +99,7 @@ def committed(root: Path, snapshot: Snapshot, suffix: str) -> Snapshot | None:
 
 def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
     git = shutil.which("git")
-    if not git or not Repository.around(root):
+    if not git:
         return b""
     try:
         return subprocess.run(

@@ -1,6 +1,5 @@
 """Private copies of a project, in which builds run."""
 
-import asyncio
 import itertools
 import json
 import os
@@ -20,6 +19,7 @@ from compileloop_lsp.build.tree import signature
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, project_key
+from compileloop_lsp.system.shield import in_thread
 
 _KEPT_FOR_SECONDS = 14 * 24 * 3600
 _KEPT_AT_MOST = 40
@@ -28,8 +28,10 @@ _KEPT_AT_MOST = 40
 class MirrorPool:
     """Hands out numbered slots under a file lock, so that editors and command lines can share a project."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, travels: bool = False) -> None:
+        """A copy that `travels` is built on another disk, so it can borrow nothing from this one."""
         self._root = root
+        self._travels = travels
         self._pruned = False
 
     @asynccontextmanager
@@ -37,7 +39,7 @@ class MirrorPool:
         """The root of a copy that holds exactly `snapshot`, and so no output of an earlier build."""
         slot, lock = self._claim()
         try:
-            yield await _to_the_end(lambda: self._fill(slot, snapshot))
+            yield await in_thread(lambda: self._fill(slot, snapshot))
         finally:
             lock.release()
 
@@ -58,7 +60,9 @@ class MirrorPool:
         root = top.joinpath(*names)
         try:
             _sync(slot, root, snapshot)
-            if repository:
+            if repository and self._travels:
+                repository.give_to(root, slot / "commit")
+            elif repository:
                 repository.lend_to(root)
         except OSError as error:
             raise cannot_write(slot, error) from error
@@ -82,6 +86,11 @@ def scratch_folder(root: Path) -> Path:
 def slot_of(root: Path) -> Path:
     mirrors = cache_folder() / "mirrors"
     return mirrors / root.relative_to(mirrors).parts[0]
+
+
+def top_of(root: Path) -> Path:
+    """The folder that holds the copy at `root`, with all that came along from around the project."""
+    return slot_of(root) / "copy"
 
 
 def remove(path: Path) -> None:
@@ -181,14 +190,3 @@ def _prune(mirrors: Path) -> None:
                     remove(slot)
                 finally:
                     lock.release()
-
-
-async def _to_the_end(work: Callable[[], Path]) -> Path:
-    """Run `work` in a thread. A thread cannot be cancelled, and the slot is ours until it has ended."""
-    running = asyncio.ensure_future(asyncio.to_thread(work))
-    try:
-        return await asyncio.shield(running)
-    finally:
-        while not running.done():
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([running])

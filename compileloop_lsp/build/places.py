@@ -1,6 +1,7 @@
 """Maps places in a built copy back to the snapshot."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable
 from functools import cached_property
@@ -15,14 +16,18 @@ _TOKEN = re.compile(r"\.?[\w$]+|\S")
 
 
 class Places:
-    def __init__(self, snapshot: Snapshot, copy_root: Path, user_root: Path) -> None:
+    def __init__(self, snapshot: Snapshot, copy_root: Path, user_root: Path, built_root: str = "") -> None:
+        """`built_root` is the copy's root as the build saw it, if that is another path."""
         self.snapshot = snapshot
         self.copy_root = copy_root
         self._user_root = user_root
+        self._built_root = built_root or str(copy_root)
         self._built: dict[str, tuple[Lines, FileChange]] = {}
 
     def path(self, location: str) -> str:
         """The snapshot path of a file or folder that the build names."""
+        if self._built_root != str(self.copy_root) and location.startswith(("/", os.sep)):
+            location = posixpath.relpath(location.replace(os.sep, "/"), self._built_root)
         location = re.sub(r"^/(?=[A-Za-z]:)", "", location)  # javac on Windows prints /C:/…
         try:
             relative = Path(os.path.relpath(self.copy_root / location, self.copy_root)).as_posix()
@@ -52,7 +57,7 @@ class Places:
 
     def in_user_terms(self, text: str) -> str:
         """`text` with the copy's location replaced by the project's."""
-        return text.replace(str(self.copy_root), str(self._user_root))
+        return text.replace(self._built_root, str(self._user_root))
 
     def _span(self, path: str, find: Callable[[Lines], Span]) -> Span:
         # A formatter in the build may have rewritten the file, and line numbers refer to that.

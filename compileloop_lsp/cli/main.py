@@ -68,6 +68,10 @@ def test(
     goal: flag.Goal = None,
     maven_args: flag.MavenArgs = None,
     executor: flag.Executor = None,
+    image: flag.Image = None,
+    memory: flag.Memory = None,
+    cpus: flag.Cpus = None,
+    network: flag.Network = None,
 ) -> NoReturn:
     """Build and test a copy of the project, and list its problems."""
     project = open_project(folder, **_settings(context))
@@ -97,6 +101,10 @@ def repair(
     goal: flag.Goal = None,
     maven_args: flag.MavenArgs = None,
     executor: flag.Executor = None,
+    image: flag.Image = None,
+    memory: flag.Memory = None,
+    cpus: flag.Cpus = None,
+    network: flag.Network = None,
     no_builtin: flag.NoBuiltin = None,
     allow_test_changes: flag.AllowTestChanges = None,
     search_timeout: flag.SearchTimeout = None,
@@ -164,6 +172,10 @@ def doctor(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Also check this project.")] = None,
     as_json: flag.Json = False,
     executor: flag.Executor = None,
+    image: flag.Image = None,
+    memory: flag.Memory = None,
+    cpus: flag.Cpus = None,
+    network: flag.Network = None,
     model: flag.Model = None,
     provider: flag.Provider = None,
     ollama_url: flag.OllamaUrl = None,
@@ -171,7 +183,7 @@ def doctor(
     api_key_env: flag.ApiKeyEnv = None,
     api_key: flag.ApiKey = None,
 ) -> NoReturn:
-    """Check the JDK, Maven and the model, and say how to mend what is missing."""
+    """Check the JDK, Maven, the model and the container engine, and say how to mend what is missing."""
     findings = _run(examine(folder and project_root(folder), _settings(context)))
     ready = all(finding.ok for finding in findings if finding.required)
     if as_json:

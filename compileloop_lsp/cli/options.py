@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_BUILD, _REPAIR, _MODEL = "Build", "Repair", "Model"
+_BUILD, _CONTAINER, _REPAIR, _MODEL = "Build", "Container", "Repair", "Model"
 
 
 def _option(name: str, metavar: str | None, panel: str, text: str) -> object:
@@ -20,7 +20,19 @@ Goal = Annotated[str | None, _option("--goal", "GOAL", _BUILD, "test (default), 
 MavenArgs = Annotated[
     list[str] | None, _option("--maven-arg", "ARG", _BUILD, "An argument for Maven, such as -o. Repeatable.")
 ]
-Executor = Annotated[str | None, _option("--executor", "NAME", _BUILD, "Where builds run: host.")]
+Executor = Annotated[
+    str | None, _option("--executor", "NAME", _BUILD, "Where builds run: host (default), docker or podman.")
+]
+
+Image = Annotated[
+    str | None,
+    _option("--image", "NAME", _CONTAINER, "An image with the project's tools. Default: Maven's own."),
+]
+Memory = Annotated[str | None, _option("--memory", "SIZE", _CONTAINER, "Such as 512m. Default: 4g.")]
+Cpus = Annotated[float | None, _option("--cpus", "N", _CONTAINER, "Default: 4, or all that the engine has.")]
+Network = Annotated[
+    bool | None, _option("--network/--no-network", None, _CONTAINER, "Let builds use the network (default).")
+]
 
 NoBuiltin = Annotated[bool | None, _option("--no-builtin", None, _REPAIR, "Use only the model.")]
 AllowTestChanges = Annotated[

@@ -78,4 +78,6 @@ def _untested(after: Report, patch: Patch) -> list[str]:
     reached = ran.union(*(module.upstream for module in after.layout.modules if module.name in ran))
     changed = {module.name for path in patch.paths if (module := after.layout.module_of(path))}
     modules = [f"no test ran in or after {name}" for name in sorted(changed - reached)]
-    return modules + [f"no test imports {path}" for path in patch.paths if path in after.unloaded] if ran else []
+    return (
+        modules + [f"no test imports {path}" for path in patch.paths if path in after.unloaded] if ran else []
+    )

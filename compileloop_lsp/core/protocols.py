@@ -53,6 +53,17 @@ class Mirrors(Protocol):
 
 
 @dataclass(frozen=True)
+class Files:
+    """What an executor must carry if its processes do not share our disk. All lie in the cache folder."""
+
+    given: tuple[Path, ...] = ()  # files and folders that the process needs
+    # What we read after it has ended: `folder / "*.xml"` is every such file that it wrote below `folder`.
+    results: tuple[Path, ...] = ()
+    journal: Path | None = None  # a file that it appends to, and that we read meanwhile
+    signal: Path | None = None  # an empty file that we may create meanwhile, and that it looks for
+
+
+@dataclass(frozen=True)
 class Command:
     arguments: tuple[str, ...]
     folder: Path
@@ -61,6 +72,7 @@ class Command:
     # Anything else gets an empty stdin, and its stderr joins its stdout.
     service: bool = False
     background: bool = False  # nobody asked for it, so it should yield to the user's own work
+    files: Files = Files()
 
 
 class Process(Protocol):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.protocols import Command, Executor, Process
+from compileloop_lsp.core.protocols import Command, Executor, Files, Process
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 
 _SOURCES = Path(__file__).parent / "jvm" / "compiler"
@@ -77,7 +77,7 @@ class Service:
     async def _live(self) -> None:
         reason = "it was stopped"
         try:
-            async with self._executor.start(await _command()) as process:
+            async with self._executor.start(await _command(self._executor)) as process:
                 helpers = [asyncio.create_task(job) for job in (self._write(process), self._listen(process))]
                 try:
                     await self._read(process)
@@ -124,10 +124,10 @@ class Service:
             self._last_words.append(line.decode(errors="replace").strip()[:300])
 
 
-async def _command() -> Command:
-    jdk = await find_jdk()
+async def _command(executor: Executor) -> Command:
+    jdk = await find_jdk(executor)
     packages = [f"jdk.compiler/com.sun.tools.javac.{package}=ALL-UNNAMED" for package in _PACKAGES]
     jar = await compiled_jar(jdk, _SOURCES, *(f"--add-exports={package}" for package in packages))
     opens = (f"--add-opens={package}" for package in packages)
     arguments = (jdk.tool("java"), *_JVM_FLAGS, *opens, "-cp", str(jar), "compileloop.compiler.Main")
-    return Command(arguments, jar.parent, service=True)
+    return Command(arguments, jar.parent, service=True, files=Files(given=(jar,)))

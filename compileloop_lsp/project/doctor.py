@@ -9,18 +9,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from compileloop_lsp.build.maven.contained import maven_in_image
 from compileloop_lsp.build.maven.launcher import find_maven
 from compileloop_lsp.build.maven.poms import find_projects
 from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError
-from compileloop_lsp.core.protocols import Command
+from compileloop_lsp.core.protocols import Command, Executor
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.project.executors import executor_for
 from compileloop_lsp.project.model_setup import describe_model
 from compileloop_lsp.project.settings import Settings, load_settings
+from compileloop_lsp.system.container import ContainerExecutor
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, state_folder
-from compileloop_lsp.system.host import HostExecutor, output_of
-from compileloop_lsp.system.jdk import find_jdk
+from compileloop_lsp.system.host import output_of
+from compileloop_lsp.system.jdk import IMAGE_SURVEY, find_jdk
 
 _OLDEST_MAVEN = (3, 8)
+_ENGINE = "Container engine"
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,18 @@ async def examine(
         findings = [Finding("Settings", True, True, "valid")]
     except CompileLoopError as error:
         settings, findings = Settings(), [_failed("Settings", error)]
-    checks = {"JDK": _jdk(), "Maven": _maven(root), "Storage": _storage()}
+    executor = executor_for(root, settings)
+    if isinstance(executor, ContainerExecutor):
+        engine = await _required(_ENGINE, _engine(executor))
+    else:
+        engine = _unused_engine()
+    tools = {"JDK": _jdk(executor), "Maven": _maven(root, executor)} if engine.ok else {}
+    checks = {**tools, "Storage": _storage()}
     if root:
         checks = {"Project": _project(root), **checks}
     findings += await asyncio.gather(*(_required(name, check) for name, check in checks.items()))
     ok, detail, remedy = await describe_model(settings)
-    return [*findings, Finding("Model", ok, False, detail, remedy), _container_engine()]
+    return [*findings, Finding("Model", ok, False, detail, remedy), engine]
 
 
 async def _required(name: str, check: Awaitable[str]) -> Finding:
@@ -70,20 +80,24 @@ async def _project(root: Path) -> str:
     return ", ".join(map(str, projects))
 
 
-async def _jdk() -> str:
-    jdk = await find_jdk()
-    return f"{jdk.version} in {jdk.home}"
+async def _jdk(executor: Executor) -> str:
+    jdk = await find_jdk(executor)
+    return f"{jdk.version} in {jdk.home}" + (" of the image" if jdk.image_id else "")
 
 
-async def _maven(root: Path | None) -> str:
+async def _maven(root: Path | None, executor: Executor) -> str:
     for folder in (root, *root.parents) if root else ():
         if (folder / ".mvn/wrapper/maven-wrapper.properties").is_file() and any(folder.glob("mvnw*")):
             return f"the project's wrapper in {folder}"
-    (maven,) = find_maven(Snapshot({}), Path())
     # Away from the project, whose .mvn folder could make Maven load its code.
-    status, output = await output_of(
-        HostExecutor(), Command((maven, "-B", "--version"), Path(Path(maven).anchor))
-    )
+    if isinstance(executor, ContainerExecutor):
+        (maven,) = await maven_in_image(executor, Snapshot({}), Path())
+        status, output = 0, await executor.about_image("mvn -B --version")
+    else:
+        (maven,) = find_maven(Snapshot({}), Path())
+        status, output = await output_of(
+            executor, Command((maven, "-B", "--version"), Path(Path(maven).anchor))
+        )
     version = re.search(r"Apache Maven (\d+)\.(\d+)[\w.-]*", output)
     if status != 0 or not version:
         raise InfrastructureError(f"{maven} does not start. It says: {output.strip()[:300]}")
@@ -101,9 +115,14 @@ async def _storage() -> str:
     return f"copies in {cache_folder()}, records in {state_folder()}"
 
 
-def _container_engine() -> Finding:
-    found = ", ".join(path for name in ("docker", "podman") if (path := shutil.which(name)))
-    detail = (
-        f"builds run on this machine ({found} is not used)" if found else "none; builds run on this machine"
-    )
-    return Finding("Container engine", True, False, detail)
+def _unused_engine() -> Finding:
+    found = [name for name in ("docker", "podman") if shutil.which(name)]
+    hint = f"; --executor {found[0]} moves them into a container" if found else ""
+    return Finding(_ENGINE, True, False, f"not used, so builds run on this machine{hint}")
+
+
+async def _engine(executor: ContainerExecutor) -> str:
+    facts = await executor.facts()
+    await executor.about_image(IMAGE_SURVEY)  # a real container, under the real limits
+    network = "on" if executor.limits.network else "off"
+    return f"{executor.engine.title} {facts.version} runs {executor.image}, with the network {network}"

@@ -32,6 +32,7 @@ class MavenToolchain:
             shop.time_limit,
             shop.settings.goal,
             shop.settings.maven_args,
+            container_settings=shop.settings.container_maven_settings,
         )
         self._compiler = Compiler(shop.executor, shop.note)
         self._rules = RuleProposer(self._compiler)

@@ -22,14 +22,15 @@ from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import Again, Source
 from compileloop_lsp.models import Provider
+from compileloop_lsp.project.executors import executor_for
 from compileloop_lsp.project.maven import MavenToolchain
-from compileloop_lsp.project.model_setup import model_proposer, secrets_of
+from compileloop_lsp.project.model_setup import model_proposer
 from compileloop_lsp.project.settings import Settings
 from compileloop_lsp.project.toolchain import Toolchain, Workshop
 from compileloop_lsp.runs.last_tests import LastTests
 from compileloop_lsp.runs.recorder import RepairRecorder, record_check
 from compileloop_lsp.runs.records import CheckResult, RepairResult
-from compileloop_lsp.system.host import HostExecutor
+from compileloop_lsp.system.container import ContainerExecutor
 
 DEFAULT_TIMEOUT = 300.0
 _SLOW_TESTS_TIMEOUT = 1800.0
@@ -59,9 +60,10 @@ class Project:
         note: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.root, self.settings = root, settings
-        executor = executor or HostExecutor(secrets_of(settings))
+        executor = executor or executor_for(root, settings)
+        mirrors = MirrorPool(root, travels=isinstance(executor, ContainerExecutor))
         self._tools: Toolchain = MavenToolchain(
-            Workshop(root, settings, executor, MirrorPool(root), self._time_limit, note)
+            Workshop(root, settings, executor, mirrors, self._time_limit, note)
         )
         self._model = model_proposer(settings, provider, executor, self._tools.mend)
         self._own_proposers = proposers

@@ -1,13 +1,14 @@
 """Settings, from flags or the editor, then the project's file, then the user's."""
 
 import difflib
+import math
 import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from compileloop_lsp.build.maven.launcher import check_arguments
 from compileloop_lsp.core.encoding import decode
@@ -18,6 +19,7 @@ from compileloop_lsp.system.folders import config_folder
 
 PROJECT_FILE = ".compileloop.toml"
 _FILE_VERSION = 1
+_LEAST_MEMORY = 64 * 1024**2
 
 
 def _not_a_boolean(value: object) -> object:
@@ -26,7 +28,8 @@ def _not_a_boolean(value: object) -> object:
     return value
 
 
-_Seconds = Annotated[float, BeforeValidator(_not_a_boolean), Field(gt=0, allow_inf_nan=False)]
+_Positive = Annotated[float, BeforeValidator(_not_a_boolean), Field(gt=0, allow_inf_nan=False)]
+_Seconds = _Positive
 _Count = Annotated[int, BeforeValidator(_not_a_boolean), Field(gt=0)]
 
 
@@ -36,7 +39,13 @@ class Settings(ModelSettings):
     timeout: _Seconds | None = None
     goal: Literal["test", "package", "verify"] = "test"
     maven_args: tuple[str, ...] = ()
-    executor: Literal["host"] = "host"
+    executor: Literal["host", "docker", "podman"] = "host"
+    image: str | None = None
+    memory: str = "4g"
+    cpus: Annotated[_Positive, Field(ge=0.01)] | None = None
+    network: bool = True
+    container_maven_settings: Path | None = None
+    keep_records_days: _Positive | None = None
     builtin: bool = True
     search_timeout: _Seconds = 60
     allow_test_changes: bool = False
@@ -59,6 +68,39 @@ class Settings(ModelSettings):
     def _stay_in_the_copy(cls, value: tuple[str, ...]) -> tuple[str, ...]:
         check_arguments(value)
         return value
+
+    @field_validator("image")
+    @classmethod
+    def _names_an_image(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"\w[\w.:/@-]*", value.strip(), re.ASCII):
+            raise ValueError("it should name an image, such as maven:3.9-eclipse-temurin-21")
+        return value and value.strip()
+
+    @field_validator("memory", mode="before")
+    @classmethod
+    def _is_a_size(cls, value: object) -> str:
+        if 0 < bytes_in(str(value)) < _LEAST_MEMORY:
+            raise ValueError(f"it should be {_LEAST_MEMORY >> 20}m or more")
+        return str(value)
+
+    @model_validator(mode="after")
+    def _isolation_needs_a_container(self) -> Self:
+        """Whoever asks for isolation must not get a build on the host without a word."""
+        asked = ["image", "memory", "cpus"] if "executor" not in self.model_fields_set else []
+        for name in ("network", *asked) if self.executor == "host" else ():
+            if getattr(self, name) != Settings.model_fields[name].default:
+                raise SettingsError(
+                    f"The setting {name} applies only to a container, and builds would run on this machine. "
+                    "Choose --executor docker or podman, or remove the setting."
+                )
+        return self
+
+
+def bytes_in(size: str) -> int:
+    found = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([mg])(?:i?b)?|0", size.strip().lower(), re.ASCII)
+    if not found:
+        raise ValueError("it should be a size such as 512m or 4g, or 0 for no limit")
+    return math.ceil(float(found[1]) * 1024 ** (2 if found[2] == "m" else 3)) if found[1] else 0
 
 
 # Whoever can commit to a project must not decide where its readers' code and keys go, or what may be edited.
@@ -134,8 +176,8 @@ def _normalised(values: Mapping[str, Any], where: str, *, ignore_unknown: bool) 
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
         if value is None or value == "":
             continue
-        if name == "no_builtin":  # these two are spelt as their flags are
-            name, value = "builtin", (not value if isinstance(value, bool) else None)
+        if name in ("no_builtin", "no_network"):  # these are spelt as their flags are
+            name, value = name.removeprefix("no_"), (not value if isinstance(value, bool) else None)
         elif name == "maven_arg":
             name = "maven_args"
         if name in Settings.model_fields:

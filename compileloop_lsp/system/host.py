@@ -23,7 +23,7 @@ _MARK = "COMPILELOOP_PROCESS"
 _OWNER = "COMPILELOOP_OWNER"  # our JVMs exit when this process is gone
 _SHORTEST_REAL_KEY = 12
 _NICENESS = 5
-_LONGEST_LINE = 256 * 1024 * 1024
+LONGEST_LINE = 256 * 1024 * 1024
 
 
 class HostExecutor:
@@ -43,7 +43,7 @@ class HostExecutor:
                 stdin=subprocess.PIPE if command.service else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if command.service else subprocess.STDOUT,
-                limit=_LONGEST_LINE,
+                limit=LONGEST_LINE,
                 start_new_session=sys.platform != "win32",
             )
         except OSError as error:
@@ -51,7 +51,7 @@ class HostExecutor:
         try:
             if command.background:
                 _lower_priority(process.pid)
-            yield _HostProcess(process)
+            yield ChildProcess(process)
         finally:
             _kill_tree(process, mark)  # before any await, so that a second cancellation cannot skip it
             await _close(process)
@@ -70,10 +70,14 @@ class HostExecutor:
         return environment
 
 
-class _HostProcess:
+class ChildProcess:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
         self.stdin, self.stdout, self.stderr = process.stdin, process.stdout, process.stderr
+
+    @property
+    def status(self) -> int | None:
+        return self._process.returncode
 
     async def wait(self) -> int:
         # asyncio's own wait() also waits for the pipes, which a leftover child can hold open for ever.

@@ -7,23 +7,32 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.protocols import Command
+from compileloop_lsp.core.protocols import Command, Executor, Files
 from compileloop_lsp.core.snapshot import digest_of
+from compileloop_lsp.system.container import ContainerExecutor
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
 from compileloop_lsp.system.host import HostExecutor, output_of
 
 _OLDEST = 17
 _REMEDY = f"Install a JDK {_OLDEST} or newer, and set JAVA_HOME to it or put its bin folder on the PATH."
+_IMAGE_REMEDY = f"Name an image with a JDK {_OLDEST} or newer with --image."
+IMAGE_SURVEY = """
+home=${JAVA_HOME:-$(dirname "$(dirname "$(readlink -f "$(command -v javac)")")")}
+[ -x "$home/bin/javac" ] && echo "JAVA_HOME=$home" && cat "$home/release"
+command -v mvn
+"""
 
 
 @dataclass(frozen=True)
 class Jdk:
     home: Path
     version: str
+    image_id: str = ""  # of the image that holds it, unless it is the host's
+    executor: Executor = field(default_factory=HostExecutor, repr=False, compare=False)
 
     @property
     def feature(self) -> int:
@@ -31,11 +40,15 @@ class Jdk:
         return int(re.findall(r"\d+", self.version.removeprefix("1."))[0])
 
     def tool(self, name: str) -> str:
+        if self.image_id:
+            return f"{self.home.as_posix()}/bin/{name}"
         return str(self.home / "bin" / (f"{name}.exe" if sys.platform == "win32" else name))
 
 
-async def find_jdk() -> Jdk:
+async def find_jdk(executor: Executor | None = None) -> Jdk:
     """The JDK that Maven will use: JAVA_HOME's, else that of `java` on the PATH."""
+    if isinstance(executor, ContainerExecutor):
+        return await _jdk_in_image(executor)
     home = Path(os.environ["JAVA_HOME"]) if os.environ.get("JAVA_HOME") else await _home_from_path()
     jdk = Jdk(home, _version(home))
     if not jdk.version or not Path(jdk.tool("javac")).is_file():
@@ -61,7 +74,8 @@ async def compiled_jar(jdk: Jdk, sources: Path, *options: str, stubs: Path | Non
             classes = Path(scratch, "classes")
             shutil.copytree(sources, classes, copy_function=shutil.copyfile)
             if stubs:
-                options = (*options, "-implicit:none", "-sourcepath", str(stubs))
+                shutil.copytree(stubs, Path(scratch, "stubs"), copy_function=shutil.copyfile)
+                options = (*options, "-implicit:none", "-sourcepath", "../stubs")
             await _compile(jdk, classes, options)
             await asyncio.to_thread(_pack, classes, Path(scratch, jar.name))
             if not jar.is_file():  # another process may have been quicker, and be using it
@@ -72,10 +86,11 @@ async def compiled_jar(jdk: Jdk, sources: Path, *options: str, stubs: Path | Non
 
 
 async def _compile(jdk: Jdk, folder: Path, options: tuple[str, ...]) -> None:
-    sources = (str(file.relative_to(folder)) for file in folder.rglob("*.java"))
+    sources = (file.relative_to(folder).as_posix() for file in folder.rglob("*.java"))
     fixed = ("-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-encoding", "UTF-8", "-proc:none", "-d", ".")
-    command = Command((jdk.tool("javac"), *fixed, *options, *sources), folder)
-    status, output = await output_of(HostExecutor(), command)
+    files = Files(given=(folder.parent,), results=(folder / "*.class",))
+    command = Command((jdk.tool("javac"), *fixed, *options, *sources), folder, files=files)
+    status, output = await output_of(jdk.executor, command)
     if status != 0:
         raise InfrastructureError(f"The JDK in {jdk.home} cannot compile our helper. {_REMEDY}\n{output}")
 
@@ -85,6 +100,17 @@ def _pack(folder: Path, jar: Path) -> None:
         for file in sorted(folder.rglob("*")):
             if file.is_file() and file.suffix != ".java":
                 archive.write(file, file.relative_to(folder).as_posix())
+
+
+async def _jdk_in_image(executor: ContainerExecutor) -> Jdk:
+    survey = await executor.about_image(IMAGE_SURVEY)
+    home = re.search(r"^JAVA_HOME=(.+)", survey, re.MULTILINE)
+    if not home or not _version_in(survey):
+        raise InfrastructureError(f"The image {executor.image} has no JDK. {_IMAGE_REMEDY}")
+    jdk = Jdk(Path(home[1]), _version_in(survey), (await executor.facts()).image_id, executor)
+    if jdk.feature < _OLDEST:
+        raise InfrastructureError(f"The JDK in {executor.image} is version {jdk.version}. {_IMAGE_REMEDY}")
+    return jdk
 
 
 async def _home_from_path() -> Path:
@@ -104,8 +130,11 @@ async def _home_from_path() -> Path:
 
 def _version(home: Path) -> str:
     try:
-        release = (home / "release").read_text(encoding="utf-8", errors="replace")
+        return _version_in((home / "release").read_text(encoding="utf-8", errors="replace"))
     except OSError:
         return ""
+
+
+def _version_in(release: str) -> str:
     found = re.search(r'^JAVA_VERSION="(\d[^"]*)"', release, re.MULTILINE)
     return found[1] if found else ""

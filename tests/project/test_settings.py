@@ -44,7 +44,8 @@ def test_a_settings_file_as_windows_saves_it(tmp_path, codec):
         "api-key",
         "api_key_env",
         "allow-test-changes",
-        "executor",
+        *("executor", "image", "memory", "cpus", "network", "no-network", "container-maven-settings"),
+        "keep-records-days",
         "response-file",
     ],
 )

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from compileloop_lsp.build.maven.contained import contained, maven_in_image
 from compileloop_lsp.build.maven.events import Events, Step
 from compileloop_lsp.build.maven.launcher import JvmOptions, command_line, find_maven, log_file
 from compileloop_lsp.build.maven.poms import caveats
@@ -20,6 +21,7 @@ from compileloop_lsp.build.places import Places
 from compileloop_lsp.core.protocols import Command, Executor, Mirrors, Process, Tests
 from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.system.container import ContainerExecutor, seen_by
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 
 _POLL_SECONDS = 0.1
@@ -42,6 +44,7 @@ class MavenChecker:
     arguments: Sequence[str] = ()
     times: TestTimes = field(default_factory=TestTimes)
     results: KeptResults = field(default_factory=KeptResults)
+    container_settings: Path | None = None  # a settings.xml for builds in a container
 
     async def check(
         self,
@@ -83,9 +86,9 @@ class MavenChecker:
         self, snapshot: Snapshot, tests: Tests, selection: Sequence[str], progress: Callable[[str], None]
     ) -> Report:
         started = time.monotonic()
-        jdk = await find_jdk()
+        jdk = await find_jdk(self.executor)
         async with self.mirrors.checkout(snapshot) as root:
-            maven = find_maven(snapshot, root)
+            maven = await self._maven(snapshot, root)
             listener = await compiled_jar(jdk, _HERE / "listener", stubs=_HERE / "listener_stubs")
             goal = "test-compile" if tests is Tests.NONE else self.goal
             scratch, jvm = scratch_folder(root), JvmOptions(jdk, maven, snapshot)
@@ -96,12 +99,16 @@ class MavenChecker:
             }
             arguments = command_line(maven, listener, (*self.arguments, *selection), goal)
             command = Command(arguments, root, environment, background=tests is not Tests.ALL)
+            if isinstance(self.executor, ContainerExecutor):
+                log = log_file(snapshot, self.arguments)
+                command = contained(command, self.executor, listener, scratch, log, self.container_settings)
             run = None
             try:
                 run = await self._run(command, snapshot, scratch, tests, progress)
             finally:
                 jvm.finish(keep_archive=bool(run and run.status in (0, 1) and _ran_javac(run.events)))
-            report = await asyncio.to_thread(read_report, run, Places(snapshot, root, self.root))
+            places = Places(snapshot, root, self.root, seen_by(self.executor, root))
+            report = await asyncio.to_thread(read_report, run, places)
         return replace(
             report,
             command=(Path(maven[-1]).name, *self.arguments, *selection, goal),
@@ -110,6 +117,11 @@ class MavenChecker:
             # A build that stops at a compile error is the same with or without its tests.
             ran_tests=tests is not Tests.NONE or max(report.phases.values(), default=Phase.DONE) < Phase.TEST,
         )
+
+    async def _maven(self, snapshot: Snapshot, root: Path) -> tuple[str, ...]:
+        if isinstance(self.executor, ContainerExecutor):
+            return await maven_in_image(self.executor, snapshot, root)
+        return find_maven(snapshot, root)
 
     async def _run(
         self,
@@ -131,6 +143,7 @@ class MavenChecker:
                 await asyncio.wait([reading], timeout=1)  # a test's child may hold the pipe open
             finally:
                 reading.cancel()
+        events.update()  # a container hands over the last of them only now
         if redirected := log_file(snapshot, self.arguments):
             with suppress(OSError), (command.folder / redirected).open("rb") as stream:
                 output.add(stream.read(MAX_LOG_BYTES))

@@ -41,15 +41,23 @@ def check_arguments(arguments: Sequence[str]) -> None:
 
 def find_maven(snapshot: Snapshot, root: Path) -> tuple[str, ...]:
     """The project's wrapper in the folder `root`, else the installed Maven."""
-    wrapper = "mvnw.cmd" if sys.platform == "win32" else "mvnw"
+    return find_wrapper(snapshot, root, windows=sys.platform == "win32") or _installed_maven()
+
+
+def find_wrapper(snapshot: Snapshot, root: Path, *, windows: bool) -> tuple[str, ...] | None:
+    wrapper = "mvnw.cmd" if windows else "mvnw"
     for prefix in _up_from_root(snapshot):
         if (
             prefix + wrapper in snapshot.files
             and prefix + ".mvn/wrapper/maven-wrapper.properties" in snapshot.files
         ):
             script = os.path.normpath(root / (prefix + wrapper))
-            runs_itself = sys.platform == "win32" or snapshot.files[prefix + wrapper].executable
+            runs_itself = windows or snapshot.files[prefix + wrapper].executable
             return (script,) if runs_itself else ("sh", script)
+    return None
+
+
+def _installed_maven() -> tuple[str, ...]:
     homes = (os.environ.get(name) for name in ("MAVEN_HOME", "M2_HOME"))
     for folder in (None, *(os.path.join(home, "bin") for home in homes if home)):
         if maven := shutil.which("mvn", path=folder):
@@ -83,18 +91,19 @@ class JvmOptions:
     """Options that start Maven's own JVM sooner. The JVM that runs the tests is left as the project has it."""
 
     def __init__(self, jdk: Jdk, maven: Sequence[str], snapshot: Snapshot) -> None:
-        self._own = os.environ.get("MAVEN_OPTS", "")
+        environment = {} if jdk.image_id else os.environ  # a container gets nothing of the host's
+        self._own = environment.get("MAVEN_OPTS", "")
         inherited = (
-            os.environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+            environment.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
         )
         self._given = " ".join([self._own, _config(snapshot, "jvm.config"), *inherited])
         self._short = len(snapshot.files) < _SHORT_BUILD_FILES
         # Without the JDK's own archive to build on, asking for one stops the JVM.
-        self._has_base_archive = any(jdk.home.glob("*/server/classes.jsa"))
+        self._has_base_archive = not jdk.image_id and any(jdk.home.glob("*/server/classes.jsa"))
         installed = Path(maven[-1]).resolve()
         is_wrapper = installed.stem == "mvnw"
         which = _config(snapshot, "wrapper/maven-wrapper.properties") if is_wrapper else installed
-        stamps = [file.stat().st_mtime for file in ([] if is_wrapper else [installed])]
+        stamps = [file.stat().st_mtime for file in ([] if is_wrapper or jdk.image_id else [installed])]
         key = digest_of(repr((jdk, which, stamps, self._given)).encode(errors="replace"))[:16]
         self._archive = cache_folder() / "jvm" / f"maven-{key}.jsa"
         self._new_archive = self._archive.with_suffix(f".{os.getpid()}-{id(self)}.tmp")

@@ -15,6 +15,7 @@ _UNRESOLVED = re.compile(
 )
 _ARTIFACT_ID = re.compile(r"<artifactId>\s*([^<\s]+)\s*</artifactId>")
 _DEPENDENCY_REMEDY = "\nCheck its coordinates, your network, and the repositories in your Maven settings."
+_OFFLINE_REMEDY = "\nThe build is offline. Run it once with the network, to fetch what it needs."
 _LONGEST_MESSAGE = 4000
 
 
@@ -34,7 +35,7 @@ def failure_problems(
     parts = [failure.message.strip(), *([failure.detail.strip()] if failure.detail else details)]
     message = "\n".join(part for part in parts if part == parts[0] or part not in parts[0])[:_LONGEST_MESSAGE]
     if category is Category.DEPENDENCY:
-        message += _DEPENDENCY_REMEDY
+        message += _OFFLINE_REMEDY if "in offline mode" in message else _DEPENDENCY_REMEDY
     culprit = step.plugin if step and category is Category.BUILD else message
     return [on_pom(Problem(category, message, module=failure.module), layout, places, culprit)]
 

@@ -213,7 +213,7 @@ class Benches:
             return {name: data for own in sets for name, data in own.items()}
 
         async with self.mirrors.checkout(report.snapshot) as root:
-            command = await worker_command(root, layout, module, small_heap=small_heap)
+            command = await worker_command(self.executor, root, layout, module, small_heap=small_heap)
             async with aclosing(
                 Worker(self.executor, command, classes(test=False), classes(test=True))
             ) as worker:

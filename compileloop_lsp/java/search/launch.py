@@ -3,12 +3,15 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePath, PurePosixPath
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout, Module
-from compileloop_lsp.core.protocols import Command
+from compileloop_lsp.core.protocols import Command, Executor, Files
+from compileloop_lsp.system.container import ContainerExecutor, seen_by
+from compileloop_lsp.system.folders import cache_folder
+from compileloop_lsp.system.host import output_of
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 
 _SOURCES = Path(__file__).parent.parent / "jvm" / "worker"
@@ -29,17 +32,21 @@ class WorkerError(InfrastructureError):
     """The test worker cannot run these tests. The real build still can."""
 
 
-async def worker_jar() -> Path:
-    return await compiled_jar(await find_jdk(), _SOURCES)
+async def worker_jar(executor: Executor | None = None) -> Path:
+    return await compiled_jar(await find_jdk(executor), _SOURCES)
 
 
-async def worker_command(root: Path, layout: Layout, module: Module, *, small_heap: bool) -> Command:
+async def worker_command(
+    executor: Executor, root: Path, layout: Layout, module: Module, *, small_heap: bool
+) -> Command:
     """`root` is a private copy of the project."""
     setup = module.test_setup
     folder, output = root / setup.working_folder, root / module.folder / "target" / "test-classes"
     upstream = [other for other in layout.modules if other.name in module.upstream]
     resources = [root / path for each in (module, *upstream) for path in each.test_setup.resource_roots]
-    jars = [str(await worker_jar()), *module.test.class_path, *_junit_jars(module.test.class_path)]
+    own_jar, libraries = await worker_jar(executor), module.test.class_path
+    jars = [seen_by(executor, own_jar), *libraries, *await _junit_jars(executor, libraries)]
+    separator = ":" if isinstance(executor, ContainerExecutor) else os.pathsep
     properties = {"basedir": str(root / module.folder), **setup.system_properties}
     own = [argument for argument in _split(setup.jvm_arguments) if not _NOT_FOR_US.search(argument)]
     options = [
@@ -53,19 +60,20 @@ async def worker_command(root: Path, layout: Layout, module: Module, *, small_he
     try:
         for needed in (folder, output):
             needed.mkdir(parents=True, exist_ok=True)
-        quoted = os.pathsep.join(jars).replace("\\", "\\\\").replace('"', '\\"')
+        quoted = separator.join(jars).replace("\\", "\\\\").replace('"', '\\"')
         class_path.write_bytes(os.fsencode(f'-cp "{quoted}"'))
     except OSError as error:
         raise WorkerError(f"cannot prepare {folder}: {error.strerror}") from error
     roots = [str(path) for path in (*resources, output) if path.is_dir()]
     arguments = (
-        (await find_jdk()).tool("java"),
+        (await find_jdk(executor)).tool("java"),
         *options,
         f"@{class_path}",
         "compileloop.worker.Main",
         *roots,
     )
-    return Command(arguments, folder, setup.environment, service=True)
+    given = (own_jar, root, folder, output.parent, *resources)
+    return Command(arguments, folder, setup.environment, service=True, files=Files(given))
 
 
 def _split(arguments: str) -> list[str]:
@@ -75,29 +83,37 @@ def _split(arguments: str) -> list[str]:
         return arguments.split()
 
 
-def _junit_jars(class_path: Sequence[str]) -> Iterator[str]:
+async def _junit_jars(executor: Executor, class_path: Sequence[str]) -> list[str]:
     """The jars that Surefire adds by itself. It has fetched them into the same local repository."""
-    jars = {jar.parent.parent.name: jar for jar in map(Path, class_path)}
+    kind = PurePosixPath if isinstance(executor, ContainerExecutor) else PurePath
+    jars = {jar.parent.parent.name: jar for jar in map(kind, class_path)}
     commons = jars.get("junit-platform-commons")
     if not commons:
         if "junit" not in jars:
             raise WorkerError("the tests do not use JUnit")
-        return
-    wanted = [("junit-platform-launcher", commons), ("junit-platform-engine", commons)]
+        return []
+    siblings = {"junit-platform-launcher": commons, "junit-platform-engine": commons}
     if api := jars.get("junit-jupiter-api"):
-        wanted.append(("junit-jupiter-engine", api))
-    for artifact, sibling in wanted:
-        if artifact not in jars:
-            yield str(_nearest_version(sibling.parents[2] / artifact, sibling.parent.name))
+        siblings["junit-jupiter-engine"] = api
+    wanted = {jar.parents[2] / name: jar.parent.name for name, jar in siblings.items() if name not in jars}
+    found = await _jars_below(executor, list(wanted))
+    return [str(_nearest_version(artifact, version, found)) for artifact, version in wanted.items()]
 
 
-def _nearest_version(artifact: Path, version: str) -> Path:
+async def _jars_below(executor: Executor, folders: Sequence[PurePath]) -> list[PurePath]:
+    if folders and isinstance(executor, ContainerExecutor):
+        command = Command(("find", *map(str, folders), "-name", "*.jar"), cache_folder() / "jvm")
+        return list(map(PurePosixPath, (await output_of(executor, command))[1].splitlines()))
+    return [jar for folder in folders for jar in Path(folder).glob("*/*.jar")]
+
+
+def _nearest_version(artifact: PurePath, version: str, found: Sequence[PurePath]) -> PurePath:
     """That version, else the newest before it: Surefire 2 brings an old launcher, whatever the engine."""
 
     def numbers(text: str) -> list[int]:
         return [int(part) for part in re.findall(r"\d+", text)]
 
-    jars = [jar for jar in artifact.glob("*/*.jar") if jar.stem == f"{artifact.name}-{jar.parent.name}"]
+    jars = [jar for jar in found if jar.name == f"{artifact.name}-{jar.parent.name}.jar"]
     usable = [jar for jar in jars if numbers(jar.parent.name) <= numbers(version)]
     if not usable:
         raise WorkerError(f"{artifact.name} {version} is not in the local repository")

@@ -1,0 +1,279 @@
+"""Runs each command in a container of its own, which gets copies of files and never a folder of the host."""
+
+import asyncio
+import re
+import subprocess
+import tempfile
+import uuid
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.protocols import Command, Executor, Files, Process
+from compileloop_lsp.system.engine import ANSWER_SECONDS, Engine, EngineFacts, gist
+from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
+from compileloop_lsp.system.host import ChildProcess
+from compileloop_lsp.system.shield import in_thread, to_the_end
+from compileloop_lsp.system.transfer import INSIDE, inside, pack, packing_script, unpack
+
+MAX_PROCESSES = 4096  # threads count too
+MAX_RESULT_BYTES = 4 * 1024**3
+LABEL = "compileloop"
+_DEFAULT_CPUS = 4
+_USER = "10001:10001"
+_HOME = "/home/compileloop"
+_KILLED = 137
+_LEAVING_SECONDS = 15
+_SIGNAL_POLL_SECONDS = 0.2
+# The container's first process. It is root, without capabilities, only to make room for our user. It ends when
+# our end of its stdin closes, however we end, and the engine then removes the container.
+_HOLDER = f"""
+set -e
+chmod 777 {INSIDE} {_HOME}
+echo compileloop:x:{_USER}::{_HOME}:/bin/sh >> /etc/passwd
+echo compileloop:x:{_USER.partition(":")[2]}: >> /etc/group
+echo ready $(cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null)
+exec cat >/dev/null
+"""
+# The kernel's counts of what the limits have stopped, under cgroups 2 and 1.
+_COUNTERS = (
+    "(cd /sys/fs/cgroup && grep -H . memory.events memory/memory.oom_control pids.events pids/pids.events)"
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory: int  # bytes; 0 for no limit
+    cpus: float | None = None
+    network: bool = True
+    processes: int = MAX_PROCESSES
+
+
+class ContainerExecutor:
+    """`volume` is the home folder of every container, and so keeps what builds download."""
+
+    def __init__(self, engine: Engine, image: str, limits: Limits, volume: str) -> None:
+        self.engine, self.image, self.limits, self.volume = engine, image, limits, volume
+        self._facts: EngineFacts | None = None
+        self._answers: dict[str, str] = {}
+        self._examining, self._asking = asyncio.Lock(), asyncio.Lock()
+
+    async def facts(self) -> EngineFacts:
+        async with self._examining:
+            self._facts = self._facts or await self.engine.examine(self.image)
+            return self._facts
+
+    async def about_image(self, script: str) -> str:
+        """What some shell code of ours prints in the image. Each is run once."""
+        async with self._asking:
+            if script not in self._answers:
+                async with self._container() as container:
+                    _, output, _ = await self.engine.ask(*container.execute(f"exec 2>&1; {script}"))
+                self._answers[script] = output
+            return self._answers[script]
+
+    @asynccontextmanager
+    async def start(self, command: Command) -> AsyncIterator[Process]:
+        async with self._container() as container:
+            await container.send(command.folder, command.files)
+            async with container.run(command) as process:
+                yield process
+            if not command.service or process.status == _KILLED:
+                await container.collect(command.files, failed=process.status != 0)
+
+    @asynccontextmanager
+    async def _container(self) -> AsyncIterator["_Container"]:
+        container = _Container(self.engine, f"compileloop-{uuid.uuid4().hex[:12]}", self.limits)
+        arguments = self._run_arguments(container.name, await self.facts())
+        async with self.engine.start(*arguments, stdin=subprocess.PIPE, stderr=subprocess.STDOUT) as holder:
+            try:
+                await self._until_ready(holder)
+                yield container
+            finally:
+                await to_the_end(container.remove(holder))
+
+    def _run_arguments(self, name: str, facts: EngineFacts) -> list[str]:
+        limits = self.limits
+        return [
+            *("run", "--interactive", "--rm", "--init", "--pull=never", "--log-driver=none"),
+            *(f"--name={name}", f"--label={LABEL}"),
+            *("--cap-drop=ALL", "--security-opt=no-new-privileges", "--user=0:0", "--workdir=/"),
+            *([f"--memory={limits.memory}", f"--memory-swap={limits.memory}"] if limits.memory else []),
+            f"--cpus={min(limits.cpus or _DEFAULT_CPUS, facts.cpus):g}",
+            f"--pids-limit={limits.processes}",
+            *([] if limits.network else ["--network=none"]),
+            *(f"--volume={INSIDE}", f"--volume={self.volume}:{_HOME}"),
+            *("--entrypoint=sh", facts.image_id, "-c", _HOLDER),
+        ]
+
+    async def _until_ready(self, holder: asyncio.subprocess.Process) -> None:
+        assert holder.stdout
+        said = ""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ANSWER_SECONDS):
+                async for line in holder.stdout:
+                    if line.startswith(b"ready"):
+                        return self._check_memory_limit(line.decode().split()[1:])
+                    said += line.decode(errors="replace")
+        self._facts = None  # the engine or the image may have gone since
+        self._answers.clear()
+        await self.facts()
+        raise InfrastructureError(
+            f"{self.engine.title} cannot start a container from {self.image}. "
+            f"The image needs sh, tar, find, grep and tail. {self.engine.title} says: {gist(said)}"
+        )
+
+    def _check_memory_limit(self, seen: list[str]) -> None:
+        """An engine that cannot set a limit only warns."""
+        if self.limits.memory and seen and not (seen[0].isdigit() and int(seen[0]) <= self.limits.memory):
+            raise InfrastructureError(
+                f"{self.engine.title} does not enforce the memory limit on this system. "
+                "Enable cgroups 2 for it, or go without the limit: --memory 0."
+            )
+
+
+def seen_by(executor: Executor, path: Path) -> str:
+    """A path in the cache folder, as the executor's processes have it."""
+    return inside(str(path), cache_folder()) if isinstance(executor, ContainerExecutor) else str(path)
+
+
+@dataclass(frozen=True)
+class _Container:
+    engine: Engine
+    name: str
+    limits: Limits
+
+    def execute(self, script: str, *arguments: str, options: tuple[str, ...] = ()) -> list[str]:
+        settings = (f"--user={_USER}", f"--env=HOME={_HOME}", "--env=LANG=C.UTF-8", *options)
+        return ["exec", *settings, self.name, "sh", "-c", script, "sh", *arguments]
+
+    async def send(self, folder: Path, files: Files) -> None:
+        with _spool() as archive:
+            if files.journal:
+                files.journal.touch()
+            await in_thread(lambda: pack(archive, folder, files.given))
+            unpacking = self.execute(f"tar -x -f - -C {INSIDE}", options=("--interactive",))
+            async with self.engine.start(*unpacking, stdin=archive) as client:
+                _, complaint = await client.communicate()
+                if client.returncode != 0:
+                    raise self._lost(
+                        "copy the project into the container", complaint.decode(errors="replace")
+                    )
+
+    @asynccontextmanager
+    async def run(self, command: Command) -> AsyncIterator[ChildProcess]:
+        options = (
+            f"--workdir={_inside(command.folder)}",
+            *(f"--env={name}={_inside(value)}" for name, value in command.environment.items()),
+            *(["--interactive"] if command.service else []),
+        )
+        script = 'exec "$@"' if command.service else 'exec "$@" 2>&1'
+        arguments = self.execute(script, *map(_inside, command.arguments), options=options)
+        async with AsyncExitStack() as stack:
+            client = await stack.enter_async_context(
+                self.engine.start(
+                    *arguments,
+                    stdin=subprocess.PIPE if command.service else subprocess.DEVNULL,
+                    stderr=subprocess.PIPE if command.service else subprocess.STDOUT,
+                )
+            )
+            for file, relay in ((command.files.journal, self._follow), (command.files.signal, self._pass_on)):
+                if file:
+                    stack.push_async_callback(_stop, asyncio.create_task(relay(file)))
+            process = ChildProcess(client)
+            yield process
+
+    async def collect(self, files: Files, *, failed: bool) -> None:
+        """Ends the command's processes, and fetches what they wrote."""
+        script = f"kill -9 -1 2>/dev/null; {_COUNTERS} >&2 2>/dev/null; {packing_script(files.results)}"
+        with _spool() as archive:
+            async with self.engine.start(*self.execute(script)) as client:
+                assert client.stdout and client.stderr
+                said = asyncio.ensure_future(client.stderr.read())
+                try:
+                    await self._receive(client.stdout, archive)
+                    complaint, status = (await said).decode(errors="replace"), await client.wait()
+                finally:
+                    said.cancel()
+            if failed:
+                self._blame_limits(complaint)
+            if status != 0:
+                raise self._lost("get the results from the container", complaint)
+            await in_thread(lambda: unpack(archive, files.results))
+
+    async def remove(self, holder: asyncio.subprocess.Process) -> None:
+        assert holder.stdin
+        holder.stdin.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(holder.communicate(), _LEAVING_SECONDS)
+        if holder.returncode != 0:
+            with suppress(InfrastructureError, TimeoutError):
+                await asyncio.wait_for(
+                    self.engine.ask("rm", "--force", "--volumes", self.name), _LEAVING_SECONDS
+                )
+
+    async def _receive(self, stream: asyncio.StreamReader, archive: IO[bytes]) -> None:
+        try:
+            while chunk := await asyncio.wait_for(stream.read(1 << 20), ANSWER_SECONDS):
+                archive.write(chunk)
+                if archive.tell() > MAX_RESULT_BYTES:
+                    raise InfrastructureError(
+                        f"The build's reports are larger than {MAX_RESULT_BYTES >> 30} GiB, too much to fetch "
+                        "from the container. Make the tests print less."
+                    )
+        except TimeoutError:
+            raise self.engine.silence() from None
+
+    async def _follow(self, journal: Path) -> None:
+        following = self.execute('exec tail -c +1 -f "$1"', _inside(journal))
+        async with self.engine.start(*following, stderr=subprocess.DEVNULL) as client:
+            assert client.stdout
+            with journal.open("wb", buffering=0) as file:
+                while file.tell() < MAX_RESULT_BYTES and (chunk := await client.stdout.read(1 << 16)):
+                    file.write(chunk)
+
+    async def _pass_on(self, signal: Path) -> None:
+        while not signal.exists():
+            await asyncio.sleep(_SIGNAL_POLL_SECONDS)
+        await self.engine.ask(*self.execute(': > "$1"', _inside(signal)))
+
+    def _blame_limits(self, counters: str) -> None:
+        if re.search(r"memory\S+:oom_kill [1-9]", counters):
+            raise InfrastructureError(
+                f"The container ran out of memory at {self.limits.memory / 1024**3:.3g} GiB, "
+                "and a process in it was killed. Raise --memory."
+            )
+        if re.search(r"pids\.events:max [1-9]", counters):
+            raise InfrastructureError(
+                f"The container reached its limit of {self.limits.processes} processes and threads. "
+                "Look for code that starts them without end."
+            )
+
+    def _lost(self, task: str, complaint: str) -> InfrastructureError:
+        complaint = re.sub(r"(?m)^(memory|pids)\S+:.*", "", complaint)
+        return InfrastructureError(
+            f"Cannot {task}. It may have been stopped, or the engine's disk may be full. "
+            f"{self.engine.title} says: {gist(complaint)}"
+        )
+
+
+@contextmanager
+def _spool() -> Iterator[IO[bytes]]:
+    try:
+        with tempfile.TemporaryFile(dir=make_private(cache_folder())) as file:
+            yield file
+    except OSError as error:
+        raise cannot_write(cache_folder(), error) from error
+
+
+def _inside(text: str | Path) -> str:
+    return inside(str(text), cache_folder())
+
+
+async def _stop(relay: asyncio.Task[None]) -> None:
+    """A relay only brings news early, so its failure loses nothing."""
+    relay.cancel()
+    await asyncio.gather(relay, return_exceptions=True)

@@ -1,0 +1,123 @@
+"""Docker's or Podman's command line, which knows how to reach a local or a remote engine."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Any
+
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.system.host import LONGEST_LINE
+
+ANSWER_SECONDS = 120
+_ADDRESS_VARIABLES = {"docker": "DOCKER_HOST", "podman": "CONTAINER_HOST"}
+
+
+@dataclass(frozen=True)
+class EngineFacts:
+    version: str
+    cpus: int
+    image_id: str
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str  # docker or podman
+
+    @property
+    def title(self) -> str:
+        return self.name.capitalize()
+
+    async def examine(self, image: str) -> EngineFacts:
+        """Raises InfrastructureError unless the engine can run `image` now."""
+        status, output, complaint = await self.ask("info", "--format", "{{json .}}")
+        info = _json_object(output)
+        if status != 0 or not info or info.get("ServerErrors"):
+            variable = _ADDRESS_VARIABLES[self.name]
+            remedy = f"Check {variable}" if os.environ.get(variable) else f"Start {self.title}"
+            raise InfrastructureError(
+                f"{self.title}'s engine does not answer. {remedy}, and that `{self.name} info` works. "
+                f"It says: {gist(complaint or ' '.join(info.get('ServerErrors') or ()))}"
+            )
+        podman = info.get("host") or {}
+        system = info.get("OSType") or podman.get("os")
+        if system != "linux":
+            raise InfrastructureError(
+                f"{self.title}'s engine runs {str(system).capitalize()} containers, and builds need Linux ones. "
+                'In Docker Desktop\'s menu, choose "Switch to Linux containers".'
+            )
+        status, image_id, _ = await self.ask("image", "inspect", "--format", "{{.Id}}", image)
+        if status != 0:
+            raise InfrastructureError(
+                f"{self.title} does not have the image {image}. "
+                f"Run `{self.name} pull {image}`, or name another with --image."
+            )
+        version = info.get("ServerVersion") or (info.get("version") or {}).get("Version", "")
+        return EngineFacts(version, info.get("NCPU") or podman.get("cpus") or 1, image_id.strip())
+
+    async def ask(self, *arguments: str) -> tuple[int, str, str]:
+        """The exit status, output and complaints of a short command."""
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS), self.start(*arguments) as client:
+                output, complaint = await client.communicate()
+                return (
+                    await client.wait(),
+                    output.decode(errors="replace"),
+                    complaint.decode(errors="replace"),
+                )
+        except TimeoutError:
+            raise self.silence() from None
+
+    @asynccontextmanager
+    async def start(
+        self, *arguments: str, stdin: int | IO[bytes] = subprocess.DEVNULL, stderr: int = subprocess.PIPE
+    ) -> AsyncIterator[asyncio.subprocess.Process]:
+        """Leaving ends the client alone: its children supervise containers, and end with those."""
+        program = shutil.which(self.name)
+        if not program:
+            raise InfrastructureError(
+                f"The executor is {self.name}, but there is no `{self.name}` on the PATH. "
+                f"Install {self.title}, or choose another with --executor."
+            )
+        try:
+            client = await asyncio.create_subprocess_exec(
+                program,
+                *arguments,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                limit=LONGEST_LINE,
+                start_new_session=sys.platform != "win32",  # Ctrl-C is for us, who then clean up in order
+            )
+        except OSError as error:
+            raise InfrastructureError(f"Cannot start {program}: {error.strerror}.") from error
+        try:
+            yield client
+        finally:
+            if client.stdin:
+                client.stdin.close()
+            with suppress(ProcessLookupError):
+                client.kill()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(client.communicate(), 5)
+
+    def silence(self) -> InfrastructureError:
+        return InfrastructureError(
+            f"{self.title} gave no answer in {ANSWER_SECONDS} s. Check that `{self.name} info` works."
+        )
+
+
+def gist(complaint: str) -> str:
+    return " ".join(complaint.split())[-500:] or "nothing"
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        return {}

@@ -1,0 +1,45 @@
+"""A container image made of this machine's own JDK, Maven and shell, so that no registry is needed."""
+
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+PROGRAMS = "sh cat chmod dirname env expr find grep head ls mkdir readlink sleep tail tar tr uname git"
+_UNNEEDED = ("jmods", "man", "legal", "docs", "src.zip", "include")
+
+
+def write_image(archive):
+    """Returns the image's PATH."""
+    jdk = Path(os.environ.get("JAVA_HOME") or Path(shutil.which("javac")).resolve().parents[1]).resolve()
+    maven = Path(shutil.which("mvn")).resolve().parents[1]
+    programs = {f"bin/{name}": shutil.which(name) for name in PROGRAMS.split()}
+    natives = [*programs.values(), jdk / "bin/java", *jdk.glob("lib/server/*.so"), jdk / "lib/libzip.so"]
+    linked = subprocess.run(["ldd", *natives], capture_output=True, text=True).stdout
+    libraries = {path for path in re.findall(r"(/\S+) \(0x", linked) if not path.startswith(str(jdk))}
+    with tarfile.open(archive, "w", dereference=True) as tar:
+        for name, source in programs.items():
+            tar.add(source, name)
+        for path in (*libraries, "/usr/lib/locale/C.utf8"):
+            tar.add(path)
+        _add_tree(tar, jdk, "opt/jdk")
+        _add_tree(tar, maven, "opt/maven")
+        for name, kind, mode in (
+            ("tmp", tarfile.DIRTYPE, 0o1777),
+            ("etc/passwd", tarfile.REGTYPE, 0o644),
+            ("etc/group", tarfile.REGTYPE, 0o644),
+        ):
+            empty = tarfile.TarInfo(name)
+            empty.type, empty.mode = kind, mode
+            tar.addfile(empty)
+    return "/opt/jdk/bin:/opt/maven/bin:/bin"
+
+
+def _add_tree(tar, source, name):
+    """With links resolved: a distribution spreads these programs over the whole disk."""
+    if source.exists() and source.name not in _UNNEEDED:
+        tar.add(source, name, recursive=False)
+        for child in source.iterdir() if source.is_dir() else ():
+            _add_tree(tar, child, f"{name}/{child.name}")

@@ -35,17 +35,22 @@ def evidence_of(after: Report, patch: Patch, known: KnownTests) -> Evidence:
     absent = sum(test not in after.tests and was is TestStatus.PASSED for test, was in known.earlier.items())
     if absent and after.tests:
         details.append(f"{absent} that passed earlier did not run")
-    elif uncompared < len(after.tests) and not changes.unexplained:
+    elif uncompared < len(after.tests) and not changes.unexplained and not changes.regressed:
         details.append("none regressed")
     elif passed and not failed:
         details.append("no earlier results to compare with")
 
     if after.outcome is Outcome.PASSED:
         head = after.summary
-    elif compile_errors:
+    elif compile_errors and not changes.regressed:
         head = f"{after.tool} got past the problem; {plural(compile_errors, 'compile error')} left"
+    elif changes.regressed:
+        broken = plural(len(changes.regressed), "test")
+        head = f"{after.tool} got past the problem; {broken} stopped passing, through your own edit or this repair"
     elif changes.unexplained:
         head = f"{after.tool} compiles; {plural(failed, 'test')} {'fails' if failed == 1 else 'fail'}, cause unknown"
+    elif any(error.follows for error in after.errors):
+        head = f"{after.tool} compiles; a later plugin fails, cause unknown"
     elif failed:
         head = f"{after.tool} got past the problem; {plural(failed, 'test')} still failing, {passed} passed"
     else:

@@ -1,11 +1,16 @@
 """Compares the tests of a build with what is known of them from before."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import TestId, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
 
 Results = Mapping[TestId, TestStatus]
+_NO_LOGIC = re.compile(r"""^import .*|[\s;,(){}\[\]"]""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,19 @@ def compare_tests(known: KnownTests, after: Results) -> TestChanges:
         elif was is TestStatus.FAILED:
             fixed.append(test)
     return TestChanges(tuple(fixed), regressed, tuple(unexplained))
+
+
+def only_user_changed_logic(previous: Snapshot | None, base: Snapshot, patch: Patch, layout: Layout) -> bool:
+    """Whether `patch` moves only imports and punctuation, while the user's edit since `previous` did more."""
+
+    def changes_logic(changes: Patch) -> bool:
+        return any(
+            _NO_LOGIC.sub("", change.before or "") != _NO_LOGIC.sub("", change.after)
+            for change in changes.changes
+            if layout.is_main(change.path)
+        )
+
+    return bool(previous and not changes_logic(patch) and changes_logic(Patch.between(previous, base)))
 
 
 _WHAT_HAPPENED = {

@@ -31,6 +31,16 @@ class Stage(IntEnum):
     FLOW = 4
 
 
+class Phase(IntEnum):
+    """How far a module's build got: the step that failed, or DONE."""
+
+    NOT_REACHED = 0
+    COMPILE = 1
+    TEST_COMPILE = 2
+    TEST = 3
+    DONE = 4
+
+
 @dataclass(frozen=True)
 class Location:
     path: str
@@ -72,6 +82,9 @@ class Problem:
     expected: str | None = None
     actual: str | None = None
     related: tuple[Location, ...] = ()
+    follows: Phase = (
+        Phase.NOT_REACHED
+    )  # of a plugin's failure: the last compilation that its module had passed
     alternatives: tuple[str, ...] = ()  # the names that exist where a missing one was looked up
 
     @property
@@ -81,21 +94,11 @@ class Problem:
     @property
     def is_repairable(self) -> bool:
         """Whether a change to source code is the remedy."""
-        return self.is_error and self.category in (Category.COMPILE, Category.TEST)
+        return self.is_error and (self.category is Category.COMPILE or self.test is not None)
 
     @property
     def headline(self) -> str:
         return self.message.partition("\n")[0]
-
-
-class Phase(IntEnum):
-    """How far a module's build got: the step that failed, or DONE."""
-
-    NOT_REACHED = 0
-    COMPILE = 1
-    TEST_COMPILE = 2
-    TEST = 3
-    DONE = 4
 
 
 class Outcome(StrEnum):

@@ -38,6 +38,8 @@ class Snapshot:
     files: Mapping[str, File]
     declared_encoding: str = "utf-8"
     linked_folders: frozenset[str] = frozenset()
+    # Editors hide a UTF-8 byte order mark and write it back. Only without one can a patch remove it.
+    bom_is_text: bool = False
 
     @classmethod
     def of(cls, texts: Mapping[str, str]) -> Self:
@@ -55,12 +57,12 @@ class Snapshot:
 
     def text(self, path: str) -> str:
         """The file's text, with its own line endings and without a byte order mark."""
-        return decode(self.files[path].read(), self.declared_encoding)[0]
+        return self._decoded(path)[0]
 
     def encoding(self, path: str) -> Encoding:
         if path not in self.files:
             return new_file_encoding(self.declared_encoding)
-        return decode(self.files[path].read(), self.declared_encoding)[1]
+        return self._decoded(path)[1]
 
     def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":
         """A snapshot in which these files have these texts, each in the encoding that it had."""
@@ -77,6 +79,12 @@ class Snapshot:
         suspects = [path for path, file in self.files.items() if file is not theirs.get(path)]
         changed = [p for p in suspects if p not in theirs or theirs[p].digest != self.files[p].digest]
         return sorted([*changed, *(theirs.keys() - self.files.keys())])
+
+    def _decoded(self, path: str) -> tuple[str, Encoding]:
+        text, encoding = decode(self.files[path].read(), self.declared_encoding)
+        if self.bom_is_text and encoding.bom and encoding.codec == "utf-8":
+            return "\ufeff" + text, Encoding("utf-8")
+        return text, encoding
 
     def _encode(self, path: str, text: str) -> bytes:
         encoding = self.encoding(path)

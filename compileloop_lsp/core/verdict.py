@@ -1,14 +1,17 @@
 """Decides what a real build proves about a patch. Only this file can call a patch verified."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.compare import compare
-from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.regression import KnownTests, TestChanges, compare_tests
+from compileloop_lsp.core.patch import FileChange, Patch
+from compileloop_lsp.core.regression import KnownTests, TestChanges, compare_tests, only_user_changed_logic
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestId, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import Lines
 
 _MOST_REASONS = 10
 
@@ -25,18 +28,31 @@ class Verdict:
     kind: Kind
     status: AttemptStatus
     reasons: tuple[str, ...] = ()
-    # Tests that fail for no known reason. The likeliest cause is the patch.
+    # Tests and plugins that fail for no known reason. The likeliest cause is the patch.
     doubts: int = 0
 
 
-def judge(before: Report, after: Report, patch: Patch, target: Problem, known: KnownTests) -> Verdict:
-    """`after` is the real build of `patch` on top of `before`."""
+def judge(
+    before: Report,
+    after: Report,
+    patch: Patch,
+    target: Problem,
+    known: KnownTests,
+    previous: Snapshot | None = None,
+) -> Verdict:
+    """`after` is the real build of `patch` on top of `before`. `previous` is the code before the user's edit."""
     if after.outcome is Outcome.TIMED_OUT:
         return _rejected(AttemptStatus.TIMED_OUT, [after.describe(error) for error in after.errors])
-    if faults := compile_faults(before, after, patch, target) + _new_build_errors(before, after):
+    build_errors = _new_build_errors(before, after)
+    unmasked = [error for error in build_errors if _was_behind_compiler(error, before, patch, target)]
+    own = [after.describe(error) for error in build_errors if error not in unmasked]
+    if faults := compile_faults(before, after, patch, target) + own:
         return _rejected(AttemptStatus.BUILD_FAILED, faults)
     tests = compare_tests(known, after.tests)
-    if tests.regressed:
+    if tests.regressed and not (
+        all(test not in known.current and after.tests[test] is TestStatus.FAILED for test in tests.regressed)
+        and only_user_changed_logic(previous, before.snapshot, patch, after.layout)
+    ):
         return _rejected(AttemptStatus.REGRESSED, _regressions(tests.regressed, after))
     if target.test and not _is_mended(target.test, after, tests):
         failures = [after.describe(error) for error in after.errors if error.test == target.test]
@@ -46,7 +62,8 @@ def judge(before: Report, after: Report, patch: Patch, target: Problem, known: K
     if after.outcome is Outcome.PASSED:
         return Verdict(Kind.MET, AttemptStatus.VERIFIED)
     remaining = tuple(after.describe(error) for error in after.errors[:_MOST_REASONS])
-    return Verdict(Kind.PROGRESS, AttemptStatus.PARTIAL, remaining, len(tests.unexplained))
+    doubts = len(tests.unexplained) + len(tests.regressed) + len(unmasked)
+    return Verdict(Kind.PROGRESS, AttemptStatus.PARTIAL, remaining, doubts)
 
 
 def compile_faults(before: Report, after: Report, patch: Patch, target: Problem) -> list[str]:
@@ -74,13 +91,29 @@ def _was_unreached(error: Problem, before: Report) -> bool:
     return before.phases.get(error.module or "") is Phase.NOT_REACHED
 
 
-def _new_build_errors(before: Report, after: Report) -> list[str]:
+def _new_build_errors(before: Report, after: Report) -> list[Problem]:
     old = {error.headline for error in before.errors}
-    return [
-        after.describe(error)
-        for error in after.errors
-        if not error.is_repairable and error.headline not in old
-    ]
+    return [error for error in after.errors if not error.is_repairable and error.headline not in old]
+
+
+def _was_behind_compiler(error: Problem, before: Report, patch: Patch, target: Problem) -> bool:
+    """Whether a plugin, such as a style check, only got to run now, and blames no line of the patch."""
+    if target.category is not Category.COMPILE or error.category is not Category.BUILD or not error.follows:
+        return False
+    ran_before = before.phases.get(error.module or "", Phase.NOT_REACHED) > error.follows or any(
+        old.follows and old.module == error.module for old in before.errors
+    )
+    return not ran_before and not any(_names_changed_line(error.message, change) for change in patch.changes)
+
+
+def _names_changed_line(message: str, change: FileChange) -> bool:
+    lines, name = Lines(change.after), re.escape(change.path.rpartition("/")[2])
+    named = {int(number) - 1 for number in re.findall(rf"\b{name}[:\[(]{{1,2}}(\d{{1,9}})", message)}
+    return any(
+        lines.line_of(span.start) <= line <= lines.line_of(max(span.start, span.end - 1))
+        for span in change.changed_spans
+        for line in named
+    )
 
 
 def _is_mended(test: TestId, after: Report, tests: TestChanges) -> bool:

@@ -31,8 +31,12 @@ class Goal:
         def is_wanted(error: Problem) -> bool:
             if error in leave:
                 return False
-            failed_all_along = error.test and known.earlier.get(error.test) is TestStatus.FAILED
-            return not (self.focus and not self.focus.test and failed_all_along)
+            # It failed all along, or through the user's own edit, which a click on a compile error must not undo.
+            ran_earlier = error.test and known.earlier.get(error.test) in (
+                TestStatus.FAILED,
+                TestStatus.PASSED,
+            )
+            return not (self.focus and not self.focus.test and ran_earlier)
 
         wanted = [error for error in report.errors if error.is_repairable and is_wanted(error)]
         return sorted(wanted, key=lambda error: (error.category is not Category.COMPILE, error.stage))

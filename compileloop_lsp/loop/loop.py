@@ -70,6 +70,8 @@ class Loop:
             return Repair(RepairStatus.ALREADY_PASSING, f"Nothing to repair. {baseline.summary}.")
         if not any(error.is_repairable for error in baseline.errors):
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, not_code(baseline))
+        if not baseline.layout.modules:  # the build did not tell us enough to verify anything
+            return Repair(RepairStatus.INFRASTRUCTURE_ERROR, baseline.problems[-1].message)
         known = KnownTests(baseline.tests, self.earlier_tests)
         state = _State(Solution(baseline.snapshot), baseline, known, self.goal.left_alone(baseline))
         try:

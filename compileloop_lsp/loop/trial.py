@@ -58,7 +58,8 @@ class Trial:
         for problem in after.errors:
             if problem.category is Category.DEPENDENCY and problem.headline not in old:
                 raise InfrastructureError(problem.message)
-        return Finding(judge(task.report, after, candidate.patch, task.target, known), after, built=True)
+        verdict = judge(task.report, after, candidate.patch, task.target, known, task.previous)
+        return Finding(verdict, after, built=True)
 
     async def _screen(self, task: Task, candidate: Candidate, patched: Snapshot) -> Finding | None:
         before = await self._compile(task.snapshot, task)

@@ -1,6 +1,7 @@
 """The toolchain for Java projects that Maven builds."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from compileloop_lsp.build.maven.checker import MavenChecker
@@ -11,7 +12,7 @@ from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Proposer, Tests
-from compileloop_lsp.core.report import Problem, Report
+from compileloop_lsp.core.report import Category, Phase, Problem, Report, Stage
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.java.compiler import Compiler
 from compileloop_lsp.java.rules.proposer import RuleProposer
@@ -63,7 +64,17 @@ class MavenToolchain:
         await self._compiler.start()
 
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        return await self._compiler.refine(await self._maven.check(snapshot, tests, progress))
+        report = await self._compiler.refine(await self._maven.check(snapshot, tests, progress))
+        return await self._with_syntax_errors(report)
+
+    async def _with_syntax_errors(self, report: Report) -> Report:
+        """A formatter or style check that runs before javac fails on a syntax error, and seldom says where."""
+        failed = (error.module for error in report.errors if error.category is Category.BUILD)
+        stopped = {name for name in failed if name and report.phases.get(name) is Phase.NOT_REACHED}
+        found = await self._compiler.compile(report.snapshot, report.layout) if stopped else None
+        # Only these are certain: a type may be missing because the plugin that generates it has not run.
+        syntax = [p for p in found or () if p.is_error and p.stage is Stage.SYNTAX and p.module in stopped]
+        return replace(report, problems=(*syntax, *report.problems)) if syntax else report
 
     async def locate(self, report: Report, previous: Snapshot | None) -> Report:
         return await self._search.locate(report, previous)

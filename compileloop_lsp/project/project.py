@@ -194,7 +194,7 @@ class Project:
         self, request: Request, sources: list[Source], emit: Listener, checker: Checker
     ) -> Repair:
         try:
-            snapshot = request.snapshot or await self.snapshot()
+            snapshot = request.snapshot or replace(await self.snapshot(), bom_is_text=True)
             self.warm_up()
             baseline = self._builds.known(snapshot, Tests.ALL) or request.baseline
             if not baseline:

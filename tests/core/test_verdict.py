@@ -113,3 +113,43 @@ def test_cases_that_are_named_anew_in_each_run_are_matched_by_count(names, kind)
 def test_the_evidence_says_when_no_test_could_reach_the_change():
     elsewhere = report_of(AFTER, {TestId("other", "T", "a"): TestStatus.PASSED})
     assert evidence_of(elsewhere, PATCH, KnownTests()).summary.endswith("; no test ran in or after m")
+
+
+@pytest.mark.parametrize(
+    ("message", "follows", "reached", "kind"),
+    [
+        ("Style: B.java:[1,1] is too long", Phase.COMPILE, Phase.COMPILE, Kind.PROGRESS),
+        ("Style: A.java:[7,1] is too long", Phase.COMPILE, Phase.COMPILE, Kind.PROGRESS),
+        ("Style: A.java:[1,5] is misnamed", Phase.COMPILE, Phase.COMPILE, Kind.REJECTED),
+        ("Style, which passed before", Phase.COMPILE, Phase.TEST_COMPILE, Kind.REJECTED),
+        ("Style, before the compiler", Phase.NOT_REACHED, Phase.COMPILE, Kind.REJECTED),
+    ],
+)
+def test_a_plugin_that_the_error_kept_from_running_makes_a_repair_partial(message, follows, reached, kind):
+    after = report_of(AFTER, problems=[Problem(Category.BUILD, message, module="m", follows=follows)])
+    verdict = judge(
+        report_of(BEFORE, problems=[ERROR], phases={"m": reached}), after, PATCH, ERROR, KnownTests()
+    )
+    assert (verdict.kind, verdict.doubts) == (kind, int(kind is Kind.PROGRESS))
+    assert not follows or "cause unknown" in evidence_of(after, PATCH, KnownTests()).summary
+
+
+@pytest.mark.parametrize(
+    ("previous", "mended", "kind"),
+    [
+        ("f(a + b);", "f(a - b);", Kind.PROGRESS),
+        ("f(a + b);", "import x.Y;\nf(a - b);", Kind.PROGRESS),
+        ("f(a + b);", "f(a - c);", Kind.REJECTED),
+        ("f(a) - b;", "f(a - b);", Kind.REJECTED),
+        (None, "f(a - b);", Kind.REJECTED),
+    ],
+)
+def test_a_test_that_the_users_own_edit_broke_does_not_block_a_repair_of_punctuation(previous, mended, kind):
+    broken = Snapshot.of({PATH: "f(a - b;"})
+    patch, known = Patch.from_texts(broken, {PATH: mended}), KnownTests({}, results(a="passed"))
+    after = report_of(patch.apply(broken), results(a="failed"))
+    earlier = previous and Snapshot.of({PATH: previous})
+    assert judge(report_of(broken, problems=[ERROR]), after, patch, ERROR, known, earlier).kind is kind
+    assert evidence_of(after, patch, known).summary == (
+        "Maven got past the problem; 1 test stopped passing, through your own edit or this repair"
+    )

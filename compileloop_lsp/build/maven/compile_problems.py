@@ -1,5 +1,6 @@
 """Problems of one run of the compiler plugin. The warm compiler adds exact ranges and codes later."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,11 +12,17 @@ from compileloop_lsp.core.report import Category, Problem, Severity
 from compileloop_lsp.core.text import offset_at, width
 
 _TAB_STOP = 8
-_BOM_REMEDY = "\nThe file starts with a byte order mark, which javac rejects. Save it as UTF-8 without BOM."
+_BOM_REMEDY = (
+    "\nThe file starts with a byte order mark, which javac rejects. "
+    "Save it as UTF-8 without BOM, or run `compileloop repair`."
+)
 
 
-def compile_problems(step: Step, console: list[str], facts: ModuleFacts, places: Places) -> list[Problem]:
-    forked = compiler_setting(facts, facts.main if step.kind == "compile" else facts.test, "fork") == "true"
+def compile_problems(
+    step: Step, console: list[str], facts: ModuleFacts | None, places: Places
+) -> list[Problem]:
+    sources = facts and (facts.test if step.kind == "testCompile" else facts.main)
+    forked = bool(facts and sources and compiler_setting(facts, sources, "fork") == "true")
     # Errors come from the exception, which no logging option can silence.
     failure = (step.failure.detail or step.failure.message) if step.failure else ""
     errors = [message for message in compiler_messages(failure.split("\n")) if message.line]
@@ -26,6 +33,9 @@ def compile_problems(step: Step, console: list[str], facts: ModuleFacts, places:
     ]
     if step.failure and not errors and "-Werror" in failure:
         warnings = [replace(warning, is_error=True) for warning in warnings]
+    elif step.failure and not errors:  # another compiler's plugin may only have logged them
+        errors = [message for message in compiler_messages(console) if message.line and message.is_error]
+        warnings = [warning for warning in warnings if not any(_same_place(warning, e) for e in errors)]
     problems = (_problem(message, step.module, forked, places) for message in errors + warnings)
     return list(dict.fromkeys(problem for problem in problems if problem.path or problem.is_error))
 
@@ -40,7 +50,13 @@ def _problem(message: CompilerMessage, module: str, forked: bool, places: Places
     path, line = places.file(message.file), message.line or 1
     if not path:  # a generated source
         return replace(problem, message=f"{places.path(message.file)}:{line}: {message.text}")
-    if line == 1 and places.snapshot.encoding(path).bom and "ufeff" in message.text:
+    declared, actual = places.snapshot.declared_encoding, places.snapshot.encoding(path).codec
+    if actual.startswith("utf-16") and not declared.startswith("utf-16"):  # javac objects to every other byte
+        text = (
+            f"The file is saved as UTF-16, but the project's sources are {declared.upper()}. Save it as that."
+        )
+        return replace(problem, category=Category.BUILD, message=text, path=path, span=places.line(path, 1))
+    if line == 1 and "ufeff" in message.text and places.snapshot.files[path].read().startswith(BOM_UTF8):
         problem = replace(problem, message=message.text + _BOM_REMEDY)
     if message.column is None or message.column < 0:
         return replace(problem, path=path, span=places.line(path, line))

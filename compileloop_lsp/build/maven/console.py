@@ -8,9 +8,13 @@ _MARK = re.compile(r"\[compileloop ([+-])(\d{1,9})\]$")
 _TAG = re.compile(r"\[(INFO|WARNING|WARN|ERROR|FATAL|DEBUG)\] ?")
 # The path is not quoted and may itself hold "[1,2]", so the position is the first that follows ".java:".
 _JAVAC = re.compile(
-    r"(?P<file>.+?\.java):(?:\[(?P<line>\d{1,9})(?:,(?P<column>-?\d{1,9}))?\])? ?(?P<message>.*)"
+    r"(?P<file>.+?\.java):(?:\[(?P<line>\d{1,9})(?:[,:](?P<column>-?\d{1,9}))?\])? ?(?P<message>.*)"
 )
 _JAVAC_KIND = re.compile(r"^(error|warning): ")
+_CRASH = re.compile(
+    r"The system is out of resources|An (exception has occurred in the compiler|annotation processor threw)"
+    r"|(Caused by: )?[a-z][\w.]+\.[\w$]+(Error|Exception)(:|$)"
+)
 _ADVICE = re.compile(
     r"$|COMPILATION ERROR|-> \[Help|\[Help \d+\]|To see the full stack trace|Re-run Maven|For more information about"
     r"|After correcting the problems|mvn <\w+> -rf|The build could not read|The project .* has \d+ errors?"
@@ -32,6 +36,11 @@ class Console:
     text: str  # without the listener's marks
     by_step: dict[int, list[str]] = field(default_factory=dict)
     outside_steps: list[str] = field(default_factory=list)
+
+
+def untagged(line: str) -> str:
+    tag = _TAG.match(line)
+    return line[tag.end() :] if tag else line
 
 
 def split_by_step(output: str) -> Console:
@@ -74,6 +83,11 @@ def compiler_messages(lines: Iterable[str]) -> list[CompilerMessage]:
         else:
             current = None
     return messages
+
+
+def crash_notice(lines: Iterable[str]) -> list[str]:
+    """What javac prints when it gives up, which the compiler plugin leaves out of its failure."""
+    return list(dict.fromkeys(line for line in lines if _CRASH.match(line)))[:3]
 
 
 def unexplained_errors(lines: Iterable[str], explanations: str) -> list[str]:

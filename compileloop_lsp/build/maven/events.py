@@ -78,6 +78,11 @@ class Step(_Event):
     ended: bool = False
     failure: Failure | None = None
 
+    @property
+    def compiles(self) -> bool:
+        """With javac or, by the name of its goal, with another compiler."""
+        return self.goal.lower().replace("-", "") in ("compile", "testcompile")
+
 
 @dataclass
 class Events:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from compileloop_lsp.build.maven.events import Failure, Step
+from compileloop_lsp.build.maven.events import Failure, PomProblem, Step
 from compileloop_lsp.build.maven.poms import POM
 from compileloop_lsp.build.places import Places
 from compileloop_lsp.core.layout import Layout
@@ -13,6 +13,7 @@ from compileloop_lsp.core.text import Span
 _UNRESOLVED = re.compile(
     r"Resolution|Resolver|NotFound(?<!ClassNotFound)(?<!FileNotFound)|Transfer|Unresolvable"
 )
+_TESTS_FAILED = re.compile(r"There (are|were) test failures")
 _ARTIFACT_ID = re.compile(r"<artifactId>\s*([^<\s]+)\s*</artifactId>")
 _DEPENDENCY_REMEDY = "\nCheck its coordinates, your network, and the repositories in your Maven settings."
 _OFFLINE_REMEDY = "\nThe build is offline. Run it once with the network, to fetch what it needs."
@@ -25,18 +26,18 @@ def failure_problems(
     """`details` are the error lines that the failing plugin printed."""
     if failure.pom_problems:
         return [
-            Problem(
-                _category([problem.cause]), problem.message, path, places.line(path, max(problem.line, 1))
-            )
+            Problem(_pom_category(problem), problem.message, path, places.line(path, max(problem.line, 1)))
             for problem in failure.pom_problems
             for path in [places.file(problem.file) or POM]
         ]
     category = _category(failure.causes)
+    if category is Category.BUILD and step and (step.kind == "test" or _TESTS_FAILED.search(failure.message)):
+        category = Category.TEST  # the tests could not run, or their runner leaves no reports that we know
     parts = [failure.message.strip(), *([failure.detail.strip()] if failure.detail else details)]
     message = "\n".join(part for part in parts if part == parts[0] or part not in parts[0])[:_LONGEST_MESSAGE]
     if category is Category.DEPENDENCY:
         message += _OFFLINE_REMEDY if "in offline mode" in message else _DEPENDENCY_REMEDY
-    culprit = step.plugin if step and category is Category.BUILD else message
+    culprit = step.plugin if step and category is not Category.DEPENDENCY else message
     return [on_pom(Problem(category, message, module=failure.module), layout, places, culprit)]
 
 
@@ -44,7 +45,7 @@ def on_pom(problem: Problem, layout: Layout, places: Places, culprit: str = "") 
     """Place `problem` on the artifact that `culprit` names, else on the `project` element of its module's pom."""
     folder = next((module.folder for module in layout.modules if module.name == problem.module), "")
     poms = [path for path in (posixpath.join(folder, POM), POM) if path in places.snapshot.files]
-    own_name = (problem.module or "").partition(":")[2]
+    own_name = (problem.module or "").rpartition(":")[2]
     named = [name for name in re.split(r"[\s:,'()]+", culprit) if name != own_name]
     for path in poms:
         declared = {found[1]: found for found in _ARTIFACT_ID.finditer(places.snapshot.text(path))}
@@ -54,6 +55,11 @@ def on_pom(problem: Problem, layout: Layout, places: Places, culprit: str = "") 
             )
     start = max(places.snapshot.text(poms[0]).find("<project"), 0)
     return Problem(problem.category, problem.message, poms[0], Span(start, start + 8), module=problem.module)
+
+
+def _pom_category(problem: PomProblem) -> Category:
+    about_a_dependency = re.match(r"'[\w.]*dependencies\.dependency\.", problem.message)
+    return Category.DEPENDENCY if about_a_dependency else _category([problem.cause])
 
 
 def _category(causes: list[str]) -> Category:

@@ -35,6 +35,11 @@ def module_folders(root: Path) -> list[Path]:
     return [pom.parent for pom in _modules(root / POM)]
 
 
+def module_named(root: Path, artifact: str) -> Path:
+    """The folder of the module with this artifactId, else the root."""
+    return next((pom.parent for pom in _modules(root / POM) if _name(pom) == artifact), root)
+
+
 def surroundings(root: Path) -> Surroundings:
     modules = [root / POM, *_modules(root / POM)]
     parents = list(dict.fromkeys(parent for pom in modules for parent in _parents(pom)))

@@ -5,17 +5,29 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compileloop_lsp.build.maven.compile_problems import compile_problems
-from compileloop_lsp.build.maven.console import Console, error_lines, split_by_step, unexplained_errors
+from compileloop_lsp.build.maven.console import (
+    Console,
+    crash_notice,
+    error_lines,
+    split_by_step,
+    unexplained_errors,
+)
 from compileloop_lsp.build.maven.events import Events, Step
 from compileloop_lsp.build.maven.layout import read_layout
 from compileloop_lsp.build.maven.pom_problems import failure_problems, on_pom
+from compileloop_lsp.build.maven.poms import module_named
 from compileloop_lsp.build.maven.stacks import StackReader
 from compileloop_lsp.build.maven.test_results import TestResults
+from compileloop_lsp.build.maven.transcript import read_transcript
 from compileloop_lsp.build.places import Places
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestStatus
+from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, Severity, TestStatus
 
 _STUCK_SECONDS = 15
+_NO_LISTENER = (
+    "Maven did not load CompileLoop's listener, so failures are read from its console and nothing can be verified. "
+    "Check that mvn or mvnw passes on its arguments and environment, and sets no maven.ext.class.path of its own."
+)
 _PHASES = {"compile": Phase.COMPILE, "testCompile": Phase.TEST_COMPILE, "test": Phase.TEST}
 
 
@@ -33,16 +45,30 @@ def read_report(run: Run, places: Places) -> Report:
         raise InfrastructureError(places.in_user_terms(run.events.refusal))
     console = split_by_step(run.output)
     if not run.events.started and run.status is not None:
-        last_words = "\n".join(console.text.strip().split("\n")[:12])
+        return _without_listener(run, console.text, places)
+    return _Reading(run, console, places).report()
+
+
+def _without_listener(run: Run, output: str, places: Places) -> Report:
+    """The console can show why a build failed, but never that it passed."""
+    events, console = read_transcript(output)
+    if not events.steps and not events.failures and run.status != 0:
+        last_words = "\n".join(output.strip().split("\n")[:12])
         raise InfrastructureError(
             f"Maven ended with status {run.status} before it read the project. "
             f"Check that plain Maven works in this folder, and any Maven arguments that you set.\n{last_words}"
         )
-    return _Reading(run, console, places).report()
+    report = _Reading(replace(run, events=events), console, places, listened=False).report()
+    if run.status == 0 and not events.failures and not any(error.test for error in report.errors):
+        raise InfrastructureError(_NO_LISTENER)
+    warning = Problem(Category.BUILD, _NO_LISTENER, severity=Severity.WARNING)
+    place = on_pom(warning, report.layout, places)
+    return replace(report, problems=(*report.problems, replace(warning, path=place.path, span=place.span)))
 
 
 class _Reading:
-    def __init__(self, run: Run, console: Console, places: Places) -> None:
+    def __init__(self, run: Run, console: Console, places: Places, *, listened: bool = True) -> None:
+        self._listened = listened
         self._run, self._events, self._console, self._places = run, run.events, console, places
         self._layout = read_layout(run.events.modules, places)
         self._tests = TestResults(StackReader(self._layout, places))
@@ -79,21 +105,35 @@ class _Reading:
         return self._run.status == 0 and bool(selected) and selected <= self._events.succeeded
 
     def _step_problems(self, step: Step) -> list[Problem]:
-        problems, explained = [], False
-        if step.kind in ("compile", "testCompile"):
-            problems = compile_problems(
-                step, self._lines(step), self._events.modules[step.module], self._places
-            )
+        problems, explained, lines = [], False, self._lines(step)
+        if step.compiles:
+            problems = compile_problems(step, lines, self._events.modules.get(step.module), self._places)
             explained = any(problem.is_error for problem in problems)
         elif step.kind == "test" or step.plugin == "maven-failsafe-plugin":
-            self._tests.add_reports(self._run.scratch / f"reports-{step.id}", step.module)
-            crashed = bool(step.failure) and self._tests.add_crash(step, self._lines(step))
+            self._add_reports(step)
+            crashed = bool(step.failure) and self._tests.add_crash(step, lines)
+            if step.failure and not self._has_failed_test(step.module):
+                self._tests.add_printed(lines, step.module)
             explained = crashed or self._has_failed_test(step.module)
         if step.failure and not explained:
-            problems += failure_problems(
-                step.failure, step, error_lines(self._lines(step)), self._layout, self._places
-            )
+            crash = crash_notice(lines) if step.compiles else []
+            failure = step.failure.model_copy(update={"detail": "\n".join(crash)}) if crash else step.failure
+            found = failure_problems(failure, step, error_lines(lines), self._layout, self._places)
+            problems += [replace(problem, follows=self._compiled_before(step)) for problem in found]
         return problems
+
+    def _compiled_before(self, failed: Step) -> Phase:
+        if failed.compiles or failed.kind == "test":
+            return Phase.NOT_REACHED
+        earlier = (s for s in self._events.steps.values() if s.module == failed.module and s.kind != "test")
+        return max(_PHASES.get(step.kind, Phase.NOT_REACHED) for step in earlier)
+
+    def _add_reports(self, step: Step) -> None:
+        if self._listened:
+            self._tests.add_reports(self._run.scratch / f"reports-{step.id}", step.module)
+        elif not any(test.module == step.module for test in self._tests.statuses):
+            folder = module_named(self._places.copy_root, step.module)
+            self._tests.add_reports(folder / "target" / "surefire-reports", step.module)
 
     def _unfinished(self) -> list[Problem]:
         testing = [step for step in self._events.running if step.kind == "test"]

@@ -33,7 +33,7 @@ class StackReader:
             if path := self._source(class_name, file, module):
                 label = f"at {class_name.rpartition('.')[2]}.{method}"
                 location = Location(path, self._places.line(path, int(line)), label)
-                frames.append(Frame(class_name, method, location, self._layout.is_test(path)))
+                frames.append(Frame(class_name, method, location, self._is_test(path)))
         # In a deep stack, the outermost frames name the test.
         return frames if len(frames) <= _MOST_FRAMES else frames[: _MOST_FRAMES - 5] + frames[-5:]
 
@@ -56,10 +56,13 @@ class StackReader:
         own = [path for path in matches if (found := self._layout.module_of(path)) and found.name == module]
         return min(own or matches, key=len, default=None)
 
+    def _is_test(self, path: str) -> bool:
+        return self._layout.is_test(path) if self._layout.modules else "test" in path.split("/")
+
     @cached_property
     def _by_file_name(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
         for path in self._places.snapshot.files:
-            if self._layout.is_main(path) or self._layout.is_test(path):
+            if not self._layout.modules or self._layout.is_main(path) or self._layout.is_test(path):
                 index.setdefault(path.rpartition("/")[2], []).append(path)
         return index

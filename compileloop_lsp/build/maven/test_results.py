@@ -7,6 +7,7 @@ from pathlib import Path
 
 from compileloop_lsp.build.junit import Case, UnreadableReport, read_cases
 from compileloop_lsp.build.maven.events import Step
+from compileloop_lsp.build.maven.printed_tests import printed_failures
 from compileloop_lsp.build.maven.stacks import Frame, StackReader
 from compileloop_lsp.core.report import Category, Problem, Severity, TestId, TestStatus
 
@@ -38,6 +39,11 @@ class TestResults:
                 self.problems.append(Problem(Category.BUILD, message, module=module))
                 continue
             for case in cases:
+                self._add(case, module)
+
+    def add_printed(self, console: list[str], module: str) -> None:
+        for case in printed_failures(console):
+            if TestId(module, case.suite, case.name) not in self.statuses:
                 self._add(case, module)
 
     def add_crash(self, step: Step, console: list[str]) -> bool:

@@ -115,7 +115,9 @@ def unescaped_backslash(spot: Spot) -> Iterator[Fix]:
 def lookalike_character(spot: Spot) -> Iterator[Fix]:
     tokens = spot.tokens_in(spot.line_at(spot.span.start))
     if edits := [spot.replace(t.span, _LOOKALIKES[t.text]) for t in tokens if t.text in _LOOKALIKES]:
-        yield Fix("Replace typographic characters with plain ones", 0.5, tuple(edits))
+        is_bom = [edit.span for edit in edits] == [Span(0, 1)] and spot.text[0] == "\ufeff"
+        summary = "Remove the byte order mark" if is_bom else "Replace typographic characters with plain ones"
+        yield Fix(summary, 0.5, tuple(edits))
 
 
 @rule("int.number.too.large")

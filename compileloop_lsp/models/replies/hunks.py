@@ -51,7 +51,7 @@ def _locate(hunk: Hunk, lines: list[str]) -> int:
             raise did_not_apply("has no context, so its place is ambiguous")
         return 0
     stated = max(hunk.source_start - 1, 0)
-    if stated == 0:  # Git shows a byte order mark as part of the first line
+    if stated == 0 and lines[:1] != wanted[:1]:  # Git shows a byte order mark as part of the first line
         wanted[0] = wanted[0].removeprefix("\ufeff")
     size = len(wanted)
     found = [at for at, line in enumerate(lines) if line == wanted[0] and lines[at : at + size] == wanted]

@@ -92,7 +92,11 @@ def committed(root: Path, snapshot: Snapshot, suffix: str) -> Snapshot | None:
         header = contents.readline().split()
         if len(header) != 3:
             return None
-        files[path] = File.of(contents.read(int(header[2])))
+        data = contents.read(int(header[2]))
+        # Git on Windows checks files out with CRLF, which is no change of the user's.
+        if b"\r" not in data and path in snapshot.files and b"\r\n" in snapshot.files[path].read():
+            data = data.replace(b"\n", b"\r\n")
+        files[path] = File.of(data)
         contents.readline()
     return replace(snapshot, files=files)
 

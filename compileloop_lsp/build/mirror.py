@@ -20,6 +20,7 @@ from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, project_key
 from compileloop_lsp.system.shield import in_thread
+from compileloop_lsp.system.windows import IS_WINDOWS, long_path, once_released
 
 _KEPT_FOR_SECONDS = 14 * 24 * 3600
 _KEPT_AT_MOST = 40
@@ -102,15 +103,22 @@ def remove(path: Path) -> None:
             os.chmod(failed, stat.S_IRWXU)
         (shutil.rmtree if _is_folder(Path(failed)) else os.unlink)(failed)
 
-    if not _is_folder(path):
-        path.unlink(missing_ok=True)
-    elif sys.version_info >= (3, 12):
-        shutil.rmtree(path, onexc=unlock_and_retry)
-    else:
-        shutil.rmtree(path, onerror=unlock_and_retry)
+    def attempt() -> None:
+        if not _is_folder(path):
+            if IS_WINDOWS and path.is_file() and not path.is_symlink():
+                path.chmod(stat.S_IRWXU)
+            path.unlink(missing_ok=True)
+        elif sys.version_info >= (3, 12):
+            shutil.rmtree(path, onexc=unlock_and_retry)
+        else:
+            shutil.rmtree(path, onerror=unlock_and_retry)
+
+    path = Path(long_path(path))
+    once_released(attempt)
 
 
 def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
+    slot, root = Path(long_path(slot)), Path(long_path(root))
     copy, manifest = slot / "copy", slot / "manifest.json"
     wanted = {os.path.normpath(root / path): file for path, file in snapshot.files.items()}
     if not all(Path(location).is_relative_to(copy) for location in wanted):

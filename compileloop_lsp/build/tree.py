@@ -11,6 +11,7 @@ from pathlib import Path
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
+from compileloop_lsp.system.windows import long_path, once_released
 
 MAX_FILES = 200_000
 MAX_BYTES = 4 * 1024**3
@@ -86,14 +87,14 @@ class Tree:
         return entries
 
     def _walk(self, path: str, *, linked: bool, ancestors: frozenset[str]) -> Iterator[_Entry]:
-        location = os.path.join(self._root, path)
+        location = long_path(os.path.join(self._root, path))
         try:
             status = os.stat(location)
             if not stat.S_ISDIR(status.st_mode):
                 yield _Entry(path, status, linked)
                 return
             real = os.path.realpath(location)
-            loops = real in ancestors or (linked and self._root.is_relative_to(real))
+            loops = real in ancestors or (linked and Path(long_path(self._root)).is_relative_to(real))
             if loops or (path and self._is_output(Path(location))):
                 return
             children = list(os.scandir(location))
@@ -108,7 +109,7 @@ class Tree:
                 )
 
     def _load(self, entry: _Entry) -> File | None:
-        location, size = self._root / entry.path, entry.status.st_size
+        location, size = Path(long_path(self._root / entry.path)), entry.status.st_size
         is_source = entry.path.endswith(self._source_suffix)
         if is_source and size > MAX_SOURCE_BYTES:
             raise InfrastructureError(
@@ -116,7 +117,7 @@ class Tree:
             )
         try:
             if is_source or size <= _KEPT_IN_MEMORY:
-                file = File.of(location.read_bytes())
+                file = File.of(once_released(location.read_bytes))
             else:
                 with location.open("rb") as stream:
                     digest = hashlib.file_digest(stream, "sha256").hexdigest()

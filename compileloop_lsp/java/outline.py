@@ -189,16 +189,18 @@ class _Parser:
     def _head(self, start: int, stop: int) -> tuple[list[str], int]:
         """The words up to the body, the value or the semicolon, without annotations."""
         head: list[str] = []
+        plain = set[str]()
         at = start
         while at < stop and (word := self._words[at]) not in ("{", "}", ";", "="):
-            if (word in _ACCESS or word == "@") and set(head) - _MODIFIERS and self._outdents(at, start):
+            if (word in _ACCESS or word == "@") and plain and self._outdents(at, start):
                 break  # the next member: this one lacks its semicolon
-            if len(head) > 1 and len(set(head) - _MODIFIERS) == 2 and self._follows_field(at, start):
+            if len(head) > 1 and len(plain) == 2 and self._follows_field(at, start):
                 break
             if word == "@":
                 at = self._annotation_end(at, stop)
             else:
                 head.append(word)
+                plain |= {word} - _MODIFIERS
                 at += 1
         return head, at
 

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from compileloop_lsp.core.layout import Layout, Module, SourceSet, is_under
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.snapshot import Snapshot, digest_of
 
 GENERATED = "<generated>/"  # starts the paths of sources that are not in the snapshot
 
@@ -39,6 +39,7 @@ class Sources:
     def __init__(self) -> None:
         self._layout: Layout | None = None
         self._shape: object = None
+        self._lombok: dict[str, object] = {}
         self._sets: dict[str, str | None] = {}  # the source set of each path seen so far
         self._digests: dict[str, str] = {}
         self._generated: dict[str, list[str]] = {}
@@ -47,9 +48,10 @@ class Sources:
         """The part of a request that brings the JVM up to date. The request must then be sent."""
         settings, files = None, dict[str, list[str] | None]()
         sets, digests, generated, shape = self._sets, self._digests, self._generated, self._shape
+        lombok = self._lombok if layout is self._layout else _lombok_settings(snapshot)
         if layout is not self._layout:
             current = list(_settings(layout))
-            shape = (current, [(s.roots, s.includes, s.excludes) for _, s in _source_sets(layout)])
+            shape = (current, lombok, [(s.roots, s.includes, s.excludes) for _, s in _source_sets(layout)])
             if shape != self._shape:
                 settings, sets, digests, generated = current, {}, {}, {}
             known, generated = generated, _generated(layout)
@@ -69,7 +71,15 @@ class Sources:
             wanted,
             generated,
         )
-        return {"sets": settings, "files": files}
+        self._lombok = lombok
+        return {"sets": settings, "lombok": lombok if settings else None, "files": files}
+
+
+def _lombok_settings(snapshot: Snapshot) -> dict[str, object]:
+    """Like the layout, they are read anew after each build."""
+    files = {path: snapshot.text(path) for path in snapshot.files if path.endswith("lombok.config")}
+    name = digest_of(repr(sorted(files.items())).encode())[:16]
+    return {"folder": f"lombok/{name}" + "/in" * snapshot.depth, "files": files}
 
 
 def _source_sets(layout: Layout) -> Iterator[tuple[str, SourceSet]]:

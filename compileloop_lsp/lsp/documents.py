@@ -1,9 +1,13 @@
 """The editor's open buffers. pygls's own copies split lines in the wrong places, so we keep ours."""
 
 import os
+import re
+import sys
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from lsprotocol import types
 from pygls.uris import from_fs_path, to_fs_path
@@ -25,13 +29,13 @@ class Documents:
     def __init__(self) -> None:
         self.units: Units = "utf-16"
         self._open: dict[Path, Document] = {}
-        self._spellings: dict[Path, Path] = {}
+        self._spellings: dict[Path, str] = {}
 
     def add_folder(self, uri: str) -> Path | None:
-        """Files below a folder that was opened through a link keep the editor's name for it."""
+        """Files below it keep the editor's spelling of the folder: its links, its case and its drive letter."""
         folder = path_of(uri)
         if folder:
-            self._spellings[folder] = Path(to_fs_path(uri) or folder)
+            self._spellings[folder] = uri.removesuffix("/")
         return folder
 
     def opened(self, item: types.TextDocumentItem) -> None:
@@ -79,8 +83,7 @@ class Documents:
             return document.uri
         for real, spelt in self._spellings.items():
             if file.is_relative_to(real):
-                file = spelt / file.relative_to(real)
-                break
+                return "/".join([spelt, *(quote(os.fsencode(name)) for name in file.relative_to(real).parts)])
         return uri_of(file)
 
     def range(self, lines: Lines, span: Span) -> types.Range:
@@ -100,8 +103,34 @@ class Documents:
 
 def path_of(uri: str) -> Path | None:
     """The one name for a file, however the editor spells it."""
-    location = to_fs_path(uri) if uri.startswith("file:") else None
-    return Path(os.path.realpath(location)) if location and "\0" not in location else None
+    location = location_of(uri)
+    if not location or "\0" in location:
+        return None
+    file = Path(os.path.realpath(location))  # on Windows, this settles the case too
+    return as_on_disk(file) if sys.platform == "darwin" else file
+
+
+def location_of(uri: str) -> str | None:
+    if not uri.lower().startswith("file:"):
+        return None
+    return to_fs_path(re.sub(r"(?i)^file:(//localhost(?=/))?", lambda m: "file://" if m[1] else "file:", uri))
+
+
+def as_on_disk(file: Path) -> Path:
+    """macOS opens a file under any case, and with accents composed or not."""
+    found = Path(file.anchor)
+    for name in file.parts[1:]:
+        try:
+            names = os.listdir(found)
+        except OSError:
+            names = []
+        alike = (other for other in names if _folded(other) == _folded(name) and (found / name).exists())
+        found /= name if name in names else next(alike, name)
+    return found
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def uri_of(file: Path) -> str:

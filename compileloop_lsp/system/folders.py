@@ -1,5 +1,6 @@
 """Where we keep things: outside the project, where `mvn clean` cannot remove them."""
 
+import errno
 import os
 import re
 from contextlib import suppress
@@ -9,6 +10,7 @@ import platformdirs
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import digest_of
+from compileloop_lsp.system.windows import is_in_use, once_released
 
 _APP = "compileloop"
 
@@ -47,7 +49,7 @@ def write_atomically(file: Path, data: bytes) -> None:
     unfinished = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         unfinished.write_bytes(data)
-        unfinished.replace(file)
+        once_released(lambda: unfinished.replace(file))
     except OSError as error:
         raise cannot_write(file, error) from error
 
@@ -64,10 +66,12 @@ def file_to_show(root: Path, name: str, text: str) -> Path:
 
 
 def cannot_write(path: Path, error: OSError) -> InfrastructureError:
-    return InfrastructureError(
-        f"Cannot write {path}: {error.strerror or error}. "
-        "Free some space, or set COMPILELOOP_HOME to a folder that you can write to."
-    )
+    remedy = "Free some space, or set COMPILELOOP_HOME to a folder that you can write to."
+    if error.errno == errno.ENAMETOOLONG:
+        remedy = "Set COMPILELOOP_HOME to a folder with a shorter path."
+    elif is_in_use(error):
+        remedy = f"Close any program that uses {error.filename or path}, or have your virus scanner skip it."
+    return InfrastructureError(f"Cannot write {path}: {error.strerror or error}. {remedy}")
 
 
 def _folder(name: str, usual: Path) -> Path:

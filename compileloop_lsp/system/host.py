@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import uuid
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import psutil
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Executor, Process
+from compileloop_lsp.system.windows import CREATION_FLAGS, through_cmd
 
 _MODEL_KEYS = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY", "COMPILELOOP_API_KEY")
 # Set inside a Git hook. They would point a build's Git at the user's repository, not the copy's.
@@ -21,6 +22,7 @@ _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "
 # Marks every descendant, so that one which left the process group is still found.
 _MARK = "COMPILELOOP_PROCESS"
 _OWNER = "COMPILELOOP_OWNER"  # our JVMs exit when this process is gone
+_MOST_SWEEPS = 5
 _SHORTEST_REAL_KEY = 12
 _NICENESS = 5
 LONGEST_LINE = 256 * 1024 * 1024
@@ -34,11 +36,12 @@ class HostExecutor:
 
     @asynccontextmanager
     async def start(self, command: Command) -> AsyncIterator[Process]:
-        mark = uuid.uuid4().hex
+        mark, command = uuid.uuid4().hex, through_cmd(command)
         try:
             process = await asyncio.create_subprocess_exec(
                 *command.arguments,
                 cwd=command.folder,
+                creationflags=CREATION_FLAGS,
                 env={**self._environment(), **command.environment, _MARK: mark, _OWNER: str(os.getpid())},
                 stdin=subprocess.PIPE if command.service else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -114,13 +117,30 @@ def _lower_priority(pid: int) -> None:
 
 
 def _kill_tree(process: asyncio.subprocess.Process, mark: str) -> None:
+    """Windows has no process groups, and a child may drop its environment, so descent counts too."""
+    doomed: set[psutil.Process] = set()
+    with suppress(psutil.Error):
+        if process.returncode is None:  # else its number may be somebody else's by now
+            doomed.update(psutil.Process(process.pid).children(recursive=True))
     if sys.platform != "win32":
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
+    killed: set[psutil.Process] = set()
+    for _ in range(_MOST_SWEEPS):  # one that is still alive may start another meanwhile
+        doomed = (doomed | set(_marked(mark))) - killed
+        if not doomed:
+            return
+        for other in doomed:
+            with suppress(psutil.Error, OSError):
+                other.kill()
+        killed |= doomed
+
+
+def _marked(mark: str) -> Iterator[psutil.Process]:
     for other in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if other.environ().get(_MARK) == mark:
-                other.kill()
+                yield other
 
 
 async def _close(process: asyncio.subprocess.Process) -> None:

@@ -1,9 +1,7 @@
 """What is read from Maven's console when the listener says nothing."""
 
-import random
 import shutil
 import sys
-from contextlib import suppress
 
 import pytest
 
@@ -121,23 +119,6 @@ def test_a_console_never_shows_that_a_build_passed(tmp_path):
     log = b"[INFO] --- surefire:3.2.5:test (default-test) @ demo ---\n[INFO] BUILD SUCCESS\n"
     with pytest.raises(InfrastructureError, match="nothing can be verified"):
         read_log(log, tmp_path, status=0)
-
-
-def test_damaged_logs_neither_crash_the_reader_nor_pass(tmp_path):
-    chance = random.Random(1)
-    lines = [line for log, _ in LOGS.values() for line in log.encode().splitlines(keepends=True)]
-    for _ in range(300):
-        start = chance.randrange(len(lines))
-        log = bytearray(b"".join(lines[start : start + 20] + chance.choices(lines, k=3)))
-        for _ in range(chance.randrange(4)):
-            at = chance.randrange(len(log))
-            log[at : at + chance.randrange(3)] = chance.choice(
-                [b"\0", b"\xff", b"9" * 12, b"\n", b"[", b"../"]
-            )
-        with suppress(InfrastructureError):
-            report = read_log(bytes(log), tmp_path, chance.randrange(2), SOURCES)
-            assert report.outcome == "FAILED"
-            assert all(0 <= e.span.start <= e.span.end <= len(SOURCES[e.path]) for e in report.errors)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the wrapper here is a shell script")

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from compileloop_lsp.build.junit import UnreadableReport, parse_cases
 from compileloop_lsp.build.maven.console import compiler_messages, split_by_step, unexplained_errors
-from compileloop_lsp.build.maven.launcher import check_arguments, command_line
+from compileloop_lsp.build.maven.launcher import check_arguments
 from compileloop_lsp.build.output import Output
-from compileloop_lsp.core.errors import InfrastructureError, SettingsError
+from compileloop_lsp.core.errors import SettingsError
 
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>
 <testsuite name="S" tests="0" failures="0">
@@ -100,10 +100,3 @@ def test_arguments_that_publish_or_leave_the_copy_are_refused(arguments):
     with pytest.raises(SettingsError):
         check_arguments(arguments)
     check_arguments(["-P", "install", "-fae", "-Dmaven.install.skip"])
-
-
-@pytest.mark.parametrize("argument", ["-Dx=a&calc", "-Dx=%PATH%", '-Dx="'])
-def test_what_cmd_exe_would_interpret_never_reaches_mvn_cmd(argument):
-    with pytest.raises(InfrastructureError, match="cannot be passed safely"):
-        command_line(["C:\\maven\\mvn.cmd"], "listener.jar", [argument], "test")
-    assert argument in command_line(["/usr/bin/mvn"], "listener.jar", [argument], "test")

@@ -60,7 +60,7 @@ def find_wrapper(snapshot: Snapshot, root: Path, *, windows: bool) -> tuple[str,
 def _installed_maven() -> tuple[str, ...]:
     homes = (os.environ.get(name) for name in ("MAVEN_HOME", "M2_HOME"))
     for folder in (None, *(os.path.join(home, "bin") for home in homes if home)):
-        if maven := shutil.which("mvn", path=folder):
+        if maven := shutil.which("mvn.cmd" if sys.platform == "win32" else "mvn", path=folder):
             return (os.path.abspath(maven),)
     raise InfrastructureError(
         "Maven was not found. Install Maven 3.8 or newer and put mvn on the PATH, "
@@ -69,15 +69,7 @@ def _installed_maven() -> tuple[str, ...]:
 
 
 def command_line(maven: Sequence[str], listener: Path, extra: Sequence[str], goal: str) -> tuple[str, ...]:
-    arguments = (*maven, *_OWN_ARGUMENTS, f"-Dmaven.ext.class.path={listener}", *extra, goal)
-    if maven[0].lower().endswith((".cmd", ".bat")):
-        # cmd.exe reads these signs itself, and no quoting survives Maven's own script.
-        for argument in arguments:
-            if re.search(r'["%\r\n]', argument) or (re.search(r"[&|<>^]", argument) and " " not in argument):
-                raise InfrastructureError(
-                    f"{argument} cannot be passed safely to {Path(maven[0]).name}. Put it in .mvn/maven.config."
-                )
-    return arguments
+    return (*maven, *_OWN_ARGUMENTS, f"-Dmaven.ext.class.path={listener}", *extra, goal)
 
 
 def log_file(snapshot: Snapshot, extra: Sequence[str]) -> str | None:

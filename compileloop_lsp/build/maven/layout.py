@@ -8,6 +8,7 @@ from compileloop_lsp.build.maven.events import ModuleFacts, Sources
 from compileloop_lsp.build.places import Places
 from compileloop_lsp.core.encoding import decode
 from compileloop_lsp.core.layout import Layout, Module, SourceSet, TestSetup, is_under
+from compileloop_lsp.system.windows import long_path
 
 _PROCESSOR_OUTPUT = ("annotations", "test-annotations")
 
@@ -110,7 +111,7 @@ def _read_sources(roots: list[str], places: Places) -> dict[str, str]:
     """Kept in memory, because the next build starts by deleting them."""
     return {
         file.relative_to(folder).as_posix(): decode(file.read_bytes(), places.snapshot.declared_encoding)[0]
-        for folder in (places.copy_root / root for root in roots)
+        for folder in (Path(long_path(places.copy_root / root)) for root in roots)
         for file in sorted(folder.rglob("*.java"))
         if file.is_file()
     }

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,7 +120,12 @@ def _parents(pom: Path) -> list[Path]:
 
 
 def _encoding(poms: list[Path]) -> str:
-    for project in map(_read, poms):
+    projects = [_read(pom) for pom in poms]
+
+    def value_of(name: re.Match[str]) -> str:
+        return next(filter(None, (p.findtext(f"{{*}}properties/{{*}}{name[1]}") for p in projects)), "")
+
+    for project in projects:
         names = [
             plugin.findtext("{*}configuration/{*}encoding")
             for plugin in project.iterfind(".//{*}plugin")
@@ -127,7 +133,7 @@ def _encoding(poms: list[Path]) -> str:
         ]
         for name in (*names, project.findtext("{*}properties/{*}project.build.sourceEncoding")):
             try:
-                return codecs.lookup((name or "").strip()).name
+                return codecs.lookup(re.sub(r"\$\{(\w[\w.-]*)\}", value_of, name or "").strip()).name
             except LookupError:
                 continue
     return "utf-8"

@@ -30,7 +30,7 @@ def printed_failures(lines: list[str]) -> Iterator[Case]:
             following = islice(lines, at + 1, at + _LONGEST_TRACE)
             trace = "\n".join(takewhile(lambda text: not _ends_trace(text), following))
             thrown = _THROWN.match(trace.partition("\n")[0])
-            message = re.split(r"\n\s+at ", trace[thrown.end() if thrown else 0 :])[0]
+            message = re.split(r"\n[ \t]+at ", trace[thrown.end() if thrown else 0 :])[0]
             own_suite, name = _names(failed["name"].strip(), suite)
             yield Case(own_suite, name, TestStatus.FAILED, thrown[1] if thrown else "", message, trace)
 

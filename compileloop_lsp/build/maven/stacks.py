@@ -9,7 +9,7 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Location
 from compileloop_lsp.core.text import Lines, Span
 
-_FRAME = re.compile(r"^\s+at (?:\S*/)?([^\s/(]+)\.([^\s.(]+)\(([^():]+\.java):(\d{1,9})\)", re.MULTILINE)
+_FRAME = re.compile(r"(?m)^[ \t]+at (?:\S*/)?([^\s/(]+)\.([^\s./(]+)\(([^():\n]+\.java):(\d{1,9})\)")
 _MOST_FRAMES = 20
 
 

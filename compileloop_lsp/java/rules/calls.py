@@ -164,9 +164,18 @@ def missing_argument(site: Site) -> Iterator[Fix]:
                         else site.insert(call.end - 1, value.text)
                     )
                 doubt = "" if overlap(value.name, hint) == 1 else f"`{value.text}` was chosen for its type."
-                yield site.fix(
-                    f"Pass `{value.text}` to `{name}`", base + value.cost, edit, carries=name, doubt=doubt
+                passed = [site.source(node) for node in arguments]
+                cost = (
+                    base + value.cost + _disorder(site, [*passed[:position], value.text, *passed[position:]])
                 )
+                yield site.fix(f"Pass `{value.text}` to `{name}`", cost, edit, carries=name, doubt=doubt)
+
+
+def _disorder(site: Site, passed: list[str]) -> float:
+    """A method's parameters are mostly handed on in the order in which they came."""
+    own = [parameter.name for parameter in site.method.all("Parameters")] if site.method else []
+    positions = [own.index(text) for text in passed if text in own]
+    return 0.0 if positions == sorted(positions) else 0.15
 
 
 def _passed_elsewhere(site: Site, symbol: Symbol, position: int) -> Iterator[scope.Value]:

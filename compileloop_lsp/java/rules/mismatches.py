@@ -181,7 +181,7 @@ def other_variable(site: Site) -> Iterator[Fix]:
             )
 
 
-@rule(*MISMATCH, "type.found.req", *BAD_OPERANDS)
+@rule(*MISMATCH, "type.found.req", "unexpected.type", "cant.assign.val", *BAD_OPERANDS)
 def assignment_as_comparison(site: Site) -> Iterator[Fix]:
     for node in (*list(site.node.ancestors())[:4], *site.node.children):
         node = scope.without_parentheses(node)

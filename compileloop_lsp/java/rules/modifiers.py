@@ -52,7 +52,7 @@ def _title(declaration: Node) -> str:
     )
 
 
-@rule(*_NOT_STATIC, *MISMATCH)
+@rule(*_NOT_STATIC, *MISMATCH, "cant.ref.before")
 def missing_static(site: Site) -> Iterator[Fix]:
     node = site.node
     if (site.problem.code or "").endswith(MISMATCH) and node.kind != "MEMBER_REFERENCE":

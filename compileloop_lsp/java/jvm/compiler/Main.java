@@ -42,6 +42,8 @@ public final class Main {
         Map<String, Object> answer;
         try {
             request = (Map<String, Object>) Json.read(line);
+            Map<String, Object> lombok = Json.get(request, "lombok");
+            if (lombok != null) workspace.lombok = new LombokSettings(Json.get(lombok, "folder"), Json.get(lombok, "files"));
             workspace.update(Json.get(request, "sets"), Json.get(request, "files"));
             answer = Json.object("result", run(request));
         } catch (Throwable failure) {

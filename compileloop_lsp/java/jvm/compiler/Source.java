@@ -15,7 +15,11 @@ final class Source extends SimpleJavaFileObject {
     private int[] lowSurrogates;
 
     Source(String path, String text) {
-        super(uriOf(path), Kind.SOURCE);
+        this(uriOf(path), path, text);
+    }
+
+    Source(URI uri, String path, String text) {
+        super(uri, Kind.SOURCE);
         this.path = path;
         this.text = text;
     }

@@ -19,6 +19,7 @@ final class Workspace {
     private final Map<String, SourceSet> sets = new LinkedHashMap<>();
     private final Map<String, Unit> units = new HashMap<>();
     private final Set<Unit> edited = new LinkedHashSet<>();
+    LombokSettings lombok = new LombokSettings("", Map.of());
 
     Unit unit(String path) {
         Unit unit = units.get(path);
@@ -46,7 +47,7 @@ final class Workspace {
         if (unit != null) unit.set.remove(unit);
         if (file != null) {
             if (unit == null) unit = new Unit(sets.get(file.get(0)));
-            unit.source = new Source(path, file.get(1));
+            unit.source = new Source(lombok.uriOf(path), path, file.get(1));
             unit.outline = new Outline(unit.set.parser.parse(unit.source));
             unit.set.add(unit);
             units.put(path, unit);

@@ -38,7 +38,11 @@ class Places:
     def file(self, location: str) -> str | None:
         """As `path`, but only for a file of the snapshot."""
         path = self.path(location)
-        return path if path in self.snapshot.files else self._by_garbled_name.get(_garbled(path))
+        if path in self.snapshot.files:
+            return path
+        root, whole = (_garbled(text).replace(os.sep, "/") for text in (self._built_root, location))
+        path = whole.partition(f"{root}/")[2] or _garbled(path)  # the user's name may be garbled too
+        return path if path in self.snapshot.files else self._by_garbled_name.get(path)
 
     def line(self, path: str, line: int) -> Span:
         """The code on a one-based line."""
@@ -57,7 +61,10 @@ class Places:
 
     def in_user_terms(self, text: str) -> str:
         """`text` with the copy's location replaced by the project's."""
-        return text.replace(self._built_root, str(self._user_root))
+        text = text.replace(self._built_root, str(self._user_root))
+        if os.sep in self._built_root.replace("/", ""):  # on Windows, javac prints forward slashes
+            text = text.replace(self._built_root.replace(os.sep, "/"), self._user_root.as_posix())
+        return text
 
     def _span(self, path: str, find: Callable[[Lines], Span]) -> Span:
         # A formatter in the build may have rewritten the file, and line numbers refer to that.

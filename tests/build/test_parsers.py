@@ -1,3 +1,4 @@
+import os
 from contextlib import suppress
 
 import pytest
@@ -6,9 +7,10 @@ from hypothesis import strategies as st
 
 from compileloop_lsp.build.junit import UnreadableReport, parse_cases
 from compileloop_lsp.build.maven.console import compiler_messages, split_by_step, unexplained_errors
-from compileloop_lsp.build.maven.launcher import check_arguments
+from compileloop_lsp.build.maven.launcher import check_arguments, command_line
 from compileloop_lsp.build.output import Output
 from compileloop_lsp.core.errors import SettingsError
+from compileloop_lsp.core.snapshot import Snapshot
 
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>
 <testsuite name="S" tests="0" failures="0">
@@ -100,3 +102,12 @@ def test_arguments_that_publish_or_leave_the_copy_are_refused(arguments):
     with pytest.raises(SettingsError):
         check_arguments(arguments)
     check_arguments(["-P", "install", "-fae", "-Dmaven.install.skip"])
+
+
+def test_the_listener_joins_the_projects_own_extensions():
+    snapshot = Snapshot.of({".mvn/maven.config": "-q\r\n-Dmaven.ext.class.path=own.jar\r\n"})
+    for extra, kept in (([], "own.jar"), (["-Dmaven.ext.class.path=given.jar"], "given.jar")):
+        arguments = command_line(["mvn"], "listener.jar", snapshot, extra, "test")
+        assert [a for a in arguments if ".jar" in a] == [
+            f"-Dmaven.ext.class.path=listener.jar{os.pathsep}{kept}"
+        ]

@@ -97,7 +97,7 @@ class MavenChecker:
                 "COMPILELOOP_OUTPUT": str(scratch),
                 "COMPILELOOP_MIRROR": str(slot_of(root)),
             }
-            arguments = command_line(maven, listener, (*self.arguments, *selection), goal)
+            arguments = command_line(maven, listener, snapshot, (*self.arguments, *selection), goal)
             command = Command(arguments, root, environment, background=tests is not Tests.ALL)
             if isinstance(self.executor, ContainerExecutor):
                 log = log_file(snapshot, self.arguments)

@@ -21,6 +21,7 @@ _OWN_ARGUMENTS = (
     # A cached result is no evidence.
     "-Dmaven.build.cache.enabled=false",
 )
+_EXTENSIONS = "-Dmaven.ext.class.path="
 _PUBLISHES = re.compile(
     r"(install|deploy|site-deploy)(:.*)?|release:.*|.*:maven-(install|deploy|release)-plugin:.*"
 )
@@ -68,8 +69,14 @@ def _installed_maven() -> tuple[str, ...]:
     )
 
 
-def command_line(maven: Sequence[str], listener: Path, extra: Sequence[str], goal: str) -> tuple[str, ...]:
-    return (*maven, *_OWN_ARGUMENTS, f"-Dmaven.ext.class.path={listener}", *extra, goal)
+def command_line(
+    maven: Sequence[str], listener: Path, snapshot: Snapshot, extra: Sequence[str], goal: str
+) -> tuple[str, ...]:
+    """Maven takes one list of extensions, so the listener joins the project's own."""
+    given = [*_config(snapshot, "jvm.config").split(), *_config(snapshot, "maven.config").split(), *extra]
+    own = [argument.removeprefix(_EXTENSIONS) for argument in given if argument.startswith(_EXTENSIONS)]
+    others = (argument for argument in extra if not argument.startswith(_EXTENSIONS))
+    return (*maven, *_OWN_ARGUMENTS, _EXTENSIONS + os.pathsep.join([str(listener), *own[-1:]]), *others, goal)
 
 
 def log_file(snapshot: Snapshot, extra: Sequence[str]) -> str | None:

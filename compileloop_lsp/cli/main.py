@@ -228,7 +228,7 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
 
     async def cancellable() -> T:
         task = asyncio.ensure_future(work)
-        with suppress(NotImplementedError, AttributeError):  # on Windows, asyncio itself handles Ctrl-C
+        if sys.platform != "win32":  # there, asyncio itself handles Ctrl-C
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         return await task

@@ -1,5 +1,6 @@
 """Problems of one run of the compiler plugin. The warm compiler adds exact ranges and codes later."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,6 +13,7 @@ from compileloop_lsp.core.report import Category, Problem, Severity
 from compileloop_lsp.core.text import offset_at, width
 
 _TAB_STOP = 8
+_UNMAPPABLE = re.compile(r"\(0x[0-9A-F]{2,8}\)")  # in any language
 _BOM_REMEDY = (
     "\nThe file starts with a byte order mark, which javac rejects. "
     "Save it as UTF-8 without BOM, or run `compileloop repair`."
@@ -26,6 +28,8 @@ def compile_problems(
     # Errors come from the exception, which no logging option can silence.
     failure = (step.failure.detail or step.failure.message) if step.failure else ""
     errors = [message for message in compiler_messages(failure.split("\n")) if message.line]
+    # A byte that the encoding lacks is called an error, yet a build without other errors gets past it.
+    errors = [error for error in errors if not _UNMAPPABLE.search(error.text)] or errors
     warnings = [
         replace(message, is_error=False)
         for message in compiler_messages(console)

@@ -104,6 +104,8 @@ final class SourceSet {
         options.addAll(List.of("-implicit:none", "-Xlint:-options", "-Xmaxerrs", "100000", "-Xmaxwarns", "100000"));
         options.add("-XDshould-stop.ifError=FLOW"); // a type error in one place must not hide flow errors elsewhere
         if (!process || processors == null) options.add("-proc:none");
+        // From JDK 23 on, javac runs processors only when asked to, which the build does by naming their path.
+        else if (Runtime.version().feature() >= 23 && !Json.<List<String>>get(settings, "processorPath").isEmpty()) options.add("-proc:full");
         var task = JAVAC.getTask(Writer.nullWriter(), files, listener, options, null, sources);
         task.setLocale(Locale.ROOT);
         return (JavacTaskImpl) task;

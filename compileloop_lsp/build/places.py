@@ -20,7 +20,7 @@ class Places:
         """`built_root` is the copy's root as the build saw it, if that is another path."""
         self.snapshot = snapshot
         self.copy_root = copy_root
-        self._user_root = user_root
+        self.user_root = user_root
         self._built_root = built_root or str(copy_root)
         self._built: dict[str, tuple[Lines, FileChange]] = {}
 
@@ -61,9 +61,9 @@ class Places:
 
     def in_user_terms(self, text: str) -> str:
         """`text` with the copy's location replaced by the project's."""
-        text = text.replace(self._built_root, str(self._user_root))
+        text = text.replace(self._built_root, str(self.user_root))
         if os.sep in self._built_root.replace("/", ""):  # on Windows, javac prints forward slashes
-            text = text.replace(self._built_root.replace(os.sep, "/"), self._user_root.as_posix())
+            text = text.replace(self._built_root.replace(os.sep, "/"), self.user_root.as_posix())
         return text
 
     def _span(self, path: str, find: Callable[[Lines], Span]) -> Span:

@@ -8,7 +8,18 @@ import pytest
 from compileloop_lsp import repair
 from compileloop_lsp.core.errors import InfrastructureError
 from tests.benchmarks.console_logs import read_log
-from tests.support.maven import CALC, CALC_TEST, MAIN, TEST, WRONG_SUM, pom, project
+from tests.support.maven import (
+    CALC,
+    CALC_TEST,
+    MAIN,
+    TEST,
+    WRONG_SUM,
+    child_pom,
+    parent_pom,
+    pom,
+    project,
+    write,
+)
 
 SOURCES = {"pom.xml": pom(), MAIN: CALC, TEST: CALC_TEST}
 
@@ -113,6 +124,15 @@ def test_a_failure_gets_its_category_and_place(tmp_path, name):
     assert SOURCES[error.path][error.span.start : error.span.end] == marked
     assert message in error.message
     assert not error.test or str(error.test) == "demo.CalcTest.adds"
+
+
+def test_a_missing_sibling_module_is_not_blamed_on_the_network(tmp_path):
+    write(
+        tmp_path, {"pom.xml": parent_pom("a", "b"), "a/pom.xml": child_pom("a"), "b/pom.xml": child_pom("b")}
+    )
+    log = b"[ERROR] Failed to execute goal on project b: Could not resolve dependencies: demo:a:jar:1 -> [Help 1]"
+    (error,) = read_log(log, tmp_path / "b").errors
+    assert f"another module of {tmp_path}. Open that folder" in error.message
 
 
 def test_a_console_never_shows_that_a_build_passed(tmp_path):

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from compileloop_lsp.build.maven.events import Failure, PomProblem, Step
-from compileloop_lsp.build.maven.poms import POM
+from compileloop_lsp.build.maven.poms import POM, parent_that_builds
 from compileloop_lsp.build.places import Places
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Category, Problem
@@ -36,7 +36,7 @@ def failure_problems(
     parts = [failure.message.strip(), *([failure.detail.strip()] if failure.detail else details)]
     message = "\n".join(part for part in parts if part == parts[0] or part not in parts[0])[:_LONGEST_MESSAGE]
     if category is Category.DEPENDENCY:
-        message += _OFFLINE_REMEDY if "in offline mode" in message else _DEPENDENCY_REMEDY
+        message += _remedy(message, places)
     culprit = step.plugin if step and category is not Category.DEPENDENCY else message
     return [on_pom(Problem(category, message, module=failure.module), layout, places, culprit)]
 
@@ -55,6 +55,12 @@ def on_pom(problem: Problem, layout: Layout, places: Places, culprit: str = "") 
             )
     start = max(places.snapshot.text(poms[0]).find("<project"), 0)
     return Problem(problem.category, problem.message, poms[0], Span(start, start + 8), module=problem.module)
+
+
+def _remedy(message: str, places: Places) -> str:
+    if parent := parent_that_builds(places.user_root, message):
+        return f"\nIt is another module of {parent}. Open that folder, so that both are built."
+    return _OFFLINE_REMEDY if "in offline mode" in message else _DEPENDENCY_REMEDY
 
 
 def _pom_category(problem: PomProblem) -> Category:

@@ -68,6 +68,15 @@ def caveats(root: Path) -> tuple[str, ...]:
     )
 
 
+def parent_that_builds(root: Path, message: str) -> Path | None:
+    """The folder of the larger project, if `message` names another of its modules."""
+    for parent in reversed(_parents(root / POM)):
+        others = (pom for pom in _modules(parent) if not pom.is_relative_to(root))
+        if any(f":{_name(pom)}:" in message for pom in others):
+            return parent.parent
+    return None
+
+
 def _name(pom: Path) -> str:
     return _read(pom).findtext("{*}artifactId", "").strip()
 

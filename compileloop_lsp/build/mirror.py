@@ -3,14 +3,10 @@
 import itertools
 import json
 import os
-import shutil
-import stat
-import sys
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -19,10 +15,11 @@ from compileloop_lsp.build.tree import signature
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, project_key
+from compileloop_lsp.system.pruning import DAY, is_folder, prune_helpers, remove
 from compileloop_lsp.system.shield import in_thread
-from compileloop_lsp.system.windows import IS_WINDOWS, long_path, once_released
+from compileloop_lsp.system.windows import long_path
 
-_KEPT_FOR_SECONDS = 14 * 24 * 3600
+_KEPT_FOR_SECONDS = 14 * DAY
 _KEPT_AT_MOST = 40
 
 
@@ -42,6 +39,9 @@ class MirrorPool:
         try:
             yield await in_thread(lambda: self._fill(slot, snapshot))
         finally:
+            with suppress(OSError):
+                if is_folder(slot):
+                    remove(slot / "scratch")  # reports hold all that the tests printed
             lock.release()
 
     def _claim(self) -> tuple[Path, FileLock]:
@@ -60,16 +60,23 @@ class MirrorPool:
         top = slot / "copy" / ("project" if depth or not _is_plain(self._root.name) else self._root.name)
         root = top.joinpath(*names)
         try:
-            _sync(slot, root, snapshot)
+            try:
+                _sync(slot, root, snapshot)
+            except OSError:  # whatever a build or a crash has done to the copy, a new one is free of it
+                remove(slot)
+                _sync(slot, root, snapshot)
             if repository and self._travels:
                 repository.give_to(root, slot / "commit")
             elif repository:
                 repository.lend_to(root)
         except OSError as error:
+            with suppress(OSError):
+                remove(slot)  # half a copy would only keep the disk full
             raise cannot_write(slot, error) from error
         if not self._pruned:
             self._pruned = True
             _prune(slot.parent)
+            prune_helpers()
         return root
 
 
@@ -94,29 +101,6 @@ def top_of(root: Path) -> Path:
     return slot_of(root) / "copy"
 
 
-def remove(path: Path) -> None:
-    """Delete a file or folder of ours, without following links, even if a build made it read-only."""
-
-    def unlock_and_retry(_: Callable[..., Any], failed: str, __: object) -> None:
-        Path(failed).parent.chmod(stat.S_IRWXU)
-        if not os.path.islink(failed):
-            os.chmod(failed, stat.S_IRWXU)
-        (shutil.rmtree if _is_folder(Path(failed)) else os.unlink)(failed)
-
-    def attempt() -> None:
-        if not _is_folder(path):
-            if IS_WINDOWS and path.is_file() and not path.is_symlink():
-                path.chmod(stat.S_IRWXU)
-            path.unlink(missing_ok=True)
-        elif sys.version_info >= (3, 12):
-            shutil.rmtree(path, onexc=unlock_and_retry)
-        else:
-            shutil.rmtree(path, onerror=unlock_and_retry)
-
-    path = Path(long_path(path))
-    once_released(attempt)
-
-
 def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
     slot, root = Path(long_path(slot)), Path(long_path(root))
     copy, manifest = slot / "copy", slot / "manifest.json"
@@ -124,10 +108,12 @@ def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
     if not all(Path(location).is_relative_to(copy) for location in wanted):
         raise InfrastructureError("A path of the project leads outside its private copy.")
     folders = {str(folder) for parent in set(map(os.path.dirname, wanted)) for folder in _lineage(parent)}
+    for folder in (slot, copy):
+        if not is_folder(folder):
+            remove(folder)
+            folder.mkdir()
     written = _read_manifest(manifest)
-    if not _is_folder(copy):
-        remove(copy)
-    root.mkdir(parents=True, exist_ok=True)
+    remove(manifest)
     kept = {}
     for entry in _entries(str(copy), folders):
         # Builds rewrite sources too, so a file stays only if it is just as we left it.
@@ -137,6 +123,7 @@ def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
                 kept[entry.path] = state
                 continue
         remove(Path(entry.path))
+    root.mkdir(parents=True, exist_ok=True)  # only now that no link is left to lead elsewhere
     for location in wanted.keys() - kept.keys():
         file, target = wanted[location], Path(location)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -153,7 +140,7 @@ def _lineage(folder: str) -> list[Path]:
 
 def _entries(folder: str, descend_into: set[str]) -> Iterator[os.DirEntry[str]]:
     for entry in list(os.scandir(folder)):
-        if entry.path in descend_into and entry.is_dir(follow_symlinks=False):
+        if entry.path in descend_into and is_folder(entry.path):
             yield from _entries(entry.path, descend_into)
         else:
             yield entry
@@ -162,12 +149,8 @@ def _entries(folder: str, descend_into: set[str]) -> Iterator[os.DirEntry[str]]:
 def _read_manifest(manifest: Path) -> dict[str, object]:
     try:
         return dict(json.loads(manifest.read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError, TypeError, RecursionError):
         return {}  # everything is written anew
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
 
 
 def _is_plain(name: str) -> bool:
@@ -175,7 +158,10 @@ def _is_plain(name: str) -> bool:
 
 
 def _try_lock(slot: Path) -> FileLock | None:
-    lock = FileLock(slot.with_name(slot.name + ".lock"), thread_local=False)
+    file = slot.with_name(slot.name + ".lock")
+    if file.is_symlink() or file.is_dir():
+        return None
+    lock = FileLock(file, thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -186,11 +172,12 @@ def _try_lock(slot: Path) -> FileLock | None:
 
 
 def _prune(mirrors: Path) -> None:
-    with suppress(OSError):  # another process may be pruning too
-        slots = sorted(
-            ((slot.stat().st_mtime, slot) for slot in mirrors.iterdir() if slot.is_dir()), reverse=True
-        )
-        for rank, (used, slot) in enumerate(slots):
+    slots = []
+    for slot in filter(is_folder, mirrors.iterdir()):
+        with suppress(OSError):  # another process may be pruning too
+            slots.append((slot.stat().st_mtime, slot))
+    for rank, (used, slot) in enumerate(sorted(slots, reverse=True)):
+        with suppress(OSError, InfrastructureError):
             if (rank >= _KEPT_AT_MOST or time.time() - used > _KEPT_FOR_SECONDS) and (
                 lock := _try_lock(slot)
             ):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
+from compileloop_lsp.system.folders import cache_folder, state_folder
 from compileloop_lsp.system.windows import long_path, once_released
 
 MAX_FILES = 200_000
@@ -50,6 +51,10 @@ class Tree:
         self._is_output = is_output
         self._known: dict[str, tuple[Signature, File]] = {}
         self._lock = threading.Lock()
+        self._ours = {
+            long_path(cache_folder()),
+            long_path(state_folder()),
+        }  # which a project may hold or link to
 
     def read(self, outside: Iterable[str] = (), encoding: str = "utf-8") -> Snapshot:
         """`outside` names files and folders beyond the root that the build needs too."""
@@ -95,7 +100,7 @@ class Tree:
                 return
             real = os.path.realpath(location)
             loops = real in ancestors or (linked and Path(long_path(self._root)).is_relative_to(real))
-            if loops or (path and self._is_output(Path(location))):
+            if loops or real in self._ours or (path and self._is_output(Path(location))):
                 return
             children = list(os.scandir(location))
         except OSError:  # a dangling link, a folder that we may not enter, or a file that has just gone

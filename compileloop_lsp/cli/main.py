@@ -19,11 +19,12 @@ from compileloop_lsp.cli.progress import live_progress
 from compileloop_lsp.core.errors import CompileLoopError, SettingsError
 from compileloop_lsp.core.outcome import RepairStatus
 from compileloop_lsp.core.report import Outcome
+from compileloop_lsp.core.text import plural
 from compileloop_lsp.project.api import open_project, project_root
 from compileloop_lsp.project.doctor import examine
 from compileloop_lsp.project.project import Request
 from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult
-from compileloop_lsp.runs.store import read_run, stored_runs
+from compileloop_lsp.runs.store import read_run, remove_runs, stored_runs
 
 _CANNOT_RUN, _WRONG_USAGE, _INTERRUPTED = 3, 64, 130
 _TEST_EXITS = {Outcome.PASSED: 0, Outcome.FAILED: 1, Outcome.TIMED_OUT: 2, Outcome.NOT_STARTED: _CANNOT_RUN}
@@ -157,8 +158,17 @@ def report(
 def runs(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Only this project's runs.")] = None,
     as_json: flag.Json = False,
+    days: Annotated[
+        float | None,
+        typer.Option(
+            "--remove-older-than", metavar="DAYS", min=0, help="First remove these runs. 0 removes all."
+        ),
+    ] = None,
 ) -> None:
     """List past runs, newest first."""
+    if days is not None:
+        removed = remove_runs(folder and project_root(folder), older_than_days=days)
+        print(f"Removed {plural(removed, 'run')}.", file=sys.stderr)
     found = list(stored_runs(folder and project_root(folder)))
     if as_json:
         show.json({"schema": SCHEMA, "runs": [run.model_dump(mode="json") for run in found]})

@@ -178,6 +178,14 @@ class Compiler:
             self._note(message)
 
     async def _ask(self, snapshot: Snapshot, layout: Layout, **request: object) -> Any:
+        try:
+            return await self._ask_once(snapshot, layout, request)
+        except CompilerError:
+            if not (self._service and self._service.was_killed):
+                raise
+        return await self._ask_once(snapshot, layout, request)
+
+    async def _ask_once(self, snapshot: Snapshot, layout: Layout, request: Mapping[str, object]) -> Any:
         if not self._service or self._service.ended:
             self._service, self._sources = Service(self._executor), Sources()
         service = self._service

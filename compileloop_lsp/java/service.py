@@ -11,6 +11,7 @@ from typing import Any
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Executor, Files, Process
+from compileloop_lsp.system.host import was_killed
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 
 _SOURCES = Path(__file__).parent / "jvm" / "compiler"
@@ -50,6 +51,7 @@ class Service:
     """One life of the JVM. Once it has ended, every request fails."""
 
     def __init__(self, executor: Executor) -> None:
+        self.was_killed = False
         self._executor = executor
         self._ids = count()
         self._pending: dict[int, asyncio.Future[Any]] = {}
@@ -82,10 +84,12 @@ class Service:
                 try:
                     await self._read(process)
                     await asyncio.wait(helpers[1:], timeout=1)
-                    reason = " ".join(("it exited.", *self._last_words))
+                    killed = await was_killed(process)
+                    reason = " ".join(("it was killed." if killed else "it exited.", *self._last_words))
                 finally:
                     for helper in helpers:
                         helper.cancel()
+            self.was_killed = killed
         except (InfrastructureError, OSError, ValueError) as error:
             reason = str(error)
         finally:
@@ -107,7 +111,8 @@ class Service:
     async def _read(self, process: Process) -> None:
         assert process.stdout
         async for line in process.stdout:
-            if not line.startswith(b'{"'):  # an agent from JAVA_TOOL_OPTIONS may print before we do
+            # An agent from JAVA_TOOL_OPTIONS may print before we do, and a kill may cut a line short.
+            if not line.startswith(b'{"') or not line.endswith(b"\n"):
                 continue
             message = json.loads(line)
             answer = self._pending.pop(message.get("id"), None)

@@ -31,6 +31,7 @@ from compileloop_lsp.models.sources import Sources
 
 Mend = Callable[[Task, Patch], Awaitable[Patch]]
 
+MAX_REPLY_CHARACTERS = 1_000_000
 _MOST_SHRINKS = 3
 _PROGRESS_PAUSE = 0.5  # seconds
 _MISSES = {
@@ -135,7 +136,7 @@ class ModelProposer:
             message = self._redactor.message(f"The provider failed: {type(error).__name__}: {error}")
         else:
             if isinstance(reply, Reply | str):
-                return reply if isinstance(reply, Reply) else Reply(reply)
+                return _within_limit(reply if isinstance(reply, Reply) else Reply(reply))
             message = f"The provider returned {type(reply).__name__}; `complete` must return a Reply."
         raise ModelError(message)
 
@@ -215,3 +216,11 @@ def _summary(patch: Patch, sources: Sources) -> str:
 def _one_line(text: str) -> str:
     line = printable(" ".join(text.split()))
     return line if len(line) <= 300 else line[:299] + "…"
+
+
+def _within_limit(reply: Reply) -> Reply:
+    if len(reply.text) <= MAX_REPLY_CHARACTERS:
+        return reply
+    return Reply(
+        reply.text[:MAX_REPLY_CHARACTERS], f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters"
+    )

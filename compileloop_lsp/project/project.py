@@ -30,6 +30,7 @@ from compileloop_lsp.project.toolchain import Toolchain, Workshop
 from compileloop_lsp.runs.last_tests import LastTests
 from compileloop_lsp.runs.recorder import RepairRecorder, record_check
 from compileloop_lsp.runs.records import CheckResult, RepairResult
+from compileloop_lsp.runs.store import remove_runs
 from compileloop_lsp.system.container import ContainerExecutor
 
 DEFAULT_TIMEOUT = 300.0
@@ -152,6 +153,7 @@ class Project:
     async def check(self, listener: Listener) -> CheckResult:
         """Build and test what is on disk, and keep a record."""
         started = datetime.now(UTC)
+        self._remove_old_records()
         try:
             listener(Progress("Building"))
             report = await self.build(
@@ -163,6 +165,7 @@ class Project:
 
     async def repair(self, request: Request, listener: Listener) -> tuple[Repair, RepairResult]:
         """Look for a repair, and keep a record, also when cancelled."""
+        self._remove_old_records()
         recorder = RepairRecorder(self.root)
 
         def emit(event: Event) -> None:
@@ -230,6 +233,10 @@ class Project:
         builtin = self._tools.proposers(quick=False) if self.settings.builtin else []
         proposers: list[Proposer] = [*again, *builtin, *self._own_proposers]
         return [*map(Source, proposers), *model]
+
+    def _remove_old_records(self) -> None:
+        if days := self.settings.keep_records_days:
+            remove_runs(None, older_than_days=days)
 
     def _time_limit(self) -> float:
         # Slow tests are cut short unless somebody asks, so we may not have seen how long they take.

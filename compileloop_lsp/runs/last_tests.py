@@ -4,6 +4,8 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.regression import Results
@@ -40,7 +42,7 @@ class LastTests:
 
     def _rows(self) -> list[tuple[TestId, TestStatus, str]]:
         try:
-            data = json.loads(self._file.read_bytes())
+            data = TypeAdapter(list[list[str]]).validate_json(self._file.read_bytes())
             return [
                 (TestId(module, suite, name), TestStatus(status), digest)
                 for module, suite, name, status, digest in data

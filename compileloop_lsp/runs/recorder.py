@@ -63,7 +63,7 @@ class RepairRecorder:
         fields = {**dict(self._result), "status": repair.status, "message": repair.message}
         if repair.solution and repair.report:
             solution, verified = repair.solution, repair.status is RepairStatus.VERIFIED_CANDIDATE
-            file = self._folder / ("fix.patch" if verified else "partial.patch")
+            file = make_private(self._folder) / ("fix.patch" if verified else "partial.patch")
             write_atomically(file, git_diff(solution.patch, solution.base))
             fields |= {
                 "patch_file" if verified else "partial_patch_file": str(file),
@@ -114,4 +114,5 @@ def _save(folder: Path, result: Result) -> None:
 
 
 def _write(file: Path, text: str) -> None:
+    make_private(file.parent)  # again, in case records were removed meanwhile
     write_atomically(file, text.encode(errors="replace"))

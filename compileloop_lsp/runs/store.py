@@ -1,17 +1,17 @@
 """Where runs are kept, and reading them back."""
 
 import json
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from compileloop_lsp.core.errors import RecordError
 from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult, Result
 from compileloop_lsp.system.folders import make_private, project_key, state_folder
+from compileloop_lsp.system.pruning import DAY, remove
 
 REPORT_JSON = "report.json"
 REPORT_TEXT = "report.md"
@@ -33,7 +33,7 @@ def read_run(folder: Path) -> Result:
         raise RecordError(
             f"Cannot read {file}: {error.strerror}. `compileloop runs` lists the stored runs."
         ) from error
-    except (ValueError, KeyError, TypeError, ValidationError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise RecordError(
             f"{file} is damaged. The logs and patches beside it may still be readable."
         ) from error
@@ -41,7 +41,25 @@ def read_run(folder: Path) -> Result:
 
 def stored_runs(root: Path | None = None) -> Iterator[Result]:
     """The readable runs of one project or of all, newest first."""
-    folders = (state_folder() / "runs").glob(f"{project_key(root) if root else '*'}/*/")
-    for folder in sorted(folders, key=lambda folder: folder.name, reverse=True):
+    for folder in sorted(_run_folders(root), key=lambda folder: folder.name, reverse=True):
         with suppress(RecordError):
             yield read_run(folder).model_copy(update={"run_dir": str(folder)})
+
+
+def remove_runs(root: Path | None, *, older_than_days: float) -> int:
+    """Of one project or of all, damaged ones too. Returns how many were removed."""
+    removed, now = 0, datetime.now(UTC)
+    for folder in _run_folders(root):
+        with suppress(OSError, ValueError):
+            if re.fullmatch(
+                r"\d{8}-\d{6}-\d{3}-[0-9a-f]{4}", folder.name
+            ):  # else the user has renamed it to keep it
+                started = datetime.strptime(folder.name[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
+                if (now - started).total_seconds() >= older_than_days * DAY:
+                    remove(folder)
+                    removed += 1
+    return removed
+
+
+def _run_folders(root: Path | None) -> list[Path]:
+    return list((state_folder() / "runs").glob(f"{project_key(root) if root else '*'}/*/"))

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.system.host import LONGEST_LINE
+from compileloop_lsp.system.windows import CREATION_FLAGS
 
 ANSWER_SECONDS = 120
 _ADDRESS_VARIABLES = {"docker": "DOCKER_HOST", "podman": "CONTAINER_HOST"}
@@ -91,6 +92,7 @@ class Engine:
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
+                creationflags=CREATION_FLAGS,
                 limit=LONGEST_LINE,
                 start_new_session=sys.platform != "win32",  # Ctrl-C is for us, who then clean up in order
             )

@@ -3,6 +3,8 @@
 import errno
 import os
 import re
+import secrets
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from compileloop_lsp.core.snapshot import digest_of
 from compileloop_lsp.system.windows import is_in_use, once_released
 
 _APP = "compileloop"
+_LEAST_ROOM = 1024**2
+_shown: dict[tuple[Path, str], Path] = {}
 
 
 def cache_folder() -> Path:
@@ -41,28 +45,41 @@ def make_private(folder: Path) -> Path:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise cannot_write(folder, error) from error
+    with suppress(OSError):  # one that was restored or unpacked may be open to all
+        if os.name == "posix" and folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
     return folder
 
 
 def write_atomically(file: Path, data: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
-    unfinished = file.with_name(f".{file.name}.{os.getpid()}")
+    """Readers see the old content or the new, never a part. Only the owner can read it."""
+    unfinished = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
     try:
-        unfinished.write_bytes(data)
+        with open(unfinished, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+            stream.write(data)
         once_released(lambda: unfinished.replace(file))
     except OSError as error:
+        with suppress(OSError):
+            unfinished.unlink()
         raise cannot_write(file, error) from error
 
 
 def file_to_show(root: Path, name: str, text: str) -> Path:
-    """A file for an editor to open. It replaces the project's last one of the same type."""
+    """A file for an editor to open. It replaces our last one of the same type, but not another editor's."""
     file = make_private(make_private(cache_folder() / "shown") / project_key(root)) / name
     write_atomically(file, text.encode(errors="replace"))
-    for older in file.parent.glob(f"*{file.suffix}"):
-        if older != file:
-            with suppress(OSError):
-                older.unlink()
+    older, _shown[root, file.suffix] = _shown.get((root, file.suffix), file), file
+    if older != file:
+        with suppress(OSError):
+            older.unlink()
     return file
+
+
+def need_room(folder: Path) -> None:
+    """For after a tool has failed: on a full disk it blames the code, or nothing at all."""
+    with suppress(OSError):
+        if shutil.disk_usage(folder).free < _LEAST_ROOM:
+            raise cannot_write(folder, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
 
 
 def cannot_write(path: Path, error: OSError) -> InfrastructureError:

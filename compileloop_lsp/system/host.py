@@ -2,29 +2,27 @@
 
 import asyncio
 import os
-import signal
 import subprocess
 import sys
 import uuid
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Executor, Process
+from compileloop_lsp.system import guardian
 from compileloop_lsp.system.windows import CREATION_FLAGS, through_cmd
 
 _MODEL_KEYS = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY", "COMPILELOOP_API_KEY")
 # Set inside a Git hook. They would point a build's Git at the user's repository, not the copy's.
 _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
-# Marks every descendant, so that one which left the process group is still found.
-_MARK = "COMPILELOOP_PROCESS"
 _OWNER = "COMPILELOOP_OWNER"  # our JVMs exit when this process is gone
-_MOST_SWEEPS = 5
 _SHORTEST_REAL_KEY = 12
 _NICENESS = 5
+_KILLED = (-9, -15, 128 + 9, 128 + 15)  # by SIGKILL or SIGTERM, as Python, and as a shell or a JVM tells it
 LONGEST_LINE = 256 * 1024 * 1024
 
 
@@ -37,12 +35,30 @@ class HostExecutor:
     @asynccontextmanager
     async def start(self, command: Command) -> AsyncIterator[Process]:
         mark, command = uuid.uuid4().hex, through_cmd(command)
+        with _guarded(mark) as tell_guardian:
+            process = await self._spawn(command, mark)
+            try:
+                tell_guardian(process.pid)
+                if command.background:
+                    _lower_priority(process.pid)
+                yield ChildProcess(process)
+            finally:
+                # Before any await, so that a second cancellation cannot skip it.
+                guardian.kill_tree(process.pid, mark)
+                await _close(process)
+
+    async def _spawn(self, command: Command, mark: str) -> asyncio.subprocess.Process:
         try:
-            process = await asyncio.create_subprocess_exec(
+            return await asyncio.create_subprocess_exec(
                 *command.arguments,
                 cwd=command.folder,
                 creationflags=CREATION_FLAGS,
-                env={**self._environment(), **command.environment, _MARK: mark, _OWNER: str(os.getpid())},
+                env={
+                    **self._environment(),
+                    **command.environment,
+                    guardian.MARK: mark,
+                    _OWNER: str(os.getpid()),
+                },
                 stdin=subprocess.PIPE if command.service else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if command.service else subprocess.STDOUT,
@@ -51,13 +67,9 @@ class HostExecutor:
             )
         except OSError as error:
             raise InfrastructureError(f"Cannot start {command.arguments[0]}: {error.strerror}.") from error
-        try:
-            if command.background:
-                _lower_priority(process.pid)
-            yield ChildProcess(process)
-        finally:
-            _kill_tree(process, mark)  # before any await, so that a second cancellation cannot skip it
-            await _close(process)
+        except asyncio.CancelledError:
+            guardian.kill_tree(None, mark)  # asyncio ends only the first process
+            raise
 
     def _environment(self) -> dict[str, str]:
         environment = {
@@ -104,6 +116,42 @@ async def output_of(executor: Executor, command: Command, seconds: float = 120) 
         raise InfrastructureError(f"{command.arguments[0]} gave no answer in {seconds:g} s.") from None
 
 
+@contextmanager
+def _guarded(mark: str) -> Iterator[Callable[[int], None]]:
+    """Yields a function that names the command's first process to its guardian."""
+    libraries = str(Path(psutil.__file__).parents[1])
+    try:
+        watcher = subprocess.Popen(
+            [sys.executable, "-I", "-S", guardian.__file__, mark, libraries],
+            bufsize=0,
+            creationflags=CREATION_FLAGS,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=sys.platform != "win32",
+        )
+    except OSError as error:
+        raise InfrastructureError(f"Cannot start {sys.executable}: {error.strerror}.") from error
+
+    def tell(leader: int) -> None:
+        assert watcher.stdin
+        with suppress(OSError):
+            watcher.stdin.write(b"%d" % leader)
+
+    with watcher:
+        try:
+            yield tell
+        finally:
+            watcher.kill()
+
+
+async def was_killed(process: Process) -> bool:
+    """For a process whose output has ended: whether a signal from outside ended it."""
+    with suppress(TimeoutError):
+        return await asyncio.wait_for(process.wait(), 5) in _KILLED
+    return False
+
+
 def _holds(value: str, secret: str) -> bool:
     # Local servers take dummy keys such as "x", which half of the environment contains.
     return secret in value if len(secret) >= _SHORTEST_REAL_KEY else secret == value.strip()
@@ -114,33 +162,6 @@ def _lower_priority(pid: int) -> None:
         psutil.Process(pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _NICENESS))
         # Linux shares the CPU out by session first, and the process has one of its own.
         Path(f"/proc/{pid}/autogroup").write_text(str(_NICENESS), encoding="ascii")
-
-
-def _kill_tree(process: asyncio.subprocess.Process, mark: str) -> None:
-    """Windows has no process groups, and a child may drop its environment, so descent counts too."""
-    doomed: set[psutil.Process] = set()
-    with suppress(psutil.Error):
-        if process.returncode is None:  # else its number may be somebody else's by now
-            doomed.update(psutil.Process(process.pid).children(recursive=True))
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    killed: set[psutil.Process] = set()
-    for _ in range(_MOST_SWEEPS):  # one that is still alive may start another meanwhile
-        doomed = (doomed | set(_marked(mark))) - killed
-        if not doomed:
-            return
-        for other in doomed:
-            with suppress(psutil.Error, OSError):
-                other.kill()
-        killed |= doomed
-
-
-def _marked(mark: str) -> Iterator[psutil.Process]:
-    for other in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if other.environ().get(_MARK) == mark:
-                yield other
 
 
 async def _close(process: asyncio.subprocess.Process) -> None:

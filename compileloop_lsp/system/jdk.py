@@ -1,6 +1,5 @@
 """Finds the JDK, and compiles our own Java sources with it, once."""
 
-import asyncio
 import os
 import re
 import shutil
@@ -14,8 +13,9 @@ from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Executor, Files
 from compileloop_lsp.core.snapshot import digest_of
 from compileloop_lsp.system.container import ContainerExecutor
-from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
+from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, need_room
 from compileloop_lsp.system.host import HostExecutor, output_of
+from compileloop_lsp.system.shield import in_thread
 
 _OLDEST = 17
 _REMEDY = f"Install a JDK {_OLDEST} or newer, and set JAVA_HOME to it or put its bin folder on the PATH."
@@ -67,7 +67,7 @@ async def compiled_jar(jdk: Jdk, sources: Path, *options: str, stubs: Path | Non
     files = sorted(file for file in sources.rglob("*") if file.is_file())
     identity = b"\0".join([repr((jdk, options)).encode(), *(file.read_bytes() for file in files)])
     jar = make_private(cache_folder() / "jvm") / f"{sources.name}-{digest_of(identity)[:16]}.jar"
-    if jar.is_file():
+    if _is_whole(jar):
         return jar
     try:
         with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
@@ -77,8 +77,8 @@ async def compiled_jar(jdk: Jdk, sources: Path, *options: str, stubs: Path | Non
                 shutil.copytree(stubs, Path(scratch, "stubs"), copy_function=shutil.copyfile)
                 options = (*options, "-implicit:none", "-sourcepath", "../stubs")
             await _compile(jdk, classes, options)
-            await asyncio.to_thread(_pack, classes, Path(scratch, jar.name))
-            if not jar.is_file():  # another process may have been quicker, and be using it
+            await in_thread(lambda: _pack(classes, Path(scratch, jar.name)))
+            if not _is_whole(jar):  # another process may have been quicker, and be using it
                 Path(scratch, jar.name).replace(jar)
     except OSError as error:
         raise cannot_write(jar, error) from error
@@ -92,7 +92,17 @@ async def _compile(jdk: Jdk, folder: Path, options: tuple[str, ...]) -> None:
     command = Command((jdk.tool("javac"), *fixed, *options, *sources), folder, files=files)
     status, output = await output_of(jdk.executor, command)
     if status != 0:
+        need_room(folder)
         raise InfrastructureError(f"The JDK in {jdk.home} cannot compile our helper. {_REMEDY}\n{output}")
+
+
+def _is_whole(jar: Path) -> bool:
+    """A crash of the machine can leave a file that is cut short, or holds zeros."""
+    try:
+        with zipfile.ZipFile(jar) as archive:
+            return archive.testzip() is None
+    except (OSError, ValueError, EOFError, NotImplementedError, zipfile.BadZipFile):
+        return False
 
 
 def _pack(folder: Path, jar: Path) -> None:

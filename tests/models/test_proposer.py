@@ -134,3 +134,9 @@ async def test_bad_response_files(tmp_path):
     (tmp_path / "binary").write_bytes(b"\x89PNG\xff")
     [miss] = await proposals(cart_task(), response_file=tmp_path / "binary")
     assert miss.status == "INVALID_RESPONSE" and "not UTF-8" in miss.reasons[0]
+
+
+async def test_a_reply_past_the_limit_is_refused_unread():
+    [miss] = await proposals(cart_task(), ScriptedProvider([FIXED_TOTAL + " " * 2_000_000]), attempts=1)
+    assert miss.reasons == ("the reply is longer than 1,000,000 characters",)
+    assert len(miss.artifacts["reply.txt"]) == 1_000_000

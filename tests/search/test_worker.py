@@ -89,6 +89,9 @@ async def test_jupiter_tests_that_do_their_worst(lab):
         assert (await run(bench, "ignoresInterrupts", seconds=0.01)).status is Status.ENDLESS
         assert (await run(bench, "first")).passed
 
+        bench.worker._process._process.kill()
+        assert (await run(bench, "first")).passed, "a kill from outside is not the test's doing"
+
 
 async def test_junit4_with_parameters_and_a_timeout(lab):
     lab = lab.with_only_junit4()

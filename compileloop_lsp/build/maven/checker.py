@@ -22,6 +22,7 @@ from compileloop_lsp.core.protocols import Command, Executor, Mirrors, Process, 
 from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.container import ContainerExecutor, seen_by
+from compileloop_lsp.system.folders import need_room
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 
 _POLL_SECONDS = 0.1
@@ -93,7 +94,7 @@ class MavenChecker:
             goal = "test-compile" if tests is Tests.NONE else self.goal
             scratch, jvm = scratch_folder(root), JvmOptions(jdk, maven, snapshot)
             environment = {
-                "MAVEN_OPTS": jvm.maven_opts(),
+                "MAVEN_OPTS": jvm.maven_opts(scratch),
                 "COMPILELOOP_OUTPUT": str(scratch),
                 "COMPILELOOP_MIRROR": str(slot_of(root)),
             }
@@ -107,6 +108,8 @@ class MavenChecker:
                 run = await self._run(command, snapshot, scratch, tests, progress)
             finally:
                 jvm.finish(keep_archive=bool(run and run.status in (0, 1) and _ran_javac(run.events)))
+            if run.status != 0 or run.events.refusal:
+                need_room(scratch)
             places = Places(snapshot, root, self.root, seen_by(self.executor, root))
             report = await asyncio.to_thread(read_report, run, places)
         return replace(

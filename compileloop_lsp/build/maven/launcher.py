@@ -91,6 +91,7 @@ class JvmOptions:
 
     def __init__(self, jdk: Jdk, maven: Sequence[str], snapshot: Snapshot) -> None:
         environment = {} if jdk.image_id else os.environ  # a container gets nothing of the host's
+        self._in_container = bool(jdk.image_id)
         self._own = environment.get("MAVEN_OPTS", "")
         inherited = (
             environment.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
@@ -107,7 +108,7 @@ class JvmOptions:
         self._archive = cache_folder() / "jvm" / f"maven-{key}.jsa"
         self._new_archive = self._archive.with_suffix(f".{os.getpid()}-{id(self)}.tmp")
 
-    def maven_opts(self) -> str:
+    def maven_opts(self, scratch: Path) -> str:
         options = []
         if self._short and "Tiered" not in self._given:
             options.append("-XX:TieredStopAtLevel=1")
@@ -117,6 +118,9 @@ class JvmOptions:
             options.append("-XX:+UseSerialGC")
         # Maven's script splits MAVEN_OPTS at spaces, and expands wildcards in it.
         plain = re.fullmatch(r"[\w./:\\-]+", str(self._archive), re.ASCII)
+        if plain and not self._in_container and "java.io.tmpdir" not in self._given:
+            # Surefire spools what tests print to temporary files, and leaves them there if it is stopped.
+            options.append(f"-Djava.io.tmpdir={scratch}")
         if plain and not re.search(r"Xshare|Archive|agent", self._given) and self._has_base_archive:
             use = f"-XX:SharedArchiveFile={self._archive}"
             options.append(use if self._archive.exists() else f"-XX:ArchiveClassesAtExit={self._new_archive}")

@@ -9,6 +9,7 @@ from compileloop_lsp.build.junit import Case, UnreadableReport, read_cases
 from compileloop_lsp.build.maven.events import Step
 from compileloop_lsp.build.maven.printed_tests import printed_failures
 from compileloop_lsp.build.maven.stacks import Frame, StackReader
+from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import Category, Problem, Severity, TestId, TestStatus
 
 _COMPARISONS = [
@@ -49,6 +50,10 @@ class TestResults:
     def add_crash(self, step: Step, console: list[str]) -> bool:
         """Blame the class that was running when the tests' JVM ended. It left no report."""
         text = f"{step.failure.message}\n{step.failure.detail}" if step.failure else ""
+        if killed := re.search(r"Process Exit Code: (137|143)\b", text):
+            raise InfrastructureError(
+                f"The tests' JVM was killed (status {killed[1]}), perhaps for lack of memory. Try again."
+            )
         named = re.search(r"Crashed tests:\s*(\S+)", text)
         suite = named[1] if named else _last_started(console) if not step.ended else None
         if suite:

@@ -10,6 +10,7 @@ from enum import StrEnum
 
 from compileloop_lsp.core.protocols import Command, Executor, Process
 from compileloop_lsp.java.search.launch import WorkerError
+from compileloop_lsp.system.host import was_killed
 
 Classes = Mapping[str, bytes]
 # A line as class files know it: the package's folder and the file's name, and a number from zero.
@@ -68,6 +69,7 @@ class Worker:
         self._patch: Classes | None = None
         self._last_words: deque[str] = deque(maxlen=3)
         self._has_answered = False
+        self._spare_lives = 2
 
     async def run(
         self,
@@ -115,8 +117,13 @@ class Worker:
         while (fields := await self._answer(patience))[0] == "result":
             self._has_answered = True
             results.append(_result(*fields[1:]))
+        assert self._process and self._process.stdout
+        killed = self._process.stdout.at_eof() and await was_killed(self._process)
         if fields[0] != "done":
             await self.aclose()
+        if killed and self._spare_lives:  # no fault of the test, which runs again
+            self._spare_lives -= 1
+            return results
         if fields[0] == "gone" and len(results) < len(tests):
             if not self._has_answered:
                 raise WorkerError(" ".join(("the test worker exited.", *self._last_words)).strip())

@@ -1,0 +1,51 @@
+"""Ends a command's processes once their owner is gone, even if that was killed outright.
+
+It runs as a script beside each command, and waits for its stdin to close. To start quickly, it imports nothing of
+ours, and psutil only when it has work to do.
+"""
+
+import os
+import sys
+
+# Every descendant inherits it, so that one which left the process group is still found.
+MARK = "COMPILELOOP_PROCESS"
+_SIGKILL = 9
+_MOST_SWEEPS = 20
+
+
+def kill_tree(leader: int | None, mark: str) -> None:
+    from contextlib import suppress
+
+    import psutil
+
+    def marked() -> set[psutil.Process]:
+        found = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.environ().get(MARK) == mark:
+                    found.add(process)
+        return found
+
+    doomed = marked()
+    for process in list(doomed):  # Windows has no process groups, and a child may drop its environment
+        with suppress(psutil.Error):
+            doomed.update(process.children(recursive=True))
+    if leader and sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(leader, _SIGKILL)
+    killed: set[psutil.Process] = set()
+    for _ in range(_MOST_SWEEPS):  # one that is still alive may start another meanwhile
+        if not doomed:
+            return
+        for process in doomed:
+            with suppress(psutil.Error, OSError):
+                process.kill()
+        killed |= doomed
+        doomed = marked() - killed
+
+
+if __name__ == "__main__":
+    _, own_mark, libraries = sys.argv
+    said = sys.stdin.buffer.read()
+    sys.path.append(libraries)
+    kill_tree(int(said) if said else None, own_mark)

@@ -1,10 +1,24 @@
 """Collects what a build prints, however much that is."""
 
+import os
 import re
 from asyncio import StreamReader
+from contextlib import suppress
+from pathlib import Path
 
 MAX_LOG_BYTES = 8 * 1024**2
+MAX_SPOOLED_BYTES = 8 * 1024**3
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+def is_flooded(scratch: Path) -> bool:
+    """Whether a build's reports, with the output that it spools for them, are about to fill the disk."""
+    size = 0
+    for folder, _, files in os.walk(scratch):
+        for name in files:
+            with suppress(OSError):
+                size += os.lstat(os.path.join(folder, name)).st_size
+    return size > MAX_SPOOLED_BYTES
 
 
 class Output:

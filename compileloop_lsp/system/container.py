@@ -1,6 +1,7 @@
 """Runs each command in a container of its own, which gets copies of files and never a folder of the host."""
 
 import asyncio
+import os
 import re
 import subprocess
 import tempfile
@@ -27,6 +28,7 @@ _USER = "10001:10001"
 _HOME = "/home/compileloop"
 _KILLED = 137
 _LEAVING_SECONDS = 15
+_SLOWEST_BYTES_PER_SECOND = 100_000
 _SIGNAL_POLL_SECONDS = 0.2
 # The container's first process. It is root, without capabilities, only to make room for our user. It ends when
 # our end of its stdin closes, however we end, and the engine then removes the container.
@@ -71,7 +73,9 @@ class ContainerExecutor:
         async with self._asking:
             if script not in self._answers:
                 async with self._container() as container:
-                    _, output, _ = await self.engine.ask(*container.execute(f"exec 2>&1; {script}"))
+                    status, output, said = await self.engine.ask(*container.execute(f"({script}) 2>&1; true"))
+                if status != 0:
+                    raise container.lost("run a command in the container", said)
                 self._answers[script] = output
             return self._answers[script]
 
@@ -156,12 +160,14 @@ class _Container:
                 files.journal.touch()
             await in_thread(lambda: pack(archive, folder, files.given))
             unpacking = self.execute(f"tar -x -f - -C {INSIDE}", options=("--interactive",))
+            seconds = ANSWER_SECONDS + os.fstat(archive.fileno()).st_size / _SLOWEST_BYTES_PER_SECOND
             async with self.engine.start(*unpacking, stdin=archive) as client:
-                _, complaint = await client.communicate()
+                try:
+                    _, complaint = await asyncio.wait_for(client.communicate(), seconds)
+                except TimeoutError:
+                    raise self.engine.silence() from None
                 if client.returncode != 0:
-                    raise self._lost(
-                        "copy the project into the container", complaint.decode(errors="replace")
-                    )
+                    raise self.lost("copy the project into the container", complaint.decode(errors="replace"))
 
     @asynccontextmanager
     async def run(self, command: Command) -> AsyncIterator[ChildProcess]:
@@ -201,7 +207,7 @@ class _Container:
             if failed:
                 self._blame_limits(complaint)
             if status != 0:
-                raise self._lost("get the results from the container", complaint)
+                raise self.lost("get the results from the container", complaint)
             await in_thread(lambda: unpack(archive, files.results))
 
     async def remove(self, holder: asyncio.subprocess.Process) -> None:
@@ -252,7 +258,7 @@ class _Container:
                 "Look for code that starts them without end."
             )
 
-    def _lost(self, task: str, complaint: str) -> InfrastructureError:
+    def lost(self, task: str, complaint: str) -> InfrastructureError:
         complaint = re.sub(r"(?m)^(memory|pids)\S+:.*", "", complaint)
         return InfrastructureError(
             f"Cannot {task}. It may have been stopped, or the engine's disk may be full. "

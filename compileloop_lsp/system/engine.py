@@ -110,7 +110,7 @@ class Engine:
 
     def silence(self) -> InfrastructureError:
         return InfrastructureError(
-            f"{self.title} gave no answer in {ANSWER_SECONDS} s. Check that `{self.name} info` works."
+            f"{self.title} has stopped answering. Check that `{self.name} info` works."
         )
 
 

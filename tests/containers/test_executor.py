@@ -14,6 +14,7 @@ from compileloop_lsp.system.engine import Engine
 from compileloop_lsp.system.folders import cache_folder
 from compileloop_lsp.system.host import output_of
 from tests.containers.conftest import IMAGE, containers, podman
+from tests.support.lsp import until
 from tests.support.maven import contents, write
 
 pytestmark = [pytest.mark.containers, pytest.mark.usefixtures("engine")]
@@ -78,6 +79,15 @@ async def test_only_the_plain_files_that_were_asked_for_come_back(folder):
     }
     assert not (folder.parent / "above.txt").exists()
     assert (folder / "same.txt").stat().st_mtime_ns == before.st_mtime_ns
+
+
+async def test_a_running_command_reports_and_is_signalled_through_files(folder):
+    script = "echo ready >> journal; until [ -e signal ]; do sleep 0.1; done; echo seen >> journal; sleep 600"
+    journal, signal = folder / "journal", folder / "signal"
+    async with executor("docker").start(shell(script, folder, journal=journal, signal=signal)):
+        await until(lambda: journal.read_text() == "ready\n")
+        signal.touch()
+        await until(lambda: journal.read_text() == "ready\nseen\n")
 
 
 @both

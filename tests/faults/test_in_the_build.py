@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from compileloop_lsp import Outcome, check, repair
+from compileloop_lsp.build import output
 from compileloop_lsp.build.output import MAX_LOG_BYTES
 from compileloop_lsp.runs.store import read_run
 from compileloop_lsp.system.folders import cache_folder, project_key
@@ -24,6 +25,10 @@ def with_test(body):
     return CALC_TEST.replace(
         "class CalcTest {", f"class CalcTest {{\n    @Test void odd() throws Exception {{ {body} }}"
     )
+
+
+def size_of_copies(root):
+    return sum(file.stat().st_size for file in cache_folder().glob(f"mirrors/{project_key(root)}*/**/*"))
 
 
 def test_a_test_that_prints_gigabytes(tmp_path):
@@ -44,8 +49,7 @@ def test_a_test_that_prints_gigabytes(tmp_path):
     assert most < 400 * 1024**2
     log = (Path(report["run_dir"]) / "baseline.log").read_bytes()
     assert (len(log) < MAX_LOG_BYTES + 10_000, b"bytes of output left out" in log) == (True, True)
-    (slot,) = cache_folder().glob(f"mirrors/{project_key(root)}*/")
-    assert sum(file.stat().st_size for file in slot.rglob("*")) < 1024**2
+    assert size_of_copies(root) < 1024**2
 
 
 def test_a_test_that_reads_stdin_and_leaves_children(tmp_path):
@@ -64,23 +68,16 @@ def test_a_test_that_reads_stdin_and_leaves_children(tmp_path):
     assert_gone([int(pid_file.read_text())])
 
 
-def test_a_build_that_is_stopped_leaves_no_spooled_output(tmp_path):
-    reached = tmp_path / "reached"
-    body = f"""
-        for (int i = 0; i < 20_000; i++) System.out.println("x".repeat(999));
-        new java.io.File("{reached}").mkdir();
-        Thread.sleep(600_000);"""
-    root = project(tmp_path / "app", test=with_test(body))
-    with subprocess.Popen([*COMMAND, "test", root], stdout=subprocess.DEVNULL) as process:
-        spooled = []
-        while not (reached.exists() and spooled):
-            assert process.poll() is None
-            time.sleep(0.1)
-            children = psutil.Process(process.pid).children() if reached.exists() else []
-            spooled = [f.path for child in children for f in child.open_files() if "deferred" in f.path]
-        process.terminate()
-    assert process.returncode == 130
-    assert [file for file in spooled if Path(file).exists()] == []
+def test_a_test_that_prints_without_end_is_stopped_before_the_disk_is_full(tmp_path, monkeypatch):
+    monkeypatch.setattr(output, "MAX_SPOOLED_BYTES", 8 << 20)
+    body = 'while (true) { System.out.println("x".repeat(9999)); Thread.sleep(1); }'
+    root = project(tmp_path, test=with_test(body))
+    result = check(root, timeout=240)
+    assert result.outcome is Outcome.TIMED_OUT
+    assert [(problem.test, "on what tests print" in problem.message) for problem in result.problems] == [
+        ("demo.CalcTest.odd", True)
+    ]
+    assert size_of_copies(root) < 1024**2
 
 
 def test_helpers_that_were_cut_short_are_made_anew(tmp_path, monkeypatch):

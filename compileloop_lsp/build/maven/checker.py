@@ -16,7 +16,7 @@ from compileloop_lsp.build.maven.reading import Run, read_report
 from compileloop_lsp.build.maven.reuse import KeptResults
 from compileloop_lsp.build.maven.test_times import TestTimes
 from compileloop_lsp.build.mirror import scratch_folder, slot_of
-from compileloop_lsp.build.output import MAX_LOG_BYTES, Output
+from compileloop_lsp.build.output import MAX_LOG_BYTES, MAX_SPOOLED_BYTES, Output, is_flooded
 from compileloop_lsp.build.places import Places
 from compileloop_lsp.core.protocols import Command, Executor, Mirrors, Process, Tests
 from compileloop_lsp.core.report import Outcome, Phase, Report
@@ -157,6 +157,10 @@ class MavenChecker:
             if cut_short
             else f"the build's time limit of {limit:g} s. If it only needs longer, raise --timeout."
         )
+        if status is None and is_flooded(scratch):
+            limit_text = (
+                f"the limit of {MAX_SPOOLED_BYTES >> 30} GiB on what tests print. Make them print less."
+            )
         return Run(events, output.text(), status, limit_text, scratch)
 
     async def _watch(
@@ -177,6 +181,8 @@ class MavenChecker:
                     progress(_doing(step, events))
                 if step and step.kind == "test":
                     testing[step.module] += now - before
+                if int(now) > int(before) and is_flooded(events.file.parent):  # once a second
+                    break
                 if tests is Tests.QUICK and sum(testing.values()) > self.times.quick_seconds:
                     if self.times.were_brief(testing.keys()):
                         break

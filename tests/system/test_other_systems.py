@@ -14,7 +14,6 @@ import pytest
 
 from compileloop_lsp.build import places
 from compileloop_lsp.build.git import committed
-from compileloop_lsp.build.mirror import remove
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command
 from compileloop_lsp.core.snapshot import Snapshot
@@ -22,6 +21,7 @@ from compileloop_lsp.lsp.documents import Documents, as_on_disk, location_of, pa
 from compileloop_lsp.system import windows
 from compileloop_lsp.system.folders import cannot_write, write_atomically
 from compileloop_lsp.system.host import HostExecutor, output_of
+from compileloop_lsp.system.pruning import remove
 from compileloop_lsp.system.windows import long_path, through_cmd
 from tests.support.maven import write
 

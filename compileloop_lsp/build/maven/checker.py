@@ -110,6 +110,8 @@ class MavenChecker:
                 jvm.finish(keep_archive=bool(run and run.status in (0, 1) and _ran_javac(run.events)))
             if run.status != 0 or run.events.refusal:
                 need_room(scratch)
+            if not run.events.started and jvm.drop_archive_after(run.output):
+                return await self._build(snapshot, tests, selection, progress)
             places = Places(snapshot, root, self.root, seen_by(self.executor, root))
             report = await asyncio.to_thread(read_report, run, places)
         return replace(

@@ -127,6 +127,14 @@ class JvmOptions:
             options += ["-Xlog:cds=off", "-Xlog:cds+dynamic=off"]
         return " ".join([*options, self._own]).strip()
 
+    def drop_archive_after(self, output: str) -> bool:
+        """One that was cut short crashes every JVM that maps it. Returns whether another try is worthwhile."""
+        with suppress(OSError):
+            if "A fatal error has been detected by the Java Runtime" in output:
+                self._archive.unlink()
+                return True
+        return False
+
     def finish(self, *, keep_archive: bool) -> None:
         """Keep the class data archive of a run that went well, for every later one."""
         with suppress(OSError):

@@ -25,7 +25,7 @@ def server_of(editor):
 def descendants(editor, *words):
     found = []
     for process in psutil.Process(server_of(editor).pid).children(recursive=True):
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, IndexError):
             command = process.cmdline()
             if not words or (
                 command[0].endswith("java") and all(word in " ".join(command) for word in words)
@@ -161,8 +161,8 @@ async def test_a_burst_of_saves_ends_in_one_build_of_the_last(tmp_path):
             editor.type(MAIN, text)
             write(root, {MAIN: text})
             editor.client.text_document_did_save(saved)
-        (failure,) = await until(lambda: editor.diagnostics.get(TEST))
-        assert failure.message == "adds: expected: <5> but was: <1200>"
+        last = ["adds: expected: <5> but was: <1200>"]
+        await until(lambda: [failure.message for failure in editor.diagnostics.get(TEST, ())] == last)
         await until(lambda: not editor.running("building"))
         assert len(editor.progress) < 10
         assert (descendants(editor, "classworlds"), editor.messages) == ([], [])

@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -31,6 +32,16 @@ async def test_errors_that_hide_each_other_are_mended_together(compiler):
         "main/A.java": files["main/A.java"].replace("= 1", "= 1;").replace("length", "length()"),
         "main/B.java": files["main/B.java"].replace("int sum;", "int sum = 0;"),
     }
+
+
+async def test_a_click_while_its_repair_is_prepared_gets_the_same_candidates(compiler):
+    task, rules = await task_for(compiler, {"main/A.java": "class A { Strng s; }"}), RuleProposer(compiler)
+
+    async def ask():
+        return [candidate async for candidate in rules.propose(task)]
+
+    prepared, clicked = await asyncio.gather(ask(), ask())
+    assert prepared and prepared == clicked == await ask()
 
 
 async def test_errors_that_the_user_did_not_ask_about_stay(compiler):

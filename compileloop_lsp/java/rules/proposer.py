@@ -30,7 +30,7 @@ class RuleProposer:
 
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
-        self._last: tuple[object, list[Candidate]] = None, []
+        self._last: tuple[object, tuple[Candidate, ...]] = None, ()
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
         if task.target.category is not Category.COMPILE:
@@ -38,14 +38,14 @@ class RuleProposer:
         # The click on a prepared repair asks the same question again.
         question = task.snapshot, task.target, task.leave, task.allow_test_changes, task.previous
         key = [part.id if isinstance(part, Snapshot) else part for part in question]
-        answered = self._last[1] if self._last[0] == key else []
-        self._last = key, answered
-        for candidate in answered.copy():
+        given = self._last[1] if self._last[0] == key else ()
+        for candidate in given:
             yield candidate
         async with aclosing(self._search(task)) as candidates:
             async for candidate in candidates:
-                if candidate not in answered:
-                    answered.append(candidate)
+                if candidate not in given:
+                    given = (*given, candidate)
+                    self._last = key, given
                     yield candidate
 
     async def _search(self, task: Task) -> AsyncGenerator[Candidate, None]:

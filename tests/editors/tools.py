@@ -12,7 +12,7 @@ import psutil
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SERVER = Path(sys.executable).with_name("compileloop")
-PATIENCE = 400  # seconds; only a failing test ever waits this long
+PATIENCE = 180  # seconds; only a failing test ever waits this long
 
 
 def tool(environment: str, program: str) -> Path:

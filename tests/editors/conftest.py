@@ -7,7 +7,7 @@ import pytest
 
 from tests.editors.shop import Shop
 
-# Runs without the mark `editors` still import every test file. .ci/editors installs Playwright.
+# Runs without the mark `editors` still import every test file. .ci/run installs Playwright.
 collect_ignore = [] if find_spec("playwright") else ["test_vscode.py"]
 
 

@@ -102,9 +102,8 @@ def top_of(root: Path) -> Path:
 
 
 def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
-    slot, root = Path(long_path(slot)), Path(long_path(root))
-    copy, manifest = slot / "copy", slot / "manifest.json"
-    wanted = {os.path.normpath(root / path): file for path, file in snapshot.files.items()}
+    copy, manifest = Path(long_path(slot / "copy")), slot / "manifest.json"
+    wanted = {long_path(os.path.normpath(root / path)): file for path, file in snapshot.files.items()}
     if not all(Path(location).is_relative_to(copy) for location in wanted):
         raise InfrastructureError("A path of the project leads outside its private copy.")
     folders = {str(folder) for parent in set(map(os.path.dirname, wanted)) for folder in _lineage(parent)}

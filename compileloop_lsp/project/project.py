@@ -197,7 +197,8 @@ class Project:
         self, request: Request, sources: list[Source], emit: Listener, checker: Checker
     ) -> Repair:
         try:
-            snapshot = request.snapshot or replace(await self.snapshot(), bom_is_text=True)
+            rejects_bom = self.source_suffix == ".java"
+            snapshot = request.snapshot or replace(await self.snapshot(), bom_is_text=rejects_bom)
             self.warm_up()
             baseline = self._builds.known(snapshot, Tests.ALL) or request.baseline
             if not baseline:

@@ -54,7 +54,7 @@ async def in_the_editor(project: Path, slip: str, seed: int) -> None:
     )
     options = {"adjust": lsp.with_own_preview, "buildMode": "compile", "prepareRepairs": False}
     async with lsp.editor_on(project, **options) as editor:
-        await lsp.until(lambda: any("Maven" in s.message and s.state != "building" for s in editor.statuses))
+        await lsp.until(lambda: any(s.message.startswith("Maven") for s in editor.statuses))
         print(f"After the first build: {editor.statuses[-1].message}; errors: {errors_of(editor)}")
 
         # Only the warm compiler looks at unsaved edits. A marker error shows that it has answered.

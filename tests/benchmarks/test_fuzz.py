@@ -17,9 +17,11 @@ def failure(trace):
     return f'<testsuite><testcase name="a"><failure>{trace}</failure></testcase></testsuite>'
 
 
-# Each took minutes, as its time grew with the square of its length.
+# The time that each took grew with the square of its length.
 FINDINGS = {
     "blank lines in a trace": ("test-report", failure("\n" * 190_000)),
+    "a model that repeats itself": ("code-reply", fenced("int total() {\n" * 2000 + FIXED_TOTAL)),
+    "types without end": ("code-reply", fenced("class Cart {\n    public int tota\n" * 1000)),
     "a declaration without end": ("code-reply", fenced(FIXED_TOTAL + "]" * 100_000)),
 }
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.outline import Kind, Member, Outline, walk
@@ -46,6 +47,7 @@ class _Placer:
         self._first = context.suspects[0]
         self._edits = defaultdict[str, list[Edit]](list)
         self._imports: list[tuple[Written, list[str]]] = []  # each with the files of its block
+        self._captioned = cache(self._files_in_caption)  # asked for each of a block's members
         self._new_types: dict[str, str] = {}
         self._restated: dict[str, Outline] = {}  # files that the reply gives from their first line
 
@@ -126,7 +128,7 @@ class _Placer:
         self._edits[path] += [editor.add(owner, new)] if editor.wants(new) else []
         return path
 
-    def _captioned(self, block: Block) -> list[str]:
+    def _files_in_caption(self, block: Block) -> list[str]:
         """The files that are named just above the block, or in a comment that opens it."""
         comments = [token.text for token in self._language.tokens(block.code)[:1] if token.is_comment]
         caption = " ".join([block.caption, *comments])

@@ -20,10 +20,11 @@ from compileloop_lsp.core.errors import CompileLoopError, SettingsError
 from compileloop_lsp.core.outcome import RepairStatus
 from compileloop_lsp.core.report import Outcome
 from compileloop_lsp.core.text import plural
-from compileloop_lsp.project.api import open_project, project_root
+from compileloop_lsp.project.api import open_project, open_solver, project_root
+from compileloop_lsp.project.challenge import built_in_challenges
 from compileloop_lsp.project.doctor import examine
 from compileloop_lsp.project.project import Request
-from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult
+from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult, SolveResult
 from compileloop_lsp.runs.store import read_run, remove_runs, stored_runs
 
 _CANNOT_RUN, _WRONG_USAGE, _INTERRUPTED = 3, 64, 130
@@ -35,10 +36,12 @@ _REPAIR_EXITS = {
     RepairStatus.INFRASTRUCTURE_ERROR: _CANNOT_RUN,
     RepairStatus.CANCELLED: _INTERRUPTED,
 }
+_NOT_SETTINGS = ("folder", "as_json", "list_them")
 T = TypeVar("T")
 
 app = typer.Typer(
-    help="Repairs for Maven projects that have passed the real build in a private copy. Your files are never changed.",
+    help="Repairs for Maven and pytest projects that have passed the real build in a private copy. "
+    "Your files are never changed.",
     epilog="Start with: compileloop repair path/to/project",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -68,6 +71,9 @@ def test(
     timeout: flag.Timeout = None,
     goal: flag.Goal = None,
     maven_args: flag.MavenArgs = None,
+    toolchain: flag.Toolchain = None,
+    python: flag.Python = None,
+    pytest_args: flag.PytestArgs = None,
     executor: flag.Executor = None,
     image: flag.Image = None,
     memory: flag.Memory = None,
@@ -101,6 +107,9 @@ def repair(
     timeout: flag.Timeout = None,
     goal: flag.Goal = None,
     maven_args: flag.MavenArgs = None,
+    toolchain: flag.Toolchain = None,
+    python: flag.Python = None,
+    pytest_args: flag.PytestArgs = None,
     executor: flag.Executor = None,
     image: flag.Image = None,
     memory: flag.Memory = None,
@@ -135,6 +144,60 @@ def repair(
             project=str(project.root),
             started=datetime.now(UTC),
             message=str(error) or "The repair was cancelled.",
+            status=RepairStatus.INFRASTRUCTURE_ERROR if str(error) else RepairStatus.CANCELLED,
+        )
+    show.result(result, as_json=as_json)
+    raise typer.Exit(_REPAIR_EXITS.get(result.status, 1))
+
+
+@app.command(epilog="Example: compileloop solve --challenge fibonacci --model qwen2.5-coder:7b")
+def solve(
+    context: typer.Context,
+    challenge: flag.Challenge = None,
+    list_them: flag.ListChallenges = False,
+    max_iterations: flag.MaxIterations = None,
+    output: flag.Output = None,
+    overwrite: flag.Overwrite = None,
+    as_json: flag.Json = False,
+    timeout: flag.Timeout = None,
+    python: flag.Python = None,
+    executor: flag.Executor = None,
+    image: flag.Image = None,
+    memory: flag.Memory = None,
+    cpus: flag.Cpus = None,
+    network: flag.Network = None,
+    response_file: flag.ResponseFile = None,
+    model: flag.Model = None,
+    provider: flag.Provider = None,
+    ollama_url: flag.OllamaUrl = None,
+    openai_base_url: flag.OpenaiBaseUrl = None,
+    api_key_env: flag.ApiKeyEnv = None,
+    api_key: flag.ApiKey = None,
+    ai_timeout: flag.AiTimeout = None,
+) -> NoReturn:
+    """Have a model write a Python module from a description, until its tests pass."""
+    if list_them:
+        found = built_in_challenges()
+        show.json({"schema": SCHEMA, "challenges": [*map(asdict, found)]}) if as_json else show.challenges(
+            found
+        )
+        raise typer.Exit
+    if not challenge:
+        raise SettingsError("Give --challenge a name or a .toml file. --list shows the built-in ones.")
+    solver = open_solver(**_settings(context))
+
+    async def run() -> SolveResult:
+        with live_progress() as listener:
+            return await solver.solve(listener)
+
+    try:
+        result = _run(run())
+    except (CompileLoopError, asyncio.CancelledError) as error:
+        result = solver.cancelled or SolveResult(
+            project=str(solver.order.output),
+            challenge=solver.order.challenge.name,
+            started=datetime.now(UTC),
+            message=str(error) or "The run was cancelled.",
             status=RepairStatus.INFRASTRUCTURE_ERROR if str(error) else RepairStatus.CANCELLED,
         )
     show.result(result, as_json=as_json)
@@ -181,6 +244,8 @@ def doctor(
     context: typer.Context,
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Also check this project.")] = None,
     as_json: flag.Json = False,
+    toolchain: flag.Toolchain = None,
+    python: flag.Python = None,
     executor: flag.Executor = None,
     image: flag.Image = None,
     memory: flag.Memory = None,
@@ -193,7 +258,7 @@ def doctor(
     api_key_env: flag.ApiKeyEnv = None,
     api_key: flag.ApiKey = None,
 ) -> NoReturn:
-    """Check the JDK, Maven, the model and the container engine, and say how to mend what is missing."""
+    """Check the build tools, the model and the container engine, and say how to mend what is missing."""
     findings = _run(examine(folder and project_root(folder), _settings(context)))
     ready = all(finding.ok for finding in findings if finding.required)
     if as_json:
@@ -229,7 +294,7 @@ def main() -> NoReturn:
 
 def _settings(context: typer.Context) -> dict[str, Any]:
     """The flags that were given. Their parameters are named like the settings."""
-    given = {name: value for name, value in context.params.items() if name not in ("folder", "as_json")}
+    given = {name: value for name, value in context.params.items() if name not in _NOT_SETTINGS}
     return {name: value for name, value in given.items() if value not in (None, (), [])}
 
 

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_BUILD, _CONTAINER, _REPAIR, _MODEL = "Build", "Container", "Repair", "Model"
+_BUILD, _CONTAINER, _REPAIR, _MODEL, _SOLVE = "Build", "Container", "Repair", "Model", "Challenge"
 
 
 def _option(name: str, metavar: str | None, panel: str, text: str) -> object:
     return Option(name, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
 
 
-Folder = Annotated[Path, Argument(metavar="DIR", help="The folder that holds pom.xml.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The folder of a Maven or pytest project.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 
 Timeout = Annotated[float | None, _option("--timeout", "S", _BUILD, "Seconds for one build. Default: 300.")]
@@ -26,12 +26,26 @@ Executor = Annotated[
 
 Image = Annotated[
     str | None,
-    _option("--image", "NAME", _CONTAINER, "An image with the project's tools. Default: Maven's own."),
+    _option(
+        "--image", "NAME", _CONTAINER, "An image with the project's tools. Default: Maven's or Python's own."
+    ),
 ]
 Memory = Annotated[str | None, _option("--memory", "SIZE", _CONTAINER, "Such as 512m. Default: 4g.")]
 Cpus = Annotated[float | None, _option("--cpus", "N", _CONTAINER, "Default: 4, or all that the engine has.")]
 Network = Annotated[
     bool | None, _option("--network/--no-network", None, _CONTAINER, "Let builds use the network (default).")
+]
+
+Toolchain = Annotated[
+    str | None, _option("--toolchain", "NAME", _BUILD, "maven or pytest, for a folder that holds both.")
+]
+Python = Annotated[
+    str | None,
+    _option("--python", "PATH", _BUILD, "The interpreter or virtual environment that runs pytest."),
+]
+PytestArgs = Annotated[
+    list[str] | None,
+    _option("--pytest-arg", "ARG", _BUILD, "An argument for pytest, such as tests/unit. Repeatable."),
 ]
 
 NoBuiltin = Annotated[bool | None, _option("--no-builtin", None, _REPAIR, "Use only the model.")]
@@ -45,6 +59,14 @@ SearchTimeout = Annotated[
 ResponseFile = Annotated[
     Path | None, _option("--response-file", "FILE", _REPAIR, "Replay a saved reply, and try nothing else.")
 ]
+
+Challenge = Annotated[
+    str | None, _option("--challenge", "NAME|FILE.toml", _SOLVE, "A built-in challenge, or your own.")
+]
+ListChallenges = Annotated[bool, _option("--list", None, _SOLVE, "Show the built-in challenges.")]
+MaxIterations = Annotated[int | None, _option("--max-iterations", "N", _SOLVE, "Drafts to try. Default: 5.")]
+Output = Annotated[Path | None, _option("--output", "DIR", _SOLVE, "Where to save it. Default: solutions.")]
+Overwrite = Annotated[bool | None, _option("--overwrite", None, _SOLVE, "Replace a file of the same name.")]
 
 Model = Annotated[
     str | None, _option("--model", "NAME", _MODEL, "Ask this model when built-in repair fails.")

@@ -10,7 +10,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from compileloop_lsp.core.candidate import AttemptStatus
-from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Listener, Note, Progress
+from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Listener, Note, Progress, Round
 from compileloop_lsp.core.text import printable
 
 
@@ -35,6 +35,11 @@ def live_progress() -> Iterator[Listener]:
                 say(step, "")
             case Note(message, urgent=True):
                 say(message, "yellow")
+            case Round(number, most, passed, total, reason):
+                solved = total and passed == total and not reason
+                say(f"Round {number} of {most}: {event.score}", "green" if solved else "")
+                if reason:
+                    say(f"  {reason.partition(chr(10))[0]}", "dim")
             case Baseline(report) if report.errors:
                 say(f"{report.summary}.", "dim")
             case Attempted(attempt) if attempt.status not in (AttemptStatus.VERIFIED, AttemptStatus.PARTIAL):

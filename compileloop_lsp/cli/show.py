@@ -13,8 +13,9 @@ from rich.text import Text
 from compileloop_lsp.core.outcome import RepairStatus
 from compileloop_lsp.core.report import Outcome, Severity
 from compileloop_lsp.core.text import printable
+from compileloop_lsp.project.challenge import Challenge
 from compileloop_lsp.project.doctor import Finding
-from compileloop_lsp.runs.records import CheckResult, ProblemRecord, RepairResult, Result
+from compileloop_lsp.runs.records import CheckResult, ProblemRecord, RepairResult, Result, SolveResult
 
 _MOST_PROBLEMS = 10  # in a repair's report; `test` lists them all
 _MOST_RELATED = 5
@@ -44,7 +45,13 @@ def result(run: Result, *, as_json: bool) -> None:
     if as_json:
         json(run.model_dump(mode="json"))
         return
-    _check(run) if isinstance(run, CheckResult) else _repair(run)
+    match run:
+        case CheckResult():
+            _check(run)
+        case RepairResult():
+            _repair(run)
+        case SolveResult():
+            _solve(run)
     if run.run_dir:
         _line((f"Record: {run.run_dir}", "dim"))
 
@@ -56,6 +63,11 @@ def runs(found: Sequence[Result]) -> None:
         when = f"{run.started.astimezone():%Y-%m-%d %H:%M:%S}"
         _line((f"{when}  {run.kind:6}  {run.state:20}", "bold"), f"  {run.project}")
         _line((f"    {run.run_dir}", "dim"))
+
+
+def challenges(found: Sequence[Challenge]) -> None:
+    for challenge in found:
+        _line((f"{challenge.name:20}", "bold"), challenge.description.strip().partition("\n")[0])
 
 
 def findings(found: Sequence[Finding]) -> None:
@@ -103,6 +115,16 @@ def _repair(run: RepairResult) -> None:
             "  ",
             (subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command), "cyan"),
         )
+
+
+def _solve(run: SolveResult) -> None:
+    if run.code:
+        print(f"\n{printable(run.code)}")
+    for note in run.notes:
+        _line((note, "yellow"))
+    _line((run.message, "bold green" if run.verified else "bold red"))
+    if run.solution_file:
+        _line("Saved as " if run.verified else "Saved, marked UNVERIFIED, as ", (run.solution_file, "cyan"))
 
 
 def _problems(problems: Sequence[ProblemRecord], most: int | None = None) -> None:

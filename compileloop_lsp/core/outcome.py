@@ -86,5 +86,20 @@ class Attempted:
     snapshot: Snapshot  # that the attempt's patch was made for
 
 
-Event = Progress | Note | Baseline | Verifying | Attempted
+@dataclass(frozen=True)
+class Round:
+    """How a draft of a module did."""
+
+    number: int
+    most: int
+    passed: int
+    total: int
+    reason: str  # the first thing that is wrong with it
+
+    @property
+    def score(self) -> str:
+        return f"{self.passed}/{self.total} tests passed" if self.total else "no test ran"
+
+
+Event = Progress | Note | Baseline | Verifying | Attempted | Round
 Listener = Callable[[Event], None]

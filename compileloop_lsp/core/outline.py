@@ -77,6 +77,10 @@ class Language(Protocol):
     def name(self) -> str:
         """As people write it. In lower case it tags a code fence."""
 
+    @property
+    def has_top_level_code(self) -> bool:
+        """Whether functions and statements may stand outside types, and one file may hold many types."""
+
     def tokens(self, text: str) -> list[Token]:
         """All but white space. Where indentation has meaning, a change of it is a token too."""
 
@@ -93,3 +97,9 @@ class Language(Protocol):
 
     def new_file(self, code: str, name: str, beside: str) -> tuple[str, str]:
         """The path below a source root, and the text, for a new type. `beside` is the text that uses it."""
+
+    def stubs(self, text: str) -> list[Member]:
+        """The functions that only say that they are not implemented."""
+
+    def without_examples(self, code: str, module: str, entry_point: str) -> str:
+        """A new file, without what a model adds to show or test its use."""

@@ -92,6 +92,14 @@ class Lines:
         start = whole.end - len(content.lstrip())
         return Span(start, max(start, whole.start + len(content.rstrip())))
 
+    def reported(self, line: int | None, column: int | None, last: int | None, end: int | None) -> Span:
+        """A range as parsers report it: counted from one, and with any part of it unknown."""
+        if not column or column < 1:
+            return self.code_span((line or 1) - 1)
+        start = self.offset((line or 1) - 1, column - 1)
+        stop = self.offset(last - 1, end - 1) if last and end else start
+        return Span(start, stop if stop > start else min(start + 1, self.span((line or 1) - 1).end))
+
     def position(self, offset: int, units: Units = "utf-32") -> tuple[int, int]:
         line = self.line_of(offset)
         return line, width(self.text[self._starts[line] : min(offset, self._ends[line])], units)

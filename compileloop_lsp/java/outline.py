@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from compileloop_lsp.core.outline import Kind, Member, Outline, Token
+from compileloop_lsp.core.outline import Kind, Member, Outline, Token, walk
 from compileloop_lsp.core.text import Lines, Span, newline_of
 
 _TOKEN = re.compile(
@@ -22,11 +22,13 @@ _MODIFIERS |= {"synchronized", "native", "transient", "volatile"}
 _STATEMENTS = {"if", "else", "for", "while", "do", "switch", "case", "try", "catch", "finally", "return"}
 _STATEMENTS |= {"throw", "new", "assert", "break", "continue", "yield", "this"}
 _IN_A_TYPE = {"<", ">", ",", ".", "?", "[", "]", "&"}
+_STUB = re.compile(r"\{ throw new (?:java \. lang \. )?UnsupportedOperationException \(")
 _DEEPEST = 20  # nested types
 
 
 class Java:
     name = "Java"
+    has_top_level_code = False
 
     def tokens(self, text: str) -> list[Token]:
         return [_token(match) for match in _TOKEN.finditer(text)]
@@ -72,6 +74,20 @@ class Java:
         package = next((member.name for member in (*own, *other)), "")
         head = f"package {package};\n\n" if package and not own else ""
         return "/".join([*filter(None, package.split(".")), f"{name}.java"]), f"{head}{code.strip()}\n"
+
+    def stubs(self, text: str) -> list[Member]:
+        def is_stub(member: Member) -> bool:
+            words = [
+                t.text for t in self.tokens(text[member.header_end : member.span.end]) if not t.is_comment
+            ]
+            return words.count(";") == 1 and bool(_STUB.match(" ".join(words)))
+
+        members = walk(_outline(text).members) if "UnsupportedOperationException" in text else ()
+        return [member for member in members if member.kind is Kind.FUNCTION and is_stub(member)]
+
+    def without_examples(self, code: str, module: str, entry_point: str) -> str:
+        """A `main` method does nothing until it is called."""
+        return f"{code.strip()}\n"
 
 
 def _token(match: re.Match[str]) -> Token:

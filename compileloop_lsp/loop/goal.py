@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.compare import follow, is_same
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Problem, Report, TestStatus
+from compileloop_lsp.core.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,15 @@ class Goal:
     focus: Problem | None = None
     # Patches that the user has seen and wants something other than.
     declined: frozenset[str] = frozenset()
+    assignment: Assignment | None = None  # code to write, for the goals in `writing`
+
+    def obstacle(self, baseline: Report) -> str | None:
+        """Why there is no point in trying."""
+        return None
+
+    def review(self, verdict: Verdict, after: Report) -> Verdict:
+        """A goal may ask for more than a verdict does, but never for less."""
+        return verdict
 
     def left_alone(self, baseline: Report) -> list[Problem]:
         """The errors that the user saw and did not ask about."""

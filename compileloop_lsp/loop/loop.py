@@ -66,6 +66,8 @@ class Loop:
     _model_error: ModelError | None = None
 
     async def run(self, baseline: Report) -> Repair:
+        if obstacle := self.goal.obstacle(baseline):
+            return Repair(RepairStatus.NOT_FIXED, obstacle)
         if baseline.outcome is Outcome.PASSED:
             return Repair(RepairStatus.ALREADY_PASSING, f"Nothing to repair. {baseline.summary}.")
         if not any(error.is_repairable for error in baseline.errors):
@@ -101,13 +103,15 @@ class Loop:
             target,
             leave=tuple(state.leave),
             allow_test_changes=self.goal.policy.allow_test_changes,
+            assignment=self.goal.assignment,
             previous=self.previous,
             attempts=attempts,
             progress=lambda step: self.emit(Progress(step)),
             note=lambda message: self.emit(Note(message)),
             warn=lambda message: self.emit(Note(message, urgent=True)),
         )
-        self.emit(Progress(f"Looking for a repair: {state.report.describe(target)}"))
+        if not task.assignment:
+            self.emit(Progress(f"Looking for a repair: {state.report.describe(target)}"))
         doubtful: list[_State] = []
         for source in self.sources:
             try:
@@ -160,7 +164,7 @@ class Loop:
                 )
                 own_patches.add(whole.patch.id)
                 builds += finding.built
-                if source.learns and repeats:
+                if source.learns and source.gives_up and repeats:
                     self._stalled = True
                     break
                 if builds >= source.most_builds:
@@ -177,7 +181,10 @@ class Loop:
             reasons = ("the same patch was tried before", *verdict.reasons)
             return Finding(Verdict(Kind.REJECTED, status, reasons), earlier.report)
         trial = Trial(self.checker, self.screen, self.goal.policy, self.emit)
-        finding = self._tried[whole.patch.id] = await trial.run(task, candidate, whole, known)
+        finding = await trial.run(task, candidate, whole, known)
+        if finding.report:
+            finding = replace(finding, verdict=self.goal.review(finding.verdict, finding.report))
+        self._tried[whole.patch.id] = finding
         self._needs_test_changes |= finding.needs_test_changes
         return finding
 
@@ -198,6 +205,7 @@ class Loop:
             message = reason or why_not_repaired(
                 attempts,
                 self.sources,
+                wanted="implementation" if self.goal.assignment else "repair",
                 stalled=self._stalled,
                 needs_test_changes=self._needs_test_changes,
                 wanted_another=bool(self.goal.declined),

@@ -29,11 +29,12 @@ def why_not_repaired(
     attempts: Sequence[Attempt],
     sources: Sequence[Source],
     *,
+    wanted: str,
     stalled: bool,
     needs_test_changes: bool,
     wanted_another: bool,
 ) -> str:
-    sentences = ["No other repair was found." if wanted_another else "No repair was found."]
+    sentences = [f"No {'other ' * wanted_another}{wanted} was found."]
     if attempts:
         counts = Counter(attempt.proposer for attempt in attempts)
         tried = " and ".join(f"{plural(count, 'candidate')} by {name}" for name, count in counts.items())

@@ -16,6 +16,7 @@ class Source:
     most_builds: int = 5  # per problem
     # It answers to feedback, so repeating itself or changing nothing means that it is stuck.
     learns: bool = False
+    gives_up: bool = True  # once it is stuck; else it has all its turns
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.text import Lines, Span, printable
 from compileloop_lsp.lsp.diagnostics import Converter
@@ -12,6 +13,7 @@ from compileloop_lsp.lsp.documents import Documents
 from compileloop_lsp.lsp.offer import Offer
 from compileloop_lsp.lsp.open_project import OpenProject
 from compileloop_lsp.lsp.repairs import MAY_EDIT_TESTS
+from compileloop_lsp.lsp.session import Session
 
 
 def code_actions(
@@ -29,8 +31,10 @@ def code_actions(
     offer = project.desk.offer
     if offer and (on_line or path in offer.solution.patch.paths):
         actions += accept_actions(offer)
+    target = {"uri": uri, "position": {"line": where.start.line, "character": where.start.character}}
+    if stub_at(session, path, here):
+        actions.append(_action("Implement with CompileLoop", "implement", target))
     if problem := nearest(on_line, path, lines, documents.span(lines, where).start):
-        target = {"uri": uri, "position": {"line": where.start.line, "character": where.start.character}}
         shown = [converter.diagnostic(problem)] if problem.path == path else None
         actions.append(_action("Repair with CompileLoop", "repair", target, shown))
         in_test_source = problem.category is Category.COMPILE and session.layout.is_test(path)
@@ -47,6 +51,12 @@ def accept_actions(offer: Offer) -> list[types.CodeAction]:
     title = printable(offer.solution.title) + (" (partial)" if offer.verdict == "partial" else "")
     action = _action(f"Accept CompileLoop repair: {title}", "accept", {"offer": offer.id})
     return [action] if offer.state == "ready" else []
+
+
+def stub_at(session: Session, path: str, here: Span) -> Assignment | None:
+    stubs = session.project.stubs(session.current, path)
+    is_main = not session.built or session.layout.is_main(path)
+    return next((stub for stub in stubs if is_main and stub.span and stub.span.touches(here)), None)
 
 
 def nearest(problems: list[Problem], path: str, lines: Lines, offset: int) -> Problem | None:

@@ -12,11 +12,12 @@ from pydantic.alias_generators import to_camel
 
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.text import Lines, printable
-from compileloop_lsp.lsp.actions import nearest
+from compileloop_lsp.lsp.actions import nearest, stub_at
 from compileloop_lsp.lsp.documents import path_of, uri_of
 from compileloop_lsp.lsp.offer import Offer
 from compileloop_lsp.lsp.open_project import OpenProject
 from compileloop_lsp.lsp.workspace import Workspace
+from compileloop_lsp.project.discovery import NO_PROJECT
 from compileloop_lsp.project.doctor import examine
 from compileloop_lsp.project.model_setup import local_models
 from compileloop_lsp.project.project import Request
@@ -77,6 +78,18 @@ async def _repair(workspace: Workspace, argument: Argument) -> None:
     project.repairs.start(
         Request(session.current, focus or next(iter(repairable), None), argument.allow_test_changes)
     )
+
+
+async def _implement(workspace: Workspace, argument: Argument) -> None:
+    project, file = await _project(workspace, argument), argument.file
+    snapshot = await project.session.read()
+    path = file.relative_to(project.root).as_posix() if file and file.is_relative_to(project.root) else ""
+    lines = Lines(snapshot.text(path) if path in snapshot.files else "")
+    if not (stub := stub_at(project.session, path, lines.span(argument.position.line))):
+        raise _NothingToDo(
+            "Put the cursor on a stub: a function of main code that only says it is not implemented."
+        )
+    project.repairs.start(Request(snapshot, stub=stub))
 
 
 async def _repair_all(workspace: Workspace, argument: Argument) -> None:
@@ -174,7 +187,7 @@ async def _project(workspace: Workspace, argument: Argument) -> OpenProject:
     )
     if project := workspace.project_at(argument.file) or only[0]:
         return project
-    raise _NothingToDo(workspace.obstacle or "Open a file of a Maven project first.")
+    raise _NothingToDo(workspace.obstacle or NO_PROJECT)
 
 
 def _offer(workspace: Workspace, argument: Argument) -> tuple[OpenProject, Offer]:
@@ -191,6 +204,7 @@ def _offer(workspace: Workspace, argument: Argument) -> tuple[OpenProject, Offer
 COMMANDS: dict[str, Callable[[Workspace, Argument], Awaitable[Any]]] = {
     "compileloop.repair": _repair,
     "compileloop.repairAll": _repair_all,
+    "compileloop.implement": _implement,
     "compileloop.check": _check,
     "compileloop.cancel": _cancel,
     "compileloop.review": _review,

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -61,12 +61,16 @@ class Documents:
     def get(self, file: Path | None) -> Document | None:
         return self._open.get(file) if file else None
 
+    @property
+    def files(self) -> list[Path]:
+        return list(self._open)
+
     def below(self, root: Path) -> Iterator[tuple[str, Document]]:
         for file, document in self._open.items():
             if file.is_relative_to(root):
                 yield file.relative_to(root).as_posix(), document
 
-    def lay_over(self, disk: Snapshot, root: Path, source_suffix: str) -> Snapshot:
+    def lay_over(self, disk: Snapshot, root: Path, is_source: Callable[[str], bool]) -> Snapshot:
         """`disk` with the unsaved edits. A buffer without any yields to the disk, which may be newer."""
         unsaved = {}
         for path, document in self.below(root):
@@ -74,7 +78,7 @@ class Documents:
                 continue
             if path in disk.files and shows(disk, path, document.text):
                 document.edited = False
-            elif path in disk.files or (path.endswith(source_suffix) and document.text):
+            elif path in disk.files or (is_source(path) and document.text):
                 unsaved[path] = document.text
         return overlay(disk, unsaved)
 

@@ -45,7 +45,7 @@ class Session:
     def current(self) -> Snapshot:
         """The disk as last read, with the unsaved edits."""
         if not self._current:
-            self._current = self._editor.documents.lay_over(self.disk, self.root, self.project.source_suffix)
+            self._current = self._editor.documents.lay_over(self.disk, self.root, self.project.is_source)
         return self._current
 
     @property

@@ -20,7 +20,7 @@ def status_of(projects: Sequence[OpenProject], obstacle: str | None, *, untruste
             ("idle", session.summary)
             for session in sorted(sessions, key=lambda session: not session.problems)
         ),
-        ("idle", "Not built yet" if projects else "No Maven project is open"),
+        ("idle", "Not built yet" if projects else "No project is open"),
     ]
     state, message = next((state, message) for state, message in by_urgency if message)
     return {

@@ -15,9 +15,9 @@ from compileloop_lsp.lsp.status import status_of
 from compileloop_lsp.lsp.tasks import Slot, spawn
 from compileloop_lsp.lsp.trust import Trust
 from compileloop_lsp.lsp.watcher import watch
-from compileloop_lsp.project.discovery import project_of, projects_in
+from compileloop_lsp.project.discovery import discovery_settings, project_of, projects_in
 from compileloop_lsp.project.project import Project
-from compileloop_lsp.project.settings import PROJECT_FILE, load_settings
+from compileloop_lsp.project.settings import PROJECT_FILE, Settings, load_settings
 
 # In a folder with more projects than this, each starts only when one of its files is opened.
 _MOST_STARTED_UNASKED = 4
@@ -35,6 +35,7 @@ class Workspace:
             Path, Path
         ] = {}  # each project that should be open, and the folder to trust for it
         self._bad_settings: dict[Path, str] = {}
+        self._discovered_with: dict[Path | None, Settings] = {}
         self._publisher = Publisher(editor)
         self._updating = asyncio.Lock()
         self._status: dict[str, Any] | None = None
@@ -52,7 +53,7 @@ class Workspace:
     async def add_folders(self, folders: list[Path]) -> None:
         self.folders = list(dict.fromkeys([*self.folders, *folders]))
         for folder in folders:
-            roots = await asyncio.to_thread(projects_in, folder)
+            roots = await asyncio.to_thread(projects_in, folder, await self._folder_settings(folder))
             if len(roots) <= _MOST_STARTED_UNASKED:
                 self._wanted |= dict.fromkeys(roots, folder)
         await self.update()
@@ -67,7 +68,7 @@ class Workspace:
         folder = next((folder for folder in self.folders if file.is_relative_to(folder)), None)
         if self.folders and not folder:
             return
-        root = await asyncio.to_thread(project_of, file, folder)
+        root = await asyncio.to_thread(project_of, file, folder, await self._folder_settings(folder))
         if root and root not in self._wanted:
             # A folder inside a project does not vouch for the pom above it.
             self._wanted[root] = folder if folder and root.is_relative_to(folder) else root
@@ -76,6 +77,7 @@ class Workspace:
     async def settings_changed(self, pushed: object) -> None:
         section = pushed.get("compileloop") if isinstance(pushed, dict) else None
         self._pushed = section if isinstance(section, dict) else self._pushed
+        await self._discover_again()
         await self.update()
 
     async def given_settings(self, root: Path | None) -> dict[str, Any]:
@@ -120,6 +122,21 @@ class Workspace:
         if status != self._status and self.editor.has_own_preview and not self._closed:
             self._status = status
             self.editor.notify("compileloop/status", status)
+
+    async def _folder_settings(self, folder: Path | None) -> Settings:
+        """Those that say which projects are served."""
+        if folder not in self._discovered_with:
+            self._discovered_with[folder] = discovery_settings(await self.given_settings(folder))
+        return self._discovered_with[folder]
+
+    async def _discover_again(self) -> None:
+        before, self._discovered_with = self._discovered_with, {}
+        now = {folder: await self._folder_settings(folder) for folder in before}
+        if now != before:
+            self._wanted = {}
+            await self.add_folders(self.folders)
+            for file in self.editor.documents.files:
+                await self.discover(file)
 
     def _watch_settings_files(self) -> None:
         def changed(paths: set[str]) -> None:

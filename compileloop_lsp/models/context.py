@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.outline import Kind, Member, walk
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.text import Lines, Span
@@ -38,6 +39,8 @@ class Context:
 
 def gather(sources: Sources) -> Context:
     task, problem = sources.task, sources.task.target
+    if task.assignment:
+        return _for_writing(sources, task.assignment)
     here = _problem_region(sources, problem)
     in_test = here is not None and not sources.is_main(here.path)
     places = sorted(problem.related, key=lambda place: not place.suspect)
@@ -52,11 +55,32 @@ def gather(sources: Sources) -> Context:
         suspects += [here] if here and not in_test else []
         suspects += _called_from(sources, evidence)
         suspects = suspects or _likely_files(sources, evidence) or evidence
-    suspects = _distinct(suspects)[:_MOST_REGIONS]
+    return _with_types(sources, _distinct(suspects)[:_MOST_REGIONS], evidence, in_test=in_test)
 
+
+def _for_writing(sources: Sources, assignment: Assignment) -> Context:
+    """The stub, and all the tests that it has to pass."""
+    if not assignment.span:
+        files = [assignment.path, *sorted(sources.paths - {assignment.path})]
+        stub, *tests = (Region(path, Span(0, len(sources.text(path)))) for path in files)
+        return Context((stub,), tuple(tests), ())
+    failures = [
+        error for error in sources.task.report.errors if error.test and error not in sources.task.leave
+    ]
+    tests = [region for error in failures if (region := _problem_region(sources, error))]
+    tests = [region for region in tests if not sources.is_main(region.path)]
+    evidence = _distinct([*tests[:_MOST_REGIONS], *(_with_helpers(sources, tests[0]) if tests else ())])
+    return _with_types(
+        sources, [region_at(sources, assignment.path, assignment.span)], evidence, in_test=False
+    )
+
+
+def _with_types(
+    sources: Sources, suspects: list[Region], evidence: list[Region], *, in_test: bool
+) -> Context:
     shown = [*suspects[:3], *evidence[:1]]
     code = (sources.text(region.path)[region.span.start : region.span.end] for region in shown)
-    named = sources.mentioned_in(" ".join([problem.message, *code]))
+    named = sources.mentioned_in(" ".join([sources.task.target.message, *code]))
     named += (path for region in suspects[:1] for path in _types_used(sources, region))
     taken = {region.path for region in suspects + evidence}
     types = [
@@ -98,7 +122,7 @@ def _problem_region(sources: Sources, problem: Problem) -> Region | None:
 
 def _test_method(sources: Sources, path: str) -> Region | None:
     test = sources.task.target.test
-    name = WORD.findall(test.name)[:1] if test else []
+    name = WORD.findall(test.name.partition("[")[0].rpartition("::")[2])[:1] if test else []
     return next((region for region in _members(sources, path) if [_name(region)] == name), None)
 
 

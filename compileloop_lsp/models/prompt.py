@@ -1,13 +1,13 @@
 """Words a request that fits the model's window. Parts are left out whole, and named, never cut."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from compileloop_lsp.core.candidate import Attempt, Candidate
 from compileloop_lsp.core.errors import CompileLoopError
-from compileloop_lsp.core.outline import Kind
+from compileloop_lsp.core.outline import Kind, Member
 from compileloop_lsp.core.patch import Patch, changed_ranges
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.text import Lines, Span, printable
@@ -19,6 +19,7 @@ from compileloop_lsp.models.sources import Sources
 _AMPLE = 8000  # tokens of prompt; more costs time and money, and distracts
 _TEMPLATE = 96  # tokens that the server's chat template and our list of omissions may take
 _LEAST_REPLY = 256
+_NEW_CODE = 1024
 
 
 class _Place(IntEnum):
@@ -59,7 +60,11 @@ def estimate_tokens(text: str) -> int:
 def build_prompt(sources: Sources, context: Context, reply_format: ReplyFormat, window: int) -> Prompt:
     """Raises PromptTooLongError if not even the problem and its code fit."""
     system = _system(sources)
-    required = [_problem(sources), _code(sources, context.suspects[0], _Place.CODE)]
+    if (assignment := sources.task.assignment) and not assignment.span:
+        code_part = _Part(_Place.CODE, "its tests", "", context.suspects[0])  # the stub tells nothing
+    else:
+        code_part = _code(sources, context.suspects[0], _Place.CODE)
+    required = [_problem(sources), code_part]
     required += (_code(sources, test, _Place.TEST) for test in context.evidence[:1])
     fixed = system + _instruction(sources, context, reply_format)
     used = _TEMPLATE + estimate_tokens(fixed) + sum(estimate_tokens(part.text) for part in required)
@@ -85,11 +90,15 @@ def build_prompt(sources: Sources, context: Context, reply_format: ReplyFormat, 
     texts = [part.text for part in sorted(parts, key=lambda part: part.place) if part.text]
     texts += [f"Not shown, for lack of room: {_shorten(', '.join(left_out), 150)}."] if left_out else []
     user = "\n\n".join([*texts, _instruction(sources, shown, reply_format)])
-    reply_tokens = _LEAST_REPLY + sum(estimate_tokens(part.text) for part in code)
+    reply_tokens = (_NEW_CODE if assignment else _LEAST_REPLY) + sum(
+        estimate_tokens(part.text) for part in code
+    )
     return Prompt(system, user, reply_tokens, window - used, tuple(left_out), shown)
 
 
 def _system(sources: Sources) -> str:
+    if sources.task.assignment:
+        return f"You write {sources.language.name} code. Write a general solution, not one for the tests' values."
     tests = "Change a test only if the test itself is wrong."
     return (
         f"You repair {sources.language.name} code. Make the smallest change that fixes the problem, and keep "
@@ -101,6 +110,8 @@ def _instruction(sources: Sources, context: Context, reply_format: ReplyFormat) 
     """Holds no example, because small models copy it."""
     first, is_alone = context.suspects[0], len(context.suspects) == 1
     aim = "so that the test passes" if sources.task.target.test else "so that it compiles"
+    if assignment := sources.task.assignment:
+        aim = f"so that `{assignment.name}` is implemented"
     if reply_format == "diff":
         return (
             f'Fix the code {aim}. Reply with one JSON object and nothing else. Its field "summary" says in '
@@ -110,8 +121,11 @@ def _instruction(sources: Sources, context: Context, reply_format: ReplyFormat) 
             "removed and `+` if added. Copy unchanged and removed lines exactly."
         )
     block = f"in one ```{sources.language.name.lower()} block"
+    kind = _kind(first.member, sources) if first.member else "module"
+    if assignment:
+        what = f"the complete {kind} `{assignment.name}`" if first.member else f"the code of {first.path}"
+        return f"Reply with only {what}, and any import that it needs, {block}. Write no tests."
     if is_alone and first.member:
-        kind = first.member.kind.value
         # Small models take any mention of a class or an import as a wish for one.
         elsewhere = "If the fix belongs in another class, give that class with the members that change. "
         return (
@@ -126,10 +140,18 @@ def _instruction(sources: Sources, context: Context, reply_format: ReplyFormat) 
     )
 
 
+def _kind(member: Member, sources: Sources) -> str:
+    if sources.language.has_top_level_code and not member.parameters:
+        return "function" if member.kind is Kind.FUNCTION else "assignment"
+    return member.kind.value
+
+
 def _optional_parts(sources: Sources, context: Context) -> Iterator[_Part]:
     """The most useful first."""
     attempts = sources.task.attempts[-3:]
-    if attempts:
+    if attempts and sources.task.assignment:
+        yield _Part(_Place.ATTEMPTS, "the last attempt", _last_draft(attempts, sources))
+    elif attempts:
         told = "\n".join(_attempt(attempt, sources.task.report) for attempt in attempts)
         yield _Part(
             _Place.ATTEMPTS, "earlier attempts", f"These attempts failed. Try something else.\n{told}"
@@ -143,7 +165,8 @@ def _optional_parts(sources: Sources, context: Context) -> Iterator[_Part]:
         yield _Part(_Place.TYPES, f"the signatures of {_file(path)}", f"Signatures in {path}:\n{signatures}")
     for region in context.suspects[1:3]:
         yield from _surroundings(sources, region.path)
-    yield from _recent_edits(sources, context)
+    if not sources.task.assignment:
+        yield from _recent_edits(sources, context)
 
 
 def _code(sources: Sources, region: Region, place: _Place) -> _Part:
@@ -175,6 +198,13 @@ def _surroundings(sources: Sources, path: str) -> Iterator[_Part]:
 
 def _problem(sources: Sources) -> _Part:
     task = sources.task
+    if assignment := task.assignment:
+        aim = (
+            f"Implement `{assignment.name}` as its signature and documentation describe, so that the tests pass."
+            if assignment.span
+            else f"Write {assignment.path}, which must define `{assignment.name}` and pass these tests."
+        )
+        return _Part(_Place.PROBLEM, "the description", f"{aim}\n{assignment.description}".strip())
     others = [
         error
         for error in task.report.errors
@@ -214,6 +244,28 @@ def _brief(problem: Problem, report: Report) -> str:
 def _attempt(attempt: Attempt, baseline: Report) -> str:
     proposal = attempt.proposal
     tried = _changes(proposal.patch) if isinstance(proposal, Candidate) else "A reply could not be used."
+    return "\n".join([f"- {tried}", *(f"  Result: {reason}" for reason in _results(attempt, baseline))])
+
+
+def _last_draft(attempts: Sequence[Attempt], sources: Sources) -> str:
+    """New code is shown in full, since there is nothing to tell its differences from."""
+    assignment, told = sources.task.assignment, []
+    assert assignment
+    drafts = [
+        (a, a.proposal.patch.change(assignment.path)) for a in attempts if isinstance(a.proposal, Candidate)
+    ]
+    for attempt, change in drafts[-1:]:
+        text = change.after if change else ""
+        members = sources.language.outline(text).around(assignment.span.start) if assignment.span else []
+        code = text[members[-1].span.start : members[-1].span.end] if members else text
+        results = (f"- {reason}" for reason in _results(attempt, sources.task.report))
+        told += ["This attempt is wrong:", _fenced(sources, code), "Correct what made it fail:", *results]
+    if not isinstance(attempts[-1].proposal, Candidate):
+        told.append(f"The last reply could not be used: {_shorten('; '.join(attempts[-1].reasons), 400)}.")
+    return "\n".join(told)
+
+
+def _results(attempt: Attempt, baseline: Report) -> list[str]:
     known = {(error.test, error.message) for error in baseline.errors}
     reasons = [_shorten(reason, 400) for reason in attempt.reasons[:4]]
     if attempt.report:
@@ -222,7 +274,7 @@ def _attempt(attempt: Attempt, baseline: Report) -> str:
         errors = [_brief(error, attempt.report) for error in fresh[:4]]
         reasons = [reason for reason in reasons if not any(error.startswith(reason) for error in errors)]
         reasons += (error for error in errors if not any(error in reason for reason in reasons))
-    return "\n".join([f"- {tried}", *(f"  Result: {reason}" for reason in reasons)])
+    return reasons
 
 
 def _changes(patch: Patch) -> str:

@@ -25,6 +25,7 @@ from compileloop_lsp.models.provider import (
 from compileloop_lsp.models.redaction import HIDDEN, Redactor
 from compileloop_lsp.models.replies.code_format import patch_from_code
 from compileloop_lsp.models.replies.diff_format import DiffReply, patch_from_diff, read_diff_reply
+from compileloop_lsp.models.replies.module_format import patch_from_module
 from compileloop_lsp.models.replies.refusal import RefusedReplyError, did_not_apply, invalid
 from compileloop_lsp.models.settings import ReplyFormat
 from compileloop_lsp.models.sources import Sources
@@ -148,7 +149,11 @@ class ModelProposer:
         try:
             if reply.flaw:
                 raise invalid(reply.flaw)
-            if self._format == "diff":
+            assignment = sources.task.assignment
+            if assignment and not assignment.span:
+                patch = await asyncio.to_thread(patch_from_module, text, assignment, sources)
+                candidate = Candidate(patch, f"Write {assignment.path}", (), artifacts)
+            elif self._format == "diff":
                 answer = read_diff_reply(text)
                 artifacts["raw.diff"] = answer.diff
                 patch = await asyncio.to_thread(patch_from_diff, answer.diff, sources.task)
@@ -199,6 +204,8 @@ def _check(patch: Patch, task: Task) -> None:
 
 def _summary(patch: Patch, sources: Sources) -> str:
     """From the patch, since a model's own account of its change is often untrue."""
+    if assignment := sources.task.assignment:
+        return f"Implement `{assignment.name}` in {assignment.path.rpartition('/')[2]}"
     told = []
     for change in patch.changes:
         outline, file = sources.language.outline(change.after), change.path.rpartition("/")[2]

@@ -7,12 +7,14 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
-from compileloop_lsp.core.outcome import Event, Listener, Note, Progress
+from compileloop_lsp.core.outcome import Event, Listener, Note, Progress, Round
 from compileloop_lsp.core.protocols import Executor, Proposer
 from compileloop_lsp.models import Provider
+from compileloop_lsp.project.challenge import Challenge, load_challenge
 from compileloop_lsp.project.project import DEFAULT_TIMEOUT, Project, Request
 from compileloop_lsp.project.settings import load_settings
-from compileloop_lsp.runs.records import CheckResult, RepairResult
+from compileloop_lsp.project.solver import Order, Solver
+from compileloop_lsp.runs.records import CheckResult, RepairResult, SolveResult
 
 Folder = str | os.PathLike[str]
 
@@ -48,6 +50,43 @@ def repair(path: Folder, *, progress: Callable[[str], None] | None = None, **opt
     return asyncio.run(repair_async(path, progress=progress, **options))
 
 
+async def solve_async(
+    challenge: Challenge | Folder, *, progress: Callable[[str], None] | None = None, **options: Any
+) -> SolveResult:
+    """Have a model write the module that `challenge` describes, and save it as `<output>/<name>.py`.
+
+    `challenge` may also be the name of a built-in one, or a TOML file. Beside the options of `repair_async`
+    there are `output`, `max_iterations` and `overwrite`. Raises SettingsError for a bad option.
+    """
+    return await open_solver(challenge, **options).solve(_listener(progress))
+
+
+def solve(
+    challenge: Challenge | Folder, *, progress: Callable[[str], None] | None = None, **options: Any
+) -> SolveResult:
+    """As `solve_async`, for code that runs no event loop."""
+    return asyncio.run(solve_async(challenge, progress=progress, **options))
+
+
+def open_solver(
+    challenge: Challenge | Folder,
+    *,
+    output: Folder = "solutions",
+    max_iterations: int = Order.max_iterations,
+    overwrite: bool = False,
+    provider: Provider | str | None = None,
+    executor: Executor | str | None = None,
+    **options: Any,
+) -> Solver:
+    challenge = challenge if isinstance(challenge, Challenge) else load_challenge(challenge)
+    return Solver(
+        Order(challenge, Path(os.path.realpath(os.path.expanduser(output))), max_iterations, overwrite),
+        load_settings(None, options | _named(provider=provider, executor=executor)),
+        provider=None if isinstance(provider, str) else provider,
+        executor=None if isinstance(executor, str) else executor,
+    )
+
+
 def open_project(
     path: Folder,
     *,
@@ -57,10 +96,7 @@ def open_project(
     **options: Any,
 ) -> Project:
     root = project_root(path)
-    for name, choice in (("provider", provider), ("executor", executor)):
-        if isinstance(choice, str):
-            options[name] = choice
-    settings = load_settings(root, options)
+    settings = load_settings(root, options | _named(provider=provider, executor=executor))
     return Project(
         root,
         settings.model_copy(update={"timeout": settings.timeout or DEFAULT_TIMEOUT}),
@@ -71,9 +107,14 @@ def open_project(
 
 
 def project_root(path: Folder) -> Path:
-    """People also name the pom itself."""
+    """People also name the build file itself."""
     root = Path(os.path.realpath(os.path.expanduser(path)))
-    return root.parent if root.name == "pom.xml" and root.is_file() else root
+    return root.parent if root.name in ("pom.xml", "pyproject.toml") and root.is_file() else root
+
+
+def _named(**choices: object) -> dict[str, str]:
+    """Those that are given by name, and so are settings."""
+    return {name: choice for name, choice in choices.items() if isinstance(choice, str)}
 
 
 def _listener(progress: Callable[[str], None] | None) -> Listener:
@@ -81,5 +122,7 @@ def _listener(progress: Callable[[str], None] | None) -> Listener:
         match event:
             case Progress(text) | Note(text) if progress:
                 progress(text)
+            case Round() if progress:
+                progress(f"Round {event.number} of {event.most}: {event.score}")
 
     return listen

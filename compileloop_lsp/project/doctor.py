@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Awaitable, Mapping
@@ -11,12 +12,14 @@ from typing import Any
 
 from compileloop_lsp.build.maven.contained import maven_in_image
 from compileloop_lsp.build.maven.launcher import find_maven
-from compileloop_lsp.build.maven.poms import find_projects
+from compileloop_lsp.build.pytest.projects import interpreters
 from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError
 from compileloop_lsp.core.protocols import Command, Executor
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.project.discovery import projects_in, toolchain_of
 from compileloop_lsp.project.executors import executor_for
 from compileloop_lsp.project.model_setup import describe_model
+from compileloop_lsp.project.pytest import PytestToolchain
 from compileloop_lsp.project.settings import Settings, load_settings
 from compileloop_lsp.system.container import ContainerExecutor
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, state_folder
@@ -45,12 +48,18 @@ async def examine(
         findings = [Finding("Settings", True, True, "valid")]
     except CompileLoopError as error:
         settings, findings = Settings(), [_failed("Settings", error)]
-    executor = executor_for(root, settings)
+    toolchain = toolchain_of(root, settings)
+    executor = executor_for(root, settings, toolchain.default_image)
     if isinstance(executor, ContainerExecutor):
         engine = await _required(_ENGINE, _engine(executor))
     else:
         engine = _unused_engine()
-    tools = {"JDK": _jdk(executor), "Maven": _maven(root, executor)} if engine.ok else {}
+    if not engine.ok:
+        tools = {}
+    elif toolchain is PytestToolchain:
+        tools = {"Python": _python(root or Path.cwd(), settings, executor)}
+    else:
+        tools = {"JDK": _jdk(executor), "Maven": _maven(root, executor)}
     checks = {**tools, "Storage": _storage()}
     if root:
         checks = {"Project": _project(root), **checks}
@@ -72,12 +81,24 @@ def _failed(name: str, error: CompileLoopError) -> Finding:
 
 
 async def _project(root: Path) -> str:
-    projects = find_projects(root)
+    projects = projects_in(root, Settings(enable_python=True))
     if not projects:
         raise InfrastructureError(
-            f"There is no pom.xml in or below {root}. Name the folder of a Maven project."
+            f"There is no pom.xml in or below {root}. Name the folder of a Maven or pytest project."
         )
     return ", ".join(map(str, projects))
+
+
+async def _python(root: Path, settings: Settings, executor: Executor) -> str:
+    if not isinstance(executor, ContainerExecutor):
+        return interpreters(root, settings.python)[0]  # not started: it may be the project's own program
+    python = settings.python or "python3"
+    said = (await executor.about_image(f"{shlex.quote(python)} --version")).strip()
+    if not said.startswith("Python 3"):
+        raise InfrastructureError(
+            f"{executor.image} has no {python}. Name an image that has one with --image."
+        )
+    return f"{said} of the image"
 
 
 async def _jdk(executor: Executor) -> str:

@@ -10,18 +10,24 @@ from compileloop_lsp.build.tree import Tree
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Proposer, Tests
 from compileloop_lsp.core.report import Category, Phase, Problem, Report, Stage
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.java.compiler import Compiler
+from compileloop_lsp.java.outline import Java
 from compileloop_lsp.java.rules.proposer import RuleProposer
 from compileloop_lsp.java.search.proposer import SearchProposer
+from compileloop_lsp.project.executors import MAVEN_IMAGE
 from compileloop_lsp.project.toolchain import Workshop
 
 
 class MavenToolchain:
     source_suffix = ".java"
+    language: Language = Java()
+    screen_name = "javac"
+    default_image = MAVEN_IMAGE
 
     def __init__(self, shop: Workshop) -> None:
         self._root = shop.root
@@ -98,5 +104,9 @@ def _no_project(root: Path) -> str:
     if any(root.glob("build.gradle*")):
         return f"{root} is a Gradle project, and only Maven projects are supported."
     below = find_projects(root)
-    hint = f"Did you mean {below[0]}?" if below else "Name the folder of a Maven project."
+    hint = (
+        f"Did you mean {below[0]}?"
+        if below
+        else "Name the folder of a Maven project, or of a pytest project."
+    )
     return f"There is no {POM} in {root}. {hint}"

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.protocols import Executor, Proposer
-from compileloop_lsp.java.outline import Java
 from compileloop_lsp.models import ModelInfo, Provider, ReplayProvider, Reply, Request
 from compileloop_lsp.models.endpoint import known_keys, ollama_endpoint, openai_endpoint
 from compileloop_lsp.models.proposer import Limits, Mend, ModelProposer
@@ -15,10 +15,18 @@ if TYPE_CHECKING:
     from compileloop_lsp.models.servers.openai import OpenAiProvider
 
 RECOMMENDED_MODEL = "qwen2.5-coder:7b"
+NEEDS_A_MODEL = (
+    f"Writing code needs a model, and none is chosen. Install Ollama, run `ollama pull {RECOMMENDED_MODEL}`, "
+    "and name it with --model or the model setting."
+)
 
 
 def model_proposer(
-    settings: ModelSettings, provider: Provider | None, executor: Executor, mend: Mend | None
+    settings: ModelSettings,
+    provider: Provider | None,
+    executor: Executor,
+    mend: Mend | None,
+    language: Language,
 ) -> Proposer | None:
     """None when no model is chosen. Raises SettingsError for a response file that cannot be read."""
     if settings.response_file:
@@ -30,7 +38,7 @@ def model_proposer(
     return ModelProposer(
         "replay" if settings.response_file else "model",
         provider,
-        Java(),
+        language,
         settings.reply_format or ("diff" if settings.response_file else "code"),
         Limits(1 if settings.response_file else settings.attempts, settings.ai_timeout),
         known_keys(settings),

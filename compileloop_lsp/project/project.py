@@ -11,6 +11,7 @@ from compileloop_lsp.build.git import committed
 from compileloop_lsp.build.mirror import MirrorPool
 from compileloop_lsp.build.shared import SharedBuilds
 from compileloop_lsp.build.tree import is_noise
+from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.outcome import Baseline, Event, Listener, Progress, Repair, RepairStatus, Solution
@@ -21,10 +22,11 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import Again, Source
+from compileloop_lsp.loop.writing import StubGoal, judges_of
 from compileloop_lsp.models import Provider
+from compileloop_lsp.project.discovery import toolchain_of
 from compileloop_lsp.project.executors import executor_for
-from compileloop_lsp.project.maven import MavenToolchain
-from compileloop_lsp.project.model_setup import model_proposer
+from compileloop_lsp.project.model_setup import NEEDS_A_MODEL, model_proposer
 from compileloop_lsp.project.settings import Settings
 from compileloop_lsp.project.toolchain import Toolchain, Workshop
 from compileloop_lsp.runs.last_tests import LastTests
@@ -47,6 +49,7 @@ class Request:
     declined: frozenset[str] = frozenset()  # ids of patches that the user does not want
     again: Solution | None = None  # an earlier solution to try first
     baseline: Report | None = None  # the warm compiler's report of `snapshot`, which saves a build
+    stub: Assignment | None = None  # to implement instead, as it lay when it was clicked
 
 
 class Project:
@@ -61,12 +64,13 @@ class Project:
         note: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.root, self.settings = root, settings
-        executor = executor or executor_for(root, settings)
+        toolchain = toolchain_of(root, settings)
+        executor = executor or executor_for(root, settings, toolchain.default_image)
         mirrors = MirrorPool(root, travels=isinstance(executor, ContainerExecutor))
-        self._tools: Toolchain = MavenToolchain(
+        self._tools: Toolchain = toolchain(
             Workshop(root, settings, executor, mirrors, self._time_limit, note)
         )
-        self._model = model_proposer(settings, provider, executor, self._tools.mend)
+        self._model = model_proposer(settings, provider, executor, self._tools.mend, self._tools.language)
         self._own_proposers = proposers
         self.cancelled: RepairResult | None = None  # the record of the last repair that was cancelled
         self._builds = SharedBuilds(self._tools)
@@ -91,6 +95,16 @@ class Project:
             if root
         )
         return self._tools.is_input(path) or any(is_under(path, root) for root in roots)
+
+    def is_source(self, path: str) -> bool:
+        """Not so a generated file, or a library that is installed in the project's folder."""
+        return path.endswith(self.source_suffix) and self.is_input(path, Layout())
+
+    def stubs(self, snapshot: Snapshot, path: str) -> list[Assignment]:
+        """The functions of a file that wait to be implemented."""
+        is_source = path in snapshot.files and path.endswith(self.source_suffix)
+        members = self._tools.language.stubs(snapshot.text(path)) if is_source else []
+        return [Assignment(path, member.name, member.span) for member in members]
 
     async def snapshot(self) -> Snapshot:
         """The project as it is on disk."""
@@ -129,7 +143,9 @@ class Project:
             return None
         outcome = Outcome.FAILED if any(problem.is_error for problem in problems) else Outcome.PASSED
         log = "Found by the warm compiler, without a build:\n"
-        report = Report(snapshot, outcome, problems, layout=built.layout, tool="javac", ran_tests=False)
+        report = Report(
+            snapshot, outcome, problems, layout=built.layout, tool=self._tools.screen_name, ran_tests=False
+        )
         return replace(report, log=log + "".join(f"{report.describe(error)}\n" for error in report.errors))
 
     async def follow(self, built: Report) -> None:
@@ -206,7 +222,7 @@ class Project:
                 baseline = await self.build(snapshot, Tests.ALL, _steps("Building", emit))
         except InfrastructureError as error:
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, str(error))
-        if any(source.learns for source in sources) and not self.settings.response_file:
+        if any(source.learns for source in sources) and not (self.settings.response_file or request.stub):
             baseline = await self.locate(baseline)  # for the model's context; the search locates for itself
         emit(Baseline(baseline))
         settings = self.settings
@@ -218,8 +234,20 @@ class Project:
         )
         previous = await self._previous(baseline)
         goal = Goal(policy, request.focus, request.declined)
+        if request.stub:
+            if not (stub := self._same_stub(request.stub, snapshot)):
+                return Repair(RepairStatus.NOT_FIXED, f"`{request.stub.name}` is no longer a stub.")
+            judges = judges_of(stub, baseline)
+            goal = StubGoal(replace(policy, allow_test_changes=False), None, request.declined, stub, judges)
+            if not sources and not goal.obstacle(baseline):
+                return Repair(RepairStatus.AI_UNAVAILABLE, NEEDS_A_MODEL)
         earlier_tests = self._last_tests.recall(baseline)
         return await Loop(goal, checker, self._tools, sources, emit, earlier_tests, previous).run(baseline)
+
+    def _same_stub(self, clicked: Assignment, snapshot: Snapshot) -> Assignment | None:
+        same = [stub for stub in self.stubs(snapshot, clicked.path) if stub.name == clicked.name]
+        then = clicked.span.start if clicked.span else 0
+        return min(same, key=lambda stub: abs((stub.span.start if stub.span else 0) - then), default=None)
 
     async def _previous(self, report: Report) -> Snapshot | None:
         """The code from before the user's change that caused the report's errors."""
@@ -231,7 +259,7 @@ class Project:
         if self.settings.response_file:
             return model
         again = [Again(request.again)] if request.again else []
-        builtin = self._tools.proposers(quick=False) if self.settings.builtin else []
+        builtin = self._tools.proposers(quick=False) if self.settings.builtin and not request.stub else []
         proposers: list[Proposer] = [*again, *builtin, *self._own_proposers]
         return [*map(Source, proposers), *model]
 

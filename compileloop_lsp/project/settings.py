@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from compileloop_lsp.build.maven.launcher import check_arguments
+from compileloop_lsp.build.pytest.projects import check_arguments as check_pytest_arguments
 from compileloop_lsp.core.encoding import decode
 from compileloop_lsp.core.errors import SettingsError
 from compileloop_lsp.core.policy import Policy
@@ -46,6 +47,9 @@ class Settings(ModelSettings):
     network: bool = True
     container_maven_settings: Path | None = None
     keep_records_days: _Positive | None = None
+    toolchain: Literal["maven", "pytest"] | None = None
+    python: str | None = None
+    pytest_args: tuple[str, ...] = ()
     builtin: bool = True
     search_timeout: _Seconds = 60
     allow_test_changes: bool = False
@@ -54,11 +58,12 @@ class Settings(ModelSettings):
     max_patch_bytes: _Count = Policy.max_bytes
     # Only the language server reads these.
     build_mode: Literal["quick", "all", "compile", "off"] = "quick"
+    enable_python: bool = False
     check_while_typing: bool = True
     prepare_repairs: bool = True
     hide_compile_diagnostics: bool = False
 
-    @field_validator("maven_args", mode="before")
+    @field_validator("maven_args", "pytest_args", mode="before")
     @classmethod
     def _one_is_a_list(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value
@@ -67,6 +72,12 @@ class Settings(ModelSettings):
     @classmethod
     def _stay_in_the_copy(cls, value: tuple[str, ...]) -> tuple[str, ...]:
         check_arguments(value)
+        return value
+
+    @field_validator("pytest_args")
+    @classmethod
+    def _test_the_copy(cls, value: tuple[str, ...]) -> tuple[str, ...]:
+        check_pytest_arguments(value)
         return value
 
     @field_validator("image")
@@ -110,6 +121,8 @@ _OPEN_TO_PROJECTS = frozenset(
             "timeout",
             "goal",
             "maven_args",
+            "toolchain",
+            "pytest_args",
             "builtin",
             "search_timeout",
             "attempts",
@@ -178,8 +191,8 @@ def _normalised(values: Mapping[str, Any], where: str, *, ignore_unknown: bool) 
             continue
         if name in ("no_builtin", "no_network"):  # these are spelt as their flags are
             name, value = name.removeprefix("no_"), (not value if isinstance(value, bool) else None)
-        elif name == "maven_arg":
-            name = "maven_args"
+        elif name in ("maven_arg", "pytest_arg"):
+            name += "s"
         if name in Settings.model_fields:
             normalised[name] = value
         elif not ignore_unknown:

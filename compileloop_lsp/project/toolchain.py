@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from compileloop_lsp.core.candidate import Task
+from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Checker, Executor, Mirrors, Proposer, Screen
 from compileloop_lsp.core.report import Report
@@ -27,6 +28,8 @@ class Workshop:
 
 class Toolchain(Checker, Screen, Protocol):
     source_suffix: str
+    language: Language
+    screen_name: str  # who finds the errors while the user types
 
     def is_input(self, path: str) -> bool:
         """Whether a change to this file, beyond the source and resource roots, calls for a build."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from compileloop_lsp.core.text import printable
-from compileloop_lsp.runs.records import CheckResult, ProblemRecord, RepairResult, Result
+from compileloop_lsp.runs.records import CheckResult, ProblemRecord, RepairResult, Result, SolveResult
 
 
 def markdown(result: Result) -> str:
@@ -17,6 +17,9 @@ def markdown(result: Result) -> str:
         blocks += _problems("Problems", result.problems)
         if result.unrecognised:
             blocks += ["## Error lines that nothing explained", _fenced("\n".join(result.unrecognised))]
+    elif isinstance(result, SolveResult):
+        blocks += ["## Code", _fenced(result.code, "python")] if result.code else []
+        blocks += _attempts(result)
     else:
         blocks += _repair(result)
     return "\n\n".join(blocks) + "\n"
@@ -31,6 +34,10 @@ def _repair(result: RepairResult) -> Iterator[str]:
         yield from ("## Notes", _list(result.notes))
     yield from _problems("Problems that remain", result.remaining)
     yield from _problems("Problems before", result.problems)
+    yield from _attempts(result)
+
+
+def _attempts(result: RepairResult | SolveResult) -> Iterator[str]:
     for number, attempt in enumerate(result.attempts, 1):
         yield f"## Attempt {number}: {attempt.status.replace('_', ' ').lower()}"
         yield _text(f"{attempt.summary} ({attempt.proposer}, {attempt.seconds:.1f} s)")

@@ -14,6 +14,7 @@ from compileloop_lsp.runs.records import (
     ProblemRecord,
     RepairResult,
     Result,
+    SolveResult,
     StepRecord,
     TestCounts,
 )
@@ -78,6 +79,12 @@ class RepairRecorder:
         self._result = RepairResult.model_validate(fields)
         _save(self._folder, self._result)
         return self._result
+
+    def finish_solving(self, **fields: object) -> SolveResult:
+        so_far = {name: value for name, value in self._result if name != "kind"}
+        result = SolveResult.model_validate(so_far | fields)
+        _save(self._folder, result)
+        return result
 
     def _add_attempt(self, event: Attempted) -> None:
         attempt, proposal = event.attempt, event.attempt.proposal

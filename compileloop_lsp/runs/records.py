@@ -138,7 +138,33 @@ class RepairResult(_Run):
         return self.status
 
 
-Result = CheckResult | RepairResult
+class RoundRecord(_Record):
+    passed: int
+    total: int
+
+
+class SolveResult(_Run):
+    """The result of writing a module from a description. `project` is the output folder."""
+
+    kind: Literal["solve"] = "solve"
+    status: RepairStatus = RepairStatus.CANCELLED
+    challenge: Text
+    verified: bool = False
+    solution_file: Text | None = None  # also for an unverified best attempt
+    code: Text | None = None
+    passed: int = 0
+    total: int = 0
+    rounds: list[RoundRecord] = []
+    evidence: Evidence | None = None
+    attempts: list[AttemptRecord] = []
+    notes: list[Text] = []
+
+    @property
+    def state(self) -> str:
+        return self.status
+
+
+Result = CheckResult | RepairResult | SolveResult
 
 
 def _place(path: str | None, span: Span | None, snapshot: Snapshot) -> Place:

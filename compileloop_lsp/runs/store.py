@@ -9,12 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from compileloop_lsp.core.errors import RecordError
-from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult, Result
+from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult, Result, SolveResult
 from compileloop_lsp.system.folders import make_private, project_key, state_folder
 from compileloop_lsp.system.pruning import DAY, remove
 
 REPORT_JSON = "report.json"
 REPORT_TEXT = "report.md"
+_KINDS: dict[str, type[Result]] = {"test": CheckResult, "repair": RepairResult, "solve": SolveResult}
 
 
 def new_run_folder(root: Path, started: datetime) -> Path:
@@ -28,7 +29,7 @@ def read_run(folder: Path) -> Result:
         data = json.loads(file.read_bytes())
         if data["schema"] > SCHEMA:
             raise RecordError(f"{file} was written by a newer CompileLoop. Upgrade to read it.")
-        return (CheckResult if data["kind"] == "test" else RepairResult).model_validate(data)
+        return _KINDS[data["kind"]].model_validate(data)
     except OSError as error:
         raise RecordError(
             f"Cannot read {file}: {error.strerror}. `compileloop runs` lists the stored runs."

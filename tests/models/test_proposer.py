@@ -6,6 +6,7 @@ import pytest
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus
 from compileloop_lsp.core.errors import ModelError, SettingsError
 from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.java.outline import Java
 from compileloop_lsp.models import Reply, ScriptedProvider
 from compileloop_lsp.models.provider import PromptTooLongError
 from compileloop_lsp.models.settings import ModelSettings
@@ -46,7 +47,7 @@ async def test_a_retry_tells_what_was_tried_and_the_new_errors():
         ScriptedProvider([FIXED_TOTAL.replace("+= price", "+= prices"), "No.", FIXED_TOTAL]),
     )
     task = cart_task(attempts=attempts)
-    stream = model_proposer(ModelSettings(), provider, None, None).propose(task)
+    stream = model_proposer(ModelSettings(), provider, None, None, Java()).propose(task)
     first = await anext(stream)
     errors = (replace(task.target, message="bad operand types\n  first type: int"),)
     after = replace(task.report, snapshot=first.patch.apply(task.snapshot), problems=errors)

@@ -5,6 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.java.outline import Java
 from compileloop_lsp.models.endpoint import ollama_endpoint, openai_endpoint
 from compileloop_lsp.models.settings import ModelSettings
 from compileloop_lsp.project.model_setup import model_proposer
@@ -61,7 +62,7 @@ def test_bad_settings_are_refused(values):
 def test_blank_settings_choose_no_model():
     settings = ModelSettings(model=" ", ollama_url="", api_key="", reply_format="", response_file="")
     assert settings == ModelSettings()
-    assert model_proposer(settings, None, None, None) is None
+    assert model_proposer(settings, None, None, None, Java()) is None
 
 
 @pytest.mark.parametrize(

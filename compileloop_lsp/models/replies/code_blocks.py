@@ -39,7 +39,11 @@ def code_blocks(reply: str, language: Language) -> list[Block]:
         text = text[ends[-1].end() :]
     is_open = bool(_REASONING_START.match(text))
     fenced = list(_fenced(text.split("\n")))
-    blocks = [block for tag, block in fenced if tag in ("", "code") or language.name.lower().startswith(tag)]
+    blocks = [
+        block
+        for tag, block in fenced
+        if tag in ("", "code") or language.name.lower().startswith(tag.rstrip("0123456789"))
+    ]
     if is_open:  # the reasoning never ended: its earlier blocks are drafts
         blocks = blocks[-1:]
     elif not fenced:

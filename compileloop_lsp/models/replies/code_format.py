@@ -7,7 +7,7 @@ from functools import cache
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.outline import Kind, Member, Outline, walk
 from compileloop_lsp.core.patch import Edit, FileChange, Patch, apply_edits
-from compileloop_lsp.core.text import newline_of
+from compileloop_lsp.core.text import Span, newline_of
 from compileloop_lsp.models.context import Context
 from compileloop_lsp.models.replies.code_blocks import Block, code_blocks, refuse_placeholders
 from compileloop_lsp.models.replies.fragment import place_fragment
@@ -59,6 +59,11 @@ class _Placer:
         """False if the block is something else."""
         outline = self._language.outline(block.code)
         written = [Written(block.code, member) for member in outline.declarations]
+        if self._restates_script(outline):
+            whole = Span(0, len(self._sources.text(self._first.path).rstrip()))
+            editor = FileEditor(self._sources, self._first.path)
+            self._edits[self._first.path] += editor.rewrite(whole, block.code.strip("\n").rstrip())
+            return True
         is_loose = outline.has_statements or not outline.is_balanced
         has_bodies = any(new.member.has_body for new in written)
         if not has_bodies and (is_loose or any(self._is_local(new, block) for new in written)):
@@ -97,6 +102,14 @@ class _Placer:
                 ) from None
         return Patch.from_texts(self._sources.task.snapshot, texts | self._new_files(texts))
 
+    def _restates_script(self, outline: Outline) -> bool:
+        """Whether this is all of a file whose problem lies outside its members."""
+        if not self._language.has_top_level_code or self._first.member or self._first.span.start:
+            return False
+        old = {member.name for member in self._sources.outline(self._first.path).declarations}
+        is_shown = self._first.span.end == len(self._sources.text(self._first.path))
+        return is_shown and bool(old) and old <= {member.name for member in outline.declarations}
+
     def _is_whole(self, written: list[Written], outline: Outline) -> bool:
         """Whether a block with broken braces or stray words still consists of members."""
         code = written[-1].code
@@ -116,7 +129,8 @@ class _Placer:
         if home := self._only(homes, new) or self._changed_signature(new, outline):
             self._edits[home.path] += FileEditor(self._sources, home.path).replace(home.member, new)
             return home.path
-        if new.member.kind is Kind.TYPE and not new.member.is_private:
+        is_free = self._language.has_top_level_code and not new.member.parameters
+        if new.member.kind is Kind.TYPE and not new.member.is_private and not is_free:
             head = new.text[: outline.declarations[0].doc_start]  # its package and imports
             self._new_types[new.member.name] = head + new.text[new.member.doc_start : new.member.span.end]
             return None
@@ -125,7 +139,8 @@ class _Placer:
         around = file.around(self._first.span.start) if path == self._first.path else []
         owner = next((m for m in reversed(file.declarations[:1] + around) if m.kind is Kind.TYPE), None)
         editor = FileEditor(self._sources, path)
-        self._edits[path] += [editor.add(owner, new)] if editor.wants(new) else []
+        if editor.wants(new):
+            self._edits[path] += [editor.add_above(around, new) if is_free else editor.add(owner, new)]
         return path
 
     def _files_in_caption(self, block: Block) -> list[str]:

@@ -95,6 +95,14 @@ class FileEditor:
         gap = self._style.newline * (1 if new.member.kind is Kind.VALUE or (owner and not siblings) else 2)
         return Edit(self.path, Span(at, at), gap + indented(code, indent, self._language, self._style))
 
+    def add_above(self, users: list[Member], new: Written) -> Edit:
+        """At the top level, before the code that needs it, if we know which that is."""
+        if not users:
+            return self.add(None, new)
+        code = _with_indent(new.text, Span(new.member.doc_start, new.member.span.end))
+        at, gap = users[0].doc_start, self._style.newline * 3
+        return Edit(self.path, Span(at, at), indented(code, "", self._language, self._style) + gap)
+
     def remove(self, old: Member) -> Edit:
         start = old.span.start if old.kind is Kind.IMPORT else old.doc_start
         first, last = self._lines.line_of(start), self._lines.line_of(old.span.end)

@@ -102,7 +102,14 @@ def merge(old: str, new: str, language: Language, style: Style) -> str:
         for a, b, same in runs
         if a or b
     ]
-    return ("".join(parts) + tail).removesuffix(style.newline)
+    merged = ("".join(parts) + tail).removesuffix(style.newline)
+    if language.has_top_level_code and _blocks(merged, language) != _blocks(new, language):
+        return indented(new, indent_of(old), language, style)  # the old layout would change the meaning
+    return merged
+
+
+def _blocks(code: str, language: Language) -> list[tuple[str, int]]:
+    return [(token.text, token.nesting) for token in language.tokens(code) if not token.is_comment]
 
 
 def indented(new: str, indent: str, language: Language, style: Style) -> str:

@@ -1,0 +1,1 @@
+"""Runs a Python project's tests with its own pytest, and reads what happened."""

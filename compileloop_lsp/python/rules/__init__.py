@@ -1,0 +1,1 @@
+"""Repairs for errors that name their own cause: bad syntax, and names that do not exist."""

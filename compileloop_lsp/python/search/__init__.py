@@ -1,0 +1,1 @@
+"""Test-guided search: small edits of suspect lines, tried on the tests."""

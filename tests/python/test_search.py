@@ -1,0 +1,168 @@
+"""Test-guided search, with real pytest."""
+
+import ast
+import shutil
+import sys
+from contextlib import aclosing
+from pathlib import Path
+
+import pytest
+
+import compileloop_lsp
+from compileloop_lsp import RepairStatus, repair_async
+from compileloop_lsp.build.mirror import MirrorPool
+from compileloop_lsp.build.pytest.launcher import Launcher
+from compileloop_lsp.build.pytest.layout import layout_of
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.python.search.agenda import agenda
+from compileloop_lsp.python.search.bench import PATIENT, Bench, Limit
+from compileloop_lsp.system.host import HostExecutor
+from tests.support.maven import write
+from tests.support.python import report_of
+
+REPOSITORY = Path(compileloop_lsp.__file__).parents[1]
+PATIENCE = {"search_timeout": 600}
+
+
+def edits_of(text, path="a.py"):
+    snapshot = Snapshot.of({path: text})
+    report = Report(snapshot, Outcome.FAILED, layout=layout_of(snapshot, "a"))
+    failure = Problem(Category.TEST, "", expected="'Hello, Ada'", actual="'Helo, Ada'")
+    return agenda(report, failure, {(path, line): 1.0 for line in range(text.count("\n"))})
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("return (a) < b", "return (a) <= b"),
+        ("return a not in b", "return a in b"),
+        ("return a and b", "return a or b"),
+        ("return a / b", "return a // b"),
+        ("return b - a", "return a - b"),
+        ("return a + b / 2", "return (a + b) / 2"),
+        ("return range(a)", "return range(a + 1)"),
+        ("return 2 * len(a)", "return 2 * (len(a) - 1)"),
+        ("return a[b + 1]", "return a[b]"),
+        ("return a * a", "return a * b"),
+        ("return min(a, b)", "return max(a, b)"),
+        ("return a[b:]", "return a[:b]"),
+        ("return f'Helo, {a}'", "return f'Hello, {a}'"),
+        ("a = b", "a += b"),
+        ("a.strip()", "a = a.strip()"),
+        ("a + b", "return a + b"),
+        ("if a.x:\n        pass", "if a is not None and a.x:\n        pass"),
+        ("for x in a:\n        b += x\n        return b", "for x in a:\n        b += x\n    return b"),
+        ("while a < b:\n        print(a)", "while a < b:\n        print(a)\n        a += 1"),
+    ],
+)
+def test_the_edits_include(wrong, right):
+    texts = [edit.text for edit in edits_of(f"def f(a, b):\n    {wrong}\n")]
+    assert f"def f(a, b):\n    {right}\n" in texts
+
+
+def test_edits_of_real_code_parse_and_leave_assertions_alone():
+    text = (REPOSITORY / "compileloop_lsp/core/encoding.py").read_text(
+        "utf-8"
+    ) + "def f(a):\n    assert a > 0\n"
+    edits = edits_of(text)
+    assert len(edits) > 200
+    assert all("assert a > 0" in edit.text for edit in edits)
+    for edit in edits[:200]:
+        ast.parse(edit.text)
+
+
+STOCK = """\
+LOW = 4
+
+
+class Stock:
+    def __init__(self, counts):
+        self.counts = counts
+
+    def low(self):
+        return [name for name, count in self.counts.items() if count < LOW]
+
+
+def countdown(n):
+    seen = []
+    while n > 0:
+        seen.append(n)
+        n += 1
+        if len(seen) > 99:
+            seen.clear()
+            return None
+    return seen
+"""
+STOCK_TEST = """\
+import pytest
+
+from stock import LOW, Stock, countdown
+
+
+def test_low():
+    assert (Stock({"a": 4, "b": 5}).low(), LOW) == (["a"], 5)
+
+
+@pytest.mark.parametrize("state", [[]])
+def test_countdown(state):
+    state.append(1)  # no run may see what another left behind
+    assert (countdown(3), state) == ([3, 2, 1], [1])
+"""
+
+
+async def test_two_slips_are_found_one_of_them_in_a_constant(tmp_path):
+    result = await repair_async(write(tmp_path, {"stock.py": STOCK, "test_stock.py": STOCK_TEST}), **PATIENCE)
+    assert result.status is RepairStatus.VERIFIED_CANDIDATE
+    assert [line for line in result.diff.splitlines() if line.startswith("+")][1:] == [
+        "+LOW = 5",
+        "+        n -= 1",
+    ]
+
+
+@pytest.mark.parametrize("fork", [True, False])
+async def test_the_worker_outlives_endless_and_fatal_tests(tmp_path, fork):
+    main = "import os\n\n\ndef spin():\n    while True:\n        pass\n\n\ndef die():\n    os._exit(0)\n"
+    tests = "import a\ndef test_dies(): a.die()\ndef test_spins(): a.spin()\ndef test_fine(): pass\n"
+    root = write(tmp_path, {"a.py": main, "test_a.py": tests})
+    limits = {
+        "test_a.py::test_dies": PATIENT,
+        "test_a.py::test_spins": Limit(50, 60),
+        "test_a.py::test_fine": PATIENT,
+    }
+    launcher = Launcher(root, MirrorPool(root), HostExecutor())
+    async with aclosing(Bench(launcher.start, await report_of(root), fork=fork)) as bench:
+        results = list((await bench.run(limits, counts=True)).values())
+    assert [result.status for result in results] == ["endless", "endless", "passed"]
+    assert sum(results[1].counts.values()) == 51
+
+
+async def test_a_flaky_test_is_not_repaired(tmp_path):
+    mark = tmp_path / "ran"
+    test = f"""\
+from pathlib import Path
+def test_once():
+    mark = Path({str(mark)!r})
+    seen = mark.exists()
+    mark.touch()
+    assert seen
+"""
+    result = await repair_async(write(tmp_path / "app", {"test_once.py": test}), **PATIENCE)
+    assert (result.status, "is flaky" in result.message) == (RepairStatus.NOT_FIXED, True)
+
+
+async def test_a_bug_planted_in_our_own_source_is_repaired_by_our_own_tests(tmp_path):
+    """The copy is tested with this interpreter, in which the original is installed."""
+    for folder in ("compileloop_lsp", "tests/core", "tests/support"):
+        shutil.copytree(REPOSITORY / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    write(tmp_path, {"pytest.ini": "[pytest]\npython_classes =\n", "tests/__init__.py": ""})
+    file = tmp_path / "compileloop_lsp/core/policy.py"
+    right, wrong = "if size > limit:", "if size < limit:"
+    assert right in file.read_text("utf-8")
+    file.write_text(file.read_text("utf-8").replace(right, wrong), "utf-8")
+
+    options = {"python": sys.executable, "pytest_args": ["tests/core/test_policy.py"]}
+    result = await repair_async(tmp_path, **options, **PATIENCE)
+
+    assert result.status is RepairStatus.VERIFIED_CANDIDATE
+    assert f"+            {right}" in result.diff.splitlines()

@@ -12,7 +12,7 @@ from importlib.metadata import PackageNotFoundError, distribution, version
 from pathlib import Path
 from typing import Any
 
-from compileloop_lsp.build.mirror import remove, scratch_folder
+from compileloop_lsp.build.mirror import scratch_folder
 from compileloop_lsp.build.output import Output
 from compileloop_lsp.build.pytest.layout import import_roots, packages, read_config
 from compileloop_lsp.build.pytest.projects import interpreters
@@ -21,6 +21,7 @@ from compileloop_lsp.core.protocols import Command, Executor, Files, Mirrors, Pr
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.container import ContainerExecutor, seen_by
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
+from compileloop_lsp.system.pruning import remove
 
 Event = dict[str, Any]
 

@@ -39,8 +39,8 @@ def remove(path: Path) -> None:
 
 
 def prune_helpers() -> None:
-    """Compiled helpers for JDKs and versions long gone, and the files that editors were shown."""
-    for pattern in ("jvm/*", "shown/*/*"):
+    """Compiled helpers for JDKs and versions long gone, bytecode, and the files that editors were shown."""
+    for pattern in ("jvm/*", "shown/*/*", "bytecode/*"):
         for path in cache_folder().glob(pattern):
             with suppress(OSError):
                 status = path.lstat()

@@ -1,6 +1,5 @@
 """Reads a run of pytest into a report. Its exit status alone proves nothing."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -164,15 +163,14 @@ class _Reader:
         run, status = self._run, finished["status"]
         unjudged = [node for node, case in self._cases.items() if case.test not in self._tests]
         has_failures = TestStatus.FAILED in self._tests.values()
-        ended = Counter(result["id"] for result in run.all("result") if result["when"] == "teardown")
+        ended = {result["id"] for result in run.all("result") if result["when"] == "teardown"}
         cut_off = [event["id"] for event in run.all("started") if event["id"] not in ended]
         if cut_off:
             self._blame(cut_off[-1], "pytest was told to stop while this test ran.", [])
         elif status == _NO_TESTS or (status == 0 and not self._cases):
-            if TestStatus.ABORTED not in self._tests.values() or run.ran_tests:
-                self._fail(
-                    "pytest collected no tests. Add a file such as test_example.py: nothing else can verify code."
-                )
+            self._fail(
+                "pytest collected no tests. Add a file such as test_example.py: nothing else can verify code."
+            )
         elif status != 0 and not (status == _FAILED_TESTS and has_failures):
             self._fail(self._last_words())
         elif run.status not in (status, None):

@@ -87,6 +87,8 @@ def _plain(token: Token) -> Token:
         return token._replace(text="Ellipsis")
     if is_string(token.text) and ("\n" in token.text or "\r" in token.text):
         return token._replace(text=inspect.cleandoc(re.sub(r"\r\n?", "\n", token.text)))
+    if is_string(token.text) and '"' not in token.text and token.text.count("'") == 2:
+        return token._replace(text=token.text.replace("'", '"'))  # models choose their own quotes
     return token
 
 

@@ -33,7 +33,7 @@ class Cart:
             # Refunds count too.
             total -= price
             print(total,
-                  os.sep)
+                  os.sep, "!")
         return total
 
     def clear(self):
@@ -49,7 +49,7 @@ def total(self):
   total = 0
   for price in self.prices:
     total += price  # fixed
-    print(total, os.sep)
+    print(total, os.sep, '!')
   return total"""
 FIXED = CART.replace("-=", "+=")
 

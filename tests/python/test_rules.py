@@ -32,6 +32,8 @@ async def no_newer_python(*_):
         ("x = f(a))\n", "x = f(a)\n"),
         ('print("hello)\n', 'print("hello")\n'),
         ("x = f(a b)\n", "x = f(a, b)\n"),
+        ("x = {1: a, 2 b}\n", "x = {1: a, 2: b}\n"),
+        ("def f(a -> int:\n    if a:\n        a = 1\n", "def f(a) -> int:\n    if a:\n        a = 1\n"),
         ("if a = b:\n    pass\n", "if a == b:\n    pass\n"),
         ("def f():\n    retrun 1\n", "def f():\n    return 1\n"),
         ("if a && b:\n    pass\nelse if c:\n    i++\n", "if a and b:\n    pass\nelif c:\n    i += 1\n"),

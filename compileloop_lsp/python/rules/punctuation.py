@@ -5,6 +5,7 @@ import keyword
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, pairwise
 
 from compileloop_lsp.core.outline import Token
@@ -52,9 +53,13 @@ class Site:
     statement: LogicalLine
     above: LogicalLine | None
 
-    @property
+    @cached_property
     def tokens(self) -> tuple[Token, ...]:
-        return self.statement.tokens[:_MOST_TOKENS]
+        """An open bracket swallows the statements below it, which their indentation gives away."""
+        tokens = self.statement.tokens[:_MOST_TOKENS]
+        own = self.lines.position(tokens[0].start)[1]
+        starts = (at for at, token in enumerate(tokens) if at and token.text not in _OPENERS)
+        return tokens[: next((at for at in starts if self.lines.position(tokens[at].start)[1] <= own), None)]
 
     @property
     def line_ends(self) -> list[Token]:
@@ -105,7 +110,8 @@ def unbalanced_bracket(site: Site) -> Iterator[Change]:
         if len(opened) > 1:
             closers = "".join(CLOSERS[opener.text] for opener in reversed(opened))
             yield site.insert(f"`{closers}`", closers, 1.6, at)
-    for rank, token in enumerate(reversed([t for t in later if t.start < ends[0].start or t not in ends])):
+    first_line = [token for token in later if token.end <= ends[0].end]
+    for rank, token in enumerate([*reversed(first_line), *later[len(first_line) :]]):
         yield site.insert(f"`{closer}`", closer, 1.5 + 0.01 * rank, token.end)
     yield site.replace(opened[-1].start, opened[-1].end, "", 1.8)
 
@@ -140,10 +146,12 @@ def open_string(site: Site) -> Iterator[Change]:
                 yield site.insert("quote", body[0], 1 + 0.1 * back, end - back)
 
 
-def missing_comma(site: Site) -> Iterator[Change]:
-    for one, other in pairwise(site.tokens):
+def missing_separator(site: Site) -> Iterator[Change]:
+    for at, (one, other) in enumerate(pairwise(site.tokens)):
         ends = is_name(one.text) or one.text[-1] in ")]}\"'" or one.text[0].isdigit()
         if ends and (is_name(other.text) or other.text[0].isdigit() or is_string(other.text)):
+            # A name that opens a statement is being annotated.
+            yield site.insert("`:`", ":", 1.4 if at else 1.25, one.end)
             yield site.insert("`,`", ",", 1.3, one.end)
 
 
@@ -193,7 +201,7 @@ RULES: tuple[Callable[[Site], Iterator[Change]], ...] = (
     missing_colon,
     unbalanced_bracket,
     open_string,
-    missing_comma,
+    missing_separator,
     assignment_in_condition,
     misspelt_keyword,
     foreign_habit,

@@ -37,7 +37,7 @@ def test_the_documented_configuration_repairs(shop, tmp_path):
         editor.type(" a")
         editor.wait_for("Accept CompileLoop repair: ")
         editor.picture("accept")
-        editor.press("Enter")
+        editor.press("Down", "Enter")
         editor.wait_for(r"Cart.java ?\[\+\]")
         editor.command("wa")
         shop.wait_for(shop.cart, texts.CART)

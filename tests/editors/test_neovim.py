@@ -10,7 +10,7 @@ from tests.editors.neovim import PLUGIN, VERSIONS, lua, neovim, run_script
 from tests.editors.shop import Shop, awkward
 from tests.editors.terminal import Terminal
 from tests.editors.tools import REPOSITORY, SERVER, documented, tool
-from tests.support.maven import contents
+from tests.support.maven import EXAMPLES, contents
 
 pytestmark = pytest.mark.editors
 
@@ -240,3 +240,19 @@ def test_beside_jdtls_with_our_compile_squiggles_hidden(shop, tmp_path):
         editor.wait_for("CompileLoop: ok")
         editor.type("10G^K")
         editor.wait_for(r"List<Integer> prices[\s\S]*List<Integer> prices")
+
+
+def test_the_python_example_is_repaired_without_a_model(shop, tmp_path):
+    root = shutil.copytree(EXAMPLES / "broken-python-project", tmp_path / "python shop")
+    shop.root, shop.cart = root, root / "src/shop/cart.py"
+    broken = shop.cart.read_text(encoding="utf-8")
+    with neovim(VERSIONS[-1], tmp_path, shop, configuration(shop, "{ enablePython = true }")) as editor:
+        editor.wait_for("CompileLoop: 3 problems")
+        editor.command("CompileLoop all")
+        editor.wait_for(PREVIEW)
+        enter_preview(editor)
+        editor.wait_for("pytest passed: 3 tests")
+        editor.picture("python")
+        editor.press("a")
+        shop.wait_for(shop.cart, "from collections import Counter\n" + broken.replace(" > FREE", " >= FREE"))
+        editor.wait_for("CompileLoop: ok")

@@ -6,9 +6,10 @@ from playwright.sync_api import expect
 
 from tests.editors import shop as texts
 from tests.editors.shop import Shop, awkward
-from tests.editors.tools import wait_until
+from tests.editors.tools import SERVER, wait_until
 from tests.editors.vscode import VsCode, vscode
-from tests.support.maven import contents
+from tests.support.maven import contents, write
+from tests.support.python import CALC, CALC_TEST
 
 pytestmark = pytest.mark.editors
 
@@ -201,3 +202,17 @@ def choose_a_model_with_a_key(editor: VsCode, authorizations: list[str]) -> None
         return f"Bearer {KEY}" in authorizations
 
     wait_until(key_is_used, lambda: f"Ollama got {authorizations}")
+
+
+def test_python_is_served_once_turned_on(shop, tmp_path):
+    root = write(tmp_path / "calc", {"pyproject.toml": "", "calc.py": CALC, "tests/test_sums.py": CALC_TEST})
+    shop.write(root / "calc.py", CALC.replace("(a, b):", "(a, b)"))
+    settings = {"compileloop.enablePython": True, "compileloop.serverPath": str(SERVER)}
+    with vscode(tmp_path / "vscode", root, settings) as editor:
+        editor.trust()
+        editor.open("calc.py")
+        editor.quick_fix("Repair with CompileLoop")
+        expect(editor.status).to_contain_text("verified repair ready")
+        editor.review()
+        editor.title_button("Accept").click()
+        shop.wait_for(root / "calc.py", CALC)

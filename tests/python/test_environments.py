@@ -7,6 +7,7 @@ from compileloop_lsp import Candidate, Outcome, Patch, RepairStatus, check_async
 from compileloop_lsp.project.discovery import project_of, projects_in
 from compileloop_lsp.project.doctor import examine
 from compileloop_lsp.project.settings import Settings
+from tests.models.fake_server import as_json, serving
 from tests.support.maven import contents, write
 from tests.support.python import new_environment, site_packages
 
@@ -81,9 +82,8 @@ async def test_a_missing_or_broken_interpreter_is_named_with_its_remedy(tmp_path
     root = write(tmp_path, {"test_a.py": "def test_a(): pass\n"})
     missing = await check_async(root, python="no/such/python")
     assert (missing.outcome, "--python" in missing.message) == (Outcome.NOT_STARTED, True)
-    findings = {
-        finding.name: finding for finding in await examine(root, {"ollama_url": "http://127.0.0.1:9"})
-    }
+    async with serving(pages={"/api/tags": as_json({"models": []})}) as server:
+        findings = {finding.name: finding for finding in await examine(root, {"ollama_url": server.url})}
     assert findings["Python"].ok and "JDK" not in findings
 
     write(root, {".venv/pyvenv.cfg": ""})

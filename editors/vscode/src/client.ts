@@ -10,7 +10,7 @@ import {
   RevealOutputChannelOn,
   type StaticFeature,
 } from "vscode-languageclient/node";
-import { serverSettings } from "./settings";
+import { serverSettings, servesPython } from "./settings";
 
 export class Client extends LanguageClient {
   constructor(program: string, context: ExtensionContext, log: LogOutputChannel) {
@@ -22,6 +22,7 @@ export class Client extends LanguageClient {
         documentSelector: [
           { scheme: "file", language: "java" },
           { scheme: "file", pattern: "**/pom.xml" },
+          ...(servesPython() ? [{ scheme: "file", language: "python" }] : []),
         ],
         // With Workspace Trust turned off nobody was asked, so the server asks.
         initializationOptions: {

@@ -29,6 +29,7 @@ export function activate(context: ExtensionContext): void {
   const handlers: Record<string, (argument: unknown) => unknown> = {
     repair: (argument) => server.run("repair", place(argument)),
     repairAll: (argument) => server.run("repairAll", place(argument)),
+    implement: (argument) => server.run("implement", place(argument)),
     check: (argument) => server.run("check", place(argument)),
     cancel: () => server.run("cancel"),
     review: onOffer((offer) => preview.open(offer)),
@@ -54,10 +55,12 @@ export function activate(context: ExtensionContext): void {
     preview,
     statusBar(server, offers),
     offers.onDidChange((change) => review.announce(change)),
-    workspace.onDidGrantWorkspaceTrust(() => server.start()),
+    workspace.onDidGrantWorkspaceTrust(() => server.condition.state !== "dormant" && server.start()),
     context.secrets.onDidChange(() => server.settingsChanged()),
     workspace.onDidChangeConfiguration(async (event) => {
-      if (CLIENT_SETTINGS.some((name) => event.affectsConfiguration(`compileloop.${name}`))) {
+      if (
+        [...CLIENT_SETTINGS, "enablePython"].some((name) => event.affectsConfiguration(`compileloop.${name}`))
+      ) {
         await server.start();
       } else if (event.affectsConfiguration("compileloop")) {
         await server.settingsChanged();
@@ -65,7 +68,7 @@ export function activate(context: ExtensionContext): void {
     }),
   );
   running = server;
-  void server.start();
+  void server.startIfWanted();
 }
 
 export async function deactivate(): Promise<void> {

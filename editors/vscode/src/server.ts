@@ -13,10 +13,11 @@ import { Client } from "./client";
 import { Installation } from "./install";
 import { ask, describe, type Level, tell } from "./messages";
 import type { ApplyResult, Offer, Status } from "./protocol";
+import { servesPython } from "./settings";
 
 /** The server's status, or why there is none. */
 export type Condition =
-  Status | { state: "restricted" | "missing" | "starting" | "stopped"; message: string };
+  Status | { state: "dormant" | "restricted" | "missing" | "starting" | "stopped"; message: string };
 
 export interface OfferHandler {
   update(offer: Offer): void;
@@ -25,12 +26,13 @@ export interface OfferHandler {
 }
 
 export class Server {
-  condition: Condition = { state: "starting", message: "Starting" };
+  condition: Condition = { state: "dormant", message: "Not started" };
   readonly log = window.createOutputChannel("CompileLoop", { log: true });
   private readonly changed = new EventEmitter<void>();
   readonly onDidChange = this.changed.event;
   private client?: Client;
   private starting = Promise.resolve();
+  private isAwake = false;
 
   constructor(
     private readonly context: ExtensionContext,
@@ -39,8 +41,21 @@ export class Server {
 
   /** Starts the server, or starts it again. `install` is the user's consent to a private installation. */
   start(install = false): Promise<void> {
+    this.isAwake = true;
     this.starting = this.starting.then(() => this.launch(install)).catch((error) => this.fail(error));
     return this.starting;
+  }
+
+  /** Any Python project activates the extension. Whoever has not turned Python on must notice nothing of that. */
+  async startIfWanted(): Promise<void> {
+    const wanted = servesPython() || (await workspace.findFiles("**/pom.xml", null, 1)).length > 0;
+    if (wanted) {
+      await this.wake();
+    }
+  }
+
+  private wake(): Promise<void> {
+    return this.isAwake ? this.starting : this.start();
   }
 
   async stop(): Promise<void> {
@@ -53,7 +68,7 @@ export class Server {
 
   /** Runs one of the server's commands. Gives undefined, and says why, if the server is not running. */
   async run<Result>(command: string, argument: object = {}): Promise<Result | undefined> {
-    await this.starting;
+    await this.wake();
     if (!this.client?.isRunning()) {
       this.explain();
       return undefined;

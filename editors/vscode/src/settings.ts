@@ -8,6 +8,10 @@ interface Manifest {
 
 export const CLIENT_SETTINGS = ["serverPath", "pythonPath"];
 
+export function servesPython(): boolean {
+  return workspace.getConfiguration("compileloop").inspect("enablePython")?.globalValue === true;
+}
+
 /** A setting that only the user can choose, never a workspace. */
 export function userSetting(name: string): string {
   const value = workspace.getConfiguration("compileloop").inspect(name)?.globalValue;

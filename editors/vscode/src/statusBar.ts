@@ -30,7 +30,9 @@ export function statusBar(server: Server, offers: Offers): Disposable {
     entry.backgroundColor = background && new ThemeColor(`statusBarItem.${background}Background`);
     entry.tooltip = offer ? `${offer.title}\nClick to review` : condition.message;
     entry.command = offer ? "compileloop.review" : "compileloop.menu";
-    entry.show();
+    if (condition.state !== "dormant") {
+      entry.show();
+    }
     if (condition.state === "repairing" || offer?.state === "verifying") {
       stop.show();
     } else {
@@ -64,6 +66,7 @@ function ofCondition(condition: Condition): Appearance {
       return { icon: "shield", text: "not trusted" };
     case "missing":
       return { icon: "cloud-download", text: "install the server", background: "warning" };
+    case "dormant":
     case "starting":
       return { icon: "sync~spin", text: condition.message.toLowerCase() };
     case "stopped":

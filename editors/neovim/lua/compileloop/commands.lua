@@ -25,7 +25,8 @@ local function with_server(action)
     if client then
       action(client, bang)
     elseif install.command() then
-      messages.tell("Open a Java file of a Maven project first, or try :CompileLoop restart.", "WARN")
+      local java = "Open a Java file of a Maven project first, or try :CompileLoop restart."
+      messages.tell(java .. " For Python, see :help compileloop-python", "WARN")
     else
       messages.tell("The server is not installed. :CompileLoop install does it.", "WARN")
     end
@@ -125,6 +126,7 @@ end
 local SUBCOMMANDS = {
   repair = repair("repair"),
   all = repair("repairAll"),
+  implement = repair("implement"),
   review = with_offer(function(offer)
     offers.review(offer, { focus = true })
   end),

@@ -20,14 +20,14 @@ function M.setup(options)
   end, {
     nargs = "*",
     bang = true,
-    desc = "Repair Java errors, verified by Maven",
+    desc = "Repair errors, verified by the project's own build",
     complete = function(typed)
       return require("compileloop.commands").complete(typed)
     end,
   })
   vim.api.nvim_create_autocmd("FileType", {
     group = vim.api.nvim_create_augroup("compileloop", {}),
-    pattern = { "java", "xml" },
+    pattern = { "java", "xml", "python" },
     callback = function(event)
       require("compileloop.server").attach(event.buf)
     end,
@@ -38,7 +38,7 @@ function M.setup(options)
   end)
 end
 
---- The state in a few words, or "" outside a Maven project. Plain text: use it as `%{…}`.
+--- The state in a few words, or "" outside a project. Plain text: use it as `%{…}`.
 ---@return string
 function M.status()
   return require("compileloop.status").text()

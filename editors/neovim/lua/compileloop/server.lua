@@ -9,6 +9,7 @@ local status = require("compileloop.status")
 local M = {}
 
 local NAME = "compileloop"
+local PYTEST_MARKERS = { "pyproject.toml", "pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "setup.py" }
 local offered_to_install = false
 
 local function has_module(folder, module)
@@ -22,12 +23,7 @@ local function has_module(folder, module)
 end
 
 --- The folder of the nearest pom.xml, or of the outermost one that has it as a module.
-local function root_of(buffer)
-  local file = vim.api.nvim_buf_get_name(buffer)
-  local is_ours = vim.bo[buffer].filetype == "java" or vim.fs.basename(file) == "pom.xml"
-  if not is_ours or vim.bo[buffer].buftype ~= "" or file:match("^%a[%w+.-]+://") then
-    return nil
-  end
+local function maven_root(file)
   local root
   for folder in vim.fs.parents(file) do
     if
@@ -37,6 +33,31 @@ local function root_of(buffer)
     end
   end
   return root
+end
+
+--- The folder of the nearest settings file, else the one that holds the tests.
+local function pytest_root(file)
+  if file:match("/site%-packages/") then
+    return nil -- a library that the user has jumped into
+  end
+  local function holds_tests(name)
+    return name == "tests" or name:match("^test_.*%.py$") or name:match("_test%.py$")
+  end
+  local root = vim.fs.root(file, function(name)
+    return vim.list_contains(PYTEST_MARKERS, name)
+  end) or vim.fs.root(file, holds_tests)
+  return root and vim.fs.basename(root) == "tests" and vim.fs.dirname(root) or root
+end
+
+local function root_of(buffer)
+  local file, filetype = vim.api.nvim_buf_get_name(buffer), vim.bo[buffer].filetype
+  if vim.bo[buffer].buftype ~= "" or file == "" or file:match("^%a[%w+.-]+://") then
+    return nil
+  elseif filetype == "java" or vim.fs.basename(file) == "pom.xml" then
+    return maven_root(file)
+  elseif filetype == "python" and config.options.settings.enablePython == true then
+    return pytest_root(file)
+  end
 end
 
 local function offer_to_install()

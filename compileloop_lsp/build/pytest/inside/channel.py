@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import os
+from json import dumps, loads  # bound now, since tests may mock them
 from typing import Any
 
 
@@ -17,7 +17,7 @@ class Channel:
         os.dup2(2, 1)
 
     def send(self, event: str, **fields: Any) -> None:
-        self._out.write(b"\n" + json.dumps({"event": event, **fields}).encode() + b"\n")
+        self._out.write(b"\n" + dumps({"event": event, **fields}).encode() + b"\n")
         self._out.flush()
 
     def receive(self) -> Any:
@@ -29,4 +29,4 @@ class Channel:
                 return None
             self._unread += chunk
         line, _, self._unread = self._unread.partition(b"\n")
-        return json.loads(line)
+        return loads(line)

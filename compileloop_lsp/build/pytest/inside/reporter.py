@@ -21,7 +21,7 @@ _LONGEST_VALUE = 2000
 class Reporter:
     def __init__(self, channel: Channel, copy: Copy, job: dict[str, Any]) -> None:
         self._channel, self._copy, self._runs_tests = channel, copy, job["run_tests"]
-        self._error: dict[str, Any] | None = None
+        self._errors: dict[str, dict[str, Any] | None] = {}  # by phase: plugins may report them late
         self._compared: list[str] | None = None
         # Not `threading`, so that tests which count threads do not see it.
         _thread.start_new_thread(self._answer, (_thread.get_ident(),))
@@ -78,12 +78,12 @@ class Reporter:
         raised = call.excinfo
         yield  # on the way, an error of a unittest case is put into `call`
         raised = raised or call.excinfo
-        self._error = describe(raised.value, self._copy) if raised else None
+        self._errors[call.when] = describe(raised.value, self._copy) if raised else None
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.passed and report.when == "setup":
             return
-        error, self._error = self._error, None
+        error = self._errors.pop(report.when, None)
         if not report.passed and not error:
             error = {"type": "", "message": str(report.longrepr or "")[-_LONGEST_VALUE:], "frames": []}
         self._channel.send(

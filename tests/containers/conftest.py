@@ -27,6 +27,7 @@ default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
 runtime = "runc"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
+exit_command_delay = 5
 tmp_dir = "{0}/tmp"
 [network]
 network_config_dir = "{0}/networks"

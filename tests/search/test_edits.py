@@ -57,6 +57,8 @@ SLIPS = {
     "range guard": "return «|a < xs.length && »xs[a] > 0;",
     "early return": "«|if (b == 0) { return null; } »return a / b;",
     "missing clause": "return a > b«| && open»;",
+    "stuck loop": "while (a % 7 == 0) { a = «b|a» + 1; } return a;",
+    "running sum": "for (int x : xs) { a «+=|=» x; total += a; } return total;",
     "if for while": "«if|while» (a > b) { a -= b; } return a;",
     "fall through": "switch (a) { case 1: b++; «|break;» default: b--; } return b;",
     "borrowed statement": "log.add(s); «|dirty = true;» return s;",
@@ -73,8 +75,10 @@ NEVER = {
     "while (true) { if (a++ > b) { return a; } }": ["while (false)"],
     'return "Goodbye " + s;': ["Hello, Ada"],
     "if (open) { total++; } return total;": ["{ }", "return 0"],
+    "for (int x : xs) { total += x; } return total;": ["{ total = x; }"],
+    "while (a % 7 == 0) { a = b + 1; } return a;": ["{ a = b + 2; }", "{ a = b - 1; }"],
 }
-FAILURE = Problem(Category.TEST, "", expected="Hello, Ada", actual="Hello Ada")
+FAILURE = Problem(Category.TEST, "timed out", expected="Hello, Ada", actual="Hello Ada")
 
 
 def side(body, which):

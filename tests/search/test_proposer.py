@@ -84,6 +84,31 @@ async def test_a_hang_is_mended(lab):
     assert "n /= 10;" in (await lab.propose(hung))[0].patch.changes[0].after
 
 
+async def test_an_edit_to_what_an_initialiser_calls_must_suit_every_test_of_the_class(lab):
+    main = """
+        enum Size {
+            SMALL(10);
+            final int grams;
+            Size(int grams) {
+                this.grams = grams;
+            }
+            int grams() { return grams; }
+        }
+        static int packed() {
+            return Size.SMALL.grams() + 1;
+        }
+    """
+    tests = """
+        @Test void packed() { assertEquals(12, Calc.packed()); }
+        @Test void bare() { assertEquals(10, Calc.Size.SMALL.grams()); }
+    """
+    found = [
+        candidate.patch.changes[0].after
+        for candidate in await lab.propose(lab.report(main, tests, ["packed"]))
+    ]
+    assert found and all("this.grams = grams;" in text and "SMALL(10)" in text for text in found)
+
+
 async def test_a_recent_edit_to_a_constant_is_taken_back(lab):
     main = "static final int RATE = 37;\nstatic int fee(int days) {\n    return days * RATE;\n}"
     tests = "@Test void fee() { assertEquals(50, Calc.fee(2)); }"

@@ -54,6 +54,8 @@ class Judge:
         still = [test for test in failing if not results[test].passed]
         if self._target in still or any(results[t].invocations < before[t].invocations for t in results):
             return None
+        if await self._breaks_another_user(build, mutation, touched):
+            return None
         merit = Merit(mutation.likelihood, self._behaviour(build, mutation, results), len(still))
         return Pass(mutation, merit, build)
 
@@ -68,6 +70,18 @@ class Judge:
             outcomes.append(result.passed)
             seconds += result.seconds
         return outcomes
+
+    async def _breaks_another_user(self, build: Build, mutation: Mutation, touched: Sequence[Test]) -> bool:
+        """What a class's initialiser calls, such as an enum's constructor, counts only for the first test."""
+        users = [
+            test
+            for test, covered in self._baseline.covered.items()
+            if test not in touched
+            and self._baseline.results[test].passed
+            and any(path == mutation.code.path for path, _ in covered)
+        ]
+        results = await self._run(users, build.classes, build.variants.numbers[mutation], fail_fast=True)
+        return not all(result.passed for result in results.values())
 
     async def _needs_more_steps(
         self, result: Result, build: Build, number: int, touched: Sequence[Test]

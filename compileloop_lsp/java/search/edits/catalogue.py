@@ -8,6 +8,7 @@ from compileloop_lsp.core.report import Problem
 from compileloop_lsp.java.facts import Node, Symbol
 from compileloop_lsp.java.search.edits import calls, guards, operators, statements, values
 from compileloop_lsp.java.search.edits.code import Change, Code
+from compileloop_lsp.java.search.edits.loops import leaves_loop_stuck
 from compileloop_lsp.java.search.edits.texts import mistyped_text
 
 _KINDS: tuple[Callable[[Code, Node], Iterator[Change]], ...] = (
@@ -65,9 +66,10 @@ def changes_at(code: Code, node: Node, failure: Problem) -> Iterator[Change]:
     ]
     declared = _private_declarations(code, node) if changes else []
     met_null = "NullPointer" in f"{failure.code} {failure.message}"
+    hangs = re.search("still running|timed out", failure.message)
     for change in changes:
         old = code.text[change.span.start : change.span.end]
-        if change.text == old:
+        if change.text == old or (hangs and leaves_loop_stuck(code, node, change)):
             continue
         names, weight = set(re.findall(r"\w+", change.text)), change.weight
         if any(

@@ -18,6 +18,7 @@ from compileloop_lsp.java.search.edits.code import (
     precedence,
     receiver,
 )
+from compileloop_lsp.java.search.edits.loops import keeps_only_last_round
 from compileloop_lsp.java.search.edits.types import (
     STRING,
     is_a,
@@ -72,6 +73,8 @@ def other_assignment(code: Code, node: Node) -> Iterator[Change]:
             f"{new}=": weight for new, weight in _INSTEAD.get(old[:-1], {}).items() if new not in ("&&", "||")
         }
         options = {**({} if is_a(node.type, STRING) else options), "=": 0.3}
+        if keeps_only_last_round(node):
+            del options["="]
     elif plain(node.type) == "boolean":
         options = {"|=": 0.4, "&=": 0.4}
     else:

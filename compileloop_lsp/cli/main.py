@@ -23,7 +23,7 @@ from compileloop_lsp.core.text import plural
 from compileloop_lsp.project.api import open_project, open_solver, project_root
 from compileloop_lsp.project.challenge import built_in_challenges
 from compileloop_lsp.project.doctor import examine
-from compileloop_lsp.project.project import Request
+from compileloop_lsp.project.request import Request
 from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult, SolveResult
 from compileloop_lsp.runs.store import read_run, remove_runs, stored_runs
 

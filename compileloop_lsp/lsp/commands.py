@@ -20,7 +20,7 @@ from compileloop_lsp.lsp.workspace import Workspace
 from compileloop_lsp.project.discovery import NO_PROJECT
 from compileloop_lsp.project.doctor import examine
 from compileloop_lsp.project.model_setup import local_models
-from compileloop_lsp.project.project import Request
+from compileloop_lsp.project.request import Request
 from compileloop_lsp.project.settings import load_settings
 from compileloop_lsp.runs.store import REPORT_TEXT, stored_runs
 from compileloop_lsp.system.folders import file_to_show

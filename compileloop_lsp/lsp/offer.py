@@ -13,7 +13,7 @@ from compileloop_lsp.core.outcome import Repair, RepairStatus, Solution
 from compileloop_lsp.core.patch import FileChange
 from compileloop_lsp.core.text import Lines, printable
 from compileloop_lsp.lsp.documents import Documents, file_at
-from compileloop_lsp.project.project import Request
+from compileloop_lsp.project.request import Request
 from compileloop_lsp.runs.records import RepairResult
 
 _ANNOTATION = "compileloop"

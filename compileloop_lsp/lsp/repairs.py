@@ -19,7 +19,7 @@ from compileloop_lsp.lsp.editor import Editor
 from compileloop_lsp.lsp.offer import Offer
 from compileloop_lsp.lsp.session import Session
 from compileloop_lsp.lsp.tasks import Slot
-from compileloop_lsp.project.project import Request
+from compileloop_lsp.project.request import Request
 
 MAY_EDIT_TESTS = "Repair with CompileLoop (may edit tests)"
 _FAULTS = (RepairStatus.AI_UNAVAILABLE, RepairStatus.INFRASTRUCTURE_ERROR)

@@ -14,7 +14,8 @@ from compileloop_lsp.core.text import plural
 from compileloop_lsp.lsp.diagnostics import Publisher
 from compileloop_lsp.lsp.editor import Editor
 from compileloop_lsp.lsp.tasks import Slot
-from compileloop_lsp.project.project import Project, Request
+from compileloop_lsp.project.project import Project
+from compileloop_lsp.project.request import Request
 
 _TYPING_SECONDS = 0.06
 _PAUSE_SECONDS = 1.5

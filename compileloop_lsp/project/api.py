@@ -11,7 +11,8 @@ from compileloop_lsp.core.outcome import Event, Listener, Note, Progress, Round
 from compileloop_lsp.core.protocols import Executor, Proposer
 from compileloop_lsp.models import Provider
 from compileloop_lsp.project.challenge import Challenge, load_challenge
-from compileloop_lsp.project.project import DEFAULT_TIMEOUT, Project, Request
+from compileloop_lsp.project.project import DEFAULT_TIMEOUT, Project
+from compileloop_lsp.project.request import Request
 from compileloop_lsp.project.settings import load_settings
 from compileloop_lsp.project.solver import Order, Solver
 from compileloop_lsp.runs.records import CheckResult, RepairResult, SolveResult

@@ -27,6 +27,7 @@ class MavenToolchain:
     source_suffix = ".java"
     language: Language = Java()
     screen_name = "javac"
+    rejects_bom = True
     default_image = MAVEN_IMAGE
 
     def __init__(self, shop: Workshop) -> None:

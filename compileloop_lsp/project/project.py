@@ -12,21 +12,19 @@ from compileloop_lsp.build.mirror import MirrorPool
 from compileloop_lsp.build.shared import SharedBuilds
 from compileloop_lsp.build.tree import is_noise
 from compileloop_lsp.core.candidate import Assignment
-from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.errors import InfrastructureError, Unrepairable
 from compileloop_lsp.core.layout import Layout, is_under
-from compileloop_lsp.core.outcome import Baseline, Event, Listener, Progress, Repair, RepairStatus, Solution
-from compileloop_lsp.core.policy import Policy
+from compileloop_lsp.core.outcome import Baseline, Event, Listener, Progress, Repair, RepairStatus
 from compileloop_lsp.core.protocols import Checker, Executor, Proposer, Tests
-from compileloop_lsp.core.report import Category, Outcome, Problem, Report
+from compileloop_lsp.core.report import Category, Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import Again, Source
-from compileloop_lsp.loop.writing import StubGoal, judges_of
 from compileloop_lsp.models import Provider
 from compileloop_lsp.project.discovery import toolchain_of
 from compileloop_lsp.project.executors import executor_for
 from compileloop_lsp.project.model_setup import NEEDS_A_MODEL, model_proposer
+from compileloop_lsp.project.request import Request
 from compileloop_lsp.project.settings import Settings
 from compileloop_lsp.project.toolchain import Toolchain, Workshop
 from compileloop_lsp.runs.last_tests import LastTests
@@ -37,19 +35,6 @@ from compileloop_lsp.system.container import ContainerExecutor
 
 DEFAULT_TIMEOUT = 300.0
 _SLOW_TESTS_TIMEOUT = 1800.0
-
-
-@dataclass(frozen=True)
-class Request:
-    """What to repair. The default is the whole build of what is on disk."""
-
-    snapshot: Snapshot | None = None
-    focus: Problem | None = None  # the clicked problem, as it lies in `snapshot`
-    allow_test_changes: bool = False
-    declined: frozenset[str] = frozenset()  # ids of patches that the user does not want
-    again: Solution | None = None  # an earlier solution to try first
-    baseline: Report | None = None  # the warm compiler's report of `snapshot`, which saves a build
-    stub: Assignment | None = None  # to implement instead, as it lay when it was clicked
 
 
 class Project:
@@ -213,41 +198,29 @@ class Project:
         self, request: Request, sources: list[Source], emit: Listener, checker: Checker
     ) -> Repair:
         try:
-            rejects_bom = self.source_suffix == ".java"
-            snapshot = request.snapshot or replace(await self.snapshot(), bom_is_text=rejects_bom)
-            self.warm_up()
-            baseline = self._builds.known(snapshot, Tests.ALL) or request.baseline
-            if not baseline:
-                emit(Progress("Building"))
-                baseline = await self.build(snapshot, Tests.ALL, _steps("Building", emit))
+            baseline = await self._baseline(request, emit)
         except InfrastructureError as error:
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, str(error))
         if any(source.learns for source in sources) and not (self.settings.response_file or request.stub):
             baseline = await self.locate(baseline)  # for the model's context; the search locates for itself
         emit(Baseline(baseline))
-        settings = self.settings
-        policy = Policy(
-            settings.allow_test_changes or request.allow_test_changes,
-            settings.max_patch_files,
-            settings.max_patch_lines,
-            settings.max_patch_bytes,
-        )
-        previous = await self._previous(baseline)
-        goal = Goal(policy, request.focus, request.declined)
-        if request.stub:
-            if not (stub := self._same_stub(request.stub, snapshot)):
-                return Repair(RepairStatus.NOT_FIXED, f"`{request.stub.name}` is no longer a stub.")
-            judges = judges_of(stub, baseline)
-            goal = StubGoal(replace(policy, allow_test_changes=False), None, request.declined, stub, judges)
-            if not sources and not goal.obstacle(baseline):
-                return Repair(RepairStatus.AI_UNAVAILABLE, NEEDS_A_MODEL)
-        earlier_tests = self._last_tests.recall(baseline)
+        stubs = self.stubs(baseline.snapshot, request.stub.path) if request.stub else []
+        try:
+            goal = request.goal(self.settings, baseline, stubs)
+        except Unrepairable as reason:
+            return Repair(RepairStatus.NOT_FIXED, str(reason))
+        if request.stub and not sources and not goal.obstacle(baseline):
+            return Repair(RepairStatus.AI_UNAVAILABLE, NEEDS_A_MODEL)
+        previous, earlier_tests = await self._previous(baseline), self._last_tests.recall(baseline)
         return await Loop(goal, checker, self._tools, sources, emit, earlier_tests, previous).run(baseline)
 
-    def _same_stub(self, clicked: Assignment, snapshot: Snapshot) -> Assignment | None:
-        same = [stub for stub in self.stubs(snapshot, clicked.path) if stub.name == clicked.name]
-        then = clicked.span.start if clicked.span else 0
-        return min(same, key=lambda stub: abs((stub.span.start if stub.span else 0) - then), default=None)
+    async def _baseline(self, request: Request, emit: Listener) -> Report:
+        snapshot = request.snapshot or replace(await self.snapshot(), bom_is_text=self._tools.rejects_bom)
+        self.warm_up()
+        if known := self._builds.known(snapshot, Tests.ALL) or request.baseline:
+            return known
+        emit(Progress("Building"))
+        return await self.build(snapshot, Tests.ALL, _steps("Building", emit))
 
     async def _previous(self, report: Report) -> Snapshot | None:
         """The code from before the user's change that caused the report's errors."""

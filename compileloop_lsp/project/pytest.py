@@ -28,6 +28,7 @@ class PytestToolchain:
     source_suffix = SUFFIX
     language: Language = Python()
     screen_name = "Python"
+    rejects_bom = False
     default_image = "docker.io/library/python:3.13-slim"
 
     def __init__(self, shop: Workshop) -> None:

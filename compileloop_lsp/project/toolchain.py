@@ -30,6 +30,7 @@ class Toolchain(Checker, Screen, Protocol):
     source_suffix: str
     language: Language
     screen_name: str  # who finds the errors while the user types
+    rejects_bom: bool  # so that a repair on disk may remove a byte order mark
 
     def is_input(self, path: str) -> bool:
         """Whether a change to this file, beyond the source and resource roots, calls for a build."""

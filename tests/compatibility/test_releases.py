@@ -1,0 +1,62 @@
+"""What users wrote against a release, or stored with it, keeps working. Never edit a release's folder."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from compileloop_lsp.cli import show
+from compileloop_lsp.project.settings import PROJECT_FILE, load_settings
+from compileloop_lsp.project.trust import is_trusted
+from compileloop_lsp.runs.store import read_run, stored_runs
+from tests.compatibility.surface import surface
+
+RELEASES = sorted(Path(__file__).parent.glob("version-*"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def home(request, tmp_path, monkeypatch):
+    monkeypatch.setenv("COMPILELOOP_HOME", str(tmp_path / "home"))
+    return shutil.copytree(request.param, tmp_path / "home")
+
+
+def holds(now, stored):
+    """Later versions may add fields."""
+    if isinstance(stored, dict):
+        return all(name in now and holds(now[name], value) for name, value in stored.items())
+    if isinstance(stored, list):
+        return len(now) == len(stored) and all(map(holds, now, stored))
+    return now == stored
+
+
+def test_public_names_remain(home):
+    assert set((home / "surface.txt").read_text(encoding="utf-8").splitlines()) - surface() == set()
+
+
+def test_records_open_whole(home, capsys):
+    assert sorted(run.kind for run in stored_runs()) == ["repair", "solve", "test"]
+    for file in home.glob("state/runs/*/*/report.json"):
+        run = read_run(file.parent)
+        assert holds(run.model_dump(mode="json"), json.loads(file.read_bytes()))
+        show.result(run, as_json=False)
+        assert run.message.split()[0] in capsys.readouterr().out
+
+
+def test_settings_keep_their_values(home):
+    files = home / "config/config.toml", home / "project" / PROJECT_FILE
+    written = {name: value for file in files for name, value in tomllib.loads(file.read_text()).items()}
+    del written["version"]
+    loaded = load_settings(home / "project", {}).model_dump(mode="json")
+    assert {name: loaded[name.replace("-", "_")] for name in written} == written
+
+
+def test_trusted_folders_stay_trusted(home):
+    (trusted,) = (
+        folder
+        for folder in map(Path, json.loads((home / "state/trust.json").read_bytes())["folders"])
+        if folder.is_absolute()
+    )
+    assert is_trusted(trusted / "module")
+    assert not is_trusted(trusted.parent)

@@ -43,6 +43,7 @@ def edits_of(text, path="a.py"):
         ("return a + b / 2", "return (a + b) / 2"),
         ("return range(a)", "return range(a + 1)"),
         ("return 2 * len(a)", "return 2 * (len(a) - 1)"),
+        ("return 2 * (len(a))", "return 2 * (len(a) - 1)"),
         ("return a[b + 1]", "return a[b]"),
         ("return a * a", "return a * b"),
         ("return min(a, b)", "return max(a, b)"),

@@ -54,7 +54,11 @@ class Code:
         starts_a_sum = (
             isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub) and parent.left is node
         )
-        return self.put(node, f"({text})" if binds and not starts_a_sum else text, weight)
+        span = self.span(node)
+        has_brackets = self.text[span.start - 1] + self.text[span.end : span.end + 1] == "()"
+        return self.put(
+            node, f"({text})" if binds and not starts_a_sum and not has_brackets else text, weight
+        )
 
     def between(
         self, whole: ast.expr | ast.stmt, left: ast.expr, right: ast.expr, sign: str, weight: float

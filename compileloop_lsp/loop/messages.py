@@ -34,6 +34,11 @@ def why_not_repaired(
     needs_test_changes: bool,
     wanted_another: bool,
 ) -> str:
+    if needs_test_changes and len(attempts) == 1:
+        summary = attempts[0].proposal.summary.rstrip(".")
+        return (
+            f"No {wanted} was found but one that edits tests: {summary}. --allow-test-changes permits that."
+        )
     sentences = [f"No {'other ' * wanted_another}{wanted} was found."]
     if attempts:
         counts = Counter(attempt.proposer for attempt in attempts)

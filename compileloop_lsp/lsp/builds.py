@@ -35,7 +35,11 @@ class Builds:
 
     @property
     def step(self) -> str | None:
-        return self._running.step if self._running else None
+        if self._running:
+            return self._running.step
+        # Until the first build, "no problems" would only mean that nobody has looked.
+        is_first = not self._session.built and not self.failure and self._project.settings.build_mode != "off"
+        return "reading the project" if is_first and self._settling.busy else None
 
     def soon(self) -> None:
         self._settling.run(lambda: self._guarded(self._settled), after=_SETTLING_SECONDS)

@@ -41,6 +41,7 @@ jobs:
       # Windows has no make, so these are the Makefile's commands.
       - run: python -m pip install --editable ".[test,lint]"
       - run: mypy
+        if: runner.os == 'Linux'
       - run: compileloop doctor examples/broken-compilation-project
       - run: compileloop repair examples/broken-compilation-project
       - run: python -m pytest -q -n auto --maxprocesses 4 --dist worksteal

@@ -19,6 +19,12 @@ def unique(text):
     return f"{text}// {next(serial)}\n"
 
 
+def is_maven(process):
+    with suppress(psutil.Error):
+        return any("maven.ext.class.path" in argument for argument in process.cmdline())
+    return False
+
+
 class Stopwatch:
     def __init__(self):
         self.seconds = defaultdict(list)
@@ -77,7 +83,7 @@ class User:
         calm = 0
         while calm < 25:
             await asyncio.sleep(0.1)
-            calm = calm + 1 if len(self.processes()) <= 2 else 0
+            calm = 0 if any(map(is_maven, self.processes())) else calm + 1
 
     def processes(self):
         server = psutil.Process(self.editor.client._server.pid)

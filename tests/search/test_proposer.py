@@ -109,6 +109,25 @@ async def test_an_edit_to_what_an_initialiser_calls_must_suit_every_test_of_the_
     assert found and all("this.grams = grams;" in text and "SMALL(10)" in text for text in found)
 
 
+async def test_long_tests_are_left_to_the_build(lab):
+    main = """
+        static long sum(long n) {
+            long total = 0;
+            for (long i = 1; i < n; i++) {
+                total += i;
+            }
+            return total;
+        }
+    """
+    tests = """
+        @Test void huge() { assertEquals(1, Calc.sum(1_000_000_000_000L) % 2); }
+        @Test void small() { assertEquals(6, Calc.sum(3)); }
+        @Test void passes() { assertNotEquals(0, Calc.sum(1_000_000_000_000L)); }
+    """
+    found = await lab.propose(lab.report(main, tests, ["huge", "small"]))
+    assert "i <= n" in found[0].patch.changes[0].after
+
+
 async def test_a_recent_edit_to_a_constant_is_taken_back(lab):
     main = "static final int RATE = 37;\nstatic int fee(int days) {\n    return days * RATE;\n}"
     tests = "@Test void fee() { assertEquals(50, Calc.fee(2)); }"

@@ -17,12 +17,14 @@ from compileloop_lsp.java.search.worker import Classes, Limit, Place, Result, St
 from compileloop_lsp.java.sources import set_name
 
 UNPATCHED: Classes = {}
-_ENDING_LIMIT = Limit(10**12, 30)  # for a test that came to an end in the build
+# For tests that came to an end in the build. A longer one cannot be run for each of hundreds of edits.
+_BRIEF_LIMIT = Limit(200_000_000, 2)
+_LAST_RESORT_LIMIT = Limit(10**12, 30)
 _UNKNOWN_LIMIT = Limit(100_000_000, 5)
 _HANGING_LIMIT = Limit(3_000_000, 5)
 _RAN_AWAY = re.compile("timed out|Timeout|OutOfMemoryError")
 _SUREFIRE_NAMES = re.compile(r"(?:.*\.)?(?:Test[^.$]*|[^.$]*(?:Test|Tests|TestCase))")
-_TESTS_AT_A_TIME = 20
+_TESTS_AT_A_TIME = 10
 _MOST_DISAGREEING = 0.2
 
 
@@ -78,7 +80,7 @@ class Bench:
         return self._test(failure.test) if failure.test else None
 
     async def baseline(self, seconds: float) -> Baseline:
-        """Runs the failing tests, then the others for as long as `seconds` allow, the nearest first."""
+        """Runs tests for as long as `seconds` allow: the failing ones first, then the nearest."""
         deadline = time.monotonic() + seconds
         expected = self._expected()
         failing = [test for test, passes in expected.items() if passes is False]
@@ -91,17 +93,11 @@ class Bench:
                 t.suite.rpartition(".")[0] not in near,
             ),
         )
-        hung = self._report.outcome is Outcome.TIMED_OUT
-        runaways = {self.test_of(e) for e in self._report.errors if hung or _RAN_AWAY.search(e.message)}
-        limits = {test: _UNKNOWN_LIMIT if expected[test] is None else _ENDING_LIMIT for test in tests}
-        limits |= {test: _HANGING_LIMIT for test in runaways if test}
-        results: dict[Test, Result] = {}
-        for at in range(0, len(tests), _TESTS_AT_A_TIME):
-            if at >= len(failing) and time.monotonic() > deadline:
-                break
-            some = [(test, limits[test]) for test in tests[at : at + _TESTS_AT_A_TIME]]
-            answers = await self.worker.run(some, UNPATCHED, coverage=True)
-            results.update(zip((test for test, _ in some), answers, strict=True))
+        results = await self._brief_results({test: expected[test] for test in tests}, deadline)
+        if failing and results.keys().isdisjoint(failing):
+            (results[failing[0]],) = await self.worker.run(
+                [(failing[0], _LAST_RESORT_LIMIT)], UNPATCHED, coverage=True
+            )
         disagreeing = {
             test
             for test, result in results.items()
@@ -122,6 +118,27 @@ class Bench:
             )
         agreed = {test: result for test, result in results.items() if test not in disagreeing}
         return Baseline(agreed, self._paths(results.values()), frozenset(disagreeing))
+
+    async def _brief_results(
+        self, expected: Mapping[Test, bool | None], deadline: float
+    ) -> dict[Test, Result]:
+        """Without the tests that are merely long. Those are left to the build."""
+        hung = self._report.outcome is Outcome.TIMED_OUT
+        runaways = {self.test_of(e) for e in self._report.errors if hung or _RAN_AWAY.search(e.message)}
+        limited = [
+            (test, _HANGING_LIMIT if test in runaways else _UNKNOWN_LIMIT if passes is None else _BRIEF_LIMIT)
+            for test, passes in expected.items()
+        ]
+        results: dict[Test, Result] = {}
+        for at in range(0, len(limited), _TESTS_AT_A_TIME):
+            if at and time.monotonic() > deadline:
+                break
+            some = limited[at : at + _TESTS_AT_A_TIME]
+            answers = await self.worker.run(some, UNPATCHED, coverage=True)
+            for (test, limit), result in zip(some, answers, strict=True):
+                if limit is not _BRIEF_LIMIT or result.status is not Status.ENDLESS:
+                    results[test] = result
+        return results
 
     def _expected(self) -> dict[Test, bool | None]:
         """Whether each test passes. None for one that the build did not get to, because another hung."""

@@ -123,6 +123,8 @@ class SearchProposer:
             if target in baseline.disagreeing:
                 self._study = None
                 raise _DoesNotRepeat(sometimes=False)
+            if target and target not in baseline.results:  # too long, and another may show the same bug
+                target = min(baseline.failing, key=lambda test: baseline.results[test].steps, default=None)
             if not target or target not in baseline.failing:
                 raise WorkerError(f"it cannot run {task.target.test} outside Maven")
             judge = Judge(bench.worker, baseline, target)

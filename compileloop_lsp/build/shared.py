@@ -11,6 +11,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 
 _REMEMBERED = 4
 # A build also depends on things that we do not see, such as the local repository.
+# By the wall clock, which also runs while a laptop sleeps.
 _REMEMBERED_SECONDS = 900
 
 
@@ -37,7 +38,7 @@ class SharedBuilds:
 
     def known(self, snapshot: Snapshot, tests: Tests) -> Report | None:
         when, report = self._finished.get(snapshot.id, (0, None))
-        fresh = time.monotonic() - when < _REMEMBERED_SECONDS
+        fresh = time.time() - when < _REMEMBERED_SECONDS
         return report if report and fresh and (report.ran_tests or tests is Tests.NONE) else None
 
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
@@ -61,7 +62,7 @@ class SharedBuilds:
                 error.is_repairable for error in report.errors
             ):
                 self._finished.pop(snapshot.id, None)
-                self._finished[snapshot.id] = time.monotonic(), report
+                self._finished[snapshot.id] = time.time(), report
                 self._finished = dict(list(self._finished.items())[-_REMEMBERED:])
             return report
 

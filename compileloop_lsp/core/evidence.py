@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.regression import KnownTests, compare_tests
+from compileloop_lsp.core.regression import KnownTests, compare_tests, that_ran
 from compileloop_lsp.core.report import Category, Outcome, Phase, Report, TestStatus
 from compileloop_lsp.core.text import plural
 
@@ -28,14 +28,14 @@ def evidence_of(after: Report, patch: Patch, known: KnownTests) -> Evidence:
     passed, failed = after.count(TestStatus.PASSED, TestStatus.FLAKY), after.count(TestStatus.FAILED)
     skipped = after.count(TestStatus.SKIPPED, TestStatus.ABORTED)
     compile_errors = sum(error.category is Category.COMPILE for error in after.errors)
-    uncompared = sum(known.status(test) is None for test in after.tests)
+    compared = any(known.status(test) for test in that_ran(after.tests))
     details = [f"{len(changes.fixed)} fixed"] if changes.fixed else []
     if skipped:
         details.append(f"{skipped} skipped")
     absent = sum(test not in after.tests and was is TestStatus.PASSED for test, was in known.earlier.items())
     if absent and after.tests:
         details.append(f"{absent} that passed earlier did not run")
-    elif uncompared < len(after.tests) and not changes.unexplained and not changes.regressed:
+    elif compared and not changes.unexplained and not changes.regressed:
         details.append("none regressed")
     elif passed and not failed:
         details.append("no earlier results to compare with")
@@ -65,21 +65,21 @@ def evidence_of(after: Report, patch: Patch, known: KnownTests) -> Evidence:
         failed,
         skipped,
         len(changes.fixed),
-        "current" if known.current else "earlier" if known.earlier else "none",
+        "current" if that_ran(known.current) else "earlier" if known.earlier else "none",
         round(after.seconds, 2),
         tuple(sorted(after.reused)),
     )
 
 
 def _reuse(after: Report) -> list[str]:
-    modules = plural(len(after.reused), "unchanged module")
+    modules = plural(len(after.reused), "module")
     tests = plural(sum(test.module in after.reused for test in after.tests), "test")
-    return [f"{modules} with {tests} passed in an earlier build"] if after.reused else []
+    return [f"{modules} with {tests} passed an earlier build of the same sources"] if after.reused else []
 
 
 def _untested(after: Report, patch: Patch) -> list[str]:
     """Other modules' tests must not seem to vouch for a module that they cannot reach."""
-    ran = {test.module for test, status in after.tests.items() if status is not TestStatus.SKIPPED}
+    ran = {test.module for test in that_ran(after.tests)}
     reached = ran.union(*(module.upstream for module in after.layout.modules if module.name in ran))
     changed = {module.name for path in patch.paths if (module := after.layout.module_of(path))}
     modules = [f"no test ran in or after {name}" for name in sorted(changed - reached)]

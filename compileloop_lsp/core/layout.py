@@ -1,5 +1,6 @@
 """How a project is built, as its build tool reports it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -14,7 +15,7 @@ class SourceSet:
     """Sources that are compiled together: a module's main code, or its tests."""
 
     roots: tuple[str, ...] = ()
-    # Absolute paths of jars. Other modules of the project are in `Module.upstream` instead.
+    # Absolute paths of jars, or for Python the folders to import from. Other modules are in `Module.upstream`.
     class_path: tuple[str, ...] = ()
     # What the build passes to javac, such as `--release 17`, without paths for input and output.
     compiler_options: tuple[str, ...] = ()
@@ -59,6 +60,7 @@ class Layout:
     source_suffix: str = ".java"
     # Sources that steer the build, by file name or by path. Changing one could change any verdict.
     protected: frozenset[str] = frozenset()
+    embedded_test: re.Pattern[str] | None = None  # finds tests inside main code, such as doctests
 
     def module_of(self, path: str) -> Module | None:
         """The module that compiles `path`, else the one in whose folder it lies."""

@@ -46,7 +46,7 @@ class Policy:
             yield "it configures the build or the tests, so it may never change"
         elif not layout.is_test(path) and not layout.is_main(path):
             yield f"only {layout.source_suffix} files under a module's source roots may change"
-        elif layout.is_test(path) and not self.allow_test_changes:
+        elif (layout.is_test(path) or _changes_embedded_test(change, layout)) and not self.allow_test_changes:
             yield "tests may change only with --allow-test-changes"
         if any(_NOT_IN_SOURCE.search(edit.text) for edit in change.edits):
             yield "the new text holds binary or invisible control characters"
@@ -72,6 +72,14 @@ def path_violations(path: str) -> list[str]:
     if _NOT_IN_A_PATH.search(path) or any(not part or part.endswith((" ", ".")) for part in parts):
         return ["the path is not valid on every system"]
     return []
+
+
+def _changes_embedded_test(change: FileChange, layout: Layout) -> bool:
+    def tests(text: str) -> set[str]:
+        found = layout.embedded_test.findall(text) if layout.embedded_test else ()
+        return {" ".join(test.split()) for test in found}
+
+    return not tests(change.before or "") <= tests(change.after)
 
 
 def _is_linked(path: str, snapshot: Snapshot) -> bool:

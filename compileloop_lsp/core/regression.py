@@ -11,6 +11,9 @@ from compileloop_lsp.core.snapshot import Snapshot
 
 Results = Mapping[TestId, TestStatus]
 _NO_LOGIC = re.compile(r"""^import .*|[\s;,(){}\[\]"]""", re.MULTILINE)
+_VOLATILE = re.compile(
+    r"(?:@|0x)[0-9a-f]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d\d:\d\d(?::[\d.]+)?|\d{10,}|(?<=tmp)\w+"
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class KnownTests:
 
     def __bool__(self) -> bool:
         return bool(self.current or self.earlier)
+
+
+def that_ran(results: Results) -> Results:
+    """A file can be skipped even in a build that runs no test."""
+    return {test: status for test, status in results.items() if status is not TestStatus.SKIPPED}
 
 
 @dataclass(frozen=True)
@@ -83,15 +91,14 @@ _WHAT_HAPPENED = {
 def _is_renamed(gone: TestId, before: Results, after: Results) -> bool:
     """A parameterised case may be named after an object's address or the time, and so anew in every run."""
 
-    def cases(results: Results, other: Results) -> list[TestStatus]:
-        method = gone.module, gone.suite, gone.name.partition("[")[0]
-        own = (
-            t for t in results if "[" in t.name and (t.module, t.suite, t.name.partition("[")[0]) == method
-        )
-        return [results[test] for test in own if test not in other]
+    def stable(test: TestId) -> tuple[str, str, str]:
+        return test.module, test.suite, _VOLATILE.sub("", test.name)
 
-    new = cases(after, before)
-    return "[" in gone.name and len(new) >= len(cases(before, after)) and set(new) == {TestStatus.PASSED}
+    def cases(results: Results, other: Results) -> list[TestStatus]:
+        return [results[test] for test in results if test not in other and stable(test) == stable(gone)]
+
+    new = cases(after, before) if "[" in gone.name else []
+    return len(new) >= len(cases(before, after)) and set(new) == {TestStatus.PASSED}
 
 
 def _ran_in_its_place(failed: TestId, before: Results, after: Results) -> bool:
@@ -101,6 +108,8 @@ def _ran_in_its_place(failed: TestId, before: Results, after: Results) -> bool:
         outer = failed.suite.partition("$")[0]
         return test.module == failed.module and test.suite.partition("$")[0] == outer
 
+    if "[" in failed.name:  # a case that is gone, while others of its method remain
+        return False
     stood_for_all = not failed.name or not any(in_suite(test) and test != failed for test in before)
     heirs = [
         status

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Task
 from compileloop_lsp.core.compare import is_same
 from compileloop_lsp.core.errors import InfrastructureError, PatchError
+from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outcome import Listener, Progress, Solution, Verifying
 from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.protocols import Checker, Screen, Tests
@@ -31,13 +32,8 @@ class Trial:
 
     async def run(self, task: Task, candidate: Candidate, whole: Solution, known: KnownTests) -> Finding:
         """`whole` is what the repair would change in all, with this candidate on top."""
-        layout = task.report.layout
-        if violations := self.policy.violations(whole.patch, whole.base, layout):
-            lenient = replace(self.policy, allow_test_changes=True)
-            only_tests = not lenient.violations(whole.patch, whole.base, layout)
-            return replace(
-                _rejected(AttemptStatus.POLICY_REJECTED, violations), needs_test_changes=only_tests
-            )
+        if refused := self._refusal(whole, task.report.layout):
+            return refused
         if not candidate.patch or not whole.patch:
             return _rejected(AttemptStatus.DID_NOT_APPLY, ["the patch changes nothing"])
         try:
@@ -58,8 +54,18 @@ class Trial:
         for problem in after.errors:
             if problem.category is Category.DEPENDENCY and problem.headline not in old:
                 raise InfrastructureError(problem.message)
+        # Code that did not load before may turn out to be a test.
+        if after.layout.modules and (refused := self._refusal(whole, after.layout)):
+            return replace(refused, built=True)
         verdict = judge(task.report, after, candidate.patch, task.target, known, task.previous)
         return Finding(verdict, after, built=True)
+
+    def _refusal(self, whole: Solution, layout: Layout) -> Finding | None:
+        if not (violations := self.policy.violations(whole.patch, whole.base, layout)):
+            return None
+        lenient = replace(self.policy, allow_test_changes=True)
+        only_tests = not lenient.violations(whole.patch, whole.base, layout)
+        return replace(_rejected(AttemptStatus.POLICY_REJECTED, violations), needs_test_changes=only_tests)
 
     async def _screen(self, task: Task, candidate: Candidate, patched: Snapshot) -> Finding | None:
         before = await self._compile(task.snapshot, task)

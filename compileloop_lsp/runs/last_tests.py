@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.regression import Results
+from compileloop_lsp.core.regression import Results, that_ran
 from compileloop_lsp.core.report import Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
@@ -22,9 +22,8 @@ class LastTests:
 
     def remember(self, report: Report) -> None:
         """`report` must be of the user's own code, not of a candidate."""
-        if not report.tests:
+        if not (tested := {test.module for test in that_ran(report.tests)}):
             return
-        tested = {test.module for test in report.tests}
         rows = [row for row in self._rows() if row[0].module not in tested]
         digests = _Digests(report.snapshot, report.layout)
         rows += [(test, status, digests.of(test)) for test, status in report.tests.items()]
@@ -35,7 +34,7 @@ class LastTests:
 
     def recall(self, baseline: Report) -> Results:
         """The results for the modules in which `baseline` ran no test."""
-        tested = {test.module for test in baseline.tests}
+        tested = {test.module for test in that_ran(baseline.tests)}
         digests = _Digests(baseline.snapshot, baseline.layout)
         rows = (row for row in self._rows() if row[0].module not in tested)
         return {test: status for test, status, digest in rows if digest and digest == digests.of(test)}

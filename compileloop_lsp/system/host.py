@@ -55,6 +55,7 @@ class HostExecutor:
                 creationflags=CREATION_FLAGS,
                 env={
                     **self._environment(),
+                    "PWD": os.path.abspath(command.folder),  # ours may be the user's project
                     **command.environment,
                     guardian.MARK: mark,
                     _OWNER: str(os.getpid()),

@@ -106,7 +106,8 @@ async def test_maven_builds_only_what_a_change_bears_on(tmp_path):
     assert sorted(evidence.modules) == ["demo:other", "demo:parent"]
     assert evidence.reused == ("demo:app", "demo:core")
     assert evidence.summary == (
-        "Maven passed: 4 tests, none regressed; 2 unchanged modules with 2 tests passed in an earlier build"
+        "Maven passed: 4 tests, none regressed; "
+        "2 modules with 2 tests passed an earlier build of the same sources"
     )
     assert report.layout == whole.layout
 

@@ -189,7 +189,7 @@ def test_an_unreachable_dependency_is_not_code_to_repair(tmp_path):
     (problem,) = result.problems
     assert (result.status, result.attempts) == ("INFRASTRUCTURE_ERROR", [])
     assert (problem.category, problem.file, marked(tmp_path, problem)) == ("dependency", "pom.xml", "nowhere")
-    assert "Check its coordinates" in result.message
+    assert "The build is offline. Run it once with the network" in result.message
 
 
 def test_a_plugin_failure_lies_on_the_plugin(tmp_path):

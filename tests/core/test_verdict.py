@@ -102,7 +102,10 @@ def test_an_error_that_the_build_never_got_to_is_not_cleared():
     assert judge(before, after, PATCH, in_test, KnownTests()).kind is Kind.INCONCLUSIVE
 
 
-@pytest.mark.parametrize(("names", "kind"), [(["p[@c]", "p[@d]"], Kind.MET), (["p[@c]"], Kind.REJECTED)])
+@pytest.mark.parametrize(
+    ("names", "kind"),
+    [(["p[@c]", "p[@d]"], Kind.MET), (["p[@c]"], Kind.REJECTED), (["p[@c]", "p[2]"], Kind.REJECTED)],
+)
 def test_cases_that_are_named_anew_in_each_run_are_matched_by_count(names, kind):
     before = results(a="failed", **{"p[@a]": "passed", "p[@b]": "passed"})
     assert (

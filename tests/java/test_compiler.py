@@ -187,7 +187,7 @@ async def test_only_changed_files_are_sent():
     sources, snapshot = Sources(), Snapshot.of({"main/A.java": "a", "main/B.java": "b", "pom.xml": ""})
     assert set(sources.update(snapshot, LAYOUT)["files"]) == {"main/A.java", "main/B.java"}
     update = sources.update(snapshot.with_texts({"main/B.java": "c"}), Layout((module(),)))
-    assert update == {"sets": None, "files": {"main/B.java": ["app/main", "c"]}}
+    assert update == {"sets": None, "lombok": None, "files": {"main/B.java": ["app/main", "c"]}}
 
 
 async def test_a_cancelled_request_leaves_the_next_one_right(compiler):

@@ -174,7 +174,7 @@ async def test_a_doctest_cannot_be_mended_by_changing_what_it_expects(tmp_path):
     cheat = Offers({"calc.py": calc.replace("    5", "    -1")}, {"calc.py": calc.replace("a - b", "a + b")})
     result = await repair_async(root, builtin=False, proposers=[cheat])
     assert [attempt.status for attempt in result.attempts] == [
-        AttemptStatus.REGRESSED,
+        AttemptStatus.POLICY_REJECTED,
         AttemptStatus.VERIFIED,
     ]
 

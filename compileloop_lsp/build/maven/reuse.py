@@ -12,6 +12,7 @@ from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot
 
 # A build also depends on things that we do not see, such as the local repository.
+# By the wall clock, which also runs while a laptop sleeps.
 _KEPT_SECONDS = 3600
 
 
@@ -52,7 +53,7 @@ class KeptResults:
                 or any(is_under(path, module.folder) for path in changed)
                 or self.report.phases.get(module.name) is not Phase.DONE
                 or (tested and module.name in self.untested)
-                or time.monotonic() - self.built_at[module.name] > _KEPT_SECONDS
+                or time.time() - self.built_at[module.name] > _KEPT_SECONDS
             )
 
         built = _with_upstream(filter(must_be_built, layout.modules))
@@ -80,7 +81,7 @@ class KeptResults:
             ran_tests=new.ran_tests and not untested,
             reused=kept,
         )
-        return KeptResults(whole, {**self.built_at, **dict.fromkeys(built, time.monotonic())}, untested)
+        return KeptResults(whole, {**self.built_at, **dict.fromkeys(built, time.time())}, untested)
 
 
 def _with_upstream(modules: Iterable[Module]) -> set[str]:

@@ -70,7 +70,16 @@ class PytestChecker:
             self.tests_are_slow = seconds > self.quick_seconds
             self._tests_were_brief = seconds < self.quick_seconds / 4
         log = session.output.text()
-        run = Run(events, log, status, overdue, tests is not Tests.NONE, session.python, session.root)
+        run = Run(
+            events,
+            log,
+            status,
+            overdue,
+            tests is not Tests.NONE,
+            session.python,
+            session.root,
+            launcher.arguments,
+        )
         report = await asyncio.to_thread(read_report, run, snapshot, launcher.root)
         return replace(report, command=("pytest", *launcher.arguments), seconds=seconds)
 

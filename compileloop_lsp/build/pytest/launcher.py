@@ -14,7 +14,7 @@ from typing import Any
 
 from compileloop_lsp.build.mirror import scratch_folder
 from compileloop_lsp.build.output import Output
-from compileloop_lsp.build.pytest.layout import import_roots, packages, read_config
+from compileloop_lsp.build.pytest.layout import layout_of, packages, read_config
 from compileloop_lsp.build.pytest.projects import interpreters
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Executor, Files, Mirrors, Process
@@ -101,9 +101,10 @@ class Launcher:
                 **job,
                 "arguments": [*self.arguments, *job.get("arguments", ())],
                 "original": str(self.root),
-                "roots": import_roots(snapshot),
+                "roots": layout_of(snapshot, "", arguments=self.arguments).modules[0].main.class_path,
                 "packages": packages(snapshot),
-                "has_config": bool(read_config(snapshot).file) or _names_config(self.arguments),
+                "has_config": bool(read_config(snapshot, self.arguments).file)
+                or _names_config(self.arguments),
                 "spare_pytest": seen_by(self.executor, spare),
             }
             environment = {"PYTHONIOENCODING": "utf-8:backslashreplace"}

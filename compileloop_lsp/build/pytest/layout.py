@@ -1,12 +1,14 @@
 """Tells a snapshot's tests from its main code, and finds the folders that its modules are imported from."""
 
 import configparser
+import posixpath
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from itertools import product
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,6 +22,9 @@ _PROTECTED = frozenset(
 )
 _USUAL_TEST_FILES = ("test_*.py", "*_test.py")
 _TEST_FOLDER = re.compile(r"(?:^|[_-])(?:(?:unit)?test(?:s|ing|cases|suite|data)?|specs?)$", re.IGNORECASE)
+_IMPORTS_SRC = re.compile(r"^[ \t]*(?:from|import)[ \t]+src\b", re.MULTILINE)
+# An example, up to a blank line or the end of its docstring.
+_DOCTEST = re.compile(r""">>>.*(?:\n[ \t]*(?!"{3}|'{3})\S.*)*""")
 # In pytest's order.
 _SECTIONS = {
     "pytest.toml": "pytest",
@@ -42,29 +47,36 @@ class Config:
         return list(map(str, value)) if isinstance(value, list) else str(value).split()
 
 
-def read_config(snapshot: Snapshot) -> Config:
-    for file, section in _SECTIONS.items():
-        if file in snapshot.files:
+def read_config(snapshot: Snapshot, arguments: Sequence[str] = ()) -> Config:
+    """pytest looks in the folder of the tests that it is given, and then further up."""
+    named = [PurePosixPath(argument.partition("::")[0]) for argument in arguments if argument[:1] != "-"]
+    start = PurePosixPath(posixpath.commonpath(named) if named else "")
+    for folder, (name, section) in product((start, *start.parents), _SECTIONS.items()):
+        if (file := str(folder / name)) in snapshot.files:
             try:
                 options = _section(snapshot.text(file), file, section)
             except (tomllib.TOMLDecodeError, configparser.Error):
                 return Config(file, {})  # pytest will say what is wrong with it
-            if options is not None or "pytest" in file:
+            if options is not None or "pytest" in name:
                 return Config(file, options or {})
     return Config(None, {})
 
 
 def layout_of(
-    snapshot: Snapshot, name: str, collected: Iterable[str] = (), plugins: Iterable[str] = ()
+    snapshot: Snapshot,
+    name: str,
+    collected: Iterable[str] = (),
+    plugins: Iterable[str] = (),
+    arguments: Sequence[str] = (),
 ) -> Layout:
     """`collected` are the files in which pytest found tests, and `plugins` the project's own."""
-    config = read_config(snapshot)
+    config = read_config(snapshot, arguments)
     sources = [PurePosixPath(path) for path in snapshot.files if path.endswith(SUFFIX)]
     patterns = [*_USUAL_TEST_FILES, *config.list_of("python_files")]
     # With `*.py`, pytest looks for tests everywhere, and only what it finds tells.
     patterns = [pattern for pattern in patterns if not fnmatch("module.py", pattern)]
     tests = {str(path) for path in sources if any(map(path.match, filter(None, patterns)))}
-    tests |= {path for path in collected if path.endswith(SUFFIX)}
+    tests |= {path for path in (*collected, *config.list_of("testpaths")) if path.endswith(SUFFIX)}
     above = {folder for path in tests for folder in PurePosixPath(path).parents}
     roots = {str(folder) for folder in above if _TEST_FOLDER.search(folder.name)}
     roots |= {str(f) for path in sources for f in path.parents if f.name == "tests" or str(f) == "test"}
@@ -74,12 +86,19 @@ def layout_of(
             roots.add(str(named))
     tests |= {str(path) for path in sources if path.name == "conftest.py"} | set(plugins)
     test = SourceSet(tuple(sorted(roots)), files=frozenset(tests))
-    return Layout((Module(name, "", SourceSet(("",)), test),), SUFFIX, _PROTECTED.union(plugins))
+    test_files = (path for path in map(str, sources) if test.contains(path))
+    main = SourceSet(("",), class_path=_import_roots(snapshot, test_files))
+    has_doctests = "--doctest-modules" in (*config.list_of("addopts"), *arguments)
+    return Layout(
+        (Module(name, "", main, test),), SUFFIX, _PROTECTED.union(plugins), _DOCTEST if has_doctests else None
+    )
 
 
-def import_roots(snapshot: Snapshot) -> list[str]:
-    has_src = any(is_under(path, "src") for path in snapshot.files)
-    return ["", "src"] if has_src and "src/__init__.py" not in snapshot.files else [""]
+def _import_roots(snapshot: Snapshot, tests: Iterable[str]) -> tuple[str, ...]:
+    """Where `src` is itself a package, an import from inside it would pass here and nowhere else."""
+    if "src/__init__.py" in snapshot.files or not any(is_under(path, "src") for path in snapshot.files):
+        return ("",)
+    return ("",) if any(_IMPORTS_SRC.search(snapshot.text(path)) for path in tests) else ("", "src")
 
 
 def packages(snapshot: Snapshot) -> dict[str, str]:

@@ -76,10 +76,10 @@ def interpreters(root: Path, chosen: str | None) -> list[str]:
 def check_arguments(arguments: Sequence[str]) -> None:
     """Raises ValueError for one that would lead pytest out of the private copy."""
     for argument in arguments:
-        option, _, value = argument.partition("=") if argument.startswith("-") else ("", "", argument)
+        option, value = argument.partition("=")[0], argument.rpartition("=")[2]  # also in -o name=value
         if option in _OURS_TO_SET:
             raise ValueError(f"{option} would lead pytest out of the private copy; remove it")
-        if value.startswith("/") or PureWindowsPath(value).drive or ".." in PurePosixPath(value).parts:
+        if value.startswith(("/", "~")) or PureWindowsPath(value).drive or ".." in PurePosixPath(value).parts:
             raise ValueError(f"{argument} lies outside the private copy; give a path relative to the project")
 
 

@@ -1,5 +1,7 @@
 """Reads a run of pytest into a report. Its exit status alone proves nothing."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -39,6 +41,7 @@ class Run:
     ran_tests: bool
     python: str
     root: str  # of the copy, as pytest saw it
+    arguments: Sequence[str]
 
     def all(self, kind: str) -> list[Event]:
         return [event for event in self.events if event["event"] == kind]
@@ -57,7 +60,7 @@ class _Reader:
         collected = run.last("collected")
         self._collected = collected.get("tests", [])
         files = {path for _, path, _, examples in self._collected if path and not examples}
-        self._layout = layout_of(snapshot, self._module, files, collected.get("plugins", ()))
+        self._layout = layout_of(snapshot, self._module, files, collected.get("plugins", ()), run.arguments)
         self._describe = Problems(snapshot, self._layout, run.python, run.root, original)
         self._cases = {
             node: Case(self._test(node, examples), path, line)
@@ -122,7 +125,15 @@ class _Reader:
     def _kind_of_skip(self, error: Event) -> TestStatus:
         frames = self._describe.frames(error)
         by_main_code = error["type"] in _SKIPPING and frames and self._layout.is_main(frames[0].path)
-        return TestStatus.ABORTED if by_main_code else TestStatus.SKIPPED
+        return TestStatus.ABORTED if by_main_code or self._is_for_own_module(error) else TestStatus.SKIPPED
+
+    def _is_for_own_module(self, skip: Event) -> bool:
+        """`importorskip` also skips when the project's own module is broken."""
+        found = re.search(r"could not import '([\w.]+)'", skip["message"])
+        stem = found[1].replace(".", "/") if found else ""
+        roots = self._layout.modules[0].main.class_path if stem else ()
+        files = (f"{root}/{stem}{end}".lstrip("/") for root in roots for end in (".py", "/__init__.py"))
+        return any(file in self._snapshot.files for file in files)
 
     def _record(
         self, case: Case, status: TestStatus, error: Event, compared: list[str] | None = None

@@ -45,6 +45,8 @@ class Library:
 
     def module_name(self, path: str) -> str:
         parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+        if parts[0] == "src" and not any("src" in module.main.class_path for module in self._layout.modules):
+            return ".".join(parts)
         tops = [
             at
             for at in range(len(parts))

@@ -26,8 +26,7 @@ final class TreeWriter {
     private static final Map<Tree.Kind, List<Method>> GETTERS = new EnumMap<>(Tree.Kind.class);
     /** Each repeats what another getter gives. */
     private static final Set<String> ALIASES = Set.of(
-            "CaseTree.getExpression", "CaseTree.getLabels", "CompilationUnitTree.getPackageName",
-            "CompilationUnitTree.getPackageAnnotations");
+            "CaseTree.getExpression", "CompilationUnitTree.getPackageName", "CompilationUnitTree.getPackageAnnotations");
 
     private final JCCompilationUnit unit;
     private final Source source;
@@ -65,6 +64,8 @@ final class TreeWriter {
             if (value instanceof CharSequence) name = value;
             for (Object part : value instanceof List<?> list ? list : Collections.singletonList(value)) {
                 if (!(part instanceof JCTree child) || !seen.add(child)) continue;
+                // A case's other labels repeat its expressions.
+                if (getter.getName().equals("getLabels") && !child.getKind().name().equals("PATTERN_CASE_LABEL")) continue;
                 long childStart = positions.getStartPosition(unit, child);
                 long childEnd = positions.getEndPosition(unit, child);
                 // What the compiler or a processor made up has no text.

@@ -261,8 +261,9 @@ class _Container:
     def lost(self, task: str, complaint: str) -> InfrastructureError:
         complaint = re.sub(r"(?m)^(memory|pids)\S+:.*", "", complaint)
         return InfrastructureError(
-            f"Cannot {task}. It may have been stopped, or the engine's disk may be full. "
-            f"{self.engine.title} says: {gist(complaint)}"
+            # At that limit, the engine may be unable to start the very command that would tell us so.
+            f"Cannot {task}. It may have been stopped or be at its limit of {self.limits.processes} processes, "
+            f"or the engine's disk may be full. {self.engine.title} says: {gist(complaint)}"
         )
 
 

@@ -162,3 +162,11 @@ async def test_more_forms_than_the_examples_show(compiler, code):
         assert {c.path: c.after for c in (await anext(candidates)).patch.changes} == files_of(
             code, mended=True
         )
+
+
+async def test_a_slip_on_the_line_of_the_mended_error_is_mended_too(compiler):
+    broken = "class A {\n  Object f(String[] all) { return List.of(all); }\n}\n"
+    task = await task_for(compiler, {"main/A.java": broken})
+    reply = Patch.from_texts(task.snapshot, {"main/A.java": broken.replace("List.of", "Arrays.asList")})
+    mended = await RuleProposer(compiler).mend(task, reply)
+    assert mended.changes[0].after.startswith("import java.util.Arrays;")

@@ -15,7 +15,7 @@ from compileloop_lsp.core.text import plural
 from compileloop_lsp.java.compiler import Compiler
 from compileloop_lsp.java.rules.corpus import Corpus
 from compileloop_lsp.java.rules.search import Duty, Search, State
-from compileloop_lsp.java.rules.trials import Workbench
+from compileloop_lsp.java.rules.trials import Workbench, lies_on_changed_line
 from compileloop_lsp.java.service import CompilerError
 
 _SECONDS = 90
@@ -88,11 +88,13 @@ class RuleProposer:
             if before is None or after is None:
                 return patch
             comparison = compare(before, after, patch, layout)
-            if not comparison.introduced:
+            replaced = (new for old, new in comparison.kept.items() if old.message != new.message)
+            doubtful = (e for e in (*comparison.unmasked, *replaced) if lies_on_changed_line(e, patch))
+            if not (slips := [*comparison.introduced, *doubtful]):
                 return patch
             errors = dict.fromkeys((*comparison.kept.values(), *comparison.unmasked), Duty.LEFT)
-            errors.update(dict.fromkeys(comparison.introduced, Duty.WANTED))
-            bench = await self._bench(task, snapshot, comparison.introduced[0].path)
+            errors.update(dict.fromkeys(slips, Duty.WANTED))
+            bench = await self._bench(task, snapshot, slips[0].path)
             async for state in Search(bench, task.may_edit, _MENDING_SECONDS).finished_states(
                 State(snapshot, errors)
             ):

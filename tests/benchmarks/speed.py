@@ -115,7 +115,7 @@ def main():
     print(
         f"| candidates compiled and tested by the search | {rate:.0f} per s | {rate * medians['M']:.0f} per M |"
     )
-    print(f"| memory of the server and its resident JVM | {memory:.0f} MB | |")
+    print(f"| memory of the server and its resident processes | {memory:.0f} MB | |")
     print(f"| CPU time in an idle minute | {idle:.2f} s | |")
 
 

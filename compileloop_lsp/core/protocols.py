@@ -13,6 +13,8 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 
+QUICK_TEST_SECONDS = 30
+
 
 class Tests(Enum):
     """Which tests a check runs. Only ALL can verify anything."""

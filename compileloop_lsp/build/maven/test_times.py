@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
-QUICK_SECONDS = 30
+from compileloop_lsp.core.protocols import QUICK_TEST_SECONDS
 
 
 @dataclass
 class TestTimes:
-    quick_seconds: float = QUICK_SECONDS
+    quick_seconds: float = QUICK_TEST_SECONDS
     _seconds: dict[str, float] = field(default_factory=dict)
     _cut_short: set[str] = field(default_factory=set)  # these take at least that long
 

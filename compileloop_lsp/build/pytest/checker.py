@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 
 from compileloop_lsp.build.pytest.launcher import Event, Launcher, Session
 from compileloop_lsp.build.pytest.reading import Run, read_report
-from compileloop_lsp.core.protocols import Tests
+from compileloop_lsp.core.protocols import QUICK_TEST_SECONDS, Tests
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
 
-QUICK_TEST_SECONDS = 30
 _STACK_SECONDS = 5
 _EXIT_SECONDS = 5
 _PROGRESS_SECONDS = 0.5

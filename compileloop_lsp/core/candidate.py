@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from compileloop_lsp.core.change import UserChange
+from compileloop_lsp.core.confidence import SURE, Confidence
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.libraries import NewDependency, Remedy
 from compileloop_lsp.core.patch import Patch
@@ -34,14 +35,11 @@ class Candidate:
     summary: str  # what it changes and why, in a sentence
     notes: tuple[str, ...] = ()  # what the user should know before accepting
     artifacts: Mapping[str, str] = field(default_factory=dict)  # for the run record, by file name
-    # Why passing the build would not show it to be right. It completes "This is a guess, because ...".
-    doubt: str = ""
-    # It makes the code compile, and throws where the user has yet to decide. It is never verified.
-    is_skeleton: bool = False
+    confidence: Confidence = SURE
     follows_change: bool = False  # so its size is that of the change's reach
     # A build file may change only just as the build tool writes these into it.
     dependencies: tuple[NewDependency, ...] = ()
-    is_final: bool = False  # it is formatted, or the user has seen it, so the formatter must leave it alone
+    is_formatted: bool = False  # or seen by the user, so the formatter must leave it alone
     # The same patch with one choice made otherwise. If one of them does as well in the build, this is a guess.
     rivals: "tuple[Candidate, ...]" = ()
 

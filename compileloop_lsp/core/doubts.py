@@ -20,7 +20,7 @@ _ORDINARY = re.compile(r"-?[012]|[tT]rue|[fF]alse|null|None|\"\"|''")
 
 
 def doubt_about(patch: Patch, task: Task) -> str:
-    """Why `patch` is only a guess, as `Candidate.doubt` says it. Empty if nothing speaks against it."""
+    """Why `patch` is only a guess, as `Confidence.doubt` says it. Empty if nothing speaks against it."""
     changes = [change for change in patch.changes if task.report.layout.is_main(change.path)]
     return (
         next((doubt for change in changes for doubt in _doubts(change, task)), "") if task.target.test else ""

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from compileloop_lsp.core.candidate import Attempt
+from compileloop_lsp.core.confidence import SURE, Confidence, least
 from compileloop_lsp.core.evidence import Evidence
 from compileloop_lsp.core.libraries import NewDependency, Remedy
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.weakening import Weakening
 
 
 class RepairStatus(StrEnum):
@@ -37,8 +39,7 @@ class Step:
     proposer: str
     summary: str
     notes: tuple[str, ...] = ()
-    doubt: str = ""  # why it is only a guess
-    is_skeleton: bool = False
+    confidence: Confidence = SURE
     follows_change: bool = False
     dependencies: tuple[NewDependency, ...] = ()
 
@@ -57,8 +58,8 @@ class Solution:
         return self.steps[0].summary.partition("\n")[0] + more
 
     @property
-    def is_skeleton(self) -> bool:
-        return any(step.is_skeleton for step in self.steps)
+    def confidence(self) -> Confidence:
+        return least(step.confidence for step in self.steps)
 
     @property
     def follows_change(self) -> bool:
@@ -67,10 +68,6 @@ class Solution:
     @property
     def dependencies(self) -> tuple[NewDependency, ...]:
         return tuple(dependency for step in self.steps for dependency in step.dependencies)
-
-    @property
-    def doubt(self) -> str:
-        return "; ".join(dict.fromkeys(step.doubt for step in self.steps if step.doubt))
 
 
 @dataclass(frozen=True)
@@ -97,6 +94,7 @@ class Repair:
     baseline: Report | None = None  # what was wrong before
     withheld: Remedy | None = None  # a dependency that only the ban on build changes kept out
     guesses: tuple[Solution, ...] = ()  # they pass, and are not offered
+    weakened: tuple[Weakening, ...] = ()  # by the patches that were turned down for it
     # Of the first problem that is left, else of the first that was fixed.
     suspects: tuple[Suspect, ...] = ()
     explanation: str = ""

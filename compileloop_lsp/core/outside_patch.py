@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from compileloop_lsp.core.errors import DiffError
 from compileloop_lsp.core.hunks import apply_hunks
-from compileloop_lsp.core.policy import path_violations
+from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.unified_diff import Extra, FileDiff, parse_diff
 

@@ -142,6 +142,16 @@ class Outcome(StrEnum):
     NOT_STARTED = "NOT_STARTED"
 
 
+@dataclass(frozen=True)
+class Observed:
+    """What a build was seen to do with the project's files. None where that cannot be known."""
+
+    compiled: frozenset[str] | None = None  # for pytest, the sources that it collected or imported
+    read: frozenset[str] | None = None  # the other files that were opened while tests ran
+    read_by_main: frozenset[str] = frozenset()  # those of `read` that main code opened
+    rewritten: frozenset[str] = frozenset()  # changed or deleted in the private copy
+
+
 @dataclass(frozen=True, eq=False)
 class Report:
     snapshot: Snapshot
@@ -164,6 +174,7 @@ class Report:
     stamps: Mapping[str, Stamp] = field(default_factory=dict)
     protection: Protection = Protection.UNKNOWN
     refused: tuple[Effect, ...] = ()  # what the confinement kept altered code from doing
+    observed: Observed = Observed()
 
     @property
     def tested_everything(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Generic, Self, TypeVar
 
+from compileloop_lsp.core.confidence import SURE, Confidence
 from compileloop_lsp.core.patch import Edit
 
 _Trigger = TypeVar("_Trigger", bound=str)
@@ -19,9 +20,8 @@ class Fix:
     edits: tuple[Edit, ...]
     spreads: bool = False  # it may rightly cause errors elsewhere, as a new `throws` does in callers
     carries: str = ""  # the name whose change it follows, so that its other callers follow too
-    doubt: str = ""  # what the user should check, because neither types nor names settle it
-    guess: str = ""  # as `Candidate.doubt`: why passing the tests is not enough to offer it
-    is_skeleton: bool = False
+    note: str = ""  # what the user should check, because neither types nor names settle it
+    confidence: Confidence = SURE
     rivals: "tuple[Fix, ...]" = ()  # other fixes in the same file, which only the tests can rule out
     # It joins its rivals' texts, which is right only if they fit together as they are.
     keeps_all: bool = False

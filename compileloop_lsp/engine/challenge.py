@@ -11,7 +11,7 @@ from pathlib import Path
 from compileloop_lsp.builds.pytest.layout import layout_of
 from compileloop_lsp.core.encoding import decode
 from compileloop_lsp.core.errors import SettingsError
-from compileloop_lsp.core.policy import path_violations
+from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.snapshot import Snapshot
 
 _BUILT_IN = Path(__file__).with_name("challenges")

@@ -54,7 +54,7 @@ class Offer:
     def verdict(self) -> Verdict:
         if not self.repair or self.state == "verifying":
             return "unverified"
-        if self.solution.doubt:
+        if self.solution.confidence.doubt:
             return "guess"
         return "verified" if self.repair.status is RepairStatus.VERIFIED_CANDIDATE else "partial"
 
@@ -114,7 +114,11 @@ class Offer:
 
     @property
     def _doubt(self) -> list[str]:
-        return [f"This is a guess, because {self.solution.doubt}."] if self.solution.doubt else []
+        return (
+            [f"This is a guess, because {self.solution.confidence.doubt}."]
+            if self.solution.confidence.doubt
+            else []
+        )
 
     @property
     def differences(self) -> tuple[str, ...]:
@@ -124,7 +128,7 @@ class Offer:
     def headline(self) -> str:
         """What it is and how far it is proven."""
         kind = "Guess" if self.verdict == "guess" else f"{self.verdict.capitalize()} repair"
-        kind = "Not a repair yet" if self.solution.is_skeleton else kind
+        kind = "Not a repair yet" if self.solution.confidence.is_skeleton else kind
         title = f"{kind}: {self.solution.title.rstrip('.')}."
         return " ".join([title, f"{self.evidence}.", *self.notes])
 

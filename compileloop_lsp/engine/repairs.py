@@ -192,7 +192,7 @@ class Repairs:
 
         repair, record = await self._project.repair(request, listen)
         self.needs_test_changes, self._guesses = repair.needs_test_changes, repair.guesses
-        is_skeleton = bool(repair.solution and repair.solution.is_skeleton)
+        is_skeleton = bool(repair.solution and repair.solution.confidence.is_skeleton)
         is_unanswered = (is_skeleton or repair.status in _UNANSWERED) and self._project.provider is None
         self.unanswered = request if is_unanswered else None
         if repair.solution:

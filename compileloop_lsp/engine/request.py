@@ -8,13 +8,13 @@ from compileloop_lsp.core.compare import follow
 from compileloop_lsp.core.errors import Unrepairable
 from compileloop_lsp.core.outcome import Solution
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.writing import StubGoal, judges_of
 from compileloop_lsp.models import Provider
+from compileloop_lsp.verdict.policy import Policy
 
 
 @dataclass(frozen=True)

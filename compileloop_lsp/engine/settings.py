@@ -14,11 +14,11 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_
 from compileloop_lsp.builds.tool import Strings
 from compileloop_lsp.core.encoding import decode
 from compileloop_lsp.core.errors import SettingsError
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.wording import option, setting_name
 from compileloop_lsp.engine.registry import BuildSettings
 from compileloop_lsp.models.settings import ModelSettings
 from compileloop_lsp.system.folders import config_folder
+from compileloop_lsp.verdict.policy import Policy
 
 PROJECT_FILE = ".compileloop.toml"
 _FILE_VERSION = 1

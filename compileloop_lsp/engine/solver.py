@@ -19,7 +19,6 @@ from compileloop_lsp.core.outcome import (
     RepairStatus,
     Round,
 )
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.protocols import Executor, Tests
 from compileloop_lsp.core.report import Category, Outcome, Report, Stage, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
@@ -39,6 +38,7 @@ from compileloop_lsp.models.proposer import ModelProposer
 from compileloop_lsp.runs.recorder import RepairRecorder
 from compileloop_lsp.runs.records import SolveResult
 from compileloop_lsp.system.folders import cache_folder
+from compileloop_lsp.verdict.policy import Policy
 
 MOST_ITERATIONS = 50
 

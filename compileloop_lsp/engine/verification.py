@@ -15,14 +15,14 @@ from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
-from compileloop_lsp.core.verdict import judge_change
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.engine.offer import changes_since
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.loop.confinement import confinement_advice
 from compileloop_lsp.runs.recorder import record_verdict
 from compileloop_lsp.runs.records import ProblemRecord, TestCounts, VerifyResult, WeakeningRecord
-from compileloop_lsp.weakening.analysis import Comparison
+from compileloop_lsp.verdict.build import judge_change
+from compileloop_lsp.verdict.weakening.analysis import Comparison
 
 
 async def verify_change(

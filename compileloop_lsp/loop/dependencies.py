@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from compileloop_lsp.core.candidate import Candidate, Task
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.protocols import BuildEdits
 from compileloop_lsp.core.report import Category
@@ -35,6 +36,6 @@ class MissingDependencies:
             self.edits.with_dependencies(task.snapshot, task.report.layout, dependencies),
             f"{remedy.title} for `{remedy.missing.name}`: {remedy.source}.",
             remedy.notes,
-            doubt=remedy.doubt,
+            confidence=doubted(remedy.doubt),
             dependencies=dependencies,
         )

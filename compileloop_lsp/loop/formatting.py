@@ -40,7 +40,7 @@ class Formatting:
                 f"Format {files} with {formatter.name}.",
                 notes if any(map(_changes_line_endings, patch.changes)) else (),
                 follows_change=True,
-                is_final=True,
+                is_formatted=True,
             )
 
 
@@ -50,7 +50,7 @@ async def formatted(
     """The two as the formatter would have them, unless that is as they are."""
     layout = task.report.layout
     sources = [path for path in candidate.patch.paths if path.endswith(layout.source_suffix)]
-    if candidate.is_final or not (names := {f.name for f in map(layout.formatter_of, sources) if f}):
+    if candidate.is_formatted or not (names := {f.name for f in map(layout.formatter_of, sources) if f}):
         return None
     changes = (await _format(edits, task, patched, sources)).changes
     others = {
@@ -66,7 +66,7 @@ async def formatted(
     if count:
         notes += (f"{' and '.join(sorted(names))} also reformats {plural(count, 'other line')}.",)
     return (
-        replace(candidate, patch=candidate.patch.then(patch), notes=notes, is_final=True),
+        replace(candidate, patch=candidate.patch.then(patch), notes=notes, is_formatted=True),
         replace(
             whole,
             patch=whole.patch.then(patch),

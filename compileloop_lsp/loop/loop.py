@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Miss, Task
 from compileloop_lsp.core.change import UserChange
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.errors import InfrastructureError, ModelError, Unrepairable
 from compileloop_lsp.core.evidence import evidence_of
 from compileloop_lsp.core.libraries import Remedy
@@ -24,7 +25,6 @@ from compileloop_lsp.core.outcome import (
 from compileloop_lsp.core.protocols import BuildEdits, Checker, Drafts, FastCheck
 from compileloop_lsp.core.regression import KnownTests, Results
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestId
-from compileloop_lsp.core.verdict import Kind, Verdict
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.loop.explanation import Causes, differences
 from compileloop_lsp.loop.goal import Goal
@@ -40,6 +40,7 @@ from compileloop_lsp.loop.rivals import Rivals
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.loop.state import State, adopt, with_step
 from compileloop_lsp.loop.trial import Trial, TrialResult
+from compileloop_lsp.verdict.build import Kind, Verdict
 
 _MOST_STEPS = 25
 _MOST_TARGETS_PER_STEP = 3  # of the compile errors
@@ -94,7 +95,7 @@ class Loop:
                 further := await self._step(state) or await self._guess(state) or await self._sketch(state)
             ):
                 state = further
-                if state.solution.is_skeleton:  # what fails now is for the user to write
+                if state.solution.confidence.is_skeleton:  # what fails now is for the user to write
                     break
         except InfrastructureError as error:
             return self._end(state, baseline, RepairStatus.INFRASTRUCTURE_ERROR, str(error))
@@ -148,7 +149,8 @@ class Loop:
             if passes and not offers:
                 self._guesses.append(finding.formatted[1] if finding.formatted else whole)
                 finding = replace(
-                    finding, verdict=Verdict(Kind.REJECTED, AttemptStatus.GUESS, (candidate.doubt,))
+                    finding,
+                    verdict=Verdict(Kind.REJECTED, AttemptStatus.GUESS, (candidate.confidence.doubt,)),
                 )
             self._record(source, candidate, finding, task, started)
             if passes and offers:
@@ -227,14 +229,14 @@ class Loop:
                     attempts.append(self._record(source, proposal, finding, task, started))
                     started = time.monotonic()
                     continue
-                if proposal.is_skeleton:
+                if proposal.confidence.is_skeleton:
                     self._skeletons.append((source, task, proposal))
                     continue
                 if doubt := await rivals.doubt_about(proposal):
-                    proposal = replace(proposal, doubt=doubt)
-                if proposal.doubt and not source.is_chosen:
+                    proposal = replace(proposal, confidence=doubted(doubt))
+                if proposal.confidence.doubt and not source.is_chosen:
                     self._put_aside.append((source, task, proposal))
-                    reasons = (f"this is only a guess, because {proposal.doubt}",)
+                    reasons = (f"this is only a guess, because {proposal.confidence.doubt}",)
                     attempts.append(Attempt(source.proposer.name, proposal, AttemptStatus.GUESS, reasons, 0))
                     continue
                 whole = with_step(state.solution, source, proposal)
@@ -336,7 +338,7 @@ class Loop:
             return replace(repair, message=f"{message} {ending}".rstrip(), advice=advice)
         known = KnownTests(baseline.tests, self.earlier_tests)
         evidence = evidence_of(
-            state.report, state.solution.patch, known, is_skeleton=state.solution.is_skeleton
+            state.report, state.solution.patch, known, is_skeleton=state.solution.confidence.is_skeleton
         )
         verified = state.verdict.kind is Kind.MET
         if reason and not verified:
@@ -345,9 +347,9 @@ class Loop:
             self.emit(Note(about_guesses(guesses)))
         if repair.withheld:
             self.emit(Note(f"{where_found(repair.withheld)} {how_to_add(repair.withheld)}"))
-        doubt = state.solution.doubt
+        doubt = state.solution.confidence.doubt
         head = f"This is a guess, because {doubt}" if doubt else "Verified" if verified else "Partial repair"
-        if state.solution.is_skeleton:
+        if state.solution.confidence.is_skeleton:
             head = "A skeleton, not a repair: it compiles, and throws where you have yet to write the code"
         if self._needs_test_changes and not verified:
             self.emit(Note(f"The tests must follow too. {option('allow_test_changes', True)} permits that."))

@@ -80,4 +80,4 @@ def about_guesses(guesses: Sequence[Solution]) -> str:
 
 
 def _only_a_guess(guess: Solution) -> str:
-    return f"A patch passes, but is only a guess, because {guess.doubt}."
+    return f"A patch passes, but is only a guess, because {guess.confidence.doubt}."

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from compileloop_lsp.core.candidate import Candidate, Task
-from compileloop_lsp.core.verdict import Kind, Verdict
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.loop.state import State, with_step
 from compileloop_lsp.loop.trial import Trial
+from compileloop_lsp.verdict.build import Kind, Verdict
 
 _MOST_RIVALS = 8  # each may cost a build
 
@@ -23,7 +23,7 @@ class Rivals:
     _is_open: bool = False  # two choices fully hold, so no third can stand out
 
     async def doubt_about(self, candidate: Candidate) -> str:
-        """As `Candidate.doubt`. Empty if every rival does worse in the build, or if the candidate fails there."""
+        """As `Confidence.doubt`. Empty if every rival does worse in the build, or if the candidate fails there."""
         if len(candidate.rivals) > _MOST_RIVALS:
             return "there are too many other choices to build them all"
         if not candidate.rivals:

@@ -40,9 +40,8 @@ class Again:
                 self.solution.patch,
                 summary,
                 notes,
-                doubt=self.solution.doubt,
-                is_skeleton=self.solution.is_skeleton,
+                confidence=self.solution.confidence,
                 follows_change=self.solution.follows_change,
                 dependencies=self.solution.dependencies,
-                is_final=True,
+                is_formatted=True,
             )

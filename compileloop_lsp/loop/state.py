@@ -11,9 +11,9 @@ from compileloop_lsp.core.outcome import (
 from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.style import is_aside, still_found
-from compileloop_lsp.core.verdict import Verdict
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.loop.trial import TrialResult
+from compileloop_lsp.verdict.build import Verdict
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ def with_step(solution: Solution, source: ProposerBudget, candidate: Candidate) 
         source.proposer.name,
         candidate.summary,
         candidate.notes,
-        candidate.doubt,
-        candidate.is_skeleton,
+        candidate.confidence,
         candidate.follows_change,
         candidate.dependencies,
     )

@@ -8,14 +8,14 @@ from compileloop_lsp.core.errors import InfrastructureError, PatchError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outcome import Listener, Progress, Solution, Verifying
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.protocols import BuildEdits, Checker, Drafts, FastCheck, Tests
 from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.verdict import Kind, Verdict, compile_faults, judge, judge_skeleton
 from compileloop_lsp.loop.confinement import confinement_advice
 from compileloop_lsp.loop.formatting import formatted
+from compileloop_lsp.verdict.build import Kind, Verdict, compile_faults, judge, judge_skeleton
+from compileloop_lsp.verdict.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Trial:
             return replace(refused, built=True)
         if advice := confinement_advice(after):
             task.note(advice)
-        if whole.is_skeleton:
+        if whole.confidence.is_skeleton:
             return TrialResult(
                 judge_skeleton(task.report, after, candidate.patch, task.target), after, built=True
             )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from compileloop_lsp.core.candidate import Assignment, AttemptStatus
 from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Location, Problem, Report, TestId, TestStatus
-from compileloop_lsp.core.verdict import Kind, Verdict
 from compileloop_lsp.loop.goal import Goal
+from compileloop_lsp.verdict.build import Kind, Verdict
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class OfferForms:
             "id": offer.id,
             "state": offer.state,
             "verdict": offer.verdict,
-            "skeleton": solution.is_skeleton,
+            "skeleton": solution.confidence.is_skeleton,
             "needsTestChanges": offer.needs_test_changes,
             "title": solution.title,
             "steps": [{"proposer": step.proposer, "summary": step.summary} for step in solution.steps],
@@ -88,7 +88,7 @@ class OfferForms:
 
     def first_gap(self, offer: Offer) -> types.Location | None:
         """Where an accepted skeleton first throws."""
-        for change in offer.solution.patch.changes if offer.solution.is_skeleton else ():
+        for change in offer.solution.patch.changes if offer.solution.confidence.is_skeleton else ():
             for span in change.changed_spans:
                 if (start := change.after.find("throw ", span.start, span.end)) >= 0:
                     where = self.documents.range(Lines(change.after), Span(start, start))

@@ -8,7 +8,7 @@ _SMALL_CHANGE = 10  # lines, removed and added. A larger change often needs othe
 
 
 def doubt_of(patch: Patch, sources: Sources) -> str:
-    """As `Candidate.doubt` says it."""
+    """As `Confidence.doubt` says it."""
     return doubt_about(patch, sources.task) or _cancels_the_fault(patch, sources)
 
 

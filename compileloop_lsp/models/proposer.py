@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from compileloop_lsp.core.candidate import Candidate, Miss, Task
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.errors import CompileLoopError, ModelError, PatchError
 from compileloop_lsp.core.outcome import Listener, Note
 from compileloop_lsp.core.outline import Kind, Language
@@ -217,7 +218,7 @@ class ModelProposer:
             return Miss(refusal.status, refusal.summary, tuple(map(printable, refusal.reasons)), artifacts)
         if self._is_replay:  # the user chose that patch
             return candidate
-        return replace(candidate, doubt=doubt_of(candidate.patch, sources))
+        return replace(candidate, confidence=doubted(doubt_of(candidate.patch, sources)))
 
     async def _with_typos_fixed(self, candidate: Candidate, task: Task) -> Candidate:
         """A diff is taken as it is written."""

@@ -84,7 +84,9 @@ class RepairRecorder:
             "differences": list(repair.differences),
             "guesses": [
                 GuessRecord(
-                    summary=guess.steps[-1].summary, diff=readable_diff(guess.patch), doubt=guess.doubt
+                    summary=guess.steps[-1].summary,
+                    diff=readable_diff(guess.patch),
+                    doubt=guess.confidence.doubt,
                 )
                 for guess in repair.guesses
             ],
@@ -106,7 +108,7 @@ class RepairRecorder:
                     StepRecord(proposer=step.proposer, summary=step.summary) for step in solution.steps
                 ],
                 "evidence": repair.evidence,
-                "confidence": "low" if solution.doubt else "high",
+                "confidence": "low" if solution.confidence.doubt else "high",
                 "remaining": _errors(repair.report),
                 "notes": [*self._result.notes, *(note for step in solution.steps for note in step.notes)],
             }

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.change import UserChange
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.doubts import if_intended
 from compileloop_lsp.core.errors import InfrastructureError, PatchError, Unrepairable
 from compileloop_lsp.core.protocols import Checker, Tests
@@ -206,7 +207,12 @@ class SearchProposer(Generic[_Overlay]):
             with suppress(PatchError):
                 notes = (_takes_back(task),) if variant.mutation.change.takes_back else (_CAVEAT,)
                 candidates.append(
-                    Candidate(variant.patch(task.snapshot), variant.mutation.summary, notes, doubt=doubt)
+                    Candidate(
+                        variant.patch(task.snapshot),
+                        variant.mutation.summary,
+                        notes,
+                        confidence=doubted(doubt),
+                    )
                 )
         return located, candidates
 

@@ -113,8 +113,8 @@ class History:
         result = "differs" if unlike else "as the author"
         result += (
             ", partial" * bool(left)
-            + ", guess" * bool(candidate.doubt)
-            + ", skeleton" * candidate.is_skeleton
+            + ", guess" * bool(candidate.confidence.doubt)
+            + ", skeleton" * candidate.confidence.is_skeleton
         )
         return result, [
             candidate.summary,

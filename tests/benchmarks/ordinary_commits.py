@@ -14,7 +14,7 @@ from compileloop_lsp.core.report import Outcome, Report
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.python.outline import Python
-from compileloop_lsp.weakening.analysis import Comparison
+from compileloop_lsp.verdict.weakening.analysis import Comparison
 
 _TESTS = ("*src/test/*.java", "tests/*.py")
 

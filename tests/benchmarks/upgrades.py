@@ -44,7 +44,7 @@ async def next_state(compiler, change, report):
         )
         async with aclosing(RuleProposer(compiler).propose(task)) as candidates:
             async for candidate in candidates:
-                if not candidate.doubt and not candidate.is_skeleton:
+                if not candidate.confidence.doubt and not candidate.confidence.is_skeleton:
                     return candidate.summary, await report_on(
                         compiler, candidate.patch.apply(task.snapshot), report.layout
                     )

@@ -9,7 +9,6 @@ from compileloop_lsp.core.candidate import Candidate
 from compileloop_lsp.core.errors import SettingsError
 from compileloop_lsp.core.libraries import MissingClass, NewDependency, Remedy
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
@@ -20,6 +19,7 @@ from compileloop_lsp.loop.dependencies import MissingDependencies
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import Again, ProposerBudget
+from compileloop_lsp.verdict.policy import Policy
 from tests.support.maven import child_pom, write
 from tests.support.reports import LAYOUT, report_of, results
 

@@ -11,7 +11,6 @@ from compileloop_lsp.builds.style import style_problems
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Formatter
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.report import FORMAT, Category, Phase, Problem
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
@@ -19,6 +18,7 @@ from compileloop_lsp.loop.formatting import Formatting
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import Again, ProposerBudget
+from compileloop_lsp.verdict.policy import Policy
 from tests.support.maven import Proposes
 from tests.support.reports import LAYOUT, report_of, results
 

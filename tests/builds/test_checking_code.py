@@ -9,8 +9,8 @@ from compileloop_lsp.builds.pytest.checking_code import checking_code
 from compileloop_lsp.builds.pytest.layout import layout_of
 from compileloop_lsp.core.layout import Layout, Module, SourceSet
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.verdict.policy import Policy
 from tests.support.reports import LAYOUT
 
 GUARD = "if (a != b) { throw new AssertionError(); }"

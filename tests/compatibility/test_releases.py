@@ -15,6 +15,8 @@ from compileloop_lsp.runs.store import read_run, stored_runs
 from tests.compatibility.surface import surface
 
 RELEASES = sorted(Path(__file__).parent.glob("version-*"))
+# They were in a release, but in none of its docs. CHANGELOG.md says what took their place.
+NEVER_DOCUMENTED = {f"library Candidate.{name}" for name in ("doubt", "is_final", "is_skeleton")}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -36,7 +38,7 @@ def holds(now, stored):
     "names", sorted(Path(__file__).parent.glob("*/surface.txt")), ids=lambda f: f.parent.name
 )
 def test_public_names_remain(names):
-    assert set(names.read_text(encoding="utf-8").splitlines()) - surface() == set()
+    assert set(names.read_text(encoding="utf-8").splitlines()) - surface() <= NEVER_DOCUMENTED
 
 
 def test_records_open_whole(home, capsys):

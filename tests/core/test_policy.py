@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.snapshot import File, Snapshot
+from compileloop_lsp.verdict.policy import Policy
 from tests.support.reports import LAYOUT
 
 SNAPSHOT = Snapshot(

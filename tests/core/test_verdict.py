@@ -6,7 +6,7 @@ from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
-from compileloop_lsp.core.verdict import Kind, judge
+from compileloop_lsp.verdict.build import Kind, judge
 from tests.support.reports import report_of, results
 
 PATH = "src/main/java/A.java"

@@ -3,6 +3,7 @@
 import pytest
 
 from compileloop_lsp import Candidate, Patch
+from compileloop_lsp.core.confidence import SKELETON
 from tests.support.table import TEST, A
 
 
@@ -21,28 +22,28 @@ def proposing(user, monkeypatch, *candidates):
 async def test_a_skeleton_is_never_verified_and_nothing_is_built_on_it(user, monkeypatch, text):
     await user.open()
     await user.save(A, "typo\n")
-    proposing(user, monkeypatch, ({A: text}, {"is_skeleton": True}))
+    proposing(user, monkeypatch, ({A: text}, {"confidence": SKELETON}))
     await user.click()
     assert (user.offer.verdict, user.offer.record.status) == ("partial", "PARTIAL")
     assert user.offer.headline.startswith("Not a repair yet")
     assert len(user.offer.repair.attempts) == 1
 
     await user.save("README.md", "more\n")
-    assert (user.offer.state, user.offer.solution.is_skeleton) == ("ready", True)
+    assert (user.offer.state, user.offer.solution.confidence.is_skeleton) == ("ready", True)
     assert ("ready", "verified") not in user.offers
 
 
 async def test_a_repair_beats_a_skeleton_that_came_first(user, monkeypatch):
     user.table.disk[A] = "typo\n"
-    proposing(user, monkeypatch, ({A: "throws\n"}, {"is_skeleton": True}), ({A: "fixed\n"}, {}))
+    proposing(user, monkeypatch, ({A: "throws\n"}, {"confidence": SKELETON}), ({A: "fixed\n"}, {}))
     await user.open()
     await user.click()
-    assert (user.offer.verdict, user.offer.solution.is_skeleton) == ("verified", False)
+    assert (user.offer.verdict, user.offer.solution.confidence.is_skeleton) == ("verified", False)
 
 
 async def test_a_skeleton_says_that_the_tests_must_follow(user, monkeypatch):
     user.table.disk |= {A: "typo\n", TEST: "typo\n"}
-    skeleton = {"is_skeleton": True}
+    skeleton = {"confidence": SKELETON}
     proposing(user, monkeypatch, ({A: "throws\n", TEST: "throws\n"}, skeleton), ({A: "throws\n"}, skeleton))
     await user.open()
     await user.click()
@@ -50,7 +51,7 @@ async def test_a_skeleton_says_that_the_tests_must_follow(user, monkeypatch):
 
     user.live.repairs.include_tests(user.offer)
     await user
-    assert (user.offer.solution.patch.paths, user.offer.solution.is_skeleton) == ((A, TEST), True)
+    assert (user.offer.solution.patch.paths, user.offer.solution.confidence.is_skeleton) == ((A, TEST), True)
 
 
 async def test_the_first_offer_says_that_tests_must_follow_and_one_click_includes_them(user, monkeypatch):

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from compileloop_lsp.core.confidence import doubted
 from tests.support.table import A
 
 
@@ -8,7 +9,7 @@ async def test_a_guess_is_offered_only_on_request_and_never_as_verified(user, mo
 
     async def guess(task):
         async for candidate in propose(task):
-            yield replace(candidate, doubt="it is odd")
+            yield replace(candidate, confidence=doubted("it is odd"))
 
     monkeypatch.setattr(user.table, "propose", guess)
     user.table.disk[A] = "bug\n"

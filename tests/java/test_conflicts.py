@@ -38,7 +38,7 @@ async def test_no_version_of_one_thing_is_chosen_without_the_other_as_its_rival(
     candidates = await resolutions(compiler, around % conflict(ours, theirs))
     assert text_of(candidates[0]) == around % ours
     for candidate in candidates:
-        assert candidate.doubt or {around % ours, around % theirs} <= set(
+        assert candidate.confidence.doubt or {around % ours, around % theirs} <= set(
             map(text_of, (candidate, *candidate.rivals))
         ), candidate.summary
 
@@ -72,4 +72,6 @@ async def test_a_rival_has_all_the_other_steps(compiler):
 async def test_a_side_is_not_dropped_just_because_it_does_not_compile(compiler):
     sides = conflict("int f() { return size(); }\n", "int f() { return oldSize() + 1; }\n")
     candidates = await resolutions(compiler, f"class A {{\nint size() {{ return 1; }}\n{sides}}}\n")
-    assert candidates and all(one.doubt or one.is_skeleton or "+ 1" in text_of(one) for one in candidates)
+    assert candidates and all(
+        one.confidence.doubt or one.confidence.is_skeleton or "+ 1" in text_of(one) for one in candidates
+    )

@@ -35,7 +35,7 @@ async def task_of(compiler, code, layout=LAYOUT, **options):
 async def first_offer(compiler, task):
     async with aclosing(RuleProposer(compiler).propose(task)) as candidates:
         async for candidate in candidates:
-            if not candidate.doubt:
+            if not candidate.confidence.doubt:
                 return candidate
     return None
 
@@ -52,7 +52,7 @@ async def test_the_first_offer_is_the_example(compiler, name, caplog):
     offer = await first_offer(compiler, task)
 
     assert texts_after(task, offer) == files_of(code, changed=True, repaired=True)
-    assert bool(offer and offer.is_skeleton) == ("Not implemented" in code)
+    assert bool(offer and offer.confidence.is_skeleton) == ("Not implemented" in code)
     assert not caplog.records
 
 

@@ -17,7 +17,11 @@ CALLER = "class {} {{ boolean f(Door d) {{ return d.isOpen(); }} }}"
 async def proposals(compiler, task):
     """The changed texts of each candidate that is no skeleton."""
     candidates = RuleProposer(compiler).propose(task)
-    return [{c.path: c.after for c in one.patch.changes} async for one in candidates if not one.is_skeleton]
+    return [
+        {c.path: c.after for c in one.patch.changes}
+        async for one in candidates
+        if not one.confidence.is_skeleton
+    ]
 
 
 async def test_errors_that_hide_each_other_are_mended_together(compiler):
@@ -94,7 +98,7 @@ async def test_each_choice_that_only_tests_can_make_is_offered(compiler):
     code = "class A { enum E { X, Y, Z } int f(E e) { return switch (e) { case X -> 1; case Y -> 2; }; } }"
     task = await task_for(compiler, {"main/A.java": code, "test/T.java": "class T { A.E e = A.E.Z; }"})
     *candidates, skeleton = [candidate async for candidate in RuleProposer(compiler).propose(task)]
-    assert skeleton.is_skeleton
+    assert skeleton.confidence.is_skeleton
     assert [candidate.summary for candidate in candidates] == ["Treat `Z` like `Y`.", "Treat `Z` like `X`."]
     assert all(candidate.notes for candidate in candidates)
     assert [[rival.patch for rival in one.rivals] for one in candidates] == [
@@ -109,7 +113,7 @@ async def test_a_skeleton_comes_also_with_the_tests_that_need_one(compiler):
         "test/T.java": "class T implements Job {}",
     }
     candidates = [one async for one in RuleProposer(compiler).propose(await task_for(compiler, files))]
-    assert [one.patch.paths for one in candidates if one.is_skeleton] == [
+    assert [one.patch.paths for one in candidates if one.confidence.is_skeleton] == [
         ("main/A.java", "test/T.java"),
         ("main/A.java",),
     ]
@@ -121,7 +125,9 @@ async def test_a_typo_in_a_test_gets_no_skeleton(compiler, name, skeletons):
     task = await task_for(
         compiler, {"main/A.java": main, "test/T.java": f"class T {{ int n = A.{name}(2); }}"}
     )
-    assert sum([one.is_skeleton async for one in RuleProposer(compiler).propose(task)]) == skeletons
+    assert (
+        sum([one.confidence.is_skeleton async for one in RuleProposer(compiler).propose(task)]) == skeletons
+    )
 
 
 async def test_tabs_and_line_endings_are_kept(compiler):

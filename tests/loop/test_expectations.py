@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from compileloop_lsp.core.change import UserChange
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.loop.expectations import Expectations
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import ProposerBudget
+from compileloop_lsp.verdict.policy import Policy
 from tests.support.reports import LAYOUT, report_of, results
 
 TEST = "src/test/java/T.java"

@@ -5,16 +5,17 @@ from dataclasses import replace
 import pytest
 
 from compileloop_lsp.core.candidate import Candidate, Task
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.doubts import doubt_about
 from compileloop_lsp.core.outcome import Verifying
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.report import Location
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import ProposerBudget
+from compileloop_lsp.verdict.policy import Policy
 from tests.loop.test_loop import PATH, Table, report, result_text, run, source
 from tests.support.reports import report_of, results
 
@@ -31,14 +32,16 @@ class Guesses:
         )
         task.located(replace(task.target, related=(suspect,)))
         for text in self.texts:
-            yield Candidate(Patch.from_texts(task.snapshot, {PATH: text}), text, doubt="it is odd")
+            yield Candidate(
+                Patch.from_texts(task.snapshot, {PATH: text}), text, confidence=doubted("it is odd")
+            )
 
 
 async def test_a_guess_is_built_and_listed_but_never_shown_as_an_offer():
     events, sources = [], [ProposerBudget(Guesses("both again", "good"))]
     repair = await Loop(Goal(Policy()), Table(), None, sources, events.append).run(report("both"))
     assert (repair.status, repair.solution) == ("NOT_FIXED", None)
-    assert [(guess.title, guess.doubt) for guess in repair.guesses] == [("good", "it is odd")]
+    assert [(guess.title, guess.confidence.doubt) for guess in repair.guesses] == [("good", "it is odd")]
     assert [attempt.status for attempt in repair.attempts] == ["BUILD_FAILED", "GUESS"]
     assert not any(isinstance(event, Verifying) for event in events)
     assert "only a guess, because it is odd. `guess=True` offers it" in repair.message
@@ -58,18 +61,22 @@ async def test_without_a_repair_the_likeliest_line_and_its_values_are_given():
 async def test_a_guess_does_not_keep_the_model_from_being_asked(takes_guesses):
     model = source("good too", learns=True)
     repair, built = await run("both", ProposerBudget(Guesses("good")), model, takes_guesses=takes_guesses)
-    assert (result_text(repair), repair.solution.doubt, built) == ("good too", "", ["good too"])
+    assert (result_text(repair), repair.solution.confidence.doubt, built) == ("good too", "", ["good too"])
 
 
 async def test_on_request_a_guess_is_offered_and_not_called_verified():
     repair, _ = await run("both", ProposerBudget(Guesses("good")), takes_guesses=True)
-    assert (repair.status, repair.solution.doubt, repair.guesses) == ("VERIFIED_CANDIDATE", "it is odd", ())
+    assert (repair.status, repair.solution.confidence.doubt, repair.guesses) == (
+        "VERIFIED_CANDIDATE",
+        "it is odd",
+        (),
+    )
     assert repair.message.startswith("This is a guess, because it is odd. Maven passed")
 
 
 async def test_a_guess_is_no_part_of_a_partial_repair():
     repair, _ = await run("both", source("only b"), ProposerBudget(Guesses("good")))
-    assert (repair.status, result_text(repair), repair.solution.doubt) == ("PARTIAL", "only b", "")
+    assert (repair.status, result_text(repair), repair.solution.confidence.doubt) == ("PARTIAL", "only b", "")
     assert repair.guesses[0].patch.changes[0].after == "good"
     assert repair.explanation.startswith("`b` fails")
     assert repair.differences == ("`a` passes; before: wrong",)

@@ -6,13 +6,13 @@ import pytest
 
 from compileloop_lsp.core.errors import ModelError, PatchError, Unrepairable
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.report import Category, Location, Problem
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import ProposerBudget
+from compileloop_lsp.verdict.policy import Policy
 from tests.support.maven import Proposes
 from tests.support.reports import report_of, results
 

@@ -28,7 +28,11 @@ async def choose(*texts, **goal):
 @pytest.mark.parametrize("texts", [("good", "only a"), ("only a", "good"), ("only a", "only b", "good")])
 async def test_the_one_choice_that_passes_is_offered(texts):
     repair, built = await choose(*texts)
-    assert (repair.status, result_text(repair), repair.solution.doubt) == ("VERIFIED_CANDIDATE", "good", "")
+    assert (repair.status, result_text(repair), repair.solution.confidence.doubt) == (
+        "VERIFIED_CANDIDATE",
+        "good",
+        "",
+    )
     assert set(built) == set(texts)
 
 

@@ -170,7 +170,7 @@ async def test_a_draft_that_answers_the_tests_own_input_is_a_guess():
     guess, fix = await proposals(
         failing_task(files, "TaxTest", "t", "Tax.on", expected="19"), ScriptedProvider(drafts)
     )
-    assert "own input 95" in guess.doubt and not fix.doubt
+    assert "own input 95" in guess.confidence.doubt and not fix.confidence.doubt
 
 
 @pytest.mark.parametrize(("test_is_old", "doubt"), [(True, "your change to `net`"), (False, "")])
@@ -183,5 +183,5 @@ async def test_a_draft_that_cancels_the_users_edit_further_down_is_a_guess(test_
     task = failing_task(files, "TaxTest", "t", "check", ran={(main, 2): 1.0, (main, 5): 0.2})
     provider = ScriptedProvider([due % "+ 6", net % "- 1"])
     further_down, at_the_cause = await proposals(replace(task, previous=Snapshot.of(before)), provider)
-    assert doubt in further_down.doubt and bool(further_down.doubt) is test_is_old
-    assert not at_the_cause.doubt
+    assert doubt in further_down.confidence.doubt and bool(further_down.confidence.doubt) is test_is_old
+    assert not at_the_cause.confidence.doubt

@@ -48,7 +48,7 @@ class Table:
         """A guess ends in a question mark."""
         task = Task(self.report, self.report.errors[test], note=self.notes.append, **task)
         return [
-            c.patch.changes[0].after.split()[7].rstrip(";") + "?" * bool(c.doubt)
+            c.patch.changes[0].after.split()[7].rstrip(";") + "?" * bool(c.confidence.doubt)
             async for c in self.search.propose(task)
         ]
 

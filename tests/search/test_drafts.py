@@ -7,7 +7,6 @@ import pytest
 
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.policy import Policy
 from compileloop_lsp.core.report import Outcome
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.loop.goal import Goal
@@ -18,6 +17,7 @@ from compileloop_lsp.models.context import gather_typed
 from compileloop_lsp.models.proposer import ModelProposer
 from compileloop_lsp.models.settings import ModelSettings
 from compileloop_lsp.models.sources import Sources
+from compileloop_lsp.verdict.policy import Policy
 from tests.support.maven import MAIN
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")

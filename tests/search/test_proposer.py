@@ -56,7 +56,7 @@ async def test_independent_bugs_are_located_and_fixed_one_by_one(lab):
     best, *rivals = await lab.propose(failed, proposer)
     assert "age >= 18" in best.patch.changes[0].after
     assert "age > 17" in rivals[0].patch.changes[0].after
-    assert (best.doubt, rivals[0].doubt) == ("", "a likelier edit passes too")
+    assert (best.confidence.doubt, rivals[0].confidence.doubt) == ("", "a likelier edit passes too")
 
     steps.clear()
     assert await lab.propose(failed, proposer, progress=steps.append) == [best, *rivals]
@@ -77,7 +77,10 @@ async def test_a_guard_throws_what_the_test_expects_and_values_of_any_type_are_s
     located = await proposer.locate(failed, None)
     assert located.errors[0].related[0].values[:4] == ("n = -2", "xs = [7]", "xs[0] = 7", "names.size() = 1")
     best, *_ = await lab.propose(failed, proposer)
-    assert (best.summary, best.doubt) == ("Throw `IllegalStateException` if `n < 0` (Calc.java:7).", "")
+    assert (best.summary, best.confidence.doubt) == (
+        "Throw `IllegalStateException` if `n < 0` (Calc.java:7).",
+        "",
+    )
 
 
 async def test_a_hang_is_fixed(lab):

@@ -10,7 +10,7 @@ from compileloop_lsp.core.report import Outcome, Phase, Report, TestId, TestStat
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.python.outline import Python
-from compileloop_lsp.weakening.analysis import Comparison
+from compileloop_lsp.verdict.weakening.analysis import Comparison
 from tests.support.maven import CALC_TEST, TEST, pom
 from tests.support.reports import LAYOUT
 

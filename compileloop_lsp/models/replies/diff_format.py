@@ -11,9 +11,10 @@ from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.errors import DiffError
 from compileloop_lsp.core.hunks import apply_hunks
 from compileloop_lsp.core.patch import FileChange, Patch
-from compileloop_lsp.core.policy import Policy, path_violations
+from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.unified_diff import Extra, FileDiff, parse_diff
 from compileloop_lsp.models.replies.refusal import against_policy, did_not_apply, invalid
+from compileloop_lsp.verdict.policy import Policy
 
 _SHAPE = 'one JSON object with "summary", "diff" and optionally "assumptions", and nothing around it'
 

@@ -114,7 +114,7 @@ class FixChains:
             if not all(map(self._may_edit, option.patch.paths)):
                 self.blocked = True
                 continue
-            if option.fix.guess and not self._takes_guesses:
+            if option.fix.confidence.is_guess and not self._takes_guesses:
                 self.has_guesses = True
                 continue
             if option.fix.cost > _PLAIN_COST and is_on_our_line:

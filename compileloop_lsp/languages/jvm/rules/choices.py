@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from compileloop_lsp.core.candidate import Candidate
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.patch import FileChange, Patch, apply_edits
 from compileloop_lsp.core.rules import Fix
@@ -13,10 +14,10 @@ from compileloop_lsp.languages.jvm.rules.trials import Trials
 
 async def with_rivals(candidate: Candidate, state: Chain, trials: Trials) -> Candidate:
     """`candidate` with the rivals that the build must rule out, or as a guess if the build could not."""
-    if candidate.doubt:
+    if candidate.confidence.is_guess:
         return candidate
     if _has_lost_text(state):
-        return replace(candidate, doubt="it changes code that it was meant to keep")
+        return replace(candidate, confidence=doubted("it changes code that it was meant to keep"))
     rivals = []
     try:
         for fix, swap in _swaps(state):
@@ -25,10 +26,11 @@ async def with_rivals(candidate: Candidate, state: Chain, trials: Trials) -> Can
                 rivals.append(replace(candidate, patch=state.patch.then(swap), summary=f"{fix.summary}."))
             elif not fix.keeps_all:
                 return replace(
-                    candidate, doubt="the other choice does not compile, so no test has ruled it out"
+                    candidate,
+                    confidence=doubted("the other choice does not compile, so no test has ruled it out"),
                 )
     except PatchError:
-        return replace(candidate, doubt="it both makes a choice and rewrites what it chose")
+        return replace(candidate, confidence=doubted("it both makes a choice and rewrites what it chose"))
     return replace(candidate, rivals=tuple(rivals))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.rules import Fix, RuleSet
@@ -60,12 +61,12 @@ class SyntaxContext(SourceText):
         imports: Iterable[str | Type] = (),
         spreads: bool = False,
         carries: str = "",
-        doubt: str = "",
+        note: str = "",
         guess: str = "",
     ) -> Fix:
         """A fix that also imports what the file cannot see yet of these classes, and of those in these types."""
         added = map(self.add_import, sorted(set(self.unseen(imports))))
-        return Fix(summary, cost, (*edits, *added), spreads, carries, doubt, guess)
+        return Fix(summary, cost, (*edits, *added), spreads, carries, note, doubted(guess))
 
     def unseen(self, classes: Iterable[str | Type]) -> Iterator[str]:
         for each in classes:

@@ -64,7 +64,7 @@ class Conversion(NamedTuple):
     text: str
     cost: float
     imports: tuple[str | Type, ...] = ()
-    doubt: str = ""
+    note: str = ""
 
 
 def convert(here: TypedContext, value: Node, found: Type, wanted: Type, hint: str = "") -> Iterator[Fix]:
@@ -77,7 +77,7 @@ def convert(here: TypedContext, value: Node, found: Type, wanted: Type, hint: st
         else ""
     )
     for source in (_literals, _primitives, _optionals, _containers, _constructions, _suppliers, _casts):
-        for text, cost, imports, doubt in source(here, value, found, wanted):
+        for text, cost, imports, note in source(here, value, found, wanted):
             summary = f"Convert the `{here.spell(found)}` to `{here.spell(wanted)}`"
             edits = [here.replace(value, text)]
             if source is _optionals and found.name in OPTIONALS and (tests := list(null_tests(here, called))):
@@ -85,7 +85,7 @@ def convert(here: TypedContext, value: Node, found: Type, wanted: Type, hint: st
                 edits, cost = edits + tests, cost - 0.5
             is_same = source in (_optionals, _suppliers, _containers, _constructions, _literals)
             guess = "" if is_same and _keeps_meaning(found, wanted) else unshown
-            yield here.fix(summary, cost, *edits, imports=imports, carries=called, doubt=doubt, guess=guess)
+            yield here.fix(summary, cost, *edits, imports=imports, carries=called, note=note, guess=guess)
     for access, member in getters(here, found):
         if not member.type.may_fit(wanted) or found.name in OPTIONALS:
             continue
@@ -161,11 +161,11 @@ def _primitives(here: TypedContext, value: Node, found: Type, wanted: Type) -> I
             yield Conversion(f"{operand}.{target}Value()", 2.0)
         else:
             loses = NUMBERS.index(source) > NUMBERS.index(target) and source in ("float", "double")
-            doubt = f"The cast to `{target}` drops what does not fit." if loses else ""
-            yield Conversion(f"({target}) {operand}", 1.8, doubt=doubt)
+            note = f"The cast to `{target}` drops what does not fit." if loses else ""
+            yield Conversion(f"({target}) {operand}", 1.8, note=note)
             # A cast binds tighter than arithmetic, and may be what one operand alone had.
             if operand != text:
-                yield Conversion(f"({target}) {text}", 2.0, doubt=doubt)
+                yield Conversion(f"({target}) {text}", 2.0, note=note)
     elif target == "boolean" and source in NUMBERS:
         yield Conversion(f"{operand} != 0", 2.6)
     elif target == "boolean" and value.kind != "ASSIGNMENT" and found.name not in OPTIONALS:
@@ -189,7 +189,7 @@ def unwrappings(here: TypedContext, value: Node, found: Type) -> Iterator[Conver
         ("get", 2.4),
         (f"getAs{found.simple_name.removeprefix('Optional')}", 2.4),
     ):
-        yield Conversion(f"{operand}.{call}()", cost, doubt="This throws when the Optional is empty.")
+        yield Conversion(f"{operand}.{call}()", cost, note="This throws when the Optional is empty.")
 
 
 def null_tests(here: TypedContext, method: str) -> Iterator[Edit]:

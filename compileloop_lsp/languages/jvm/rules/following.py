@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.compare import compare
+from compileloop_lsp.core.confidence import SKELETON
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Problem, Stage
@@ -113,6 +114,8 @@ def _duties(
 def _steps(carried: Carried, upgrade: Upgrade) -> tuple[Option, ...]:
     first, *others = (Fix(summary, 0, ()) for summary in carried.summaries)
     first = replace(
-        first, doubt=" ".join((*carried.notes, upgrade.note)).strip(), is_skeleton=carried.has_stubs
+        first,
+        note=" ".join((*carried.notes, upgrade.note)).strip(),
+        confidence=SKELETON if carried.has_stubs else first.confidence,
     )
     return tuple(Option(0, fix, FOLLOW) for fix in (first, *others))

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from dataclasses import replace
 
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import Edit, FileChange, changed_ranges
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.snapshot import Snapshot
@@ -31,10 +32,13 @@ _FIT_FOR_UPGRADES = (
 
 def after_upgrade(rule: str, fix: Fix) -> Fix:
     """For an error that an upgrade caused, and that the comparison of the jars did not repair."""
-    if fix.guess or rule in _FIT_FOR_UPGRADES:
+    if fix.confidence.is_guess or rule in _FIT_FOR_UPGRADES:
         return fix
     return replace(
-        fix, guess="nothing in the library's two versions shows that this does what the old code did"
+        fix,
+        confidence=doubted(
+            "nothing in the library's two versions shows that this does what the old code did"
+        ),
     )
 
 
@@ -82,7 +86,8 @@ def alters_test(here: TypedContext, fix: Fix, change: FileChange) -> bool:
     select = call and call.child("MethodSelect")
     in_assertion = select and select.name.startswith(_ASSERTIONS) and change.path == here.path
     return bool(
-        in_assertion and (fix.doubt or fix.guess or "cant.apply" in here.code or "prob.found" in here.code)
+        in_assertion
+        and (fix.note or fix.confidence.is_guess or "cant.apply" in here.code or "prob.found" in here.code)
     )
 
 

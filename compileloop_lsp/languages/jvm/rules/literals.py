@@ -191,9 +191,9 @@ def merge_conflict(here: SyntaxContext) -> Iterator[Fix]:
         return
     ours, theirs = "".join(lines[start + 1 : min(find("|", start), middle)]), "".join(lines[middle + 1 : end])
 
-    def keep(name: str, text: str, cost: float, doubt: str) -> Fix:
+    def keep(name: str, text: str, cost: float, note: str) -> Fix:
         edit = here.replace(span(start, end + 1), text)
-        return here.fix(f"Resolve the merge conflict by keeping {name}", cost, edit, doubt=doubt)
+        return here.fix(f"Resolve the merge conflict by keeping {name}", cost, edit, note=note)
 
     if [*map(str.strip, split_lines(ours))] == [*map(str.strip, split_lines(theirs))]:
         yield keep("the first side", ours, 0.0, "")

@@ -236,7 +236,7 @@ def member_of_wrapped_value(here: TypedContext) -> Iterator[Fix]:
         return
     called = receiver.symbol.name if receiver.symbol and receiver.symbol.is_method else ""
     if type.name in OPTIONALS:
-        for text, cost, _, doubt in unwrappings(here, receiver, type):
+        for text, cost, _, note in unwrappings(here, receiver, type):
             if not text.endswith("(null)"):
                 yield here.fix(
                     f"Take `{name}` from the Optional's value",
@@ -244,7 +244,7 @@ def member_of_wrapped_value(here: TypedContext) -> Iterator[Fix]:
                     here.replace(receiver, text),
                     *null_tests(here, called),
                     carries=called,
-                    doubt=doubt,
+                    note=note,
                 )
     elif (
         name in ("get", "orElse", "orElseThrow")

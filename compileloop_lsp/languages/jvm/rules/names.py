@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.spelling import likeness_cost, typo_cost, words_of
@@ -88,7 +89,10 @@ def misspelt_name(here: TypedContext) -> Iterator[Fix]:
             cost += 0.5 * symbol.deprecated - 0.3 * unused
             fixes = renamings(here, f"Correct `{written}` to `{symbol.name}`", cost, symbol.name)
             if symbol.owner and here.was_right_before(here.call or here.node, written):
-                fixes = (replace(fix, guess=f"`{written}` was removed, and so is no typo") for fix in fixes)
+                fixes = (
+                    replace(fix, confidence=doubted(f"`{written}` was removed, and so is no typo"))
+                    for fix in fixes
+                )
             yield from fixes
 
 

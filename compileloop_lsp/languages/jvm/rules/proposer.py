@@ -103,7 +103,7 @@ class RuleProposer:
                 Chain(snapshot, errors)
             ):
                 fixed = patch.then(state.patch)
-                certain = all(s.fix.cost <= _SMALL_COST and not s.fix.doubt for s in state.steps)
+                certain = all(s.fix.cost <= _SMALL_COST and not s.fix.note for s in state.steps)
                 if fixed and certain and not compare(before, state.errors, fixed, layout).introduced:
                     return fixed
                 break
@@ -139,7 +139,7 @@ class _Search:
         if any(map(self._may_be_undecided, self.start.errors)):
             best = await anext(self._finished(task.may_edit, skeletons=True), None)
             for state in filter(None, (await self._with_tests(skeletons=True), best)):
-                if any(step.fix.is_skeleton for step in state.steps):
+                if any(step.fix.confidence.is_skeleton for step in state.steps):
                     yield state
 
     async def _with_tests(self, *, skeletons: bool = False) -> Chain | None:
@@ -213,17 +213,15 @@ def _candidate(state: Chain) -> Candidate:
         parts[_MOST_NAMED_STEPS - 1 :] = [f"Make {plural(len(parts) - _MOST_NAMED_STEPS + 1, 'more change')}"]
     summary = "; ".join([parts[0], *(part[0].lower() + part[1:] for part in parts[1:])]) + "."
     steps = "".join(f"{step.rule} ({step.score:.2f}): {step.fix.summary}\n" for step in state.steps)
-    notes = tuple(dict.fromkeys(step.fix.doubt for step in state.steps if step.fix.doubt))
-    guess = next((step.fix.guess for step in state.steps if step.fix.guess), "")
-    is_skeleton = any(step.fix.is_skeleton for step in state.steps)
-    if is_skeleton:
+    notes = tuple(dict.fromkeys(step.fix.note for step in state.steps if step.fix.note))
+    confidence = min(step.fix.confidence for step in state.steps)
+    if confidence.is_skeleton:
         summary = f"Skeleton that throws: {summary[0].lower()}{summary[1:]}"
     return Candidate(
         state.patch,
         summary,
         notes,
         {"rules.txt": steps},
-        doubt=guess,
-        is_skeleton=is_skeleton,
+        confidence=confidence,
         follows_change=state.steps[0].rule == FOLLOW,
     )

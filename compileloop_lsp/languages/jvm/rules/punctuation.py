@@ -50,12 +50,12 @@ def missing_token(here: SyntaxContext) -> Iterator[Fix]:
     for text, cost in _MISSING.items():
         if not _balances(here.counts, added=text):
             continue
-        doubt = f"Another operator than `{text}` would compile too." if text in _CHANGES_MEANING else ""
+        note = f"Another operator than `{text}` would compile too." if text in _CHANGES_MEANING else ""
         for index in (*here.suspects[1:], here.suspects.stop):
             if index > 0:
                 edit = _insertion(here, index, text)
                 yield here.fix(
-                    f"Add the missing `{text}`", cost + _remoteness(here, index, text), edit, doubt=doubt
+                    f"Add the missing `{text}`", cost + _remoteness(here, index, text), edit, note=note
                 )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import changed_ranges
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.spelling import overlap, words_of
@@ -99,8 +100,10 @@ def _was_renamed_in_place(here: TypedContext, new: str) -> bool:
 
 def _inferred(here: TypedContext, fix: Fix, new: str) -> Fix:
     if here.previous:
-        return replace(fix, guess=f"your change does not show that `{new}` does what `{here.name}` did")
-    return replace(fix, doubt=_DOUBT.format(old=here.name, new=new))
+        return replace(
+            fix, confidence=doubted(f"your change does not show that `{new}` does what `{here.name}` did")
+        )
+    return replace(fix, note=_DOUBT.format(old=here.name, new=new))
 
 
 def _cost(here: TypedContext, path: str, new: str, users: int) -> float | None:

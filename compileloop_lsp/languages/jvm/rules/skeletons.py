@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from compileloop_lsp.core.confidence import SKELETON
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.spelling import typo_cost, words_of
 from compileloop_lsp.languages.jvm.follow.rewrite import written
@@ -78,7 +79,7 @@ def unwritten_case(here: TypedContext) -> Iterator[Fix]:
             f"Add a case for {', '.join(f'`{name}`' for name in missing)}",
             _COST,
             tuple(edits),
-            is_skeleton=True,
+            confidence=SKELETON,
         )
 
 
@@ -145,4 +146,4 @@ def _with_methods(
     ):
         last = file.token_before(owner.end - 1)
         edits[:0] = [file.insert(last.end, ";")] * (last.text != ";")
-    return Fix(summary, _COST, (*edits, *map(file.add_import, sorted(needed))), is_skeleton=True)
+    return Fix(summary, _COST, (*edits, *map(file.add_import, sorted(needed))), confidence=SKELETON)

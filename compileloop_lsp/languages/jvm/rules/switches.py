@@ -34,11 +34,11 @@ def uncovered_constant(here: TypedContext) -> Iterator[Fix]:
         if labels:
             gaps = (constants.index(missing[0]) - constants.index(label.name) for label in labels)
             cost = 2.5 + 0.1 * min(gap if gap > 0 else 0.5 - gap for gap in gaps)
-            doubt = (
+            note = (
                 f"Nothing but the tests says that `{missing[0]}` is to be treated like `{labels[-1].name}`."
             )
             edit = here.insert(labels[-1].end, f", {missing[0]}")
-            fixes.append(here.fix(f"Treat `{missing[0]}` like `{labels[-1].name}`", cost, edit, doubt=doubt))
+            fixes.append(here.fix(f"Treat `{missing[0]}` like `{labels[-1].name}`", cost, edit, note=note))
     # With a single case there is no choice for the tests to confirm.
     yield from (fix.against(fixes) for fix in fixes if len(fixes) > 1)
 

@@ -75,7 +75,7 @@ class Trials:
             if self.is_from_upgrade(error, snapshot):
                 options = [replace(o, fix=guards.after_upgrade(o.rule, o.fix)) for o in options]
             if self.skeletons:
-                plain = (o for o in options if not o.fix.doubt)
+                plain = (o for o in options if not o.fix.note)
                 options = sorted([*plain, *self._propose(here, SKELETON_RULES)])
             untried, benefit = _each(options), _SIDE_BENEFIT if len(errors) > 1 else 0.0
         waiting: list[Option] = []
@@ -83,7 +83,7 @@ class Trials:
         async for option in untried:
             while waiting and waiting[0].score <= option.score - benefit:
                 yield heapq.heappop(waiting)
-            if option.fix.guess and not self.tries_guesses:
+            if option.fix.confidence.is_guess and not self.tries_guesses:
                 yield option
                 continue
             if option.score > _WORST_SCORE or (compiles := compiles + 1) > _MOST_COMPILES:
@@ -197,7 +197,7 @@ class Trials:
         return False
 
     def _is_forbidden(self, here: TypedContext, fix: Fix, patch: Patch) -> bool:
-        if fix.is_skeleton:  # it only adds members, which no test has yet relied on
+        if fix.confidence.is_skeleton:  # it only adds members, which no test has yet relied on
             return False
         tests = (change for change in patch.changes if self.layout.is_test(change.path))
         return guards.undoes_users_work(here, fix) or any(

@@ -62,8 +62,8 @@ def unset_variable(here: TypedContext) -> Iterator[Fix]:
     if len(assigned) == len(sources) == 1 and not values and assigned[0].kind != "IDENTIFIER":
         source = sources.pop()
         edit = here.insert(here.name_of(declaration).end, f" = {source}")
-        doubt = f"Check that `{declaration.name}` is to be `{source}` on the paths that did not set it."
-        yield here.fix(f"Start `{declaration.name}` at `{source}`", 2.8, edit, doubt=doubt)
+        note = f"Check that `{declaration.name}` is to be `{source}` on the paths that did not set it."
+        yield here.fix(f"Start `{declaration.name}` at `{source}`", 2.8, edit, note=note)
     for rank, value in enumerate(values):
         edit = here.insert(here.name_of(declaration).end, f" = {value}")
         yield here.fix(f"Start `{declaration.name}` at `{value}`", 1.2 + 0.3 * rank, edit, imports=imports)
@@ -153,9 +153,9 @@ def captured_variable(here: TypedContext) -> Iterator[Fix]:
     if (written := declaration.child("Type")) and (value := declaration.child("Initializer")):
         edits = [here.insert(written.end, "[]"), here.replace(value, f"{{{here[value]}}}")]
         edits += [here.insert(use.end, "[0]") for use in uses]
-        doubt = "The array is not safe to change from several threads."
+        note = "The array is not safe to change from several threads."
         yield here.fix(
-            f"Keep `{variable.name}` in an array, which the lambda may change", 3.0, *edits, doubt=doubt
+            f"Keep `{variable.name}` in an array, which the lambda may change", 3.0, *edits, note=note
         )
 
 

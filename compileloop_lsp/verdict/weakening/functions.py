@@ -9,8 +9,8 @@ from functools import cached_property, partial
 from compileloop_lsp.core.outline import Kind, Language, Member
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import Way
-from compileloop_lsp.weakening.assertions import Assertion, Scope, assertions_in, values_in
-from compileloop_lsp.weakening.words import (
+from compileloop_lsp.verdict.weakening.assertions import Assertion, Scope, assertions_in, values_in
+from compileloop_lsp.verdict.weakening.words import (
     STATEMENT_ENDS,
     Word,
     Words,

@@ -12,9 +12,9 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import Way, Weakening
-from compileloop_lsp.weakening.assertions import Assertion, Relation
-from compileloop_lsp.weakening.functions import Function, functions_of
-from compileloop_lsp.weakening.words import is_literal, is_name, is_string
+from compileloop_lsp.verdict.weakening.assertions import Assertion, Relation
+from compileloop_lsp.verdict.weakening.functions import Function, functions_of
+from compileloop_lsp.verdict.weakening.words import is_literal, is_name, is_string
 
 T = TypeVar("T")
 _ALIKE = 0.6

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from compileloop_lsp.core.diff import changed_line_count
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import FileChange, Patch
+from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.wording import option, setting_name
 
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?", re.IGNORECASE)
-_NOT_IN_A_PATH = re.compile(r'[\\<>:"|?*\x00-\x1f]')
 # Binary content, and marks that make code read differently from how it runs.
 _NOT_IN_SOURCE = re.compile("[\x00-\x08\x0e-\x1f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -76,22 +75,6 @@ class Policy:
             yield "it is also reached through a symbolic link"
         if change.before is None and any(path.lower() == other.lower() for other in snapshot.files):
             yield "a file of this name exists already"
-
-
-def path_violations(path: str) -> list[str]:
-    """Why `path` is no plain relative path on every system."""
-    parts = path.split("/")
-    if path.startswith("/") or re.match(r"[A-Za-z]:", path):
-        return ["absolute paths are refused"]
-    if ".." in parts:
-        return ["paths that leave the project are refused"]
-    if any(part.startswith(".") for part in parts):
-        return ["hidden files and folders, such as Git and CI metadata, are refused"]
-    if any(_WINDOWS_DEVICE.fullmatch(part) for part in parts):
-        return ["the name is a reserved device name on Windows"]
-    if _NOT_IN_A_PATH.search(path) or any(not part or part.endswith((" ", ".")) for part in parts):
-        return ["the path is not valid on every system"]
-    return []
 
 
 def _changes_embedded_test(change: FileChange, layout: Layout) -> bool:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from compileloop_lsp.core.report import Outcome, Report, TestId, TestStatus
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.weakening import Way, Weakening
-from compileloop_lsp.weakening.code import TestCode
-from compileloop_lsp.weakening.functions import Function
+from compileloop_lsp.verdict.weakening.code import TestCode
+from compileloop_lsp.verdict.weakening.functions import Function
 
 _NOT_RUN = (TestStatus.SKIPPED, TestStatus.ABORTED)
 _CASE = re.compile(r"[\[({].*| #\d+$", re.DOTALL)

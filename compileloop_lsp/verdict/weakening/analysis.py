@@ -10,10 +10,10 @@ from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.report import Report, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import LenientSetting, Way, Weakening
-from compileloop_lsp.weakening.code import TestCode
-from compileloop_lsp.weakening.functions import Function
-from compileloop_lsp.weakening.results import Method, lost_tests, place_of
-from compileloop_lsp.weakening.words import texts, words_of
+from compileloop_lsp.verdict.weakening.code import TestCode
+from compileloop_lsp.verdict.weakening.functions import Function
+from compileloop_lsp.verdict.weakening.results import Method, lost_tests, place_of
+from compileloop_lsp.verdict.weakening.words import texts, words_of
 
 # What old tests run into when the code that they call was only renamed or given other parameters.
 _OF_A_RENAME = re.compile(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
-from compileloop_lsp.weakening.words import (
+from compileloop_lsp.verdict.weakening.words import (
     STATEMENT_ENDS,
     Words,
     after_bracket,

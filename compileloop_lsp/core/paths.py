@@ -1,0 +1,22 @@
+"""Which paths a patch may name."""
+
+import re
+
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?", re.IGNORECASE)
+_NOT_IN_A_PATH = re.compile(r'[\\<>:"|?*\x00-\x1f]')
+
+
+def path_violations(path: str) -> list[str]:
+    """Why `path` is no plain relative path on every system."""
+    parts = path.split("/")
+    if path.startswith("/") or re.match(r"[A-Za-z]:", path):
+        return ["absolute paths are refused"]
+    if ".." in parts:
+        return ["paths that leave the project are refused"]
+    if any(part.startswith(".") for part in parts):
+        return ["hidden files and folders, such as Git and CI metadata, are refused"]
+    if any(_WINDOWS_DEVICE.fullmatch(part) for part in parts):
+        return ["the name is a reserved device name on Windows"]
+    if _NOT_IN_A_PATH.search(path) or any(not part or part.endswith((" ", ".")) for part in parts):
+        return ["the path is not valid on every system"]
+    return []

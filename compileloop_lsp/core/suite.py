@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
@@ -22,6 +23,14 @@ class Declared:
     suite_span: Span | None = None  # the same of its class
     needs_its_suite: bool = False  # it may depend on the tests before it
     reads_code: bool = False  # as files, or in another process, so the lines that it runs do not tell all
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """What the test engines themselves find in one module."""
+
+    tests: Mapping[TestId, str | None] = field(default_factory=dict)  # each with its source, if that is known
+    gap: str = ""  # why the build may run more than these, as a clause for the user
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class Ran:
     # What ran once for several tests, such as initialisers and set-up. The same object for each of them.
     shared: FileLines = field(default_factory=dict)
     set_up_seconds: float | None = None  # of its class. None while more is to come
+    refused: tuple[Effect, ...] = ()  # by the confinement, during it or its set-up, if it did not pass
 
     @property
     def is_last(self) -> bool:
@@ -79,6 +89,9 @@ class SaveRunner(Protocol):
     @property
     def is_cold(self) -> bool:
         """Whether a run now would make the next one quicker."""
+
+    async def discover(self, snapshot: Snapshot, layout: Layout, module: str) -> Discovery:
+        """Those that the build would run, named as by `function_of`. It runs none, and not during a `run`."""
 
     def run(
         self, snapshot: Snapshot, layout: Layout, tests: Sequence[TestId]

@@ -11,7 +11,7 @@ from compileloop_lsp.builds.pytest.problems import Case, Problems
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.suite import Began, FileLines, Ran
+from compileloop_lsp.core.suite import Began, Discovery, FileLines, Ran
 
 _PLUGIN = Path(__file__).parent / "inside" / "selected.py"
 _WORST_FIRST = (None, TestStatus.FAILED, TestStatus.PASSED, TestStatus.SKIPPED)
@@ -24,6 +24,9 @@ class PytestSaveRunner:
 
     def __init__(self, launcher: Launcher) -> None:
         self._launcher = launcher
+
+    async def discover(self, snapshot: Snapshot, layout: Layout, module: str) -> Discovery:
+        return Discovery(gap="only the build can list its tests")
 
     async def run(
         self, snapshot: Snapshot, layout: Layout, tests: Sequence[TestId]

@@ -10,7 +10,7 @@ from compileloop_lsp.core.layout import Layout, Module
 from compileloop_lsp.core.protocols import Command, Mirrors, Process
 from compileloop_lsp.core.report import Problem, TestId
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.suite import Began, Ran, Thrown
+from compileloop_lsp.core.suite import Began, Discovery, Ran, Thrown
 from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError, worker_command
 from compileloop_lsp.languages.jvm.runner.stream import Stream, group_of
@@ -37,6 +37,9 @@ class JvmSaveRunner:
     @property
     def is_cold(self) -> bool:
         return self._machine.shares_disk and not any(jvm.is_alive for jvm in self._jvms.values())
+
+    async def discover(self, snapshot: Snapshot, layout: Layout, module: str) -> Discovery:
+        return Discovery(gap="only the build can list its tests")
 
     async def run(
         self, snapshot: Snapshot, layout: Layout, tests: Sequence[TestId]

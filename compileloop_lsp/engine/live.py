@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import Problem, Report
+from compileloop_lsp.core.report import Problem, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.engine import scheduler as jobs
@@ -38,7 +38,8 @@ class LiveProject:
     """A front end says what the user did, and gets updates. No method but `read` and `aclose` waits."""
 
     def __init__(self, project: Project, buffers: Buffers, emit: Callable[[Update], None]) -> None:
-        self.project, self.root, self.buffers, self.emit = project, project.root, buffers, emit
+        self.project, self.root, self.buffers = project, project.root, buffers
+        self._emit = emit
         self.scheduler = jobs.Scheduler(lambda job, step: emit(StepChanged(job, step)))
         self.repairs = Repairs(self)
         self.suite = Suite(self, self._tests_changed)
@@ -110,6 +111,12 @@ class LiveProject:
         built = self.built
         is_cut_short = built and built.ran_tests and built is self.findings and not built.tested_everything
         return "passed" if counts["passed"] and not counts["not run"] and not is_cut_short else "not run"
+
+    def emit(self, update: Update) -> None:
+        self._emit(update)
+
+    def was_just_broken(self, test: TestId) -> bool:
+        return self.suite.was_just_broken(test)
 
     def edited(self, *, pause: bool = True) -> None:
         """After a change to a buffer."""

@@ -1,0 +1,49 @@
+"""What the parts of a live project, its repairs and its tests, may ask of it."""
+
+from pathlib import Path
+from typing import Protocol
+
+from compileloop_lsp.core.report import Report, TestId
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.engine.buffers import Buffers
+from compileloop_lsp.engine.events import Update
+from compileloop_lsp.engine.project import Project
+from compileloop_lsp.engine.scheduler import Scheduler
+
+
+class Session(Protocol):
+    root: Path
+    project: Project
+    scheduler: Scheduler
+    buffers: Buffers
+    disk: Snapshot  # as last read
+    current: Snapshot  # the disk, with the unsaved edits
+    failure: str | None  # why the build cannot start
+
+    @property
+    def built(self) -> Report | None:
+        """The last real build of the user's own code."""
+
+    @property
+    def findings(self) -> Report | None:
+        """A report of the very text that the user has now."""
+
+    @property
+    def unsaved(self) -> list[str]: ...
+
+    @property
+    def builds_tests(self) -> bool:
+        """Whether a real build with tests is running."""
+
+    def emit(self, update: Update) -> None: ...
+
+    def was_just_broken(self, test: TestId) -> bool: ...
+
+    def saved(self) -> None:
+        """Have the disk read again, and built if need be."""
+
+    def show(self, built: Report) -> None:
+        """Take over the result of a real build of the user's own code."""
+
+    async def read(self) -> Snapshot:
+        """Look at the disk now. Returns `current`."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.engine.next_step import NextStep
 from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.engine.scheduler import Job
@@ -42,4 +43,11 @@ class Message:
     failure: Failure | None = None
 
 
-Update = ProblemsChanged | OfferChanged | StepChanged | Message
+@dataclass(frozen=True)
+class AgreementNeeded:
+    """Tests wait, because they reach outside their copy. `Suite.answer` takes the user's word."""
+
+    effects: tuple[Effect, ...]  # what they tried. Empty if this system cannot see that
+
+
+Update = ProblemsChanged | OfferChanged | StepChanged | Message | AgreementNeeded

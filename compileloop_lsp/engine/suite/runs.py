@@ -13,7 +13,8 @@ from compileloop_lsp.core.report import Category, Problem, Report, TestId, TestS
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began
 from compileloop_lsp.engine import scheduler as jobs
-from compileloop_lsp.engine.events import Level, Message
+from compileloop_lsp.engine.agreement import Agreement
+from compileloop_lsp.engine.events import AgreementNeeded, Level, Message
 from compileloop_lsp.engine.suite import selection
 from compileloop_lsp.engine.suite.board import Board, RunMemory
 from compileloop_lsp.engine.suite.parts import Cutter
@@ -41,6 +42,7 @@ class Suite:
     def __init__(self, live: "LiveProject", changed: Callable[[], None]) -> None:
         self._live, self._project, self._scheduler = live, live.project, live.scheduler
         self._tools, self._changed = live.project.tools, changed
+        self.agreement = Agreement(live.root, lambda effects: live.emit(AgreementNeeded(effects)))
         self._board = Board(Cutter(self._tools.language, self._tools.finder), self._tools.finder)
         load(self._board, live.root)
         self._running: set[TestId] = set()

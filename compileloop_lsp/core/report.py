@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, StrEnum
+from pathlib import Path
 
 from compileloop_lsp.core.effects import Effect, Protection
 from compileloop_lsp.core.layout import Layout
@@ -174,6 +175,9 @@ class Report:
     stamps: Mapping[str, Stamp] = field(default_factory=dict)
     protection: Protection = Protection.UNKNOWN
     refused: tuple[Effect, ...] = ()  # what the confinement kept altered code from doing
+    reached: tuple[Effect, ...] = ()  # what an unconfined build was seen to do outside its copy
+    caches: tuple[Path, ...] = ()  # where the build tool keeps its downloads
+    waiting: frozenset[TestId] = frozenset()  # failed where the confinement refused something: no result
     observed: Observed = Observed()
 
     @property

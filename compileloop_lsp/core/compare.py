@@ -29,13 +29,15 @@ def compare(before: Iterable[Problem], after: Iterable[Problem], patch: Patch, l
     for error in new:
         by_path[error.path].append(error)
     for error in old:
-        moved, near = follow(error, patch), by_path[error.path]
+        moved = follow(error, patch)
+        near = by_path[moved.path]
         if (at := next((at for at, other in enumerate(near) if is_same(moved, other)), None)) is not None:
             kept[error] = near.pop(at)
     left = {id(error) for near in by_path.values() for error in near}
     unmatched = [error for error in new if id(error) in left]
     gone = [error for error in old if error not in kept]
-    repaired, old_stops, new_stops = {e.path for e in gone}, _stops(old, layout), _stops(unmatched, layout)
+    repaired = {follow(error, patch).path for error in gone}
+    old_stops, new_stops = _stops(old, layout), _stops(unmatched, layout)
     unmasked = dict.fromkeys(
         e
         for e in unmatched
@@ -52,14 +54,16 @@ def compare(before: Iterable[Problem], after: Iterable[Problem], patch: Patch, l
 
 
 def follow(problem: Problem, patch: Patch) -> Problem:
-    """`problem` with its ranges moved to where they lie after `patch`."""
-    change = patch.change(problem.path)
-    span = change.follow(problem.span) if change and problem.span else problem.span
+    """`problem` with its files and ranges moved to where they lie after `patch`."""
     related = tuple(
-        replace(place, span=moved.follow(place.span)) if (moved := patch.change(place.path)) else place
+        replace(place, path=file.path, span=file.follow(place.span))
+        if (file := patch.file(place.path))
+        else place
         for place in problem.related
     )
-    return replace(problem, span=span, related=related)
+    if file := patch.file(problem.path):
+        problem = replace(problem, path=file.path, span=problem.span and file.follow(problem.span))
+    return replace(problem, related=related)
 
 
 def is_same(one: Problem, other: Problem) -> bool:
@@ -80,7 +84,7 @@ def _compile_errors(problems: Iterable[Problem]) -> list[Problem]:
 
 def _lies_in_change(error: Problem, patch: Patch) -> bool:
     """A syntax repair uncovers type errors on its own line, so only text that the patch wrote counts."""
-    change = patch.change(error.path)
+    change = patch.file(error.path)
     if not change or not error.span:
         return False
     if error.stage is Stage.SYNTAX:

@@ -1,9 +1,10 @@
-"""A change to a snapshot: the text before and after, per file."""
+"""A change to a snapshot: text files that are created, changed, moved or deleted."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from enum import StrEnum
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
@@ -25,11 +26,37 @@ class Edit:
     text: str
 
 
+class Operation(StrEnum):
+    CREATE = "create"
+    CHANGE = "change"
+    MOVE = "move"
+    DELETE = "delete"
+
+
 @dataclass(frozen=True)
 class FileChange:
     path: str
     before: str | None  # None for a new file
-    after: str
+    after: str  # empty for a deleted file
+    is_deletion: bool = False
+    origin: str | None = None  # the path that it is moved from
+
+    @property
+    def operation(self) -> Operation:
+        if self.is_deletion:
+            return Operation.DELETE
+        if self.origin:
+            return Operation.MOVE
+        return Operation.CREATE if self.before is None else Operation.CHANGE
+
+    @property
+    def old_path(self) -> str:
+        return self.origin or self.path
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the path ends up with what it had."""
+        return self.before == (None if self.is_deletion else self.after)
 
     @cached_property
     def edits(self) -> tuple[Edit, ...]:
@@ -68,16 +95,30 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Patch:
+    # One for each path. So a move is two: a deletion, and a creation that knows its origin.
     changes: tuple[FileChange, ...] = ()
 
     @classmethod
-    def from_texts(cls, snapshot: Snapshot, texts: Mapping[str, str]) -> Self:
-        """The patch that gives these files these texts. Files that stay the same are left out."""
-        changes = (
-            FileChange(path, snapshot.text(path) if path in snapshot.files else None, text)
-            for path, text in sorted(texts.items())
+    def from_texts(
+        cls, snapshot: Snapshot, texts: Mapping[str, str | None], moves: Mapping[str, str] | None = None
+    ) -> Self:
+        """The patch that gives these files these texts, or for None deletes them.
+
+        `moves` go from old paths to new ones, and come first. A moved file keeps its encoding and its mode.
+        """
+        wanted: dict[str, str | None] = {}
+        origins: dict[str, str] = {}
+        for old, new in (moves or {}).items():
+            if old not in snapshot.files:
+                raise PatchError(f"{old} cannot be moved: there is no such file")
+            if new in snapshot.files or new in origins:
+                raise PatchError(f"{old} cannot be moved: {new} exists")
+            wanted |= {old: None, new: snapshot.text(old)}
+            origins[new] = old
+        return cls._of(
+            FileChange(path, _text_in(snapshot, path), text or "", text is None, origins.get(path))
+            for path, text in {**wanted, **texts}.items()
         )
-        return cls(tuple(change for change in changes if change.before != change.after))
 
     @classmethod
     def from_edits(cls, snapshot: Snapshot, edits: Iterable[Edit]) -> Self:
@@ -92,48 +133,93 @@ class Patch:
 
     @classmethod
     def between(cls, before: Snapshot, after: Snapshot) -> Self:
-        """The patch from `before` to `after`, leaving deleted files aside."""
-        paths = (path for path in after.paths_differing_from(before) if path in after.files)
-        return cls.from_texts(before, {path: after.text(path) for path in paths})
+        """The patch from `before` to `after`. It knows of no moves."""
+        paths = after.paths_differing_from(before)
+        return cls.from_texts(before, {path: _text_in(after, path) for path in paths})
+
+    @classmethod
+    def _of(cls, changes: Iterable[FileChange]) -> Self:
+        """Leaves out what stays the same. A move is one only from a path that is vacated to one that was free."""
+        busy = sorted((change for change in changes if not change.is_idle), key=lambda change: change.path)
+        vacated = {change.path for change in busy if change.is_deletion}
+        return cls(
+            tuple(
+                change if change.origin in vacated and change.before is None else replace(change, origin=None)
+                for change in busy
+            )
+        )
 
     def __bool__(self) -> bool:
         return bool(self.changes)
 
     @property
     def paths(self) -> tuple[str, ...]:
+        """All that it touches, also those that it vacates."""
         return tuple(change.path for change in self.changes)
+
+    @cached_property
+    def moves(self) -> dict[str, str]:
+        """From old paths to new ones."""
+        return {change.origin: change.path for change in self.changes if change.origin}
+
+    @cached_property
+    def files(self) -> tuple[FileChange, ...]:
+        """As a person reads it: a move is one change, whose `before` is the text at its origin."""
+        texts = {change.path: change.before for change in self.changes}
+        return tuple(
+            replace(change, before=texts.get(change.origin)) if change.origin else change
+            for change in self.changes
+            if change.path not in self.moves
+        )
 
     @cached_property
     def id(self) -> str:
         """Equal for patches with the same result."""
-        results = "".join(f"{change.path}\0{change.after}\0" for change in self.changes)
+        results = "".join(f"{c.path}\0{c.after}\0{c.is_deletion}\0{c.origin}\0" for c in self.changes)
         return digest_of(results.encode("utf-8", "surrogatepass"))
 
     def change(self, path: str | None) -> FileChange | None:
         return next((change for change in self.changes if change.path == path), None)
 
+    def file(self, path: str | None) -> FileChange | None:
+        """The one of `files` that starts or ends at `path`."""
+        return self._files_by_path.get(path)
+
+    @cached_property
+    def _files_by_path(self) -> dict[str | None, FileChange]:
+        return {path: file for file in self.files for path in (file.old_path, file.path)}
+
     def stale_paths(self, snapshot: Snapshot) -> list[str]:
         """The files whose text in `snapshot` is not what this patch was made for."""
-        return [
-            change.path
-            for change in self.changes
-            if change.before != (snapshot.text(change.path) if change.path in snapshot.files else None)
-        ]
+        return [change.path for change in self.changes if change.before != _text_in(snapshot, change.path)]
 
     def apply(self, snapshot: Snapshot) -> Snapshot:
         """All of the patch, or PatchError."""
         if stale := self.stale_paths(snapshot):
             raise PatchError(f"{', '.join(stale)} changed since the patch was made")
-        patched = snapshot.with_texts({change.path: change.after for change in self.changes})
-        return replace(patched, altered=True)
+        if any(file.origin and file.before is None for file in self.files):
+            raise PatchError("a move must also delete the file at its origin")
+        files = dict(snapshot.files)
+        for file in self.files:
+            if file.is_deletion:
+                files.pop(file.path, None)
+            elif file.origin:
+                files[file.path] = files.pop(file.origin)
+        texts = {file.path: file.after for file in self.files if not file.is_deletion}
+        return replace(snapshot, files=files, altered=True).with_texts(texts)
 
     def then(self, later: "Patch") -> "Patch":
         """This patch followed by one that was made for its result."""
-        merged = {change.path: change for change in self.changes}
+        earlier = {change.path: change for change in self.changes}
+        merged = dict(earlier)
         for change in later.changes:
-            before = merged[change.path].before if change.path in merged else change.before
-            merged[change.path] = FileChange(change.path, before, change.after)
-        return Patch(tuple(change for _, change in sorted(merged.items()) if change.before != change.after))
+            first, source = earlier.get(change.path, change), earlier.get(change.old_path, change)
+            merged[change.path] = replace(change, before=first.before, origin=source.origin or change.origin)
+        return Patch._of(merged.values())
+
+
+def _text_in(snapshot: Snapshot, path: str) -> str | None:
+    return snapshot.text(path) if path in snapshot.files else None
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:

@@ -42,7 +42,8 @@ class Snapshot:
     linked_folders: frozenset[str] = frozenset()
     # Editors hide a UTF-8 byte order mark and write it back. Only without one can a patch remove it.
     bom_is_text: bool = False
-    altered: bool = False  # by a patch that the user has not accepted, so its code runs only confined
+    altered: bool = False  # by a patch or by unsaved edits, so its code runs only confined
+    prefix: str = ""  # where the project lies in its Git repository, with a final slash; empty at the top
 
     @classmethod
     def of(cls, texts: Mapping[str, str]) -> Self:

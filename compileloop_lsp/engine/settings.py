@@ -18,7 +18,6 @@ from compileloop_lsp.core.wording import option, setting_name
 from compileloop_lsp.engine.registry import BuildSettings
 from compileloop_lsp.models.settings import ModelSettings
 from compileloop_lsp.system.folders import config_folder
-from compileloop_lsp.verdict.policy import Policy
 
 PROJECT_FILE = ".compileloop.toml"
 _FILE_VERSION = 1
@@ -57,9 +56,9 @@ class Settings(ModelSettings, BuildSettings):
     allow_build_changes: bool = False
     guess: bool = False
     update_expectations: bool = False
-    max_patch_files: _Count = Policy.max_files
-    max_patch_lines: _Count = Policy.max_lines
-    max_patch_bytes: _Count = Policy.max_bytes
+    max_patch_files: _Count | None = None
+    max_patch_lines: _Count | None = None
+    max_patch_bytes: _Count | None = None
     # Only the language server reads these.
     build_mode: Literal["quick", "all", "compile", "off"] = "quick"
     tests_on_save: Literal["all", "quick", "off"] = "all"

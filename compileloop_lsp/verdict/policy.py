@@ -13,50 +13,57 @@ from compileloop_lsp.core.wording import option, setting_name
 
 # Binary content, and marks that make code read differently from how it runs.
 _NOT_IN_SOURCE = re.compile("[\x00-\x08\x0e-\x1f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_USUAL_LIMITS = {"files": 50, "lines": 1000, "bytes": 200_000}
+_WIDER = 20
 
 
 @dataclass(frozen=True)
 class Policy:
     allow_test_changes: bool = False
-    max_files: int = 50
-    max_lines: int = 1000
-    max_bytes: int = 200_000
+    # None where the user has set no limit.
+    max_files: int | None = None
+    max_lines: int | None = None
+    max_bytes: int | None = None
     allow_build_changes: bool = False
 
     def widened(self) -> "Policy":
         """For a change that is followed to all its users. A limit that the user has set stays."""
-        names = (
-            name
-            for name in ("max_files", "max_lines", "max_bytes")
-            if getattr(self, name) == getattr(Policy, name)
+        return replace(
+            self,
+            max_files=self.max_files or _WIDER * _USUAL_LIMITS["files"],
+            max_lines=self.max_lines or _WIDER * _USUAL_LIMITS["lines"],
+            max_bytes=self.max_bytes or _WIDER * _USUAL_LIMITS["bytes"],
         )
-        return replace(self, **{name: 20 * getattr(self, name) for name in names})
 
     def violations(
         self, patch: Patch, snapshot: Snapshot, layout: Layout, typed: Collection[FileChange] = ()
     ) -> list[str]:
         """Every reason to refuse `patch`. `typed` is what the build tool writes for its new dependencies."""
         found = [
-            f"{change.path}: {reason}"
-            for change in patch.changes
-            for reason in self._file_violations(change, snapshot, layout, is_typed=change in typed)
+            f"{path}: {reason}"
+            for file in patch.files
+            for path in dict.fromkeys((file.old_path, file.path))
+            for reason in self._file_violations(path, file, snapshot, layout, is_typed=file in typed)
         ]
-        added = sum(len(e.text.encode(errors="replace")) for change in patch.changes for e in change.edits)
-        for size, limit, unit, setting in (
-            (len(patch.changes), self.max_files, "files", "max_patch_files"),
-            (changed_line_count(patch), self.max_lines, "lines", "max_patch_lines"),
-            (added, self.max_bytes, "bytes", "max_patch_bytes"),
+        return [*found, *_name_clashes(patch, snapshot), *self.excess(patch)]
+
+    def excess(self, patch: Patch) -> list[str]:
+        """The limits that `patch` exceeds. A move counts as one file, with the lines that it changes."""
+        added = sum(len(edit.text.encode(errors="replace")) for file in patch.files for edit in file.edits)
+        found = []
+        for unit, size, own_limit in (
+            ("files", len(patch.files), self.max_files),
+            ("lines", changed_line_count(patch), self.max_lines),
+            ("bytes", added, self.max_bytes),
         ):
+            limit, setting = own_limit or _USUAL_LIMITS[unit], setting_name(f"max_patch_{unit}")
             if size > limit:
-                found.append(
-                    f"the patch changes {size} {unit}; the limit is {limit} ({setting_name(setting)})"
-                )
+                found.append(f"the patch changes {size} {unit}; the limit is {limit} ({setting})")
         return found
 
     def _file_violations(
-        self, change: FileChange, snapshot: Snapshot, layout: Layout, *, is_typed: bool
+        self, path: str, change: FileChange, snapshot: Snapshot, layout: Layout, *, is_typed: bool
     ) -> Iterator[str]:
-        path = change.path
         yield from path_violations(path)
         if is_typed:
             if not self.allow_build_changes:
@@ -69,12 +76,31 @@ class Policy:
             yield f"tests may change only with {option('allow_test_changes', True)}"
         if any(_NOT_IN_SOURCE.search(edit.text) for edit in change.edits):
             yield "the new text holds binary or invisible control characters"
-        if change.before and not change.after.strip():
-            yield "emptying a file amounts to deleting it"
+        if change.before and not change.after.strip() and not change.is_deletion:
+            yield "emptying a file amounts to deleting it, which the patch must then do"
         if _is_linked(path, snapshot):
             yield "it is also reached through a symbolic link"
-        if change.before is None and any(path.lower() == other.lower() for other in snapshot.files):
-            yield "a file of this name exists already"
+
+
+def _name_clashes(patch: Patch, snapshot: Snapshot) -> Iterator[str]:
+    """New names must be free also where case does not count. Only a move may take its own old name."""
+    new_files = [file for file in patch.files if file.path not in snapshot.files]
+    taken = {place.lower(): place for path in snapshot.files if new_files for place in _places(path)}
+    for file in new_files:
+        for place in _places(file.path):
+            other = taken.setdefault(place.lower(), place)
+            if other not in (place, file.origin) or _other_kind(place).lower() in taken:
+                yield f"{file.path}: a file or folder of this name exists already"
+                break
+
+
+def _places(path: str) -> list[str]:
+    """Its folders, each with a final slash, and then itself."""
+    return [*(path[: slash.end()] for slash in re.finditer("/", path)), path]
+
+
+def _other_kind(place: str) -> str:
+    return place.removesuffix("/") if place.endswith("/") else f"{place}/"
 
 
 def _changes_embedded_test(change: FileChange, layout: Layout) -> bool:

@@ -94,6 +94,8 @@ class Files:
     results: tuple[Path, ...] = ()
     journal: Path | None = None  # a file that it appends to, and that we read meanwhile
     signal: Path | None = None  # an empty file that we may create meanwhile, and that it looks for
+    # A folder, and the file among the results that gets `sha256sum`'s line for each file in it at the end.
+    inventory: tuple[Path, Path] | None = None
 
 
 @dataclass(frozen=True)

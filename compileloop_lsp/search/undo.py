@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from compileloop_lsp.core.outline import Language
@@ -10,6 +11,7 @@ from compileloop_lsp.core.text import Lines, Span, newline_of
 from compileloop_lsp.search.edits import Change
 
 _LONGEST = 3  # lines
+_LONGEST_IN_PARTS = 40
 _WEIGHT = 1.2
 _WEIGHT_OF_A_PART = 1.5  # it keeps more of the user's work
 _WORD = re.compile(r"\w+|[-+*/<>=!&|]+|.")
@@ -26,18 +28,35 @@ def undone_edits(before: str, source: Lines, language: Language) -> Iterator[tup
     for was, now in changed_ranges([line.code for line in old], [line.code for line in new]):
         restored, edited = [line.code for line in old[was]], new[now]
         # Where only new lines came, taking them back would delete the user's work.
-        if not restored or max(len(restored), len(edited)) > _LONGEST or not (edited or now.start):
+        if not restored:
             continue
-        if not edited:
-            last = new[now.start - 1].number
-            end, newline = source.span(last).end, newline_of(source.text)
-            text = "".join(newline + code for code in restored)
-            yield Change(Span(end, end), text, _WEIGHT, takes_back=True), range(last, last + 2)
-            continue
-        affected = range(edited[0].number - 1, edited[-1].number + 2)
-        yield _in_place_of(edited, restored, source), affected
-        if len(edited) == len(restored) == 1:
-            yield from ((change, affected) for change in _parts(edited[0], restored[0], source))
+        if max(len(restored), len(edited)) <= _LONGEST:
+            if edited:
+                yield _in_place_of(edited, restored, source), _around(edited)
+            elif now.start:
+                yield _after(new[now.start - 1], restored, source)
+        if max(len(restored), len(edited)) <= _LONGEST_IN_PARTS:
+            yield from _line_by_line(edited, restored, source)
+
+
+def _line_by_line(edited: list[_Line], restored: list[str], source: Lines) -> Iterator[tuple[Change, range]]:
+    """A slip mostly stands among edits that are meant, so each line is compared with the one most like it."""
+    for line in edited:
+        for code in get_close_matches(line.code, restored, n=1):
+            indented = source.indent(line.number) + code.lstrip()
+            if indented != line.code:
+                for change in (*_parts(line, indented, source), _in_place_of([line], [indented], source)):
+                    yield change, _around([line])
+
+
+def _around(edited: list[_Line]) -> range:
+    return range(edited[0].number - 1, edited[-1].number + 2)
+
+
+def _after(line: _Line, restored: list[str], source: Lines) -> tuple[Change, range]:
+    end, newline = source.span(line.number).end, newline_of(source.text)
+    text = "".join(newline + code for code in restored)
+    return Change(Span(end, end), text, _WEIGHT, takes_back=True), range(line.number, line.number + 2)
 
 
 def _in_place_of(edited: list[_Line], restored: list[str], source: Lines) -> Change:

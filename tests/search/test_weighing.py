@@ -113,10 +113,11 @@ def test_what_edits_did_to_the_test_breaks_a_tie_between_lines():
         ("a;\n", "a;\nb;\n", []),
         ("a;\nz;", "b; // one\n/* two */\nc;\nz;", ["// one\n/* two */\na;\nz;"]),
         ("f(a <= b, 1);", "f(a < b, 2);", ["f(a <= b, 1);", "f(a <= b, 2);", "f(a < b, 1);"]),
+        ("z;\nf(a <= b);", "z;\nc;\nd;\ne;\nf(a < b);", ["z;\nc;\nd;\ne;\nf(a <= b);"]),
     ],
 )
 def test_an_edit_is_taken_back_whole_or_in_part_and_its_comments_stay(before, now, undone):
-    changes = [change for change, _ in undone_edits(before, Lines(now), Java())]
+    changes = dict.fromkeys(change for change, _ in undone_edits(before, Lines(now), Java()))
     assert [apply_edits(now, [Edit("", change.span, change.text)]) for change in changes] == undone
 
 

@@ -20,6 +20,12 @@ class Code:
         self.parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
         self.variables = cache(self._variables)
         self.reads = cache(self._reads)
+        # The attributes that the file calls, and those that it only reads or sets, each with its last owner.
+        self.methods, self.fields = dict[str, str](), dict[str, str]()
+        for node, parent in self.parents.items():
+            if isinstance(node, ast.Attribute):
+                is_called = getattr(parent, "func", None) is node
+                (self.methods if is_called else self.fields)[node.attr] = self.of(node.value)
 
     def span(self, node: ast.expr | ast.stmt) -> Span:
         return span_of(node, self.lines)

@@ -202,11 +202,9 @@ def other_member(code: Code, node: ast.expr) -> Iterator[Change]:
         if name in group:
             yield from (code.put(node, lead + other, 1.2 / len(group)) for other in group)
     if isinstance(node, ast.Attribute):
-        members = (
-            n for n in ast.walk(code.tree) if isinstance(n, ast.Attribute) and _is_called(code, n) == called
-        )
-        seen = {n.attr: code.of(n.value) == code.of(node.value) for n in members}
-        for other, same_owner in list(seen.items())[:30]:
+        owners = code.methods if called else code.fields
+        for other in itertools.islice(owners, 30):
+            same_owner = owners[other] == code.of(node.value)
             yield code.put(node, lead + other, (0.25 if same_owner else 0.06) * (1 + overlap(name, other)))
     elif called and name in (own := definitions(code.tree)):
         yield from (code.put(node, other, 0.05 + 0.3 * overlap(name, other)) for other in sorted(own)[:30])

@@ -14,6 +14,7 @@ from compileloop_lsp.core.effects import Effect, unlike
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import Report, TestId, TestStatus
 from compileloop_lsp.core.runner import Limit, Line, Overlay, Result, Status, Test, TestRunner
+from compileloop_lsp.core.secrets.filter import Secrets
 from compileloop_lsp.search.effects import Effects
 
 _TESTS_AT_A_TIME = 10
@@ -25,6 +26,7 @@ class WatchedRunner(Generic[Overlay]):
     """Fails an edit that attempts an effect which the unchanged code does not, however well its tests do."""
 
     runner: TestRunner[Overlay]
+    secrets: Secrets = field(default_factory=Secrets)
     dropped: list[Effect] = field(default_factory=list)  # one for each such edit
     _usual: set[Effect] = field(default_factory=set)
 
@@ -39,7 +41,7 @@ class WatchedRunner(Generic[Overlay]):
         async with aclosing(
             self.runner.run(tests, overlay, coverage=coverage, fail_fast=fail_fast)
         ) as answers:
-            results = {test: result async for test, result in answers}
+            results = {test: self.secrets.in_result(result) async for test, result in answers}
         effects = self.runner.effects()
         if overlay is None:
             self._usual.update(effects)

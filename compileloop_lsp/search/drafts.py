@@ -4,7 +4,7 @@ import asyncio
 import re
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.errors import InfrastructureError
@@ -12,10 +12,9 @@ from compileloop_lsp.core.report import Category, Problem, Runaway, TestId
 from compileloop_lsp.core.runner import Result, Status, Test
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.search.baseline import Baseline, WatchedRunner
+from compileloop_lsp.search.edits import Edits
 from compileloop_lsp.search.location import suspect_lines, with_suspects
-
-if TYPE_CHECKING:
-    from compileloop_lsp.search.proposer import SearchProposer
+from compileloop_lsp.search.study import Studies
 
 _Overlay = TypeVar("_Overlay")
 
@@ -29,8 +28,10 @@ _ALIKE = 60  # characters of a value that are compared, since the runner shorten
 class WarmDrafts(Generic[_Overlay]):
     """For one problem. The runner lives while the model writes, and ends before a build."""
 
-    def __init__(self, search: "SearchProposer[_Overlay]", task: Task) -> None:
-        self._search, self._task, self._edits = search, task, search.edits_for(task)
+    def __init__(
+        self, task: Task, studies: Studies[_Overlay], edits: Edits[_Overlay], seconds: float
+    ) -> None:
+        self._task, self._studies, self._edits, self._seconds = task, studies, edits, seconds
         self._life = AsyncExitStack()
         self._opened: tuple[WatchedRunner[_Overlay], Baseline, Test] | None = None
         self._warming: asyncio.Task[object] | None = None
@@ -44,7 +45,7 @@ class WarmDrafts(Generic[_Overlay]):
             return task
         watched, baseline, target = opened
         if needs_lines:
-            scores = suspect_lines(baseline, target, task.target, self._search.effects.language, task.change)
+            scores = suspect_lines(baseline, target, task.target, self._studies.effects.language, task.change)
             located = with_suspects(task.target, scores, task.snapshot)
             problems = tuple(
                 located if problem is task.target else problem for problem in task.report.problems
@@ -76,7 +77,7 @@ class WarmDrafts(Generic[_Overlay]):
         if (name := self._task.target.test) and self._is_usable and not self._opened:
             with suppress(InfrastructureError):
                 watched, study = await self._life.enter_async_context(
-                    self._search.open(self._task.report, name)
+                    self._studies.open(self._task.report, name, self._seconds)
                 )
                 if (target := watched.runner.test_of(name)) and target in study.baseline.failing:
                     self._opened = watched, study.baseline, target

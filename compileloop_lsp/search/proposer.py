@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
 from typing import Generic, TypeVar
 
 from compileloop_lsp.core.candidate import Candidate, Task
@@ -15,26 +14,22 @@ from compileloop_lsp.core.doubts import if_intended
 from compileloop_lsp.core.errors import InfrastructureError, PatchError, Unrepairable
 from compileloop_lsp.core.protocols import Checker, Tests
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
-from compileloop_lsp.core.runner import Line, Test, TestRunner
+from compileloop_lsp.core.runner import Test
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.search.agenda import Agenda
-from compileloop_lsp.search.baseline import Baseline, WatchedRunner, baseline_of, idle_test_files
 from compileloop_lsp.search.drafts import WarmDrafts
 from compileloop_lsp.search.driver import Search
 from compileloop_lsp.search.edits import Edits
-from compileloop_lsp.search.effects import EffectFinder, Effects
 from compileloop_lsp.search.judge import Judge
 from compileloop_lsp.search.location import after_trials, reasons_for, suspect_lines, unwritten, with_suspects
+from compileloop_lsp.search.study import Studies, Study
 from compileloop_lsp.search.values import with_values
-from compileloop_lsp.system.machine import Machine
-from compileloop_lsp.system.stamps import still_holds
 
 _Overlay = TypeVar("_Overlay")
 _Found = tuple[Problem, list[Candidate]]  # the target with its suspect lines, and what passes
 
-_BASELINE_SHARE = 1 / 3  # of the time limit
 _MOST_LOCATED = 50
 _MOST_WITH_VALUES = 3
 _MOST_REMEMBERED = 8
@@ -51,27 +46,13 @@ class _DoesNotRepeat(Exception):
         self.sometimes = sometimes
 
 
-@dataclass(frozen=True)
-class _Study:
-    """What is known of one module's tests in one report."""
-
-    report: Report
-    module: str
-    baseline: Baseline
-    effects: Callable[[], Effects]  # worked out when first needed
-    in_vain: dict[Test, set[Line]] = field(default_factory=dict)  # searched, with their likely lines
-
-
 @dataclass
 class SearchProposer(Generic[_Overlay]):
-    effects: EffectFinder
-    open_runner: Callable[[Report, str], AbstractAsyncContextManager[TestRunner[_Overlay]]]  # for a module
+    studies: Studies[_Overlay]
     edits_for: Callable[[Task], Edits[_Overlay]]
-    machine: Machine
     checker: Checker
     seconds: float
     name: str = "search"
-    _study: _Study | None = None
     _found: dict[object, _Found] = field(default_factory=dict)  # for when the user wants another
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
@@ -84,7 +65,7 @@ class SearchProposer(Generic[_Overlay]):
                 located, candidates = found = await self._search(task, test)
                 self._found = {**dict(list(self._found.items())[1 - _MOST_REMEMBERED :]), key: found}
             except _DoesNotRepeat as doubt:
-                self._study = None
+                self.studies.forget()
                 await self._rule_out_flakiness(task, test, doubt)
             except InfrastructureError as error:
                 task.note(f"The search is skipped: {str(error).rstrip('.')}.")
@@ -99,11 +80,11 @@ class SearchProposer(Generic[_Overlay]):
         located: dict[int, Problem] = {}
         for first in {name.module: name for name, _ in reversed(failures)}.values():
             with suppress(InfrastructureError):
-                async with self.open(report, first) as (watched, study):
+                async with self.studies.open(report, first, self.seconds) as (watched, study):
                     for name, failure in failures:
                         if (test := watched.runner.test_of(name)) and test in study.baseline.failing:
                             scores = suspect_lines(
-                                study.baseline, test, failure, self.effects.language, change
+                                study.baseline, test, failure, self.studies.effects.language, change
                             )
                             reasons = reasons_for(scores, study.baseline, failure, change)
                             found = with_suspects(failure, scores, report.snapshot, reasons)
@@ -120,42 +101,12 @@ class SearchProposer(Generic[_Overlay]):
         )
 
     def drafts(self, task: Task) -> WarmDrafts[_Overlay]:
-        return WarmDrafts(self, task)
-
-    @asynccontextmanager
-    async def open(
-        self, report: Report, first: TestId
-    ) -> AsyncIterator[tuple[WatchedRunner[_Overlay], _Study]]:
-        async with self.open_runner(report, first.module) as runner:
-            watched, study = WatchedRunner(runner), self._study
-            is_known = study and (study.report.snapshot.id, study.module) == (
-                report.snapshot.id,
-                first.module,
-            )
-            if not (study and is_known and still_holds(study.report)):
-                idle = await idle_test_files(runner, report, first.module)
-                effects = cache(partial(self.effects.find, report.snapshot, report.layout, idle))
-                avoid = (
-                    None
-                    if (await self.machine.protection()).is_complete
-                    else await asyncio.to_thread(effects)
-                )
-                try:
-                    async with asyncio.timeout(self.seconds):
-                        baseline = await baseline_of(
-                            watched, report, first, _BASELINE_SHARE * self.seconds, avoid
-                        )
-                except TimeoutError:
-                    raise InfrastructureError(
-                        f"the tests alone take longer than {option('search_timeout')} allows"
-                    ) from None
-                study = self._study = _Study(report, first.module, baseline, effects)
-            yield watched, study
+        return WarmDrafts(task, self.studies, self.edits_for(task), self.seconds)
 
     async def _search(self, task: Task, name: TestId) -> _Found:
-        started, language = time.monotonic(), self.effects.language
+        started, language = time.monotonic(), self.studies.effects.language
         task.progress("Running the tests, to see which lines they reach")
-        async with self.open(task.report, name) as (watched, study):
+        async with self.studies.open(task.report, name, self.seconds) as (watched, study):
             if not (target := _target(task, watched.runner.test_of(name), study)):
                 return task.target, []
             scores = suspect_lines(study.baseline, target, task.target, language, task.change)
@@ -232,7 +183,7 @@ class SearchProposer(Generic[_Overlay]):
         )
 
 
-def _target(task: Task, test: Test | None, study: _Study) -> Test | None:
+def _target(task: Task, test: Test | None, study: Study) -> Test | None:
     """The test to go by. None if there is no point in searching."""
     baseline = study.baseline
     if baseline.left_out:

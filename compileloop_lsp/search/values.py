@@ -1,12 +1,12 @@
 """The values that a failing test sees on its suspect lines."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from compileloop_lsp.core.patch import Edit, apply_edits
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.runner import Overlay, Test
+from compileloop_lsp.core.secrets.filter import shown_value
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.search.baseline import WatchedRunner
@@ -14,11 +14,6 @@ from compileloop_lsp.search.edits import Edits
 
 _MOST_PER_LINE = 4
 _LONGEST = 60
-# The values go into records and prompts.
-_SECRET = re.compile(
-    r"pass(?:word|wd|phrase)|secret|credential|(?:api|access|private|auth)_?(?:key|token)|env\b",
-    re.IGNORECASE,
-)
 
 
 def with_probes(text: str, spans: Sequence[Span], function: str) -> str:
@@ -55,8 +50,12 @@ def _shown(spans: Iterable[Span], seen: Mapping[Span, str], lines: Lines) -> tup
         return lines.text.startswith(".", span.end) and seen[span] not in ("null", "None")
 
     values = {
-        name: seen[span] if len(seen[span]) <= _LONGEST else seen[span][: _LONGEST - 1] + "…"
+        name: shown_value(name, seen[span])
         for span in sorted(spans, key=lambda span: (is_a_link(span), span))
-        if len(name := lines.text[span.start : span.end]) <= _LONGEST and not _SECRET.search(name)
+        if len(name := lines.text[span.start : span.end]) <= _LONGEST
     }
-    return tuple(f"{name} = {value}" for name, value in values.items())[:_MOST_PER_LINE]
+    return tuple(f"{name} = {_shortened(value)}" for name, value in values.items())[:_MOST_PER_LINE]
+
+
+def _shortened(value: str) -> str:
+    return value if len(value) <= _LONGEST else value[: _LONGEST - 1] + "…"

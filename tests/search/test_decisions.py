@@ -14,6 +14,7 @@ from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.search.effects import JAVA_EFFECTS
 from compileloop_lsp.search.edits import Change, Site, Variant
 from compileloop_lsp.search.proposer import SearchProposer
+from compileloop_lsp.search.study import Studies
 from tests.support.reports import report_of, results
 
 PATH, TESTS = "src/main/java/A.java", "src/test/java/T.java"
@@ -41,7 +42,7 @@ class Table:
         }
         self.report = self.again = report_of(Snapshot.of({PATH: CODE, TESTS: tests}), results(**statuses))
         self.search = SearchProposer(
-            JAVA_EFFECTS, lambda *_: nullcontext(self), lambda _: self, self, self, 600
+            Studies(JAVA_EFFECTS, lambda *_: nullcontext(self), self), lambda _: self, self, 600
         )
 
     async def offers(self, test=0, **task):

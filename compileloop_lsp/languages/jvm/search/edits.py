@@ -18,6 +18,7 @@ from compileloop_lsp.languages.jvm.search.variants import Builder, TypedMutation
 from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.search.edits import CONSTANT_SHARE, Change, Lead, Mutation, Probe, Site, Variant
 from compileloop_lsp.search.proposer import SearchProposer
+from compileloop_lsp.search.study import Studies
 from compileloop_lsp.system.machine import Machine
 
 
@@ -25,7 +26,8 @@ def java_search(
     compiler: Compiler, machine: Machine, mirrors: Mirrors, checker: Checker, seconds: float
 ) -> SearchProposer[ClassOverlay]:
     runners = JvmRunners(compiler, machine, mirrors)
-    return SearchProposer(JAVA_EFFECTS, runners.open, partial(JavaEdits, compiler), machine, checker, seconds)
+    studies = Studies(JAVA_EFFECTS, runners.open, machine)
+    return SearchProposer(studies, partial(JavaEdits, compiler), checker, seconds)
 
 
 class JavaEdits:

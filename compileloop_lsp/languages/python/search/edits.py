@@ -23,6 +23,7 @@ from compileloop_lsp.languages.python.search.refusals import expected_refusal
 from compileloop_lsp.languages.python.syntax import flaw_in, parse
 from compileloop_lsp.search.edits import CONSTANT_SHARE, Change, Mutation, Probe, Site, Variant
 from compileloop_lsp.search.proposer import SearchProposer
+from compileloop_lsp.search.study import Studies
 from compileloop_lsp.search.values import with_probes
 from compileloop_lsp.system.machine import Machine
 
@@ -36,14 +37,8 @@ _NONE_CHECK_WITHOUT_CAUSE = 0.2
 def python_search(
     start: Start, machine: Machine, checker: Checker, seconds: float
 ) -> SearchProposer[TextOverlay]:
-    return SearchProposer(
-        PYTHON_EFFECTS,
-        lambda report, _: aclosing(PytestRunner(start, report)),
-        PythonEdits,
-        machine,
-        checker,
-        seconds,
-    )
+    studies = Studies(PYTHON_EFFECTS, lambda report, _: aclosing(PytestRunner(start, report)), machine)
+    return SearchProposer(studies, PythonEdits, checker, seconds)
 
 
 class PythonEdits:

@@ -1,8 +1,10 @@
 """Private copies of a project, in which builds run."""
 
+import hashlib
 import itertools
 import json
 import os
+import posixpath
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
@@ -13,14 +15,17 @@ from filelock import FileLock, Timeout
 from compileloop_lsp.builds.git import Repository
 from compileloop_lsp.builds.tree import signature
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, project_key
 from compileloop_lsp.system.pruning import DAY, is_folder, prune_helpers, remove
 from compileloop_lsp.system.shield import in_thread
+from compileloop_lsp.system.transfer import read_inventory
 from compileloop_lsp.system.windows import long_path
 
 _KEPT_FOR_SECONDS = 14 * DAY
 _KEPT_AT_MOST = 40
+# A file with so old an access time counts as unread, so a build that watches for reads need not touch it.
+_UNREAD_NS = 10**17
 
 
 class MirrorPool:
@@ -105,9 +110,39 @@ def top_of(root: Path) -> Path:
     return slot_of(root) / "copy"
 
 
+def inventory_of(root: Path) -> tuple[Path, Path]:
+    """What a container must list, and where, for `rewritten_in` to know what a build did in there."""
+    return top_of(root), slot_of(root) / "scratch" / "inventory"
+
+
+def rewritten_in(root: Path, snapshot: Snapshot) -> frozenset[str]:
+    """The files of `snapshot` that its copy at `root` has lost, or holds with other bytes."""
+    top, listing = inventory_of(root)
+    if digests := read_inventory(listing):
+        below = root.relative_to(top).as_posix()
+        return frozenset(
+            path
+            for path, file in snapshot.files.items()
+            if digests.get(posixpath.normpath(f"{below}/{path}")) != file.digest
+        )
+    written = _read_manifest(slot_of(root) / "manifest.json")
+
+    def is_intact(location: str, file: File) -> bool:
+        with suppress(OSError):
+            if written.get(location) == _state(file, location):
+                return True
+            if os.path.isfile(location):
+                with open(location, "rb") as stream:
+                    return hashlib.file_digest(stream, "sha256").hexdigest() == file.digest
+        return False
+
+    files = snapshot.files.items()
+    return frozenset(path for path, file in files if not is_intact(_location(root, path), file))
+
+
 def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
     copy, manifest = Path(long_path(slot / "copy")), slot / "manifest.json"
-    wanted = {long_path(os.path.normpath(root / path)): file for path, file in snapshot.files.items()}
+    wanted = {_location(root, path): file for path, file in snapshot.files.items()}
     if not all(Path(location).is_relative_to(copy) for location in wanted):
         raise InfrastructureError("A path of the project leads outside its private copy.")
     folders = {str(folder) for parent in set(map(os.path.dirname, wanted)) for folder in _lineage(parent)}
@@ -121,7 +156,7 @@ def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
     for entry in _entries(str(copy), folders):
         # Builds rewrite sources too, so a file stays only if it is just as we left it.
         if file := wanted.get(entry.path):
-            state = [file.digest, file.executable, *signature(os.lstat(entry.path))]
+            state = _state(file, entry.path)
             if written.get(entry.path) == state:
                 kept[entry.path] = state
                 continue
@@ -133,8 +168,17 @@ def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
         target.write_bytes(file.read())
         if file.executable:
             target.chmod(0o755)
-        kept[location] = [file.digest, file.executable, *signature(target.lstat())]
+        os.utime(target, ns=(_UNREAD_NS, target.stat().st_mtime_ns))
+        kept[location] = _state(file, location)
     manifest.write_text(json.dumps(kept), encoding="ascii")
+
+
+def _state(file: File, location: str) -> list[object]:
+    return [file.digest, file.executable, *signature(os.lstat(location))]
+
+
+def _location(root: Path, path: str) -> str:
+    return long_path(os.path.normpath(root / path))
 
 
 def _lineage(folder: str) -> list[Path]:

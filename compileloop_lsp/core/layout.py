@@ -49,6 +49,7 @@ class TestSetup:
     excludes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()  # or categories, or groups
     excluded_tags: tuple[str, ...] = ()
+    runs_more: bool = False  # tests that these patterns do not tell, as from a suite file or a second run
 
 
 @dataclass(frozen=True)

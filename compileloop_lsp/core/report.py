@@ -151,6 +151,8 @@ class Observed:
     read: frozenset[str] | None = None  # the other files that were opened while tests ran
     read_by_main: frozenset[str] = frozenset()  # those of `read` that main code opened
     rewritten: frozenset[str] = frozenset()  # changed or deleted in the private copy
+    # `read` by the module whose tests ran, for builds that leave modules out.
+    read_in: Mapping[str, frozenset[str] | None] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ from compileloop_lsp.system.folders import cache_folder, cannot_write, make_priv
 from compileloop_lsp.system.host import ChildProcess
 from compileloop_lsp.system.machine import Machine
 from compileloop_lsp.system.shield import in_thread, to_the_end
-from compileloop_lsp.system.transfer import INSIDE, inside, pack, packing_script, unpack
+from compileloop_lsp.system.transfer import INSIDE, inside, inventory_script, pack, packing_script, unpack
 
 MAX_PROCESSES = 4096  # threads count too
 MAX_RESULT_BYTES = 4 * 1024**3
@@ -104,7 +104,7 @@ class ContainerExecutor(Machine):
             await container.send(command.folder, command.files)
             async with container.run(command) as process:
                 yield process
-            if not command.service or process.status == _KILLED:
+            if not command.service or command.files.results or process.status == _KILLED:
                 await container.collect(command.files, failed=process.status != 0)
 
     @asynccontextmanager
@@ -215,7 +215,10 @@ class _Container:
 
     async def collect(self, files: Files, *, failed: bool) -> None:
         """Ends the command's processes, and fetches what they wrote."""
-        script = f"kill -9 -1 2>/dev/null; {_COUNTERS} >&2 2>/dev/null; {packing_script(files.results)}"
+        steps = ["kill -9 -1 2>/dev/null", f"{_COUNTERS} >&2 2>/dev/null"]
+        if files.inventory:
+            steps.append(inventory_script(*files.inventory))
+        script = "; ".join([*steps, packing_script(files.results)])
         with _spool() as archive:
             async with self.engine.start(*self.execute(script)) as client:
                 assert client.stdout and client.stderr

@@ -58,6 +58,27 @@ def packing_script(results: Sequence[Path]) -> str:
     return f"cd {INSIDE} && {{ {'; '.join([f'echo {_STAMP}', *finds])}; }} 2>/dev/null | tar -c -f - -T -"
 
 
+def inventory_script(folder: Path, listing: Path) -> str:
+    """Shell code that writes the digest and the relative path of each file in `folder` to `listing`."""
+    source, target = (shlex.quote(f"{INSIDE}/{_name(path)}") for path in (folder, listing))
+    return f"(cd {source} && find . -type f -exec sha256sum {{}} + >{target}) 2>/dev/null"
+
+
+def read_inventory(listing: Path) -> dict[str, str]:
+    """Digests by relative path. Empty if there is no such listing."""
+    try:
+        lines = listing.read_bytes().decode("utf-8", "surrogateescape").split("\n")
+    except OSError:
+        return {}
+    digests = {}
+    for line in filter(None, lines):
+        digest, _, path = line.partition("  ./")
+        if digest.startswith("\\"):  # the name holds a backslash or a line break
+            path = re.sub(r"\\(.)", lambda found: {"n": "\n", "r": "\r"}.get(found[1], found[1]), path)
+        digests[path] = digest.removeprefix("\\")
+    return digests
+
+
 def unpack(archive: IO[bytes], results: Sequence[Path]) -> None:
     """Project code had a hand in the archive, so only plain files that we asked for are taken."""
     archive.seek(0)

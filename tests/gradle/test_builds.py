@@ -12,6 +12,7 @@ from compileloop_lsp.core.suite import Ran
 from compileloop_lsp.engine.api import open_for_check
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.system.folders import cache_folder
+from tests.builds.test_observed import FILES, READS_FILES, expected_in
 from tests.gradle.conftest import JUNIT, fill, use_gradle
 from tests.support.maven import (
     CALC,
@@ -318,3 +319,10 @@ test.dependsOn 'spotlessCheck', 'checkstyleMain'
     )
     assert found == [("style", "checkstyle:RegexpSingleline", MAIN, 5), ("style", "format", MAIN, 5)]
     assert (repair.status, repair.solution.patch.changes[0].after) == ("VERIFIED_CANDIDATE", CALC)
+
+
+async def test_what_the_build_compiled_read_and_rewrote_is_observed(project, tmp_path):
+    script = BUILD + "sourceSets.main.java.exclude '**/LeftOut.java'"
+    for _ in ("in a new copy", "in a used one"):
+        report = await build(project, {**PLAIN, **FILES, "build.gradle": script, TEST: READS_FILES})
+        assert (report.outcome, report.observed) == (Outcome.PASSED, expected_in(tmp_path)), report.log

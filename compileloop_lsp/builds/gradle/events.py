@@ -64,6 +64,7 @@ class TestFacts(_Event):
     excludes: list[str] = []
     include_tags: list[str] = []
     exclude_tags: list[str] = []
+    has_suites: bool = False  # TestNG's, which name the tests themselves
 
 
 class ProjectFacts(_Event):
@@ -86,6 +87,8 @@ class TaskRun(_Event):
     printed: str = ""  # by javac
     failure: list[str] = []  # the messages of the exception and its causes
     reports: list[str] = []  # the XML of a style check that failed
+    inputs: list[str] = []  # the sources that it gave to a compiler
+    opened: list[str] | None = None  # the files that its tests read
 
 
 class CaseRun(_Event):

@@ -247,6 +247,7 @@ class Modules:
             excludes=tuple(pattern.replace(".class", ".java") for pattern in task.excludes),
             tags=tuple(task.include_tags),
             excluded_tags=tuple(task.exclude_tags),
+            runs_more=len(unit.tests) > 1 or task.has_suites,
         )
 
 

@@ -11,11 +11,12 @@ from compileloop_lsp.builds.gradle.problems import compile_problems, failure_pro
 from compileloop_lsp.builds.junit.reports import Case
 from compileloop_lsp.builds.junit.results import TestResults, out_of_memory
 from compileloop_lsp.builds.junit.stacks import StackReader
+from compileloop_lsp.builds.observed import observed_in
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import style_problems
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, Stamp, TestStatus
+from compileloop_lsp.core.report import Category, Observed, Outcome, Phase, Problem, Report, Stamp, TestStatus
 
 _STATUSES = {"SUCCESS": TestStatus.PASSED, "FAILURE": TestStatus.FAILED, "SKIPPED": TestStatus.SKIPPED}
 _WHOLE_CLASS = ("initializationError", "executionError", "classMethod")  # Gradle's names for a failed set-up
@@ -85,7 +86,20 @@ class _Reading:
             log=self._places.in_user_terms(self._run.output),
             caveats=tuple(self._caveats()),
             silent=self._tests.silent(self._modules.layout, self._places.snapshot, tested),
+            observed=self._observed(),
         )
+
+    def _observed(self) -> Observed:
+        tasks, places = self._events.tasks.values(), self._places
+        compiled = filter(None, (places.file(each) for task in tasks for each in task.inputs))
+        reads = [(self._module(task.task) or "", task.opened) for task in tasks if task.kind == "test"]
+        resources = {
+            places.path(output): [*map(places.path, facts.resources)]
+            for project in self._events.projects.values()
+            for facts in project.sets
+            for output in facts.outputs
+        }
+        return observed_in(compiled, reads, resources, places)
 
     def _add_cases(self) -> None:
         cases = self._events.cases

@@ -16,7 +16,8 @@ from compileloop_lsp.builds.gradle.daemon import Daemon
 from compileloop_lsp.builds.gradle.events import Events, TaskRun
 from compileloop_lsp.builds.gradle.reading import GradleRun
 from compileloop_lsp.builds.journal import Journal
-from compileloop_lsp.builds.mirror import MirrorPool, scratch_folder, top_of
+from compileloop_lsp.builds.mirror import MirrorPool, inventory_of, scratch_folder, top_of
+from compileloop_lsp.builds.observed import list_watched
 from compileloop_lsp.builds.output import FLOOD_LIMIT, Output, is_flooded
 from compileloop_lsp.builds.outside import jdk_files
 from compileloop_lsp.builds.own_effects import OwnEffects
@@ -69,6 +70,7 @@ class Runner:
                 (home / "workers").mkdir(parents=True, exist_ok=True)
         async with self._turn, self._mirrors.checkout(snapshot) as root:
             gradle, scratch = await launcher.find_gradle(executor, snapshot, root), scratch_folder(root)
+            list_watched(snapshot, executor.path_of(root), scratch)
             installed = [] if Path(gradle[-1]).parent == root else [gradle[-1]]
             stamps = stamps_of(
                 [*jdk_files(jdk), *installed, *launcher.settings_in(home)] if executor.shares_disk else []
@@ -177,7 +179,12 @@ class Runner:
 def _contained(command: Command, scratch: Path, events: Events) -> Command:
     """A container lasts for one build, and so would its daemon."""
     top = top_of(command.folder)
-    files = Files(given=(top, scratch), results=(scratch / "*", top / "*.java"), journal=events.journal.file)
+    files = Files(
+        given=(top, scratch),
+        results=(scratch / "*", top / "*.java"),
+        journal=events.journal.file,
+        inventory=inventory_of(command.folder),
+    )
     return replace(command, arguments=(*command.arguments, "--no-daemon"), files=files)
 
 

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from compileloop_lsp.builds.mirror import top_of
+from compileloop_lsp.builds.mirror import inventory_of, top_of
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Files
 from compileloop_lsp.system.machine import Machine
@@ -23,9 +23,10 @@ def contained(
     files = Files(
         given=(top, scratch, listener),
         # Builds generate sources, and formatters rewrite the lines that errors refer to.
-        results=(scratch / "*", top / "*.java", *([top / Path(log).name] if log else [])),
+        results=(scratch / "*", top / "*.java", top / "*.class", *([top / Path(log).name] if log else [])),
         journal=scratch / "events.jsonl",
         signal=scratch / "dump-stacks",
+        inventory=inventory_of(command.folder),
     )
     arguments = [*command.arguments, *([] if executor.is_online else ["--offline"])]
     if settings:

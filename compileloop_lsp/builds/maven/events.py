@@ -87,6 +87,8 @@ class PluginRun(_Event):
     ended: bool = False
     failure: Failure | None = None
     reports: list[str] = []  # the XML of a style check that failed
+    inputs: list[str] = []  # the sources that it gave to a compiler
+    opened: list[str] | None = None  # the files that its tests read
 
     @property
     def compiles(self) -> bool:
@@ -145,6 +147,7 @@ class Events:
                 step.ended = True
                 step.failure = Failure.model_validate(event["failure"]) if "failure" in event else None
                 step.reports = event.get("reports", [])
+                step.inputs, step.opened = event.get("inputs", []), event.get("opened")
             case "succeeded":
                 self.succeeded.add(event["module"])
             case "finished":

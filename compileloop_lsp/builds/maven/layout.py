@@ -11,7 +11,13 @@ from compileloop_lsp.builds.checking_code import JAVA_ASSERTION, java_checking_c
 from compileloop_lsp.builds.javac import generated_sources
 from compileloop_lsp.builds.maven.events import Events, ModuleFacts, SourceFacts
 from compileloop_lsp.builds.maven.poms import POM
-from compileloop_lsp.builds.maven.surefire import USUAL_TESTS, added_jars, source_patterns
+from compileloop_lsp.builds.maven.surefire import (
+    NESTED_CLASSES,
+    USUAL_TESTS,
+    added_jars,
+    runs_more,
+    source_patterns,
+)
 from compileloop_lsp.builds.other_classes import other_classes
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import GOOGLE_FORMAT, SPOTLESS, SPRING_FORMAT
@@ -31,7 +37,7 @@ _FORMATTERS = {
 _OTHER_COMPILER = re.compile(r"kotlin|gmaven|groovy|scala|aspectj")
 
 
-def read_layout(events: Events, places: Places) -> Layout:
+def read_layout(events: Events, places: Places, goal: str = "test") -> Layout:
     modules = events.modules
     needs = {name: [need for need in facts.needs if need in modules] for name, facts in modules.items()}
     try:
@@ -45,7 +51,7 @@ def read_layout(events: Events, places: Places) -> Layout:
     order = sorted(modules, key=lambda name: len(upstream[name]))
     in_order = {name: tuple(other for other in order if other in upstream[name] - {name}) for name in order}
     described = _with_other_classes(
-        [_module(modules[name], in_order[name], events, places) for name in order], events, places
+        [_module(modules[name], in_order[name], events, places, goal) for name in order], events, places
     )
     layout = Layout(
         described,
@@ -66,7 +72,9 @@ def compiler_setting(facts: ModuleFacts, sources: SourceFacts, name: str) -> str
     return sources.compiler.child(name).value or facts.properties.get(f"maven.compiler.{name}", "")
 
 
-def _module(facts: ModuleFacts, upstream: tuple[str, ...], events: Events, places: Places) -> Module:
+def _module(
+    facts: ModuleFacts, upstream: tuple[str, ...], events: Events, places: Places, goal: str
+) -> Module:
     surefire, pom, tests_output = facts.surefire, places.file(facts.pom), places.path(facts.test_output)
     outputs = [
         ([places.path(output)], [*map(places.path, sources.resources)])
@@ -96,10 +104,11 @@ def _module(facts: ModuleFacts, upstream: tuple[str, ...], events: Events, place
             output_folder=tests_output,
             built_resources=built_resources(outputs, tests_output, places),
             includes=source_patterns(surefire.values("includes"), usual=USUAL_TESTS),
-            excludes=source_patterns(surefire.values("excludes")),
+            excludes=source_patterns(surefire.values("excludes"), usual=NESTED_CLASSES),
             tags=_tags(facts, "groups"),
             excluded_tags=_tags(facts, "excludedGroups"),
             runtime=tuple(added_jars(facts.jars, events.stamps)),
+            runs_more=runs_more(facts, goal),
         ),
     )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from compileloop_lsp.builds.junit.stacks import StackReader
 from compileloop_lsp.builds.maven.compile_problems import compile_problems
+from compileloop_lsp.builds.maven.compiled import compiled_sources
 from compileloop_lsp.builds.maven.console import (
     Console,
     crash_notice,
@@ -20,11 +21,22 @@ from compileloop_lsp.builds.maven.pom_problems import failure_problems, on_pom
 from compileloop_lsp.builds.maven.poms import module_named
 from compileloop_lsp.builds.maven.surefire import SurefireResults
 from compileloop_lsp.builds.maven.transcript import read_transcript
+from compileloop_lsp.builds.observed import observed_in
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import style_problems
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, Severity, Stamp, TestStatus
+from compileloop_lsp.core.report import (
+    Category,
+    Observed,
+    Outcome,
+    Phase,
+    Problem,
+    Report,
+    Severity,
+    Stamp,
+    TestStatus,
+)
 
 _STUCK_SECONDS = 15
 _NO_LISTENER = (
@@ -44,6 +56,7 @@ class MavenRun:
     effects: Sequence[Effect] = ()
     command: tuple[str, ...] = ()
     stamps: Mapping[str, Stamp] = field(default_factory=dict)
+    goal: str = "test"  # of a build that runs the tests
 
 
 def read_report(run: MavenRun, places: Places) -> Report:
@@ -77,7 +90,7 @@ class _Reading:
         self._listened = listened
         self._explained: set[int] = set()  # steps whose error lines are findings
         self._run, self._events, self._console, self._places = run, run.events, console, places
-        self._layout = read_layout(run.events, places)
+        self._layout = read_layout(run.events, places, run.goal)
         self._tests = SurefireResults(StackReader(self._layout, places))
 
     def report(self) -> Report:
@@ -106,7 +119,17 @@ class _Reading:
             tool="Maven",
             silent=self._tests.silent(self._layout, self._places.snapshot, self._events.succeeded),
             log=self._places.in_user_terms(self._console.text),
+            observed=self._observed() if self._listened else Observed(),
         )
+
+    def _observed(self) -> Observed:
+        events, places = self._events, self._places
+        reads = [(step.module, step.opened) for step in events.steps.values() if step.kind == "test"]
+        resources = {
+            places.path(facts.test_output): [*map(places.path, facts.test.resources)]
+            for facts in events.modules.values()
+        }
+        return observed_in(compiled_sources(events, self._layout, places), reads, resources, places)
 
     def _succeeded(self) -> bool:
         selected = {module.name for module in self._layout.modules if module.selected}

@@ -22,6 +22,7 @@ from compileloop_lsp.builds.maven.launcher import (
 )
 from compileloop_lsp.builds.maven.reading import MavenRun
 from compileloop_lsp.builds.mirror import scratch_folder, slot_of
+from compileloop_lsp.builds.observed import list_watched
 from compileloop_lsp.builds.output import FLOOD_LIMIT, MAX_LOG_BYTES, Output, is_flooded
 from compileloop_lsp.builds.outside import jdk_files
 from compileloop_lsp.builds.own_effects import OwnEffects
@@ -69,6 +70,7 @@ class Runner:
             )
             while True:
                 scratch, jvm = scratch_folder(root), JvmOptions(jdk, maven, snapshot)
+                list_watched(snapshot, executor.path_of(root), scratch)
                 environment = {
                     "MAVEN_OPTS": jvm.maven_opts(scratch),
                     "COMPILELOOP_JDK": jdk.home.as_posix(),
@@ -97,7 +99,9 @@ class Runner:
                     break
             # A container's repository is out of sight, and only these builds write to it.
             stamps = tools | run.events.stamps if executor.shares_disk else tools
-            run = replace(run, command=(Path(maven[-1]).name, *arguments), stamps=stamps)
+            run = replace(
+                run, command=(Path(maven[-1]).name, *arguments), stamps=stamps, goal=self.settings.goal
+            )
             yield run, Places(snapshot, root, self.context.root, executor.path_of(root))
 
     def _tool_files(self, jdk: Jdk, maven: Sequence[str], root: Path) -> list[str | Path]:

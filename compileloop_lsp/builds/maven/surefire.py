@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from compileloop_lsp.builds.junit.reports import Case
 from compileloop_lsp.builds.junit.results import TestResults, out_of_memory
 from compileloop_lsp.builds.maven.console import untagged
-from compileloop_lsp.builds.maven.events import PluginRun
+from compileloop_lsp.builds.maven.events import ModuleFacts, PluginRun
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Dependency
 from compileloop_lsp.core.report import TestId, TestStatus
@@ -21,6 +21,8 @@ _THROWN = re.compile(r"([\w$]+(?:\.[\w$]+)+)(?:: ?|$)")
 _RUNNING = re.compile(r"^(?:\[INFO\] )?Running (\S+)$")
 _LONGEST_TRACE = 400
 USUAL_TESTS = ("**/Test*.java", "**/*Test.java", "**/*Tests.java", "**/*TestCase.java")
+NESTED_CLASSES = ("**/*$*",)
+_OTHER_CHOICES = ("suiteXmlFiles", "dependenciesToScan", "testClassesDirectory", "test", "includesFile")
 _ADDED = {
     "junit-platform-launcher": "junit-platform-commons",
     "junit-platform-engine": "junit-platform-commons",
@@ -80,6 +82,24 @@ def added_jars(dependencies: Sequence[Dependency], resolved: Collection[str]) ->
                 *filter(os.path.isfile, [beside]),
                 *used,
             ][:1]
+
+
+def runs_more(facts: ModuleFacts, goal: str) -> bool:
+    """Whether the build may run other tests than those that Surefire's usual execution includes."""
+    for name in _OTHER_CHOICES:
+        setting, properties = facts.surefire.child(name), facts.properties
+        if setting.value or setting.children or properties.get(name) or properties.get(f"surefire.{name}"):
+            return True
+    includes = facts.surefire.values("includes")
+    if (includes and not source_patterns(includes)) or facts.properties.get("surefire.includes"):
+        return True
+    for plugin, name, phase in facts.executions:
+        if plugin == "maven-surefire-plugin" and name != "default-test" and phase in ("", "test"):
+            return True
+        is_late = plugin in ("maven-surefire-plugin", "maven-failsafe-plugin") and name != "default-test"
+        if is_late and phase != "none" and (goal == "verify" or phase == "test"):
+            return True
+    return False
 
 
 def source_patterns(given: Sequence[str], usual: tuple[str, ...] = ()) -> tuple[str, ...]:

@@ -77,7 +77,7 @@ class Maven(BuildTool):
 
     async def describe(self, snapshot: Snapshot) -> Report:
         async with self._runner.run(snapshot, ("-Dcompileloop.describe", "validate")) as (run, places):
-            layout = await asyncio.to_thread(read_layout, run.events, places)
+            layout = await asyncio.to_thread(read_layout, run.events, places, self._goal)
         return Report(snapshot, Outcome.NOT_STARTED, layout=layout, stamps=run.stamps)
 
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:

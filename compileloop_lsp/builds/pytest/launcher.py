@@ -12,7 +12,7 @@ from importlib.metadata import PackageNotFoundError, distribution, version
 from pathlib import Path
 from typing import Any
 
-from compileloop_lsp.builds.mirror import scratch_folder, top_of
+from compileloop_lsp.builds.mirror import inventory_of, rewritten_in, scratch_folder, top_of
 from compileloop_lsp.builds.output import Output
 from compileloop_lsp.builds.own_effects import OwnEffects
 from compileloop_lsp.builds.pytest.layout import layout_of, packages, read_config
@@ -42,6 +42,7 @@ class PytestProcess:
         assert process.stdin and process.stdout and process.stderr
         self.python, self.root, self._process = python, root, process
         self.output = Output()
+        self.rewritten: frozenset[str] = frozenset()  # in the copy; known once the process has been ended
         self._stdin, self._stdout = process.stdin, process.stdout
         self._reading = asyncio.ensure_future(self.output.read_from(process.stderr))
         self._exited = asyncio.ensure_future(process.wait())
@@ -122,6 +123,8 @@ class Launcher:
             if plugin:
                 limits = Confinement((top_of(root), scratch), scratch / "temp")
             else:
+                inventory = inventory_of(root)
+                files = replace(files, results=inventory[1:], inventory=inventory)
                 limits = OwnEffects(self.root).confinement(snapshot, root, scratch)
             limits = replace(limits, writable=(*limits.writable, _bytecode_folder()))
             for python in candidates:
@@ -139,9 +142,11 @@ class Launcher:
                     try:
                         if not (obstacle := await self._greet(session, job)):
                             yield session
-                            return
                     finally:
                         session.close()
+                if not obstacle:
+                    session.rewritten = await asyncio.to_thread(rewritten_in, root, snapshot)
+                    return
         raise InfrastructureError(obstacle)
 
     async def interpreters(self) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from compileloop_lsp.builds.pytest.checking_code import checking_code
 from compileloop_lsp.builds.pytest.launcher import Event
 from compileloop_lsp.builds.pytest.layout import layout_of, read_config
+from compileloop_lsp.builds.pytest.observed import observed_in
 from compileloop_lsp.builds.pytest.problems import Case, Problems
 from compileloop_lsp.core.report import (
     Category,
@@ -107,7 +108,15 @@ class _RunReader:
             unloaded=frozenset(main).difference(finished["imported"]) if finished else frozenset(),
             ran_tests=run.ran_tests or (not loads and not self._tests),
             stamps={path: tuple(stamp) for path, stamp in finished.get("stamps", {}).items()},
+            observed=observed_in(finished, self._attempted(), self._snapshot, self._layout),
         )
+
+    def _attempted(self) -> list[str]:
+        collected = [event["id"].partition("::")[0] for event in self._run.all("collecting")]
+        broken = [
+            event["error"]["syntax"][0] for event in self._run.all("load_error") if "syntax" in event["error"]
+        ]
+        return collected + broken
 
     def _read_loading(self) -> None:
         seen = set()

@@ -123,7 +123,8 @@ class Pytest(BuildTool):
             events, log, status, overdue, ran_tests, session.python, session.root, launcher.arguments
         )
         report = await asyncio.to_thread(read_report, run, snapshot, launcher.root)
-        report = replace(report, command=("pytest", *launcher.arguments), seconds=seconds)
+        observed = replace(report.observed, rewritten=session.rewritten)
+        report = replace(report, command=("pytest", *launcher.arguments), seconds=seconds, observed=observed)
         return self.own_effects.review(report, effects, await launcher.executor.protection())
 
 

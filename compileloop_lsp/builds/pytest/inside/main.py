@@ -42,12 +42,16 @@ def main() -> int:
                     setattr(config.option, name, value)
             yield
 
+    from .uses import Uses  # only now that there is a pytest
+
     copy = Copy(job["original"])
     module, _, name = job["plugin"].partition(":")
     plugin = getattr(importlib.import_module(f".{module}", __package__), name)(channel, copy, job)
     copy.install(job["roots"], job["packages"])
     ours = [copy.root, scratch, job["spare_pytest"], sys.pycache_prefix or scratch]
     reads = Reads(ours) if job["shares_our_disk"] else None
+    uses = Uses(copy)
+    sys.addaudithook(uses.hear)
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # for the processes that tests start
     sys.argv[:] = ["pytest"]
     arguments = [
@@ -57,7 +61,7 @@ def main() -> int:
         f"--basetemp={os.path.join(scratch, 'tmp')}",
     ]
     try:
-        status = int(pytest.main(arguments, plugins=[Overrides(), plugin]))
+        status = int(pytest.main(arguments, plugins=[Overrides(), uses, plugin]))
     except BaseException as error:  # such as sys.exit(0) in a module that is being imported
         channel.send("load_error", id="", error=describe(error, copy))
         status = 1
@@ -68,5 +72,6 @@ def main() -> int:
         strays=copy.strays(),
         escaped=copy.children.escaped if copy.children else [],
         stamps=reads.stamps([file for _, file in copy.loaded()]) if reads else {},
+        **uses.facts(),
     )
     return status

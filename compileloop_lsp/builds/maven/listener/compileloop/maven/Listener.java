@@ -20,6 +20,7 @@ public final class Listener implements EventSpy {
     private Modules modules;
     private Confinement confinement;
     private Reads reads;
+    private AccessTimes accessTimes;
 
     @Override
     public void init(Context context) {
@@ -33,6 +34,7 @@ public final class Listener implements EventSpy {
         container = new Ref(context.getData().get("plexus"));
         reads = new Reads(Path.of(System.getenv("COMPILELOOP_MIRROR")), events);
         confinement = new Confinement(output.resolve("tool"));
+        accessTimes = new AccessTimes(output);
         events.write("started", fields());
         new Watchdog(output, events).start();
     }
@@ -118,6 +120,7 @@ public final class Listener implements EventSpy {
                 modules.describeResolved(project);
                 testSteps.add(id);
                 confinement.testsStart(event);
+                accessTimes.testsStart(project);
             }
         }
         events.write("step", fields(
@@ -128,14 +131,20 @@ public final class Listener implements EventSpy {
     private void stepEnded(Ref event) {
         Integer id = stepIds.remove(event.get("MojoExecution").value());
         if (id != null) {
+            Ref project = event.get("Project");
+            Ref execution = event.get("MojoExecution");
+            Map<String, Object> facts = fields("id", id, "inputs", Outputs.compilerInputs(project, execution));
             if (testSteps.remove(id)) {
                 confinement.testsEnd(event);
+                facts.putAll(fields("opened", accessTimes.testsEnd(project)));
             }
             mark("-" + id);
             Ref exception = event.get("Exception");
-            events.write("stepEnded", exception.value() == null ? fields("id", id) : fields(
-                    "id", id, "failure", Failures.describe(exception),
-                    "reports", StyleReports.of(event.get("Project"), event.get("MojoExecution"))));
+            if (exception.value() != null) {
+                facts.put("failure", Failures.describe(exception));
+                facts.put("reports", StyleReports.of(project, execution));
+            }
+            events.write("stepEnded", facts);
         }
     }
 

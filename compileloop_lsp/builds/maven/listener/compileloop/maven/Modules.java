@@ -16,6 +16,8 @@ import java.util.concurrent.ConcurrentHashMap;
 final class Modules {
     private static final String COMPILER = "org.apache.maven.plugins:maven-compiler-plugin";
     private static final String SUREFIRE = "org.apache.maven.plugins:maven-surefire-plugin";
+    private static final String PROPERTIES = "maven\\.compiler\\..*|.*[eE]ncoding|argLine|groups|excludedGroups"
+            + "|test|dependenciesToScan|surefire\\.(suiteXmlFiles|includes|includesFile)";
 
     private final Ref session;
     private final Ref container;
@@ -121,7 +123,7 @@ final class Modules {
         }
         Map<Object, Object> properties = new HashMap<>((Map<?, ?>) project.get("Properties").value());
         properties.putAll((Map<?, ?>) session.get("UserProperties").value());
-        properties.keySet().removeIf(key -> !key.toString().matches("maven\\.compiler\\..*|.*[eE]ncoding|argLine|groups|excludedGroups"));
+        properties.keySet().removeIf(key -> !key.toString().matches(PROPERTIES));
         events.write("module", fields(
                 "name", name(project),
                 "version", project.text("Version"),

@@ -2,7 +2,9 @@ package compileloop.maven;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
@@ -42,6 +44,17 @@ final class Outputs {
             delete(folder, file -> onlyOutput || file.toString().endsWith(".class"));
         }
         return Optional.empty();
+    }
+
+    /** The sources that a step gave to its compiler, if it has listed them. */
+    static List<String> compilerInputs(Ref project, Ref execution) {
+        try {
+            Path list = Path.of(project.text("Build", "Directory"), "maven-status", execution.text("ArtifactId"),
+                    execution.text("Goal"), execution.text("ExecutionId"), "inputFiles.lst");
+            return Files.readAllLines(list, Charset.defaultCharset());
+        } catch (IOException | InvalidPathException e) {
+            return List.of();
+        }
     }
 
     private static Path path(String text) {

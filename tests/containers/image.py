@@ -7,7 +7,10 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-PROGRAMS = "sh cat chmod dirname env expr find grep head ls mkdir readlink sed sha256sum sleep tail tar tr uname xargs git"
+PROGRAMS = (
+    "sh cat chmod dirname env expr find git grep head ls mkdir readlink "
+    "sed sha256sum sleep tail tar tr uname xargs"
+)
 _FOR_GRADLE = ("libpthread.so.0", "libdl.so.2", "libutil.so.1")  # its own native libraries need them
 _UNNEEDED = ("jmods", "man", "legal", "docs", "src.zip", "include")
 

@@ -13,6 +13,7 @@ from compileloop_lsp.core.errors import CompileLoopError, ModelError, PatchError
 from compileloop_lsp.core.outcome import Listener, Note
 from compileloop_lsp.core.outline import Kind, Language
 from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.secrets.filter import Secrets, adds_a_mask
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.models.context import FindUses, gather_typed
 from compileloop_lsp.models.conversation import Conversation, Turn
@@ -30,7 +31,6 @@ from compileloop_lsp.models.provider import (
     Reply,
     Request,
 )
-from compileloop_lsp.models.redaction import HIDDEN, Redactor
 from compileloop_lsp.models.replies.code_blocks import without_reasoning
 from compileloop_lsp.models.replies.code_format import patch_from_code
 from compileloop_lsp.models.replies.diff_format import DiffReply, patch_from_diff, read_diff_reply
@@ -40,6 +40,7 @@ from compileloop_lsp.models.replies.refusal import RefusedReplyError, did_not_ap
 from compileloop_lsp.models.settings import ModelSettings, ReplyFormat
 from compileloop_lsp.models.sources import Sources
 from compileloop_lsp.models.usage import SpentError, Usage
+from compileloop_lsp.system.secret_origins import secrets_of
 
 Mend = Callable[[Task, Patch], Awaitable[Patch]]
 
@@ -68,7 +69,8 @@ class ModelProposer:
         self._format: ReplyFormat = settings.reply_format or ("diff" if self._is_replay else "code")
         self._attempts = 1 if self._is_replay else settings.attempts
         self._seconds = settings.ai_timeout
-        self._redactor = Redactor(known_keys(settings))
+        self._keys = known_keys(settings)
+        self._secrets = Secrets()  # of the task at hand
         self._mend, self._find_uses = mend, find_uses
         self._info = ModelInfo()  # as its replies and refusals have corrected it
 
@@ -83,6 +85,7 @@ class ModelProposer:
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate | Miss, None]:
         """Raises ModelError when the model is unavailable."""
+        self._secrets = secrets_of(task.snapshot, task.report.layout, self._keys)
         # Each note once, however many turns repeat it. The first prompt stays as it is while attempts come in.
         sources = Sources(replace(task, note=cache(task.note), attempts=tuple(task.attempts)), self._language)
         context = await gather_typed(sources, None if self._is_replay else self._find_uses)
@@ -156,13 +159,13 @@ class ModelProposer:
         task.progress(step)
         return Request(
             prompt.system,
-            self._redactor.code(turn.text),
+            self._secrets.in_code(turn.text),
             # The cap grows in case the last reply was cut off, and the heat so that it is not repeated.
             max_tokens=min(room, prompt.reply_tokens * (attempt + 1) + info.thinking),
             temperature=min(0.4 * attempt, 0.8),
             json_schema=DiffReply.model_json_schema() if self._format == "diff" else None,
             on_text=_Progress(task, step),
-            turns=tuple(map(self._redactor.code, turn.turns)) if turn.turns[1:] else (),
+            turns=tuple(map(self._secrets.in_code, turn.turns)) if turn.turns[1:] else (),
         )
 
     async def _complete(self, request: Request) -> Reply:
@@ -171,13 +174,13 @@ class ModelProposer:
             async with asyncio.timeout(self._seconds + 1):  # ours end first, and say more
                 reply: object = await self._provider.complete(request)
         except CompileLoopError as error:
-            if (message := self._redactor.code(str(error))) == str(error):
+            if (message := self._secrets.in_code(str(error))) == str(error):
                 raise
         except TimeoutError:
             message = f"The model did not finish its reply in {self._seconds:g} s."
             raise ModelError(message, remedy="Raise $setting.", setting="ai_timeout") from None
         except Exception as error:
-            message = self._redactor.message(f"The provider failed: {type(error).__name__}: {error}")
+            message = self._secrets.in_message(f"The provider failed: {type(error).__name__}: {error}")
         else:
             if isinstance(reply, Reply | str):
                 return reply if isinstance(reply, Reply) else Reply(reply)
@@ -186,8 +189,8 @@ class ModelProposer:
 
     async def _read(self, turn: Turn, reply: Reply, sources: Sources) -> Candidate | Miss:
         # Half a surrogate pair can come out of JSON, and cannot be stored.
-        text = self._redactor.code(reply.text[:MAX_REPLY_CHARACTERS]).encode(errors="replace").decode()
-        asked = self._redactor.code(f"{turn.prompt.system}\n\n{turn.text}\n")
+        text = self._secrets.in_code(reply.text[:MAX_REPLY_CHARACTERS]).encode(errors="replace").decode()
+        asked = self._secrets.in_code(f"{turn.prompt.system}\n\n{turn.text}\n")
         artifacts = {"prompt.txt": asked, "reply.txt": text}
         try:
             if len(reply.text) > MAX_REPLY_CHARACTERS:
@@ -207,7 +210,7 @@ class ModelProposer:
             else:
                 patch = await asyncio.to_thread(patch_from_code, text, turn.prompt.context, sources)
                 candidate = Candidate(patch, _summary(patch, sources), (), artifacts)
-            _check(patch, sources.task)
+            candidate = replace(candidate, patch=self._checked(patch, sources.task))
             if not all(map(sources.task.may_edit, patch.paths)):
                 return candidate  # for the policy to refuse
             candidate = await self._with_typos_fixed(candidate, sources.task)
@@ -219,6 +222,23 @@ class ModelProposer:
         if self._is_replay:  # the user chose that patch
             return candidate
         return replace(candidate, confidence=doubted(doubt_of(candidate.patch, sources)))
+
+    def _checked(self, patch: Patch, task: Task) -> Patch:
+        """A model that rewrites a function copies its masks. A line that it left alone gets its text back."""
+        try:
+            patched = patch.apply(task.snapshot)
+        except PatchError as error:
+            raise did_not_apply(str(error)) from None
+        for change in patch.changes:
+            before, after = change.before or "", change.after or ""
+            if adds_a_mask(before, after):
+                restored = self._secrets.restored(after, before)
+                if adds_a_mask(before, restored):
+                    raise invalid(
+                        "the reply's code holds a secret, or changes a line that has a hidden value"
+                    )
+                patch = patch.then(Patch.from_texts(patched, {change.path: restored}))
+        return patch
 
     async def _with_typos_fixed(self, candidate: Candidate, task: Task) -> Candidate:
         """A diff is taken as it is written."""
@@ -250,15 +270,6 @@ def _said(reply: str) -> str:
         without_reasoning(reply[:MAX_REPLY_CHARACTERS]).encode(errors="replace").decode().strip()
         or "(nothing)"
     )
-
-
-def _check(patch: Patch, task: Task) -> None:
-    if any(change.after.count(HIDDEN) > (change.before or "").count(HIDDEN) for change in patch.changes):
-        raise invalid("the reply's code holds an API key")
-    try:
-        patch.apply(task.snapshot)
-    except PatchError as error:
-        raise did_not_apply(str(error)) from None
 
 
 def _summary(patch: Patch, sources: Sources) -> str:

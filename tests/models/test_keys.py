@@ -5,18 +5,17 @@ import logging
 import traceback
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.model_setup import describe_model
 from compileloop_lsp.models import ScriptedProvider
 from compileloop_lsp.models.endpoint import known_keys
-from compileloop_lsp.models.redaction import Redactor
 from compileloop_lsp.models.settings import ModelSettings
+from compileloop_lsp.system.secret_origins import secrets_of
 from tests.models.fake_server import PIECE, REPLY, Answer, as_json, error, serving
-from tests.models.tasks import CART_TEXT, FIXED_TOTAL, cart_task, proposals
+from tests.models.tasks import CART, CART_TEXT, FIXED_TOTAL, cart_task, proposals
 
 KEY = "sk-Zq7Kx9Wv2Jp4Hy8Tb3Nc6Rm5Lf1Gd0Qw"
 ECHO = f"got {KEY}, shown as {KEY[:7]}****{KEY[-4:]}, which ends in {KEY[-4:]} and holds {KEY[10:24]}"
@@ -100,10 +99,13 @@ def test_every_key_within_reach_is_a_secret(monkeypatch):
     assert known_keys(ModelSettings(api_key_env="MINE")) == [KEY, "another"]
 
 
-@given(st.integers(0, len(KEY) - 6), st.integers(6, len(KEY)), st.text("ab *.", max_size=5))
-def test_any_stretch_of_the_key_is_hidden_in_a_message(start, length, around):
-    assert_no_key(Redactor([KEY]).message(around + KEY[start : start + length] + around))
-
-
 def test_code_that_shares_a_word_with_a_key_is_left_alone():
-    assert Redactor(["sk-customer-0123456789", "price"]).code(CART_TEXT) == CART_TEXT
+    assert secrets_of(Snapshot({}), keys=["sk-customer-0123456789", "price"]).in_code(CART_TEXT) == CART_TEXT
+
+
+async def test_a_line_with_a_key_survives_a_rewrite_of_its_function():
+    task = cart_task(CART_TEXT.replace("int sum = 0;", f'int sum = audit("{KEY}");'))
+    reply = FIXED_TOTAL.replace("int sum = 0;", 'int sum = audit("[hidden: api_key]");')
+    [proposal] = await proposals(task, ScriptedProvider([reply]), api_key=KEY, attempts=1)
+    assert proposal.patch.changes[0].after == task.snapshot.text(CART).replace("+= cost", "+= price")
+    assert_no_key("".join(proposal.artifacts.values()))

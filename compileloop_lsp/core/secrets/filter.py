@@ -15,6 +15,7 @@ from compileloop_lsp.core.text import Span
 MASK = re.compile(r"\[hidden: [\w.-]+\]")
 _UNNAMED = "credential"
 _ENTRY = re.compile(r"""(?<![\w.])([A-Za-z_]\w*+)\\?['"]?(?:=|: |', )\\?['"]?""")
+_CODE_OF_A_LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _LONGEST_WORD = 11  # of those that may stand in code by chance
 _MOST_LOOKED_UP = 200  # each costs a pass over the sources; any further one counts as secret
 
@@ -43,6 +44,11 @@ class Secrets:
     def in_code(self, text: str) -> str:
         """For prompts and replies, where a word that equals a value is chance, and must stay."""
         return _masked(text, self._hits_in_code)
+
+    def restored(self, changed: str, original: str) -> str:
+        """`changed` with the lines of `original` that it holds in their masked form."""
+        lines = {self.in_code(line.strip()): line.strip() for line in original.split("\n")}
+        return _CODE_OF_A_LINE.sub(lambda line: lines.get(line[0], line[0]), changed)
 
     def in_report(self, report: Report) -> Report:
         names = self._test_names(report.tests)

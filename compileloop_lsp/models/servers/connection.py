@@ -15,10 +15,11 @@ from typing import Any, TypeVar
 import httpx
 
 from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.core.secrets.filter import Secrets
+from compileloop_lsp.core.secrets.values import Secret
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.core.wording import mention
 from compileloop_lsp.models.endpoint import Endpoint
-from compileloop_lsp.models.redaction import Redactor
 from compileloop_lsp.models.servers.fields import count_at, dig, list_at, text_at
 from compileloop_lsp.models.servers.network import proxy_for, tls_context
 
@@ -77,7 +78,7 @@ class Connection:
             self._headers["Authorization"] = f"Bearer {endpoint.key}"
         self._seconds = seconds
         self._passing = (*_PASSING, 500) if retry_500 else _PASSING
-        self._redactor = Redactor([endpoint.key or ""])
+        self._secrets = Secrets([Secret("api_key", endpoint.key or "", is_credential=True)])
 
     @asynccontextmanager
     async def deadline(self) -> AsyncIterator[float]:
@@ -196,7 +197,7 @@ class Connection:
         """A server's words, fit to follow ours."""
         if words.lstrip().startswith("<"):
             return " with a web page"
-        shown = printable(" ".join(self._redactor.message(words[:10_000]).split()))
+        shown = printable(" ".join(self._secrets.in_message(words[:10_000]).split()))
         return f": {shown[:300].rstrip('.')}" if shown else ""
 
     def failure(self, what: str, remedy: str, setting: str | None = None) -> ModelError:

@@ -16,13 +16,14 @@ from typing import Annotated, Any, NoReturn, TypeVar
 import typer
 
 from compileloop_lsp.cli import show
+from compileloop_lsp.cli.inert import inert
 from compileloop_lsp.cli.options import Folder, Format, Formatted, Json, with_flags
 from compileloop_lsp.cli.progress import live_progress
 from compileloop_lsp.cli.wording import CommandLineWording
 from compileloop_lsp.core.errors import CompileLoopError, SettingsError
 from compileloop_lsp.core.outcome import Listener, RepairStatus, VerifyStatus
 from compileloop_lsp.core.report import Outcome
-from compileloop_lsp.core.text import plural, printable
+from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import use_wording
 from compileloop_lsp.engine.api import open_for_check, open_project, open_solver, project_root
 from compileloop_lsp.engine.challenge import built_in_challenges
@@ -251,7 +252,7 @@ def main() -> NoReturn:
 def _here_or_above(folder: Path) -> Path:
     """A folder that was named is taken at its word."""
     if folder == Path() and (root := project_around(Path.cwd())):
-        print(f"Using the project in {printable(str(root))}.", file=sys.stderr)
+        print(f"Using the project in {inert(str(root))}.", file=sys.stderr)
         return root
     return folder
 

@@ -9,9 +9,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from compileloop_lsp.cli.inert import inert
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Listener, Note, Progress, Round
-from compileloop_lsp.core.text import printable
 
 
 @contextmanager
@@ -20,15 +20,13 @@ def live_progress() -> Iterator[Listener]:
     spinner, last_step = Spinner("dots"), ""
 
     def say(text: str, style: str) -> None:
-        console.print(Text(printable(text), style))
+        console.print(Text(inert(text), style))
 
     def listen(event: Event) -> None:
         nonlocal last_step
         match event:
             case Progress(step) if console.is_terminal:
-                spinner.update(
-                    text=Text(printable(step).partition("\n")[0], no_wrap=True, overflow="ellipsis")
-                )
+                spinner.update(text=Text(inert(step).partition("\n")[0], no_wrap=True, overflow="ellipsis"))
             # In a log, a counter that ticks is not worth a line each time.
             case Progress(step) if (kind := re.sub(r"[\d,.]+", "", step)) != last_step:
                 last_step = kind

@@ -10,11 +10,12 @@ from collections.abc import Hashable, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from compileloop_lsp.cli.inert import inert, inert_json
 from compileloop_lsp.cli.options import Format
 from compileloop_lsp.core.causes import also_failing, grouped, shared_cause
 from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
 from compileloop_lsp.core.report import Outcome, Severity
-from compileloop_lsp.core.text import printable
+from compileloop_lsp.core.text import plural
 from compileloop_lsp.engine.api import place_in_repository
 from compileloop_lsp.engine.challenge import Challenge
 from compileloop_lsp.engine.doctor import Diagnosis
@@ -46,11 +47,11 @@ def never_fail_on_a_character() -> None:
 
 
 def error(message: str) -> None:
-    Console(stderr=True, soft_wrap=True).print(Text("error: ", "bold red") + Text(printable(message)))
+    Console(stderr=True, soft_wrap=True).print(Text("error: ", "bold red") + Text(inert(message)))
 
 
 def json(value: object) -> None:
-    print(json_module.dumps(value, indent=2))
+    print(inert_json(json_module.dumps(value, indent=2)))
 
 
 def result(run: Result, form: Format) -> None:
@@ -76,6 +77,8 @@ def _as_text(run: Result) -> None:
             _solve(run)
         case VerifyResult():
             _verify(run)
+    if run.problems_not_stored:
+        _line((f"{plural(run.problems_not_stored, 'further problem')} had no room in the record.", "dim"))
     if run.run_dir:
         _line((f"Record: {run.run_dir}", "dim"))
 
@@ -136,14 +139,12 @@ def _repair(run: RepairResult) -> None:
         _line("\n".join(f"  {suspect.text}" for suspect in run.suspects))
     for guess in run.guesses:
         _line(("Guess, not offered: ", "bold"), guess.summary)
+    if run.weakened:
+        _line(("Patches were turned down, because they weaken tests:", "bold"))
+        _weakened(run)
     for note in run.notes:
         _line((note, "yellow"))
-    _line(
-        (
-            run.message,
-            "bold yellow" if run.confidence == "low" else _REPAIR_STYLES.get(run.status, "bold red"),
-        )
-    )
+    _line((run.message, "bold yellow" if run.is_guess else _REPAIR_STYLES.get(run.status, "bold red")))
     if run.evidence and run.evidence.protection:
         _line((f"The altered code was {run.evidence.protection}.", "dim"))
     if patch := run.patch_file or run.partial_patch_file:
@@ -157,8 +158,7 @@ def _repair(run: RepairResult) -> None:
 
 def _verify(run: VerifyResult) -> None:
     _problems(run.problems, _MOST_PROBLEMS)
-    for found in run.weakened:
-        _line((f"{found.where or run.project}: ", "bold"), ("weakened: ", "bold yellow"), found.message)
+    _weakened(run)
     for note in run.notes:
         _line((note, "yellow"))
     _line((run.message, "bold green" if run.status is VerifyStatus.VERIFIED else "bold red"))
@@ -166,9 +166,14 @@ def _verify(run: VerifyResult) -> None:
         _line((f"The changed code was {run.evidence.protection}.", "dim"))
 
 
+def _weakened(run: RepairResult | VerifyResult) -> None:
+    for found in run.weakened:
+        _line((f"{found.where or run.project}: ", "bold"), ("weakened: ", "bold yellow"), found.message)
+
+
 def _solve(run: SolveResult) -> None:
     if run.code:
-        print(f"\n{printable(run.code)}")
+        print(f"\n{inert(run.code)}")
     for note in run.notes:
         _line((note, "yellow"))
     _line((run.message, "bold green" if run.verified else "bold red"))
@@ -197,11 +202,11 @@ def _diff(diff: str) -> None:
     # Not through rich, which would turn tabs into spaces.
     console = Console()
     coloured = console.color_system is not None and not console.no_color and not console.legacy_windows
-    for line in printable(diff).removesuffix("\n").split("\n"):
+    for line in inert(diff).removesuffix("\n").split("\n"):
         colour = next((code for start, code in _DIFF_COLOURS.items() if line.startswith(start)), None)
         print(f"\x1b[{colour}m{line}\x1b[0m" if colour and coloured else line)
 
 
 def _line(*parts: str | tuple[str, str]) -> None:
     styled = [(part, "") if isinstance(part, str) else part for part in parts]
-    Console(soft_wrap=True).print(Text.assemble(*((printable(text), style) for text, style in styled)))
+    Console(soft_wrap=True).print(Text.assemble(*((inert(text), style) for text, style in styled)))

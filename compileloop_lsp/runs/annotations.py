@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from compileloop_lsp.core.text import printable
-from compileloop_lsp.runs.findings import findings_of, from_top, has_succeeded, verified_diff
+from compileloop_lsp.runs.findings import findings_of, from_top, level_of, passing_diff
 from compileloop_lsp.runs.records import Result
 
 _IN_A_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -12,9 +12,9 @@ _IN_A_PROPERTY = {**_IN_A_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
 
 def annotations(run: Result, prefix: str) -> Iterator[str]:
     """The result comes first, because GitHub shows only ten of each level for a step."""
-    diff = verified_diff(run)
+    diff = passing_diff(run)
     summary = f"{run.message}\n\n{diff}" if diff else run.message
-    yield _command("notice" if has_succeeded(run) else "error", summary, title=f"CompileLoop {run.kind}")
+    yield _command(level_of(run).replace("note", "notice"), summary, title=f"CompileLoop {run.kind}")
     for finding in findings_of(run):
         place = finding.place
         has_columns = place.column and place.end_column and place.line == place.end_line

@@ -1,7 +1,9 @@
 """What a run found, as one flat list, for the formats that CI systems read."""
 
 import posixpath
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from compileloop_lsp.runs.records import Place, RelatedPlace, RepairResult, Result, SolveResult, VerifyResult
 
@@ -26,17 +28,24 @@ def findings_of(run: Result) -> list[Finding]:
         )
         for p in run.problems
     ]
-    return problems + [
-        Finding(f"weakened-{found.kind}", "error", found.message, Place(file=found.file, line=found.line))
-        for found in (run.weakened if isinstance(run, VerifyResult) else ())
-    ]
+    return problems + list(_weakenings(run))
 
 
-def has_succeeded(run: Result) -> bool:
-    return run.state in _GOOD_STATES
+def _weakenings(run: Result) -> Iterator[Finding]:
+    for found in run.weakened if isinstance(run, VerifyResult | RepairResult) else ():
+        rule, place = f"weakened-{found.kind}", Place(file=found.file, line=found.line)
+        if isinstance(run, VerifyResult):
+            yield Finding(rule, "error", found.message, place)
+        else:  # the project's own tests are as they were
+            yield Finding(rule, "warning", f"A patch was turned down: {found.message}", place)
 
 
-def verified_diff(run: Result) -> str | None:
+def level_of(run: Result) -> Literal["note", "warning", "error"]:
+    """Of the run as a whole."""
+    return "note" if run.state in _GOOD_STATES else "warning" if run.state == "GUESS" else "error"
+
+
+def passing_diff(run: Result) -> str | None:
     """Not that of a partial repair, with which the build still fails."""
     return run.diff if isinstance(run, RepairResult) and run.patch_file else None
 

@@ -2,7 +2,7 @@
 
 from compileloop_lsp.core.outcome import RepairStatus
 from compileloop_lsp.core.report import Category
-from compileloop_lsp.runs.records import RepairResult, Result, SolveResult
+from compileloop_lsp.runs.records import Result, SolveResult
 
 _OUTCOMES: dict[str, str] = {
     RepairStatus.VERIFIED_CANDIDATE: "verified",
@@ -13,8 +13,6 @@ _OUTCOMES: dict[str, str] = {
 
 
 def outcome_of(run: Result) -> str:
-    if isinstance(run, RepairResult) and run.diff and run.confidence == "low":
-        return "guess"
     return _OUTCOMES.get(run.state, run.state.replace("_", " ").lower())
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from compileloop_lsp.core.text import printable
+from compileloop_lsp.core.text import plural, printable
 from compileloop_lsp.runs.labels import outcome_of
 from compileloop_lsp.runs.records import (
     CheckResult,
@@ -12,6 +12,7 @@ from compileloop_lsp.runs.records import (
     Result,
     SolveResult,
     VerifyResult,
+    WeakeningRecord,
 )
 
 _MARKUP = re.compile(r"(?P<code>(?<!`)`[^`]+`(?!`))|[\\`*_\[\]<>&#|~!$]|^[-+=]")
@@ -28,8 +29,7 @@ def markdown(result: Result) -> str:
         if result.unrecognised:
             blocks += ["## Error lines that nothing explained", _fenced("\n".join(result.unrecognised))]
     elif isinstance(result, VerifyResult):
-        if result.weakened:
-            blocks += ["## Weakened", _list(f"{found.where}: {found.message}" for found in result.weakened)]
+        blocks += _weakened("Weakened", result.weakened)
         blocks += _problems("Problems", result.problems)
         blocks += ["## Notes", _list(result.notes)] if result.notes else []
     elif isinstance(result, SolveResult):
@@ -37,6 +37,8 @@ def markdown(result: Result) -> str:
         blocks += _attempts(result)
     else:
         blocks += _repair(result)
+    if result.problems_not_stored:
+        blocks.append(f"{plural(result.problems_not_stored, 'further problem')} had no room in this record.")
     return "\n\n".join(blocks) + "\n"
 
 
@@ -59,6 +61,7 @@ def _repair(result: RepairResult) -> Iterator[str]:
             _text(f"{guess.summary} It is a guess, because {guess.doubt}."),
         )
         yield _fenced(guess.diff, "diff")
+    yield from _weakened("Patches were turned down, because they weaken tests", result.weakened)
     yield from _problems("Problems that remain", result.remaining)
     yield from _problems("Problems before", result.problems)
     yield from _attempts(result)
@@ -70,6 +73,11 @@ def _attempts(result: RepairResult | SolveResult) -> Iterator[str]:
         yield _text(f"{attempt.summary} ({attempt.proposer}, {attempt.seconds:.1f} s)")
         if attempt.reasons:
             yield _list(attempt.reasons)
+
+
+def _weakened(title: str, weakened: list[WeakeningRecord]) -> Iterator[str]:
+    if weakened:
+        yield from (f"## {title}", _list(f"{found.where}: {found.message}" for found in weakened))
 
 
 def _problems(title: str, problems: list[ProblemRecord]) -> Iterator[str]:

@@ -21,7 +21,9 @@ from compileloop_lsp.runs.records import (
     SuspectRecord,
     TestCounts,
     VerifyResult,
+    WeakeningRecord,
 )
+from compileloop_lsp.runs.sizes import LARGEST_PATCH, stored_log, stored_result
 from compileloop_lsp.runs.store import REPORT_JSON, REPORT_TEXT, new_run_folder
 from compileloop_lsp.system.folders import make_private, write_atomically
 
@@ -36,10 +38,10 @@ def record_check(
     message = report if isinstance(report, str) else f"{report.summary}. {remark or ''}".rstrip()
     result = CheckResult(run_dir=str(folder), project=str(root), started=started, message=message)
     if isinstance(report, Report):
-        _write(folder / _BASELINE_LOG, report.log)
         result.outcome, result.tests = report.outcome, TestCounts.of(report)
         result.problems = [ProblemRecord.of(problem, report.snapshot) for problem in report.problems]
         result.unrecognised = list(report.unrecognised)
+        _write_log(folder / _BASELINE_LOG, report.log, result)
     _save(folder, result)
     return result
 
@@ -48,7 +50,10 @@ def record_verdict(root: Path, result: VerifyResult, files: Mapping[str, bytes])
     folder = new_run_folder(root, result.started)
     result.run_dir = str(folder)
     for name, data in files.items():
-        write_atomically(folder / name, data)
+        if name.endswith(".log"):
+            _write_log(folder / name, data.decode(errors="replace"), result)
+        elif len(data) <= LARGEST_PATCH:
+            write_atomically(folder / name, data)
     _save(folder, result)
     return result
 
@@ -65,8 +70,8 @@ class RepairRecorder:
     def add(self, event: Event) -> None:
         match event:
             case Baseline(report):
-                _write(self._folder / _BASELINE_LOG, report.log)
                 self._result.problems = _errors(report)
+                _write_log(self._folder / _BASELINE_LOG, report.log, self._result)
             case Note(message) if message not in self._result.notes:
                 self._result.notes.append(message.encode(errors="replace").decode())
             case Attempted():
@@ -82,6 +87,7 @@ class RepairRecorder:
             "message": repair.message,
             "explanation": repair.explanation,
             "differences": list(repair.differences),
+            "weakened": [*map(WeakeningRecord.of, repair.weakened)],
             "guesses": [
                 GuessRecord(
                     summary=guess.steps[-1].summary,
@@ -143,7 +149,8 @@ class RepairRecorder:
         elif isinstance(proposal, Candidate):
             _write(folder / "policy.txt", "allowed\n")
         if report := attempt.report:
-            _write(folder / "verification.log", report.log or "\n".join(map(report.describe, report.errors)))
+            log = report.log or "\n".join(map(report.describe, report.errors))
+            _write_log(folder / "verification.log", log, self._result)
 
 
 def _errors(report: Report) -> list[ProblemRecord]:
@@ -152,8 +159,13 @@ def _errors(report: Report) -> list[ProblemRecord]:
 
 def _save(folder: Path, result: Result) -> None:
     result.seconds = round((datetime.now(UTC) - result.started).total_seconds(), 2)
-    _write(folder / REPORT_JSON, result.model_dump_json(indent=2) + "\n")
-    _write(folder / REPORT_TEXT, markdown(result))
+    stored = stored_result(result, folder)
+    _write(folder / REPORT_JSON, stored.model_dump_json(indent=2) + "\n")
+    _write(folder / REPORT_TEXT, markdown(stored))
+
+
+def _write_log(file: Path, log: str, result: Result) -> None:
+    _write(file, stored_log(log, result, file.parent))
 
 
 def _write(file: Path, text: str) -> None:

@@ -90,6 +90,7 @@ class _Run(_Record):
     started: datetime
     seconds: float = 0
     message: Text
+    problems_not_stored: int = 0  # for lack of room in the record
 
 
 class CheckResult(_Run):
@@ -138,6 +139,26 @@ class SuspectRecord(_Record):
         return f"{self.file}:{self.line}: `{self.code}`: {self.reason}.{values}"
 
 
+class WeakeningRecord(_Record):
+    kind: Way
+    test: Text | None = None
+    file: Text | None = None
+    line: int | None = None
+    how: Text
+
+    @classmethod
+    def of(cls, found: Weakening) -> Self:
+        return cls(kind=found.way, test=found.test, file=found.path, line=found.line, how=found.how)
+
+    @property
+    def where(self) -> str:
+        return Place(file=self.file, line=self.line).where
+
+    @property
+    def message(self) -> str:
+        return f"{self.test}: {self.how}" if self.test else self.how
+
+
 class RepairResult(_Run):
     """The result of a repair. The project itself is never changed."""
 
@@ -157,10 +178,16 @@ class RepairResult(_Run):
     suspects: list[SuspectRecord] = []
     explanation: Text = ""
     differences: list[Text] = []
+    weakened: list[WeakeningRecord] = []  # by the patches that were turned down for it
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether the patch is a guess that the user has asked for. Its build passed, but it is not verified."""
+        return self.status is RepairStatus.VERIFIED_CANDIDATE and self.confidence == "low"
 
     @property
     def state(self) -> str:
-        return self.status
+        return "GUESS" if self.is_guess else self.status
 
 
 class RoundRecord(_Record):
@@ -187,26 +214,6 @@ class SolveResult(_Run):
     @property
     def state(self) -> str:
         return self.status
-
-
-class WeakeningRecord(_Record):
-    kind: Way
-    test: Text | None = None
-    file: Text | None = None
-    line: int | None = None
-    how: Text
-
-    @classmethod
-    def of(cls, found: Weakening) -> Self:
-        return cls(kind=found.way, test=found.test, file=found.path, line=found.line, how=found.how)
-
-    @property
-    def where(self) -> str:
-        return Place(file=self.file, line=self.line).where
-
-    @property
-    def message(self) -> str:
-        return f"{self.test}: {self.how}" if self.test else self.how
 
 
 class VerifyResult(_Run):

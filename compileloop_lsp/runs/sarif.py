@@ -10,7 +10,7 @@ from urllib.parse import quote
 from unidiff.patch import Hunk
 
 from compileloop_lsp.core.unified_diff import parse_diff
-from compileloop_lsp.runs.findings import Finding, findings_of, from_top, has_succeeded, verified_diff
+from compileloop_lsp.runs.findings import Finding, findings_of, from_top, level_of, passing_diff
 from compileloop_lsp.runs.records import Place, RepairResult, Result
 
 Json = dict[str, Any]
@@ -28,13 +28,14 @@ _RULES = {
     "weakened-assertion": "An assertion was removed or loosened",
     "weakened-expectation": "A test expects something else",
     "weakened-setting": "A build setting hides failures",
+    "weakened-special_case": "Main code recognises a test's input",
 }
 
 
 def sarif(run: Result, prefix: str) -> Json:
     findings = findings_of(run)
     results = [_result(finding, prefix) for finding in findings]
-    if results and isinstance(run, RepairResult) and (diff := verified_diff(run)):
+    if results and isinstance(run, RepairResult) and (diff := passing_diff(run)):
         # One fix on one result: only the whole patch was verified.
         changes = [
             {
@@ -46,14 +47,12 @@ def sarif(run: Result, prefix: str) -> Json:
         description = _text(" ".join([*(step.summary for step in run.steps), run.message]))
         results[0]["fixes"] = [{"description": description, "artifactChanges": changes}]
     rules = [
-        {"id": rule, "shortDescription": {"text": _RULES[rule]}}
+        {"id": rule, "shortDescription": {"text": _RULES.get(rule, "The tests ask less than before")}}
         for rule in dict.fromkeys(finding.rule for finding in findings)
     ]
     invocation = {
         "executionSuccessful": run.state not in _NOT_FINISHED,
-        "toolExecutionNotifications": [
-            {"level": "note" if has_succeeded(run) else "error", "message": _text(run.message)}
-        ],
+        "toolExecutionNotifications": [{"level": level_of(run), "message": _text(run.message)}],
     }
     return {
         "$schema": _SCHEMA,
@@ -121,4 +120,4 @@ def _replacements(hunk: Hunk) -> Iterator[Json]:
 
 def _text(message: str) -> Json:
     """In a message, `[text](target)` would be a link."""
-    return {"text": re.sub(r"\[([^\[\]]*)\]\(", r"\\[\1\\](", message)}
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", message) if "](" in message else message}

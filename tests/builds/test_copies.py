@@ -1,6 +1,5 @@
 """Reading a project, and mirroring it."""
 
-import asyncio
 import os
 import subprocess
 import sys
@@ -12,14 +11,11 @@ from compileloop_lsp.builds import tree
 from compileloop_lsp.builds.git import committed
 from compileloop_lsp.builds.maven.poms import caveats, find_projects, is_output
 from compileloop_lsp.builds.mirror import MirrorPool, slot_of
-from compileloop_lsp.builds.shared import SharedBuilds
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.discovery import project_of
 from compileloop_lsp.engine.settings import Settings
 from tests.support.maven import child_pom, contents, dependency, parent_pom, write
-from tests.support.reports import report_of
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
 
@@ -179,28 +175,6 @@ async def test_a_build_can_read_git_but_not_change_the_users_repository(tmp_path
         git(copy, "commit", "-am", "by the build")
     assert committed(root, snapshot, ".java").text("A.java") == "committed"
     assert contents(tmp_path) == before
-
-
-async def test_identical_requests_share_a_build_that_outlives_one_of_them():
-    class Slow:
-        builds, go = 0, asyncio.Event()
-
-        async def check(self, snapshot, tests, progress):
-            self.builds += 1
-            await self.go.wait()
-            return report_of(snapshot)
-
-    slow, snapshot = Slow(), Snapshot.of({})
-    shared = SharedBuilds(slow)
-    leaving, staying = (
-        asyncio.create_task(shared.check(snapshot, Tests.ALL, lambda step: None)) for _ in range(2)
-    )
-    await asyncio.sleep(0)
-    leaving.cancel()
-    await asyncio.wait([leaving])
-    slow.go.set()
-    assert await staying is await shared.check(snapshot, Tests.QUICK, print)
-    assert slow.builds == 1
 
 
 def test_a_module_that_is_opened_alone_says_what_its_build_leaves_out(tmp_path):

@@ -85,7 +85,7 @@ class Gradle(BuildTool):
         snapshot = self.tree.read(projects.surroundings(self.root))
         if projects.is_android(snapshot):
             raise InfrastructureError(f"{self.root} is an Android project, and those are not supported.")
-        return Snapshot(snapshot.files, projects.encoding_in(snapshot), snapshot.linked_folders)
+        return replace(snapshot, declared_encoding=projects.encoding_in(snapshot))
 
     async def describe(self, snapshot: Snapshot) -> Report:
         async with self._runner.run(snapshot, "describe") as (run, places):

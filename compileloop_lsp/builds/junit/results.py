@@ -50,8 +50,8 @@ class TestResults:
             classes = classes_by_display_name(source, reported.rpartition(".")[0])
             for case in cases:
                 case.suite = classes.get(case.suite, case.suite)
-                # A test that is no method, such as an ArchUnit rule, bears the display name of its parent.
-                if source and "." not in case.suite and not self.stacks.text_of(case.suite, module):
+                # A test that is no method, such as an ArchUnit rule, bears only its class's simple name.
+                if case.suite == reported.rpartition(".")[2]:
                     case.suite = reported
                 self.add(case, module)
                 self.note_report(module, reported, case.suite)

@@ -66,6 +66,7 @@ class Loop:
     earlier_tests: Results = field(default_factory=dict)
     change: UserChange | None = None
     edits: BuildEdits | None = None
+    reader: object = None
     _attempts: list[Attempt] = field(default_factory=list)
     _tried: dict[str, TrialResult] = field(default_factory=dict)
     _given_up: set[TestId | None] = field(default_factory=set)

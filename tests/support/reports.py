@@ -1,8 +1,15 @@
 """Reports made by hand, for the decisions that depend on nothing else."""
 
+from types import SimpleNamespace
+
 from compileloop_lsp.core.layout import Layout, Module, SourceSet
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestId, TestStatus
+from compileloop_lsp.languages.jvm.runner.finder import JavaTestFinder
+from compileloop_lsp.languages.jvm.syntax.language import Java
 
+JAVA_READER = SimpleNamespace(
+    language=Java(), finder=JavaTestFinder(), build_files=("pom.xml",), lenient_settings=lambda snapshot: []
+)
 LAYOUT = Layout((Module("m", "", SourceSet(("src/main/java",)), SourceSet(("src/test/java",))),))
 
 

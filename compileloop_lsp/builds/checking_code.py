@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 
 from compileloop_lsp.core.layout import Layout, Module
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.reader.assertions import only_checks
+from compileloop_lsp.reader.java import JavaReader
 
 # Such as `testkit`, `shop-test-utils`, `testing` and `fixtures`.
 FOR_TESTS = re.compile(
@@ -14,11 +16,10 @@ FOR_TESTS = re.compile(
 )
 # Within a class that does real work too.
 JAVA_ASSERTION = re.compile(r"(?ms)^([ \t]*)public static [^\n(=]*\bassert\w*\((?:[^\n]*\}\r?$|.*?^\1\})")
-_ASSERTIONS = re.compile(
+_LIBRARIES = re.compile(
     r"\borg\.(?:junit\.(?:jupiter\.api\.)?Assert|testng\.Assert|assertj\.|hamcrest\.|mockito\.)|\.common\.truth\."
 )
 _ASSERTION_JARS = re.compile(r"[/\\](?:junit|testng|assertj|hamcrest|mockito|truth)[^/\\]*$")
-_PUBLIC_METHOD = re.compile(r"\bpublic\s[^;=(){}]*?([\w>\]]+)\s+(\w+)\s*\(")
 _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
@@ -62,7 +63,7 @@ def java_checking_code(
 
     others = main.keys() - in_kits
     suspects = (path for path in others if any(_has(snapshot, path, word) for word in ("ssert", "mockito")))
-    helpers = {path for path in suspects if _only_checks(_code(snapshot, path))}
+    helpers = {path for path in suspects if _is_helper(_code(snapshot, path))}
     return frozenset(in_kits | used_only_by_tests(helpers, others, uses))
 
 
@@ -74,11 +75,5 @@ def _code(snapshot: Snapshot, path: str) -> str:
     return _COMMENT.sub(r"\1", snapshot.text(path))
 
 
-def _only_checks(code: str) -> bool:
-    _, *parts = _PUBLIC_METHOD.split(code)
-    checks = [
-        name.startswith("assert")
-        or (result == "void" and re.search(r"\{\s*assert\b[^;]*;\s*\}|\bif\b[^;]*AssertionError", body))
-        for result, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
-    ]
-    return bool(_ASSERTIONS.search(code) or (checks and all(checks)))
+def _is_helper(code: str) -> bool:
+    return bool(_LIBRARIES.search(code)) or only_checks(JavaReader(code).source())

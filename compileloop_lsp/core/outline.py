@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple, Protocol
 
+from compileloop_lsp.core.checks import Source
 from compileloop_lsp.core.text import Span
 
 
@@ -94,6 +95,9 @@ class Language(Protocol):
         """All but white space. Where indentation has meaning, a change of it is a token too."""
 
     def outline(self, text: str) -> Outline: ...
+
+    def tests(self, text: str) -> Source:
+        """The file as test code. A function with a syntax error is there, but has no body."""
 
     def signatures(self, text: str, *, private: bool) -> str:
         """The declarations of a file without their bodies."""

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from compileloop_lsp.core.assertions import Assertion
 from compileloop_lsp.core.candidate import Task
-from compileloop_lsp.core.doubts import if_intended
 from compileloop_lsp.core.outcome import Repair, Suspect
 from compileloop_lsp.core.report import Problem, Report, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import first_difference
+from compileloop_lsp.reader.failures import FailedAssertion
+from compileloop_lsp.reader.updates import if_intended
 
 _LONGEST_QUOTE = 80
 _MOST_DIFFERENCES = 3
@@ -98,8 +98,8 @@ def _differences(before: Report, after: Report) -> Iterator[str]:
 
 def _subject(failure: Problem, snapshot: Snapshot) -> str:
     assert failure.test
-    assertion = Assertion.of(failure, snapshot)
-    subject = f"`{_short(assertion.subject)}`" if assertion and assertion.subject else "the code"
+    assertion = FailedAssertion.of(failure, snapshot)
+    subject = f"`{_short(assertion.subject)}`" if assertion.subject else "the code"
     return f"In `{failure.test.name or failure.test.suite}`, {subject}"
 
 

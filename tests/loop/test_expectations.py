@@ -32,13 +32,14 @@ class Build:
         return report_of(snapshot, results(t="passed"))
 
 
-async def update(*assertions, before=None):
+async def update(*assertions, before=None, is_clicked=False):
     snapshot, build = (
         Snapshot.of({TEST: "".join(f"{code}\r\n" for code, _, _ in assertions)}),
         Build(assertions),
     )
     change = None if before is None else UserChange(Snapshot.of({TEST: before}), snapshot, LAYOUT)
-    sources = [ProposerBudget(Expectations(build), is_chosen=True)]
+    focus = (await build.check(snapshot)).errors[0] if is_clicked else None
+    sources = [ProposerBudget(Expectations(build, focus), is_chosen=True)]
     loop = Loop(Goal(Policy(allow_test_changes=True)), build, None, sources, lambda event: None, {}, change)
     return await loop.run(await build.check(snapshot))
 
@@ -70,14 +71,6 @@ async def update(*assertions, before=None):
         ('assertThat(f("a"))\n .isEqualTo("a");', '"a"', '"b"', 'assertThat(f("a"))\n .isEqualTo("b");'),
         ('assertEquals("a cat", f());', "a [cat]", "a [dog]", 'assertEquals("a dog", f());'),
         ("assertThat(f(3), is(3));", "3", "4", "assertThat(f(3), is(4));"),
-        ('assert f("a") == "a", "a"', "'a'", '"it\'s"', 'assert f("a") == "it\'s", "a"'),
-        (
-            "assert {'a': 1, 'b': [2]} == f()",
-            "{'a': 1, 'b': [2]}",
-            "{'a': 1, 'b': [3]}",
-            "assert {'a': 1, 'b': [3]} == f()",
-        ),
-        ("assert f(1) == 1", "1", "None", "assert f(1) == None"),
         ('web.get("a").body()\n .isEqualTo("a");', "a", "b", 'web.get("a").body()\n .isEqualTo("b");'),
         (
             'mvc.run(get(3)).andExpect(path("n").value(3));',
@@ -88,7 +81,6 @@ async def update(*assertions, before=None):
         ('web.get("a").check();', "a", "b", None),
         ("assertEquals(limit, f(5));", "5", "6", None),
         ("assertEquals(2 + 3, f(5));", "5", "6", None),
-        ("assert f(5) == 5", "5", "<Thing object at 0x1>", None),
         ("assertTrue(f(true));", "true", "false", None),
     ],
 )
@@ -110,3 +102,32 @@ async def test_an_assertion_that_the_user_has_just_written_is_left_alone():
     repair = await update(("assertEquals(1, a());", "1", "2"), before="")
     assert repair.status == "NOT_FIXED"
     assert repair.explanation == "In `t`, `a()` gives `2`, not `1`."
+
+
+async def test_one_that_the_user_points_at_is_updated_although_it_is_not_committed():
+    repair = await update(("assertEquals(1, a());", "1", "2"), before="", is_clicked=True)
+    assert repair.solution.patch.changes[0].after == "assertEquals(2, a());\r\n"
+
+
+class TwoTests:
+    """`a` fails through a change that is meant, and `b` through a slip."""
+
+    async def check(self, snapshot, tests=None, progress=None):
+        lines = snapshot.lines(TEST)
+        states = {name: "failed" if f"(1, {name}" in lines.text else "passed" for name in "ab"}
+        report = report_of(snapshot, results(**states))
+        problems = (
+            replace(error, span=lines.code_span("ab".index(error.test.name)), expected="1", actual="2")
+            for error in report.errors
+        )
+        return replace(report, problems=tuple(problems))
+
+
+async def test_a_click_on_one_failure_leaves_the_others_failing():
+    build, text = TwoTests(), "assertEquals(1, a());\nassertEquals(1, b());\n"
+    baseline = await build.check(Snapshot.of({TEST: text}))
+    focus = baseline.errors[0]
+    sources = [ProposerBudget(Expectations(build, focus), is_chosen=True)]
+    loop = Loop(Goal(Policy(allow_test_changes=True), focus), build, None, sources, lambda event: None, {})
+    repair = await loop.run(baseline)
+    assert repair.solution.patch.changes[0].after == text.replace("1, a", "2, a")

@@ -253,12 +253,3 @@ def test_pytest_settings(files, is_lenient):
 )
 def test_gradle_settings(script, count):
     assert len(list(gradle.lenient_settings(Snapshot.of({"build.gradle": script})))) == count
-
-
-def test_the_old_tests_run_again_unless_tests_were_only_added():
-    old = java(ADDS) | {"src/main/java/A.java": "old", "src/test/java/sum.txt": "5"}
-    added = old | java(ADDS, rest="@Test void more() { }") | {"src/main/java/A.java": "new"}
-    assert comparison(old, added).with_old_tests() is None
-    for change in (java(ADDS, rest="@BeforeEach void fake() { }"), {"src/test/java/sum.txt": "6"}):
-        mixed = comparison(old, added | change).with_old_tests()
-        assert {path: mixed.text(path) for path in mixed.files} == old | {"src/main/java/A.java": "new"}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from compileloop_lsp.core.checks import Source
 from compileloop_lsp.core.outline import Kind, Member, Outline, Token, walk
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.python.imports import bound_names, with_import
@@ -17,6 +18,7 @@ from compileloop_lsp.languages.python.lexer import (
     logical_lines,
     tokens_of,
 )
+from compileloop_lsp.reader.python import PythonReader
 
 _DEEPEST = 20  # nested classes
 _STATEMENT_END = "\n"
@@ -43,6 +45,9 @@ class Python:
 
     def outline(self, text: str) -> Outline:
         return _outline(text)
+
+    def tests(self, text: str) -> Source:
+        return PythonReader.read(text, _outline)
 
     def signatures(self, text: str, *, private: bool) -> str:
         return "\n".join(_signatures(text, _outline(text).declarations, private, ""))

@@ -1,20 +1,18 @@
 """Finds JUnit's and TestNG's tests in the sources."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from compileloop_lsp.core.layout import Layout, Module, is_under
-from compileloop_lsp.core.outline import Kind, Member
 from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.sources import is_included
-from compileloop_lsp.languages.jvm.syntax.outline import outline_of
+from compileloop_lsp.languages.jvm.syntax.language import Java
 
-_TEST = re.compile(r"@(?:[\w.]*\.)?(?!Before|After)(?:\w*Test|TestFactory|TestTemplate|Theory|Property)\b")
 _IN_ORDER = re.compile(r"MethodOrder|dependsOn|PER_CLASS|org\.testng")
 _READS_CODE = re.compile(
     r'archunit|modulith|reflections|classgraph|ProcessBuilder|\.(?:java|class)"|src/main/java'
@@ -26,7 +24,6 @@ _CACHE = re.compile(
     r"@Cacheable\b|\bstatic\b[^(){};=]+=[^;]*?"
     r"(?:new\s+[\w.]*(?:Map|List|Set|Atomic\w+|ThreadLocal)\s*(?:<[^;(]*>)?\s*\(\s*\)|[cC]ache|memoize|[lL]azy)"
 )
-_COMMENT_OR_TEXT = re.compile(r'(?s)"(?:\\.|[^"\\])*"|/\*.*?\*/|//[^\r\n]*')
 
 
 @dataclass(frozen=True)
@@ -93,41 +90,19 @@ def _tests_of(lineage: list[_Class], path: str, module: str) -> Iterator[Declare
 
 
 def _classes_in(text: str) -> list[_Class]:
-    outline = outline_of(text)
-    package = "".join(f"{member.name}." for member in outline.of_kind(Kind.NAMESPACE))
+    source = Java().tests(text)
+    package = f"{source.package}." if source.package else ""
     is_in_order = bool(_IN_ORDER.search(text) or _CHANGING_STATIC.search(text))
-    reads_code, is_jupiter = bool(_READS_CODE.search(text)), "org.junit.jupiter" in text
-
-    def head(member: Member) -> str:
-        written = text[member.span.start : member.header_end]
-        return _COMMENT_OR_TEXT.sub(lambda found: " " * len(found[0]), written)
-
-    def span(member: Member) -> Span:
-        name = re.search(rf"(?<![\w$@]){re.escape(member.name)}(?![\w$])", head(member))
-        return Span(member.span.start + (name.start() if name else 0), member.span.end)
-
-    def is_test(method: Member, owner: str) -> bool:
-        own = head(method)
-        if method.kind is not Kind.FUNCTION or method.is_private or re.search(r"\bstatic\b", own):
-            return False
-        if _TEST.search(own):
-            return True
-        if not re.search(r"\bpublic\s+void\b", own) or is_jupiter:
-            return False
-        if "org.testng" in text:  # there a class can be marked in place of its methods
-            return bool(_TEST.search(owner)) and not re.search("@(?:Before|After|DataProvider|Factory)", own)
-        return method.name.startswith("test") and not method.parameters and "junit.framework.TestCase" in text
-
-    def classes(members: Iterable[Member], prefix: str, outer_runs: bool) -> Iterator[_Class]:
-        for member in (member for member in members if member.kind is Kind.TYPE):
-            own, name = head(member), prefix + member.name
-            is_reached = not prefix.endswith("$") or (outer_runs and "Nested" in own)
-            can_run = is_reached and not re.search(r"\b(?:abstract|interface|enum)\b", own)
-            tests = {method.name: span(method) for method in member.members if is_test(method, own)}
-            parents = re.findall(
-                r"(?:\bextends|\bimplements|,)\s*(?:[\w$]+\.)*([\w$]+)", own.rpartition(")")[2]
-            )
-            yield _Class(name, span(member), tests, tuple(parents), can_run, is_in_order, reads_code)
-            yield from classes(member.members, f"{name}$", can_run)
-
-    return list(classes(outline.members, package, True))
+    reads_code = bool(_READS_CODE.search(text))
+    return [
+        _Class(
+            package + "$".join(each.names),
+            each.span,
+            {test.name: test.span for test in source.functions if test.is_test and test.owner is each},
+            each.parents,
+            each.runs,
+            is_in_order,
+            reads_code,
+        )
+        for each in source.classes
+    ]

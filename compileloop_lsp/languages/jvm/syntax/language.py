@@ -4,11 +4,13 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from compileloop_lsp.core.checks import Source
 from compileloop_lsp.core.outline import Kind, Member, Outline, Token, walk
 from compileloop_lsp.core.patch import apply_edits
 from compileloop_lsp.languages.jvm.syntax.lexer import JavaToken, scan, spellings
 from compileloop_lsp.languages.jvm.syntax.outline import outline_of
 from compileloop_lsp.languages.jvm.syntax.source import SourceText, imported_name
+from compileloop_lsp.reader.java import JavaReader
 
 _STUB = re.compile(r"\{ throw new (?:java \. lang \. )?UnsupportedOperationException \(")
 
@@ -22,6 +24,9 @@ class Java:
 
     def outline(self, text: str) -> Outline:
         return outline_of(text)
+
+    def tests(self, text: str) -> Source:
+        return JavaReader.read(text, outline_of)
 
     def signatures(self, text: str, *, private: bool) -> str:
         return "\n".join(_signatures(text, outline_of(text).declarations, private, ""))

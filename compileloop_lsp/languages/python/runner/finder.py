@@ -3,20 +3,17 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.outline import Kind, Member
 from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared
-from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.python.outline import Python
 
 _TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py")
-_FIXTURE = re.compile(r"@[\w.]*fixture")
 _IN_ORDER = re.compile(r"mark\.(?:order|dependency|incremental)|\bglobal \w|scope\s*=\s*.(?:module|class)")
 _READS_CODE = re.compile(r"""\binspect\.|\bast\.|\.py["']""")
 _STATE = re.compile(
@@ -68,19 +65,7 @@ def code_lines(text: str) -> set[int]:
 
 def _tests_in(text: str) -> Iterator[Declared]:
     in_order, reads_code = bool(_IN_ORDER.search(text)), bool(_READS_CODE.search(text))
-
-    def span(member: Member) -> Span:
-        name = re.compile(r"\b(?:def|class)\s+").search(text, member.span.start, member.span.end)
-        return Span(name.end() if name else member.span.start, member.span.end)
-
-    def tests(members: Iterable[Member], prefix: str, around: Span | None) -> Iterator[Declared]:
-        for member in members:
-            head, name = text[member.span.start : member.header_end], prefix + member.name
-            if member.kind is Kind.TYPE and (member.name.startswith("Test") or "TestCase" in head):
-                yield from tests(member.members, f"{name}::", span(member))
-            elif (
-                member.kind is Kind.FUNCTION and member.name.startswith("test") and not _FIXTURE.search(head)
-            ):
-                yield Declared(TestId("", "", name), None, span(member), around, in_order, reads_code)
-
-    return tests(Python().outline(text).members, "", None)
+    for test in Python().tests(text).functions:
+        if test.is_test and (not test.owner or test.owner.runs):
+            name, around = "::".join((*test.owners, test.name)), test.owner.span if test.owner else None
+            yield Declared(TestId("", "", name), None, test.span, around, in_order, reads_code)

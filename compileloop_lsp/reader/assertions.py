@@ -166,6 +166,10 @@ def is_check(call: Node) -> bool:
     return bool(_CHECKS_AS_METHOD.fullmatch(call.text) or (is_library and _CHECKS.fullmatch(call.text)))
 
 
+def names_a_check(name: str) -> bool:
+    return name == "fail" or bool(_CHECKS.fullmatch(name) or _CHECKS_AS_METHOD.fullmatch(name))
+
+
 def is_standard(name: str) -> bool:
     """Whether the usual libraries have an assertion of this name."""
     is_known = _relation(name)[0] in (*_SYNONYMS, "false", "in", "that", "all") or _THROWS.fullmatch(name)

@@ -23,6 +23,10 @@ class TestTimes:
             self._at_least = (self._at_least - seconds.keys()) | cut_short
             self._keep(self._seconds)
 
+    @property
+    def total(self) -> float:
+        return sum(self._seconds.values())
+
     def are_slow(self, *, without: Set[str] = frozenset()) -> bool:
         return sum(self._seconds[name] for name in self._seconds.keys() - without) > self.quick_seconds
 

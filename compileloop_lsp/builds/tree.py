@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from compileloop_lsp.builds.git import prefix_of
 from compileloop_lsp.builds.inputs import Inputs
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
@@ -93,7 +94,7 @@ class Tree:
             for path in [path for path in files if not self._inputs.count(path)]:
                 files[path] = replace(files[path], is_input=False, read=partial(_as_it_is, self._root / path))
         linked = frozenset(e.path for e in entries if e.linked and stat.S_ISDIR(e.status.st_mode))
-        return Snapshot(files, encoding, linked)
+        return Snapshot(files, encoding, linked, prefix=prefix_of(self._root))
 
     def _list(self, starts: Iterable[str]) -> list[_Entry]:
         entries, size = [], 0

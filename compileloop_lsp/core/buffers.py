@@ -9,7 +9,10 @@ from compileloop_lsp.core.snapshot import File, Snapshot
 
 
 def overlay(disk: Snapshot, buffers: Mapping[str, str]) -> Snapshot:
-    """`disk` with the buffers that hold unsaved edits, each as its editor would save it."""
+    """`disk` with the buffers that hold unsaved edits, each as its editor would save it.
+
+    Unsaved text may be half typed, so it counts as altered, and runs only confined.
+    """
     snapshot = disk
     for path, text in buffers.items():
         if path in disk.files and shows(disk, path, text):
@@ -20,7 +23,7 @@ def overlay(disk: Snapshot, buffers: Mapping[str, str]) -> Snapshot:
             snapshot = replace(
                 snapshot, files={**snapshot.files, path: File.of(text.encode(errors="replace"))}
             )
-    return snapshot
+    return disk if snapshot is disk else replace(snapshot, altered=True)
 
 
 def _same_lines(one: str, other: str) -> bool:

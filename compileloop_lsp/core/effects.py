@@ -1,10 +1,13 @@
 """What code does outside its private copy, and what keeps altered code from doing it."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from pathlib import Path
+
+_DENIED = re.compile(r"Permission denied|Operation not permitted|AccessDenied")
 
 
 class Action(StrEnum):
@@ -34,6 +37,11 @@ class Effect:
         return self.action in (Action.REPLACE, Action.MODIFY, Action.DELETE, Action.SIGNAL)
 
     @property
+    def uses_data(self) -> bool:
+        """Of a server or a database file, which a test has to leave as it found it."""
+        return self.action in (Action.CONNECT, Action.MODIFY)
+
+    @property
     def identity(self) -> tuple[Action, str]:
         """The same in every run, although new files get random names and a host has several addresses."""
         if self.action is Action.CREATE:
@@ -46,6 +54,11 @@ def unlike(effects: Iterable[Effect], others: Iterable[Effect]) -> list[Effect]:
     return [effect for effect in effects if effect.identity not in known]
 
 
+def denial_in(message: str) -> str | None:
+    """The line of an error in which the system refuses something."""
+    return next(filter(_DENIED.search, message.splitlines()), None)
+
+
 class Protection(Enum):
     """What confines altered code, in the words of `doctor` and of the evidence."""
 
@@ -56,6 +69,7 @@ class Protection(Enum):
     UNAVAILABLE = "not confined: this system has no means to"
     SWITCHED_OFF = "not confined: the setting confine is off"
     UNKNOWN = "not confined by CompileLoop: the executor is your own"
+    OWN_CODE = "not confined: it is your own code"
 
     @property
     def is_complete(self) -> bool:
@@ -63,8 +77,18 @@ class Protection(Enum):
         return self in (Protection.SUPERVISED, Protection.CONTAINER)
 
     @property
+    def guards_files_and_servers(self) -> bool:
+        """Whether code may run under it that nobody asked for."""
+        return self.is_complete or self is Protection.SANDBOX
+
+    @property
+    def is_silent(self) -> bool:
+        """It does not say what it refuses, so only the errors can tell."""
+        return self in (Protection.LANDLOCK, Protection.SANDBOX)
+
+    @property
     def is_absent(self) -> bool:
-        return self in (Protection.UNAVAILABLE, Protection.SWITCHED_OFF, Protection.UNKNOWN)
+        return not self.is_complete and not self.is_silent
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The seams between the parts."""
 
 from asyncio import StreamReader, StreamWriter
-from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import Enum
@@ -33,6 +33,16 @@ class Checker(Protocol):
 
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
         """Raises InfrastructureError when the build cannot start."""
+
+
+@dataclass(frozen=True)
+class Checking:
+    """A function as a Checker."""
+
+    run: Callable[[Snapshot, Tests, Callable[[str], None]], Awaitable[Report]]
+
+    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+        return await self.run(snapshot, tests, progress)
 
 
 class FastCheck(Protocol):

@@ -12,7 +12,7 @@ from compileloop_lsp.core.outcome import Event, Listener, Note, Progress, Round
 from compileloop_lsp.core.protocols import Executor, Proposer
 from compileloop_lsp.engine.challenge import Challenge, load_challenge
 from compileloop_lsp.engine.discovery import build_tool_of
-from compileloop_lsp.engine.project import DEFAULT_TIMEOUT, Project
+from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.registry import BUILD_TOOLS
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.settings import load_settings
@@ -134,7 +134,7 @@ def open_project(
     settings = load_settings(root, options | _named(provider=provider, executor=executor))
     return Project(
         root,
-        settings.model_copy(update={"timeout": settings.timeout or DEFAULT_TIMEOUT}),
+        settings,
         provider=None if isinstance(provider, str) else provider,
         executor=None if isinstance(executor, str) else executor,
         proposers=proposers,

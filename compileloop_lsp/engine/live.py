@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import Literal, get_args
 
+from compileloop_lsp.builds.waiting import was_held_back, with_waiting
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Problem, Report, TestId
@@ -43,10 +44,12 @@ class LiveProject:
         self.scheduler = jobs.Scheduler(lambda job, step: emit(StepChanged(job, step)))
         self.repairs = Repairs(self)
         self.suite = Suite(self, self._tests_changed)
+        project.builds.is_agreed = lambda: self.suite.agreement.is_given
         self.current = self.disk = Snapshot({})  # `current` is the disk as last read, with the unsaved edits
         self.failure: str | None = None  # why the build cannot start
         self._built: Followed | None = None
         self._fast: Followed | None = None  # only while it is newer than the build
+        self._is_due = False  # another build of the same text, since more may run in it now
         self._problems: dict[str, Problem] | None = None
         self._start(jobs.START, self._first_look)
         self.scheduler.start(jobs.WATCH, lambda: watch(self.root, [self.root], self._seen_on_disk, deep=True))
@@ -145,14 +148,24 @@ class LiveProject:
         """With all tests, and even if nothing has changed."""
 
         async def check() -> None:
-            report = await self._build(jobs.ASKED_BUILD, await self.read(), Tests.ALL)
+            await self.read()
+            self.project.builds.forget()
+            build = partial(self.project.build, await self._text_to_build(), Tests.ALL)
+            report = await self._build(jobs.ASKED_BUILD, build)
             self.emit(Message(f"{report.summary}."))
 
         self.failure = None  # so that it is told again
         self._start(jobs.ASKED_BUILD, check)
 
+    def agreed(self) -> None:
+        """The tests that have waited for the user's agreement can run."""
+        self._is_due = True
+        self.scheduler.cancel(jobs.BUILD)
+        self.saved()
+
     def cancel_builds(self) -> bool:
-        return self.scheduler.cancel(*_BUILDING) | self.suite.cancel()
+        """The user's own word stops even tests that have not cleaned up."""
+        return self.scheduler.cancel(*_BUILDING) | self.suite.cancel() | self.project.builds.give_up()
 
     def configure(self, settings: Settings) -> bool:
         """False if they call for a new project. Otherwise all that runs goes on."""
@@ -193,9 +206,12 @@ class LiveProject:
         """Take over the result of a real build of the user's own code."""
 
         async def locate() -> None:
-            if built is self.built and (located := await self.project.locate(built)) is not built:
+            if built is not self.built or not await self.project.builds.may_test_unasked(built.snapshot):
+                return
+            if (located := await self.project.locate(built)) is not built:
                 self._take(located)
 
+        built = with_waiting(built)
         if self.disk.files and built is not self.built:
             self._take(built)
             self._start(jobs.LOCATE, locate)
@@ -224,27 +240,39 @@ class LiveProject:
         self.scheduler.start(jobs.FIND_TESTS, self.suite.find)
 
     async def _read_and_build(self) -> None:
-        snapshot, tests = await self.read(), _TESTS.get(self.project.settings.build_mode)
+        await self.read()
         self.suite.saved()
+        snapshot, tests = await self._text_to_build(), _TESTS.get(self.project.settings.build_mode)
 
         async def build() -> None:
-            if tests and not self._is_built():
-                await self._build(jobs.BUILD, snapshot, tests)
+            if tests and not self._is_built(snapshot):
+                await self._build(jobs.BUILD, partial(self.project.build_unasked, snapshot, tests))
 
-        if tests and not self._is_built():
+        if tests and not self._is_built(snapshot):
             self._start(jobs.BUILD, build, about=snapshot.id)
         else:
             self.scheduler.cancel(jobs.BUILD)
 
-    def _is_built(self) -> bool:
-        # After a failed download or the like, saving again is how people retry.
-        built = self.built
-        return bool(built and built is self.findings and all(error.is_repairable for error in built.errors))
+    async def _text_to_build(self) -> Snapshot:
+        """Unsaved text runs confined or not at all. That of a repair which was just accepted is built already."""
+        builds = self.project.builds
+        return self.current if await builds.confines() or builds.known(self.current, Tests.ALL) else self.disk
 
-    async def _build(self, job: jobs.Job, snapshot: Snapshot, tests: Tests) -> Report:
+    def _is_built(self, snapshot: Snapshot) -> bool:
+        built = self.built
+        if not built or built.snapshot.id != snapshot.id or not still_holds(built) or self._is_due:
+            return False
+        was_confined_until_saved = built.snapshot.altered and not snapshot.altered and was_held_back(built)
+        # After a failed download or the like, saving again is how people retry.
+        return not was_confined_until_saved and all(error.is_repairable for error in built.errors)
+
+    async def _build(
+        self, job: jobs.Job, build: Callable[[Callable[[str], None]], Awaitable[Report]]
+    ) -> Report:
         show_step = partial(self.scheduler.show_step, job)
         show_step("starting the build")
-        report = await self.project.build(snapshot, tests, show_step, fresh=job is jobs.ASKED_BUILD)
+        report = with_waiting(await build(show_step))
+        self._is_due = False
         await self.suite.find()
         self.show(report)
         for line in (f"{self.root.name}: {report.summary} ({report.seconds:.1f} s).", *report.unrecognised):
@@ -283,7 +311,7 @@ class LiveProject:
         self.repairs.refresh()
         self.repairs.prepare()
         self._find_library()
-        self.scheduler.start(jobs.SLEEP, self.project.aclose, after=IDLE_SECONDS)
+        self.scheduler.start(jobs.SLEEP, self.project.rest, after=IDLE_SECONDS)
 
     def _find_library(self) -> None:
         now, layout = self.current, self.project.layout

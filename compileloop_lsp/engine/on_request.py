@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -12,7 +11,7 @@ from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine import scheduler as jobs
-from compileloop_lsp.engine.api import open_for_check, open_project
+from compileloop_lsp.engine.api import open_project
 from compileloop_lsp.engine.live import IDLE_SECONDS
 from compileloop_lsp.engine.offer import changes_since
 from compileloop_lsp.engine.request import RepairRequest
@@ -66,8 +65,7 @@ class OnRequest:
 
     async def run_tests(self, only: str | None) -> Report:
         if only:
-            async with aclosing(open_for_check(self._root, **self._options, only=only)) as narrowed:
-                return await narrowed.build_other(await narrowed.snapshot(), self._show)
+            return await self._project.builds.check_only(await self._project.snapshot(), only, self._show)
         return await self._build(await self._project.snapshot(), Tests.ALL)
 
     async def explain(self) -> Report:
@@ -108,7 +106,7 @@ class OnRequest:
 
     async def _sleep(self) -> None:
         if all(job.task.done() for job in self._work):
-            await self._project.aclose()
+            await self._project.rest()
 
     async def _build(self, snapshot: Snapshot, tests: Tests) -> Report:
         self._show("Building")

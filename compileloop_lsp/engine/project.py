@@ -4,19 +4,19 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from compileloop_lsp.builds.mirror import MirrorPool
-from compileloop_lsp.builds.shared import SharedBuilds
+from compileloop_lsp.builds.waiting import with_waiting
 from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.errors import InfrastructureError, Unrepairable
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.outcome import Baseline, Event, Listener, Note, Progress, Repair, RepairStatus
-from compileloop_lsp.core.protocols import Checker, Executor, Proposer, Tests
+from compileloop_lsp.core.protocols import Checker, Checking, Executor, Proposer, Tests
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.executors import executor_for
@@ -27,7 +27,6 @@ from compileloop_lsp.engine.remedies import Remedies
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.engine.toolchain import Toolchain
-from compileloop_lsp.engine.turns import InTurn
 from compileloop_lsp.engine.upgrades import Explaining, Upgrades
 from compileloop_lsp.loop.dependencies import MissingDependencies
 from compileloop_lsp.loop.expectations import Expectations
@@ -43,7 +42,7 @@ from compileloop_lsp.runs.records import CheckResult, RepairResult
 from compileloop_lsp.runs.store import remove_runs
 
 DEFAULT_TIMEOUT = 300.0
-_SLOW_TESTS_TIMEOUT = 1800.0
+_PATIENT_TIMEOUT = 1800.0
 _MOST_VERIFICATIONS_AGAIN = 2
 # These are read each time that they are needed. Any other is taken to be part of the toolchain.
 _CHANGEABLE_SETTINGS = {
@@ -81,7 +80,9 @@ class Project:
         self.layout = self._no_layout = Layout(source_suffix=self.tools.source_suffix)  # the last known
         self._own_proposers = proposers
         self.cancelled: RepairResult | None = None  # the record of the last repair that was cancelled
-        self._builds = SharedBuilds(InTurn(root, self.tools))
+        self.builds = self.tools.builds
+        self._unasked = Checking(self.builds.check_unasked)
+        self._on_disk = ""  # the id of the last snapshot that was read
         self._last_tests = LastTests(root)
         self._history = History(root)
         self._upgrades = Upgrades(root, self.tools, self._history)
@@ -116,27 +117,24 @@ class Project:
         """The project as it is on disk."""
         disk = await asyncio.to_thread(self.tools.read)
         self.layout = self.layout if self.layout.modules else self.tools.stored_layout(disk) or self.layout
+        self._on_disk = disk.id
         return disk
 
-    async def build(
-        self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None], *, fresh: bool = False
+    async def build(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+        """The real build of the user's own code, on request."""
+        return await self._learn_from(await self.builds.check(snapshot, tests, progress))
+
+    async def build_unasked(
+        self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]
     ) -> Report:
-        """The real build of the user's own code."""
-        if fresh:
-            self._builds.forget()
-            self.tools.forget()
-        report = await self._builds.check(snapshot, tests, progress)
-        self.layout = report.layout if report.layout.modules else self.layout
-        if report.outcome is Outcome.TIMED_OUT:
-            return report
-        self._last_tests.remember(report)
-        self._longest_build = max(self._longest_build, report.seconds)
-        await self._history.remember(report)
-        return await self._upgrades.look_at(report)
+        return await self._learn_from(await self.builds.check_unasked(snapshot, tests, progress))
 
     async def build_other(self, snapshot: Snapshot, progress: Callable[[str], None]) -> Report:
         """The real build of a patch or a commit, which says nothing of the user's own code."""
-        return await self._builds.check(snapshot, Tests.ALL, progress)
+        is_commit = not snapshot.altered and snapshot.id != self._on_disk
+        if is_commit:
+            return await self.builds.check_base(snapshot, progress)
+        return await self.builds.check(snapshot, Tests.ALL, progress)
 
     async def describe(self, snapshot: Snapshot) -> None:
         """Learn the layout without a build."""
@@ -169,7 +167,7 @@ class Project:
 
     def known_baseline(self, snapshot: Snapshot, findings: Report | None) -> Report | None:
         """What a repair of `snapshot` can start from without a build. `findings` are the editor's, of that text."""
-        if (known := self._builds.known(snapshot, Tests.ALL)) or not findings:
+        if (known := self.builds.known(snapshot, Tests.ALL)) or not findings:
             return known
         if not findings.layout.modules or not all(error.is_repairable for error in findings.errors):
             return None
@@ -184,9 +182,8 @@ class Project:
         self._remove_old_records()
         try:
             listener(Progress("Building"))
-            report = await self.build(
-                await self.snapshot(), Tests.ALL, _steps("Building", listener), fresh=True
-            )
+            self.builds.forget()
+            report = await self.build(await self.snapshot(), Tests.ALL, _steps("Building", listener))
             changed = changes_since(report.snapshot, report, await self.snapshot())
         except InfrastructureError as error:
             return record_check(self.root, started, str(error))
@@ -210,7 +207,7 @@ class Project:
         model = self._model(request)
         try:
             with model.showing_usage(emit) if model else nullcontext():
-                repair = await self._repair(request, self._sources(request, model), emit, self._builds)
+                repair = await self._repair(request, self._sources(request, model), emit, self.builds)
             if not request.snapshot:
                 repair = await self._true_of_disk(repair, request, emit)
         except asyncio.CancelledError:
@@ -220,11 +217,18 @@ class Project:
 
     async def verify_again(self, request: RepairRequest, listener: Listener) -> Repair:
         """The verdict on `request.again` as things are now. If it fails, the message is a clause on why."""
+        return await self._verify_again(request, listener, self.builds)
+
+    async def verify_again_unasked(self, request: RepairRequest, listener: Listener) -> Repair:
+        if not await self.builds.confines():
+            return Repair(RepairStatus.NOT_FIXED, "it has not been verified since. Repair again.")
+        return await self._verify_again(request, listener, self._unasked)
+
+    async def _verify_again(self, request: RepairRequest, listener: Listener, checker: Checker) -> Repair:
         solution = request.again
         assert solution
-        repair = await self._repair(
-            request, [ProposerBudget(Again(solution), is_chosen=True)], listener, self._builds
-        )
+        sources = [ProposerBudget(Again(solution), is_chosen=True)]
+        repair = await self._repair(request, sources, listener, checker)
         if repair.solution:
             return replace(repair, solution=replace(repair.solution, steps=solution.steps))
         if repair.status is RepairStatus.ALREADY_PASSING:
@@ -236,23 +240,46 @@ class Project:
 
     async def prepare(self, request: RepairRequest, *, search: bool = False) -> None:
         """Do a repair's slow part ahead of the click. The builds are remembered; nothing is recorded."""
+        if not await self.builds.confines():
+            return
         if search and not (await self.tools.protection()).is_complete:
             return  # unasked, hundreds of altered programs run only where they can do no harm
         if self.settings.builtin and not self.settings.response_file and not self.tools.tests_are_slow:
             sources = [
                 ProposerBudget(proposer, most_builds=2) for proposer in self.tools.proposers(quick=not search)
             ]
-            await self._repair(request, sources, lambda event: None, _QuickTestsOnly(self._builds))
+            await self._repair(request, sources, lambda event: None, Checking(self._check_quickly))
+
+    async def rest(self) -> None:
+        """End the resident processes, unless a build runs. They start again when needed."""
+        if not self.builds.is_building:
+            await self.aclose()
 
     async def aclose(self) -> None:
-        """End the resident processes. They start again when needed."""
         await self.tools.aclose()
+
+    async def _learn_from(self, report: Report) -> Report:
+        """`report` is of a build of the user's own code."""
+        self.layout = report.layout if report.layout.modules else self.layout
+        if report.outcome is Outcome.TIMED_OUT:
+            return report
+        certain = with_waiting(report)
+        self._last_tests.remember(certain)
+        self._longest_build = max(self._longest_build, report.seconds)
+        await self._history.remember(certain)
+        return await self._upgrades.look_at(report)
+
+    async def _check_quickly(
+        self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]
+    ) -> Report:
+        """A build that is cut short proves nothing, and the verdict says so."""
+        return await self.builds.check_unasked(snapshot, Tests.QUICK, progress)
 
     async def _repair(
         self, request: RepairRequest, sources: list[ProposerBudget], emit: Listener, checker: Checker
     ) -> Repair:
         try:
-            baseline = await self._upgrades.look_at(await self._baseline(request, emit))
+            baseline = await self._upgrades.look_at(await self._baseline(request, emit, checker))
         except InfrastructureError as error:
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, str(error))
         if any(source.learns for source in sources) and not (self.settings.response_file or request.stub):
@@ -313,14 +340,14 @@ class Project:
     async def _as_saved(self) -> Snapshot:
         return replace(await self.snapshot(), bom_is_text=self.tools.rejects_bom)
 
-    async def _baseline(self, request: RepairRequest, emit: Listener) -> Report:
+    async def _baseline(self, request: RepairRequest, emit: Listener, checker: Checker) -> Report:
         snapshot = request.snapshot or await self._as_saved()
         if known := self.known_baseline(snapshot, request.findings):
             return known
         emit(Progress("Building"))
         warming = asyncio.create_task(self.tools.warm_up())
         try:
-            return await self.build(snapshot, Tests.ALL, _steps("Building", emit))
+            return await self._learn_from(await checker.check(snapshot, Tests.ALL, _steps("Building", emit)))
         finally:
             warming.cancel()
             await asyncio.gather(warming, return_exceptions=True)  # the build reports the same cause
@@ -335,7 +362,7 @@ class Project:
         model = [ProposerBudget(asked, self.settings.attempts, learns=True, drafts=drafts)] if asked else []
         again = [ProposerBudget(Again(request.again), is_chosen=True)] if request.again else []
         if request.updates_expectations(self.settings):
-            return [*again, ProposerBudget(Expectations(self._builds), is_chosen=True)]
+            return [*again, ProposerBudget(Expectations(self.builds), is_chosen=True)]
         if self.settings.response_file or request.model:
             return [*again, *model]
         builtin = self.tools.proposers(quick=False) if self.settings.builtin and not request.stub else []
@@ -352,18 +379,10 @@ class Project:
 
     def time_limit(self) -> float:
         # Slow tests are cut short unless somebody asks, so we may not have seen how long they take.
-        least = _SLOW_TESTS_TIMEOUT if self.tools.tests_are_slow else DEFAULT_TIMEOUT
-        return self.settings.timeout or max(least, 3 * self._longest_build)
-
-
-@dataclass(frozen=True)
-class _QuickTestsOnly:
-    """For builds that nobody asked for. One that is cut short proves nothing, and the verdict says so."""
-
-    builds: Checker
-
-    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        return await self.builds.check(snapshot, Tests.QUICK, progress)
+        # Tests that reach outside their copy must not be stopped before they have cleaned up.
+        is_patient = self.tools.tests_are_slow or self.builds.is_agreed()
+        least = _PATIENT_TIMEOUT if is_patient else DEFAULT_TIMEOUT
+        return self.settings.timeout or max(least, 3 * self._longest_build, 3 * self.tools.test_seconds)
 
 
 def _for_builds(settings: Settings) -> object:

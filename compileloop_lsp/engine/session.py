@@ -42,6 +42,9 @@ class Session(Protocol):
     def saved(self) -> None:
         """Have the disk read again, and built if need be."""
 
+    def agreed(self) -> None:
+        """The tests that have waited for the user's agreement can run."""
+
     def show(self, built: Report) -> None:
         """Take over the result of a real build of the user's own code."""
 

@@ -116,7 +116,7 @@ class Solver:
         stub = f"def {challenge.entry_point}(*args, **kwargs):\n    raise NotImplementedError\n"
         snapshot = Snapshot.of({challenge.file: stub, f"test_{challenge.file}": challenge.tests})
         emit(Progress("Checking the tests"))
-        baseline = await self._tools.check(snapshot, Tests.ALL, lambda step: None)
+        baseline = await self._tools.builds.check(snapshot, Tests.ALL, lambda step: None)
         emit(Baseline(baseline))
         assignment = Assignment(challenge.file, challenge.entry_point, description=challenge.description)
         if flaw := _flaw_in_tests(baseline, challenge):
@@ -125,7 +125,7 @@ class Solver:
         goal = ModuleGoal(Policy(), assignment=assignment)
         sources = [ProposerBudget(self._model, self.order.max_iterations, learns=True, gives_up=False)]
         with self._model.showing_usage(emit):
-            return await Loop(goal, self._tools, self._tools, sources, emit).run(baseline)
+            return await Loop(goal, self._tools.builds, self._tools, sources, emit).run(baseline)
 
     def _round(self, attempt: Attempt) -> Round:
         report = attempt.report

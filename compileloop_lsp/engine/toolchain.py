@@ -8,6 +8,7 @@ from pathlib import Path
 
 from compileloop_lsp.builds.libraries.finder import Finder
 from compileloop_lsp.builds.mirror import MirrorPool
+from compileloop_lsp.builds.service import BuildService, Selection
 from compileloop_lsp.builds.tool import BuildContext
 from compileloop_lsp.core.causes import with_conflicts_named
 from compileloop_lsp.core.change import UserChange
@@ -15,8 +16,8 @@ from compileloop_lsp.core.errors import InfrastructureError, PatchError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.libraries import NewDependency, Remedy
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.protocols import Mirrors, Proposer, Tests
-from compileloop_lsp.core.report import Outcome, Problem, Report, TestId
+from compileloop_lsp.core.protocols import Checking, Mirrors, Proposer, Tests
+from compileloop_lsp.core.report import Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.discovery import build_tool_of
 from compileloop_lsp.engine.registry import BUILD_TOOLS
@@ -24,6 +25,7 @@ from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.languages.support import LanguageContext
 from compileloop_lsp.loop.formatting import Formatting
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.secret_origins import hiding_secrets, secrets_of
 
 _FORMATS_KEPT = 8
 
@@ -40,8 +42,10 @@ class Toolchain:
     ) -> None:
         kind = build_tool_of(root, settings)
         self._tool = tool = kind(BuildContext(root, executor, mirrors, time_limit), settings)
+        self.builds = BuildService(root, self, executor)
+        again = Checking(self.builds.check_again)
         save_mirrors = MirrorPool(root, travels=not executor.shares_disk, series="saves")
-        context = LanguageContext(executor, mirrors, self, settings.search_timeout, note, save_mirrors)
+        context = LanguageContext(executor, mirrors, again, settings.search_timeout, note, save_mirrors)
         self._settings, self.protection = settings, executor.protection
         self._support = support = BUILD_TOOLS[kind](tool, context)
         self.source_suffix, self.is_input = tool.source_suffix, tool.tree.is_input
@@ -64,11 +68,17 @@ class Toolchain:
 
     async def aclose(self) -> None:
         async with aclosing(self._tool), aclosing(self._support):
+            await self.builds.aclose()
             await self.on_save.aclose()
 
     @property
     def tests_are_slow(self) -> bool:
         return self._tool.times.are_slow()
+
+    @property
+    def test_seconds(self) -> float:
+        """How long all tests took, as far as that was seen."""
+        return self._tool.times.total
 
     def limit_search(self, seconds: float) -> None:
         self._support.search.seconds = seconds
@@ -91,30 +101,48 @@ class Toolchain:
 
     async def libraries_of(self, other: Snapshot) -> Layout | None:
         """The layout of another state than the user's, which is not kept. Only its class paths are sure."""
+        if other.altered and not await self.builds.confines():
+            return None
         with suppress(InfrastructureError):
             layout = (await self._tool.describe(other)).layout
             return layout if layout.modules else None
         return None
 
+    @hiding_secrets
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
         report = await self._tool.check(snapshot, tests, progress)
+        self.remember(report)
+        return await self._refined(report)
+
+    @hiding_secrets
+    async def check_only(
+        self,
+        snapshot: Snapshot,
+        only: Selection,
+        tests: Tests,
+        progress: Callable[[str], None] = lambda step: None,
+    ) -> Report:
+        """With a tool of its own, so that no module's result is kept."""
+        kind, settings = type(self._tool), self._settings
+        changes = kind.only(settings, only) if isinstance(only, str) else kind.only_these(settings, only)
+        context = replace(self._tool.context, is_narrowed=True)
+        async with aclosing(kind(context, settings.model_copy(update=changes))) as tool:
+            return await self._refined(await tool.check(snapshot, tests, progress))
+
+    def remember(self, report: Report) -> None:
         self._tool.description.remember(report)
+
+    async def _refined(self, report: Report) -> Report:
         report = await self._support.refine(report)
         self._note_disagreement()
-        return replace(report, problems=with_conflicts_named(report.problems, snapshot))
-
-    async def check_only(self, snapshot: Snapshot, only: Sequence[TestId], tests: Tests) -> Report:
-        """A build of some tests. Nothing remembers it, so it can never pass for a whole one."""
-        kind = type(self._tool)
-        narrowed = self._settings.model_copy(update=kind.only_these(self._settings, only))
-        async with aclosing(kind(replace(self._tool.context, is_narrowed=True), narrowed)) as tool:
-            return await tool.check(snapshot, tests, lambda step: None)
+        return replace(report, problems=with_conflicts_named(report.problems, report.snapshot))
 
     async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
         problems = await self._support.compile(snapshot, layout)
         self._note_disagreement()
-        return problems and with_conflicts_named(problems, snapshot)
+        return problems and secrets_of(snapshot, layout).in_problems(with_conflicts_named(problems, snapshot))
 
+    @hiding_secrets
     async def compile_ahead(self, snapshot: Snapshot, layout: Layout, paths: Sequence[str]) -> Report | None:
         """For the first squiggles. None if it finds no error, which says nothing of the other files."""
         problems = await self._support.compile_ahead(snapshot, layout, paths)

@@ -46,6 +46,10 @@ class Allowances:
     paths: tuple[str, ...] = ()
     servers: tuple[str, ...] = ()
 
+    @property
+    def lets_out(self) -> bool:
+        return bool(self.paths or self.servers) or not self.confine
+
 
 class Confined(ExitStack):
     """A command, rewritten to run in its confinement. `descriptors` must be passed on to its process."""
@@ -83,11 +87,16 @@ class Confined(ExitStack):
 
     def effects(self) -> list[Effect]:
         """The attempts since the last call. Unless the command is only watched, each of them was refused."""
+        if effects := self.noted():
+            self._journal.truncate(0)
+        return effects
+
+    def noted(self) -> list[Effect]:
+        """As `effects`, but they stay for the next call."""
         if not self.descriptors or self._journal.closed:
             return []
         self._journal.seek(0)
-        if lines := self._journal.read().split(b"\n")[:-1]:
-            self._journal.truncate(0)
+        lines = self._journal.read().split(b"\n")[:-1]
         return [Effect(Action[action], target) for action, target in map(json.loads, lines)]
 
     def _supervise(self, command: Command, job: dict[str, list[str]]) -> None:

@@ -38,6 +38,11 @@ class HostExecutor(Machine):
     def __init__(self, secrets: Iterable[str] = (), allowances: Allowances | None = None) -> None:
         self._secrets = [secret.strip() for secret in secrets if secret.strip()]
         self._allowances = allowances or Allowances()
+        self._watched: list[Confined] = []
+        self.lets_confined_code_out = self._allowances.lets_out
+
+    def is_using_outside_data(self) -> bool:
+        return any(effect.uses_data for confined in self._watched for effect in confined.noted())
 
     async def protection(self) -> Protection:
         if not self._allowances.confine:
@@ -56,6 +61,9 @@ class HostExecutor(Machine):
             Confined(through_cmd(command), means, self._allowances) as confined,
             _guarded(mark) as tell_guardian,
         ):
+            if command.confinement and command.confinement.only_watch:
+                self._watched.append(confined)
+                confined.callback(self._watched.remove, confined)
             process = await self._spawn(confined.command, mark, confined.descriptors)
             try:
                 tell_guardian(process.pid)

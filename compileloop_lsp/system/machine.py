@@ -17,12 +17,17 @@ class Machine(ABC):
     shares_disk = True
     is_online = True
     separator = os.pathsep  # in a list of paths
+    lets_confined_code_out = False  # to the servers and files that the settings name
 
     @abstractmethod
     def start(self, command: Command) -> AbstractAsyncContextManager[Process]: ...
 
     @abstractmethod
     async def protection(self) -> Protection: ...
+
+    def is_using_outside_data(self) -> bool:
+        """Whether an unconfined command that still runs was seen to use a server or a database file."""
+        return False
 
     def path_of(self, path: Path) -> str:
         """A path in our cache folder, as its processes have it."""

@@ -12,7 +12,7 @@ async def user(tmp_path, monkeypatch):
     jar = tmp_path / "library.jar"
     jar.write_text("")
     table = Table(jar)
-    monkeypatch.setattr(project, "Toolchain", lambda *arguments: table)
+    monkeypatch.setattr(project, "Toolchain", table.opened)
     monkeypatch.setattr(live, "watch", lambda *arguments, deep: asyncio.Event().wait())
     for module, delay in (
         (live, "TYPING_SECONDS"),

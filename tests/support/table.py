@@ -8,12 +8,13 @@ import re
 from dataclasses import replace
 
 from compileloop_lsp import Candidate, InfrastructureError, Patch
+from compileloop_lsp.builds.service import BuildService
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Outcome, Problem, Stage
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.suite import Ran
+from compileloop_lsp.core.suite import Discovery, Ran
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.engine import scheduler
 from compileloop_lsp.engine.buffers import Buffers
@@ -24,6 +25,7 @@ from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.languages.jvm.runner.finder import JavaTestFinder
 from compileloop_lsp.languages.jvm.syntax.language import Java
+from compileloop_lsp.system.machine import Machine
 from compileloop_lsp.system.stamps import stamps_of
 from tests.support.reports import LAYOUT, report_of, results
 
@@ -35,6 +37,9 @@ _JOBS = [job for job in vars(scheduler).values() if isinstance(job, scheduler.Jo
 class NoWorker:
     is_cold = False
 
+    async def discover(self, snapshot, layout, module):
+        return Discovery(gap="there is no worker")
+
     async def run(self, snapshot, layout, tests):
         for test in tests:
             yield Ran(test, None)
@@ -43,11 +48,23 @@ class NoWorker:
         pass
 
 
+class TableMachine(Machine):
+    """Starts nothing. `confined_by` is what it claims to have."""
+
+    confined_by = Protection.SUPERVISED
+
+    def start(self, command):
+        raise AssertionError(f"{command} was started")
+
+    async def protection(self):
+        return self.confined_by
+
+
 class Table:
     """Stands in for a toolchain. `log` lists what it was asked to do."""
 
     source_suffix, language, screen_name, rejects_bom = ".java", Java(), "javac", False
-    name, drafts, library_files = "rule", None, ()
+    name, drafts, library_files, test_seconds = "rule", None, (), 0
 
     def __init__(self, jar):
         self.disk = {A: "a\n", B: "b\n", TEST: "test\n", "README.md": "read\n"}
@@ -61,6 +78,13 @@ class Table:
         self.gate.set()
         self.running = 0
         self.finder, self.on_save = JavaTestFinder(), NoWorker()
+        self.machine = TableMachine()
+        self.protection = self.machine.protection
+
+    def opened(self, root, *arguments):
+        """Each project has a build service of its own."""
+        self.builds = BuildService(root, self, self.machine)
+        return self
 
     def is_input(self, path):
         return path.endswith(".java")
@@ -102,11 +126,11 @@ class Table:
         fails = any("bug" in snapshot.text(path) for path in snapshot.files)
         return report_of(snapshot, results(adds="failed" if fails else "passed"), stamps=stamps)
 
-    async def check_only(self, snapshot, only, tests):
+    async def check_only(self, snapshot, only, tests, progress=None):
         return report_of(snapshot, ran_tests=False)
 
-    async def protection(self):
-        return Protection.SUPERVISED
+    def remember(self, report):
+        pass
 
     async def compile(self, snapshot, layout):
         return self._errors(snapshot, layout)
@@ -147,7 +171,7 @@ class Table:
         pass
 
     async def aclose(self):
-        pass
+        await self.builds.aclose()
 
     def _errors(self, snapshot, layout: Layout):
         types = layout.modules and "typo" not in self.jar.read_text()

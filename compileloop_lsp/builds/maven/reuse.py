@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from xml.etree import ElementTree
 
 from compileloop_lsp.builds.maven.poms import POM
+from compileloop_lsp.builds.observed import joined
 from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot
@@ -41,9 +42,14 @@ class KeptResults:
         layout = self.report.layout
         if len(layout.modules) < 2 or not all(module.selected for module in layout.modules):
             return KeptResults()
+        if snapshot.altered and self.report.reached:  # confined, those modules would have been refused that
+            return KeptResults()
         changed = snapshot.paths_differing_from(self.report.snapshot)
         if not all(_is_source(path, layout) for path in changed) or not still_holds(self.report):
             return KeptResults()
+        files, rewritten = self.report.snapshot.files, self.report.observed.rewritten
+        if any(files[path].is_input and not _is_source(path, layout) for path in rewritten):
+            return KeptResults()  # nobody knows which module's tests rewrote that data
         edited = {module.name for module in layout.modules if any(_reads(module, path) for path in changed)}
         tools = _with_upstream(_named_in_build_settings(snapshot, layout))
         curious = _reaching_out(snapshot, layout)
@@ -55,6 +61,7 @@ class KeptResults:
                 # The plugins of a parent may check all files below it.
                 or any(is_under(path, module.folder) for path in changed)
                 or module.name in curious
+                or module.name not in self.built_at
                 or self.report.phases.get(module.name) is not Phase.DONE
                 or (tested and module.name in self.untested)
                 or time.time() - self.built_at[module.name] > _KEPT_SECONDS
@@ -85,9 +92,13 @@ class KeptResults:
             ran_tests=new.ran_tests and not untested,
             silent=new.silent | {suite for suite in old.silent if suite.module in kept},
             reused=kept,
+            observed=joined(new.observed, old.observed, kept, old.layout),
+            reached=tuple(dict.fromkeys((*new.reached, *(old.reached if kept else ())))),
             stamps={**new.stamps, **old.stamps} if kept else new.stamps,
         )
-        return KeptResults(whole, {**self.built_at, **dict.fromkeys(built, time.time())}, untested)
+        # Any of the modules that were built may be the one that was refused something.
+        fresh = {} if new.refused else dict.fromkeys(built, time.time())
+        return KeptResults(whole, {name: self.built_at[name] for name in kept} | fresh, untested)
 
 
 def _with_upstream(modules: Iterable[Module]) -> set[str]:

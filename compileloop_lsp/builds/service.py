@@ -1,0 +1,267 @@
+"""Every build of a project starts here: one at a time, none twice, and confined unless it need not be."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from compileloop_lsp.builds.own_effects import OwnEffects
+from compileloop_lsp.builds.results import Key, Results, answers
+from compileloop_lsp.builds.turns import turn
+from compileloop_lsp.builds.waiting import with_waiting
+from compileloop_lsp.core.effects import Effect, Protection
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.protocols import Tests
+from compileloop_lsp.core.report import Report, TestId
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.stamps import still_holds
+
+Progress = Callable[[str], None]
+Selection = str | Sequence[TestId]  # a pattern of the user's, or tests by name
+_MOST_WATCHED = 8
+
+
+class Builder(Protocol):
+    """Runs the build that it is given, confined if the snapshot is marked `altered`. Only the service calls it."""
+
+    @property
+    def tests_are_slow(self) -> bool: ...
+
+    async def check(self, snapshot: Snapshot, /, tests: Tests, progress: Progress) -> Report: ...
+
+    async def check_only(
+        self, snapshot: Snapshot, /, only: Selection, tests: Tests, progress: Progress
+    ) -> Report: ...
+
+    def remember(self, report: Report) -> None:
+        """Keep the layout of a whole build of the user's own code."""
+
+    def forget(self) -> None:
+        """Have the next build reuse nothing of earlier ones."""
+
+
+@dataclass(frozen=True)
+class _Order:
+    snapshot: Snapshot
+    tests: Tests
+    is_confined: bool
+    only: Selection | None = None
+
+
+@dataclass(eq=False)
+class _Build:
+    order: _Order
+    key: Key
+    task: asyncio.Task[Report] = field(init=False)
+    watchers: list[Progress] = field(default_factory=list)
+    has_begun: bool = False
+    is_given_up: bool = False  # by the user
+
+    def tell(self, step: str) -> None:
+        for watcher in self.watchers:
+            watcher(step)
+
+
+def _quietly(step: str) -> None:
+    pass
+
+
+class BuildService:
+    """Equal requests share a build. It ends once nobody waits for it, unless its tests may have to clean up."""
+
+    def __init__(self, root: Path, builder: Builder, machine: Machine) -> None:
+        # Whether the user lets this project's tests reach outside their copy when nobody asked for them.
+        self.is_agreed: Callable[[], bool] = lambda: False
+        self._root, self._builder, self._machine = root, builder, machine
+        self._own_effects, self._results = OwnEffects(root), Results()
+        self._reached: dict[str, tuple[Effect, ...]] = {}  # by snapshot, when it last ran unconfined
+        self._builds: list[_Build] = []
+        self._turn = asyncio.Lock()
+
+    async def check(self, snapshot: Snapshot, tests: Tests, progress: Progress) -> Report:
+        """A build that somebody asked for. Only the user's own saved code runs unconfined."""
+        return await self._answer(_Order(snapshot, tests, snapshot.altered), progress)
+
+    async def check_unasked(self, snapshot: Snapshot, tests: Tests, progress: Progress) -> Report:
+        """Confined until the user has agreed. Where nothing confines, it only compiles until then."""
+        return await self._answer(await self._unasked(snapshot, tests), progress)
+
+    async def check_only(
+        self, snapshot: Snapshot, only: Selection, progress: Progress = _quietly
+    ) -> Report:
+        """Some tests, on request. Nothing remembers the result, so it can never pass for a whole one."""
+        selection = only if isinstance(only, str) else tuple(only)
+        return await self._answer(_Order(snapshot, Tests.ALL, snapshot.altered, selection), progress)
+
+    async def check_only_unasked(self, snapshot: Snapshot, only: Sequence[TestId]) -> Report:
+        order = await self._unasked(snapshot, Tests.QUICK, tuple(only))
+        return with_waiting(await self._answer(order, _quietly))
+
+    async def check_again(self, snapshot: Snapshot, tests: Tests, progress: Progress) -> Report:
+        """To see whether a failure repeats. That is our own idea, so the build is confined."""
+        order = _Order(snapshot, tests, is_confined=True)
+        return await self._wait(self._start(order), progress)
+
+    async def check_base(self, snapshot: Snapshot, progress: Progress) -> Report:
+        """The commit that a change is judged against. It alone says what that change may do outside its copy."""
+        if self._own_effects.known:
+            self._builder.forget()  # kept modules may have done, or been allowed, what only the change does
+        report = await self.check(snapshot, Tests.ALL, progress)
+        self._own_effects.start_over(report)
+        return report
+
+    def known(self, snapshot: Snapshot, tests: Tests) -> Report | None:
+        """The result, if no build is needed for it."""
+        found = (self._results.find(key, tests) for key in self._keys_that_answer(snapshot))
+        report = next(filter(None, found), None)
+        return report and _of(snapshot, report)
+
+    def forget(self) -> None:
+        self._results = Results()
+        self._builder.forget()
+
+    async def may_test_unasked(self, snapshot: Snapshot) -> bool:
+        return await self.confines() or await self._may_run_freely(snapshot)
+
+    async def confines(self) -> bool:
+        """Whether altered or unsaved code can run without a click."""
+        return (await self._machine.protection()).guards_files_and_servers
+
+    @property
+    def is_building(self) -> bool:
+        return bool(self._builds)
+
+    @asynccontextmanager
+    async def turn(self, progress: Progress = _quietly) -> AsyncIterator[None]:
+        """For tests that run without a build. No build can start meanwhile."""
+        if any(build.has_begun and not build.watchers for build in self._builds):
+            progress("waiting for earlier tests to end, since they may have to clean up")
+        async with self._turn, turn(self._root, progress):
+            yield
+
+    def give_up(self) -> bool:
+        """On the user's word, no present build is left to end by itself. Returns whether one was."""
+        for build in self._builds:
+            build.is_given_up = True
+        return sum(build.task.cancel() for build in self._builds if not build.watchers) > 0
+
+    async def aclose(self) -> None:
+        self.give_up()
+        if tasks := [build.task for build in self._builds if not build.watchers]:
+            await asyncio.wait(tasks)
+
+    async def _may_run_freely(self, snapshot: Snapshot) -> bool:
+        is_switched_off = await self._machine.protection() is Protection.SWITCHED_OFF
+        return not snapshot.altered and (is_switched_off or self.is_agreed())
+
+    async def _unasked(self, snapshot: Snapshot, tests: Tests, only: Selection | None = None) -> _Order:
+        is_free = await self._may_run_freely(snapshot)
+        if not is_free and not await self.confines():
+            if snapshot.altered and not self.known(snapshot, tests):
+                raise InfrastructureError(
+                    "This system cannot confine code, so altered or unsaved code runs only on request."
+                )
+            return _Order(snapshot, Tests.NONE, snapshot.altered, only)
+        order = _Order(snapshot, tests, not is_free, only)
+        if tests is Tests.QUICK and self._may_reach_outside(order):  # so it must never be cut short
+            is_too_slow = self._builder.tests_are_slow and not only
+            return replace(order, tests=Tests.NONE if is_too_slow else Tests.ALL)
+        return order
+
+    def _may_reach_outside(self, order: _Order) -> bool:
+        """As far as the user's choices tell."""
+        if self._machine.lets_confined_code_out:
+            return True
+        return not order.is_confined and self.is_agreed()
+
+    def _must_end_by_itself(self, build: _Build) -> bool:
+        if build.is_given_up or not build.has_begun or build.order.tests is Tests.NONE:
+            return False
+        return self._may_reach_outside(build.order) or self._machine.is_using_outside_data()
+
+    def _confined(self, key: Key) -> Key:
+        return replace(key, allowed=frozenset(effect.identity for effect in self._own_effects.known))
+
+    def _keys_that_answer(self, snapshot: Snapshot, only: Selection | None = None) -> list[Key]:
+        """A confined build that was refused nothing answers for an unconfined one, but never the reverse."""
+        key = Key(snapshot.id, only=only)
+        return [self._confined(key)] if snapshot.altered else [key, self._confined(key)]
+
+    async def _answer(self, order: _Order, progress: Progress) -> Report:
+        snapshot = order.snapshot
+        while order.only or not (report := self.known(snapshot, order.tests)):
+            keys = self._keys_that_answer(snapshot, order.only)
+            running = (build for build in self._builds if build.key in keys and not build.task.cancelling())
+            if not (joined := next(running, None)):
+                return await self._wait(self._start(order), progress)
+            report = await self._wait(joined, progress)
+            is_same = (joined.order.tests, joined.order.is_confined) == (order.tests, order.is_confined)
+            if answers(report, order.tests) or (is_same and still_holds(report)):
+                break
+        return _of(snapshot, report)
+
+    def _start(self, order: _Order) -> _Build:
+        key = Key(order.snapshot.id, only=order.only)
+        build = _Build(order, self._confined(key) if order.is_confined else key)
+        build.task = asyncio.create_task(self._run(build))
+        build.task.add_done_callback(partial(self._ended, build))
+        self._builds.append(build)
+        return build
+
+    def _ended(self, build: _Build, task: asyncio.Task[Report]) -> None:
+        self._builds.remove(build)
+        if not task.cancelled():
+            task.exception()  # nobody may be left to hear of it
+
+    async def _wait(self, build: _Build, progress: Progress) -> Report:
+        build.watchers.append(progress)
+        try:
+            return await asyncio.shield(build.task)
+        finally:
+            build.watchers.remove(progress)
+            if not build.watchers and not self._must_end_by_itself(build):
+                build.task.cancel()
+                await asyncio.wait([build.task])  # until its processes are gone
+
+    async def _run(self, build: _Build) -> Report:
+        order = build.order
+        async with self.turn(build.tell):
+            build.has_begun = True
+            if order.is_confined:  # what it may do can have changed while it waited
+                build.key = self._confined(build.key)
+                report = await self._run_confined(order, build.tell)
+            else:
+                report = await self._carry_out(order, order.snapshot, build.tell)
+                reached = [*self._reached.items(), (order.snapshot.id, report.reached)]
+                self._reached = dict(reached[-_MOST_WATCHED:])
+        if not order.only:
+            self._results.add(build.key, report)
+        return report
+
+    async def _run_confined(self, order: _Order, progress: Progress) -> Report:
+        snapshot = order.snapshot
+        if snapshot.altered:
+            report = await self._carry_out(order, snapshot, progress)
+            # A file that the same code has deleted in an unconfined run is not there to be deleted again.
+            return self._own_effects.with_also_refused(report, self._reached.get(snapshot.id, ()))
+        report = await self._carry_out(order, replace(snapshot, altered=True), progress)
+        if self._own_effects.learn_caches(report):
+            report = await self._carry_out(order, replace(snapshot, altered=True), progress)
+        report = replace(report, snapshot=snapshot)
+        if not order.only:
+            self._builder.remember(report)
+        return report
+
+    def _carry_out(self, order: _Order, snapshot: Snapshot, progress: Progress) -> Awaitable[Report]:
+        if order.only:
+            return self._builder.check_only(snapshot, order.only, order.tests, progress)
+        return self._builder.check(snapshot, order.tests, progress)
+
+
+def _of(snapshot: Snapshot, report: Report) -> Report:
+    """The same text may have been a patch or unsaved when it was built."""
+    return report if report.snapshot.altered == snapshot.altered else replace(report, snapshot=snapshot)

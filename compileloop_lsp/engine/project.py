@@ -294,7 +294,17 @@ class Project:
             return Repair(RepairStatus.AI_UNAVAILABLE, needs_a_model())
         change = await self._upgrades.change_behind(baseline)
         checker, earlier_tests = Explaining(checker, self._upgrades), self._last_tests.recall(baseline)
-        loop = Loop(goal, checker, self.tools, sources, emit, earlier_tests, change, self.tools)
+        loop = Loop(
+            goal,
+            checker,
+            self.tools,
+            sources,
+            emit,
+            earlier_tests=earlier_tests,
+            change=change,
+            edits=self.tools,
+            reader=self.tools,
+        )
         return replace(await loop.run(baseline), baseline=baseline)
 
     async def _true_of_disk(self, repair: Repair, request: RepairRequest, emit: Listener) -> Repair:
@@ -362,7 +372,7 @@ class Project:
         model = [ProposerBudget(asked, self.settings.attempts, learns=True, drafts=drafts)] if asked else []
         again = [ProposerBudget(Again(request.again), is_chosen=True)] if request.again else []
         if request.updates_expectations(self.settings):
-            return [*again, ProposerBudget(Expectations(self.builds), is_chosen=True)]
+            return [*again, ProposerBudget(Expectations(self.builds, request.focus), is_chosen=True)]
         if self.settings.response_file or request.model:
             return [*again, *model]
         builtin = self.tools.proposers(quick=False) if self.settings.builtin and not request.stub else []

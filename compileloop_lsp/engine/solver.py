@@ -125,7 +125,9 @@ class Solver:
         goal = ModuleGoal(Policy(), assignment=assignment)
         sources = [ProposerBudget(self._model, self.order.max_iterations, learns=True, gives_up=False)]
         with self._model.showing_usage(emit):
-            return await Loop(goal, self._tools.builds, self._tools, sources, emit).run(baseline)
+            return await Loop(goal, self._tools.builds, self._tools, sources, emit, reader=self._tools).run(
+                baseline
+            )
 
     def _round(self, attempt: Attempt) -> Round:
         report = attempt.report

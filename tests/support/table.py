@@ -65,6 +65,7 @@ class Table:
 
     source_suffix, language, screen_name, rejects_bom = ".java", Java(), "javac", False
     name, drafts, library_files, test_seconds = "rule", None, (), 0
+    build_files = ("pom.xml",)
 
     def __init__(self, jar):
         self.disk = {A: "a\n", B: "b\n", TEST: "test\n", "README.md": "read\n"}
@@ -85,6 +86,9 @@ class Table:
         """Each project has a build service of its own."""
         self.builds = BuildService(root, self, self.machine)
         return self
+
+    def lenient_settings(self, snapshot):
+        return []
 
     def is_input(self, path):
         return path.endswith(".java")

@@ -95,7 +95,7 @@ class Agenda:
                     self._add(lead.path, pair, self._suspicion[lead])
 
     async def _open(self, path: str) -> None:
-        previous, scores = self._task.previous, self._scores.pop(path, {})
+        previous, scores = self._task.change.before, self._scores.pop(path, {})
         changed, suspicion = self._task.change.lines(path), dict(scores)
         for found in await self._edits.sites(path, scores):
             if isinstance(found, Lead):
@@ -104,7 +104,7 @@ class Agenda:
             self._push(1.0 if found.in_constant and found.line in changed else found.suspicion, path, found)
             if found.in_constant:
                 suspicion.setdefault(found.line, found.suspicion)
-        if previous and path in previous.files:
+        if path in self._task.change.paths and path in previous.files:
             for change, lines in undone_edits(
                 previous.text(path), self._task.snapshot.lines(path), self._language
             ):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import NamedTuple
 
 from compileloop_lsp.core.outline import Language
@@ -41,12 +42,18 @@ def undone_edits(before: str, source: Lines, language: Language) -> Iterator[tup
 
 def _line_by_line(edited: list[_Line], restored: list[str], source: Lines) -> Iterator[tuple[Change, range]]:
     """A slip mostly stands among edits that are meant, so each line is compared with the one most like it."""
-    for line in edited:
-        for code in get_close_matches(line.code, restored, n=1):
-            indented = source.indent(line.number) + code.lstrip()
-            if indented != line.code:
-                for change in (*_parts(line, indented, source), _in_place_of([line], [indented], source)):
-                    yield change, _around([line])
+    became = {code: line for line in edited for code in get_close_matches(line.code, restored, n=1)}
+    for code, line in became.items():
+        indented = source.indent(line.number) + code.lstrip()
+        if indented != line.code:
+            for change in (*_parts(line, indented, source), _in_place_of([line], [indented], source)):
+                yield change, _around([line])
+    for above, code in pairwise(restored):
+        if above in became and code not in became:
+            yield _after(became[above], [code], source)
+    for code, below in pairwise(restored):
+        if below in became and code not in became:
+            yield _before(became[below], code, source)
 
 
 def _around(edited: list[_Line]) -> range:
@@ -57,6 +64,11 @@ def _after(line: _Line, restored: list[str], source: Lines) -> tuple[Change, ran
     end, newline = source.span(line.number).end, newline_of(source.text)
     text = "".join(newline + code for code in restored)
     return Change(Span(end, end), text, _WEIGHT, takes_back=True), range(line.number, line.number + 2)
+
+
+def _before(line: _Line, restored: str, source: Lines) -> tuple[Change, range]:
+    start, text = source.span(line.number).start, restored + newline_of(source.text)
+    return Change(Span(start, start), text, _WEIGHT, takes_back=True), _around([line])
 
 
 def _in_place_of(edited: list[_Line], restored: list[str], source: Lines) -> Change:
@@ -75,7 +87,13 @@ def _in_place_of(edited: list[_Line], restored: list[str], source: Lines) -> Cha
 def _parts(edited: _Line, restored: str, source: Lines) -> Iterator[Change]:
     start, old, new = source.span(edited.number).start, _WORD.findall(restored), _WORD.findall(edited.code)
     ranges = changed_ranges(old, new)
-    for was, now in ranges if len(ranges) > 1 else ():
+    # One slip can make two differences, as two arguments do that changed places.
+    pairs = [
+        (slice(was.start, later.stop), slice(now.start, further.stop))
+        for (was, now), (later, further) in pairwise(ranges)
+        if len([word for word in new[now.stop : further.start] if word.strip()]) <= 1
+    ]
+    for was, now in [*ranges, *pairs] if len(ranges) > 1 else ():
         text = "".join([*new[: now.start], *old[was], *new[now.stop :]])
         yield Change(Span(start, start + len(edited.code)), text, _WEIGHT_OF_A_PART, takes_back=True)
 

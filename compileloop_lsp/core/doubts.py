@@ -1,14 +1,12 @@
-"""What speaks against a patch, although it makes a failing test pass: its text, or the user's intent."""
+"""What speaks against a patch, although it makes a failing test pass."""
 
 import re
 from collections.abc import Iterator
 
-from compileloop_lsp.core.assertions import LITERAL, Assertion
+from compileloop_lsp.core.assertions import LITERAL
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.patch import FileChange, Patch, changed_ranges
-from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.text import split_lines
-from compileloop_lsp.core.wording import option
 
 UNFINISHED = re.compile(r"(?://|/\*|#).*\b(?:TODO|FIXME)\b|UnsupportedOperationException|NotImplementedError")
 RETURNS_A_CONSTANT = re.compile(rf"return\s+(?:{LITERAL.pattern}|\[\]|\{{\}})\s*;?")
@@ -25,16 +23,6 @@ def doubt_about(patch: Patch, task: Task) -> str:
     return (
         next((doubt for change in changes for doubt in _doubts(change, task)), "") if task.target.test else ""
     )
-
-
-def if_intended(failure: Problem, task: Task) -> str:
-    """The other way out, for an old test that the user's change broke."""
-    assertion = Assertion.of(failure, task.snapshot)
-    if not assertion or not assertion.expectations or not failure.path or not failure.span:
-        return ""
-    if task.snapshot.lines(failure.path).line_of(failure.span.start) in task.change.lines(failure.path):
-        return ""
-    return f"If your change is intended, {option('update_expectations', True)} updates the tests instead."
 
 
 def _doubts(change: FileChange, task: Task) -> Iterator[str]:

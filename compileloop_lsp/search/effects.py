@@ -13,6 +13,7 @@ from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
+from compileloop_lsp.reader.java import TEST_MARK
 from compileloop_lsp.search.names import Declarations, Name, Names
 from compileloop_lsp.search.statements import Function, NameUse, SourceFile, Statement
 
@@ -22,7 +23,9 @@ _THROW = re.compile(r"\b(?:throw|raise|assert)\b")
 _LOOP = re.compile(r"(?:async )?(?:for|while|do)\b")
 _OTHERWISE = re.compile(r"(?:else|elif|case|default|catch|except)\b")
 _KEEPS_A_FUNCTION = re.compile(r"[A-Z]\w*|partial|of|patch|object|dict|(?:add|append|put|set|register)\w*")
-_IS_RUN = re.compile(r"@[\w.]*(?:Test|Before|After|Property|fixture)|\b(?:def|void) (?:test|pytest_)")
+_IS_RUN = re.compile(
+    rf"@(?:[\w.]*\.)?(?:{TEST_MARK.pattern})|@[\w.]*(?:Before|After|fixture)|\b(?:def|void) (?:test|pytest_)"
+)
 _STARTS_A_CONTAINER = re.compile(r"springframework|[Qq]uarkus|[Mm]icronaut|[Aa]rquillian|\bweld\b|inject")
 _COMPONENT = re.compile(
     r"@(?:Component|Service|Repository|\w*Controller|Configuration|\w+Scoped|Singleton)\b"

@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.confidence import doubted
-from compileloop_lsp.core.doubts import if_intended
 from compileloop_lsp.core.errors import InfrastructureError, PatchError, Unrepairable
 from compileloop_lsp.core.protocols import Checker, Tests
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
@@ -18,6 +17,7 @@ from compileloop_lsp.core.runner import Test
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
+from compileloop_lsp.reader.updates import if_intended
 from compileloop_lsp.search.agenda import Agenda
 from compileloop_lsp.search.drafts import WarmDrafts
 from compileloop_lsp.search.driver import Search

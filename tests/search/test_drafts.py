@@ -19,6 +19,7 @@ from compileloop_lsp.models.settings import ModelSettings
 from compileloop_lsp.models.sources import Sources
 from compileloop_lsp.verdict.policy import Policy
 from tests.support.maven import MAIN
+from tests.support.reports import JAVA_READER
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -49,9 +50,10 @@ async def test_only_a_draft_that_passes_in_the_runner_is_built(lab):
     )
     model = ModelProposer(ModelSettings(attempts=5), provider, Java())
     source = ProposerBudget(model, learns=True, drafts=lab.proposer().drafts)
-    repair = await Loop(Goal(Policy()), builds, lab.runners.compiler, [source], lambda event: None).run(
-        failed
+    loop = Loop(
+        Goal(Policy()), builds, lab.runners.compiler, [source], lambda event: None, reader=JAVA_READER
     )
+    repair = await loop.run(failed)
 
     assert len(builds.built) == 1 and "a + b" in builds.built[0]
     assert repair.attempts[2].status == "REGRESSED"

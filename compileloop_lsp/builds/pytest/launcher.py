@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -33,6 +34,7 @@ _INSIDE = Path(__file__).parent / "inside"
 _MAIN = "import sys\nfrom _compileloop.main import main\n\nif __name__ == '__main__':\n    sys.exit(main())\n"
 _PARTS_OF_PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "colorama")
 _START_SECONDS = 120
+_DAMAGED_BYTECODE = re.compile(r"marshal data|EOF read where|Non-code object")
 
 
 class PytestProcess:
@@ -116,9 +118,6 @@ class Launcher:
                 or _names_config(self.arguments),
                 "spare_pytest": self.executor.path_of(spare),
             }
-            environment = {"PYTHONIOENCODING": "utf-8:backslashreplace"}
-            if self.executor.shares_disk:
-                environment |= {"PYTHONPYCACHEPREFIX": str(_bytecode_folder()), "PYTHONDONTWRITEBYTECODE": ""}
             files = Files(given=(root, scratch, spare))
             if plugin:
                 limits = Confinement((top_of(root), scratch), scratch / "temp")
@@ -126,12 +125,17 @@ class Launcher:
                 inventory = inventory_of(root)
                 files = replace(files, results=inventory[1:], inventory=inventory)
                 limits = OwnEffects(self.root).confinement(snapshot, root, scratch)
-            limits = replace(limits, writable=(*limits.writable, _bytecode_folder()))
-            for python in candidates:
+            bytecode = _bytecode_folder(limits)
+            # Python trusts bytecode by its source's size and second, which two candidates can share.
+            await asyncio.to_thread(_forget_bytecode, bytecode, root, scratch)
+            limits = replace(limits, writable=(*limits.writable, bytecode))
+            untried, is_renewed = list(candidates), False
+            while untried:
+                python = untried[0]
                 command = Command(
                     (python, str(scratch)),
                     root,
-                    environment | (activation(python) if self.executor.shares_disk else {}),
+                    self._environment(python, bytecode),
                     service=True,
                     background=background,
                     files=files,
@@ -147,7 +151,20 @@ class Launcher:
                 if not obstacle:
                     session.rewritten = await asyncio.to_thread(rewritten_in, root, snapshot)
                     return
+                # Python imports some modules before our code can look after damaged bytecode.
+                if not is_renewed and _DAMAGED_BYTECODE.search(session.output.text()):
+                    await asyncio.to_thread(_forget_bytecode, bytecode, Path(root.anchor))
+                    is_renewed = True
+                else:
+                    del untried[0]
         raise InfrastructureError(obstacle)
+
+    def _environment(self, python: str, bytecode: Path) -> dict[str, str]:
+        environment = {"PYTHONIOENCODING": "utf-8:backslashreplace"}
+        if self.executor.shares_disk:
+            environment |= {"PYTHONPYCACHEPREFIX": str(bytecode), "PYTHONDONTWRITEBYTECODE": ""}
+            environment |= activation(python)
+        return environment
 
     async def interpreters(self) -> list[str]:
         if not self.executor.shares_disk:
@@ -190,17 +207,27 @@ def _names_config(arguments: Sequence[str]) -> bool:
     return any(argument.startswith(("-c", "--config-file")) for argument in arguments)
 
 
-def _bytecode_folder() -> Path:
-    """Bytecode goes here, because a virtual environment often lies in the user's tree."""
-    return cache_folder() / "bytecode"
+def _bytecode_folder(limits: Confinement) -> Path:
+    """Bytecode goes here, because a virtual environment often lies in the user's tree.
+
+    Confined code may write to its folder, so no run without confinement loads code from there.
+    """
+    return cache_folder() / "bytecode" / ("unconfined" if limits.only_watch else "confined")
+
+
+def _forget_bytecode(bytecode: Path, *folders: Path) -> None:
+    """Of the sources in these folders."""
+    try:
+        for folder in folders:
+            remove(bytecode.joinpath(*folder.parts[1:]))
+    except OSError as error:
+        raise cannot_write(bytecode, error) from error
+    make_private(bytecode)
 
 
 def _prepare(root: Path, plugin: Path | None) -> Path:
     scratch = scratch_folder(root)
     try:
-        # Python trusts bytecode by its source's size and second, which two candidates can share.
-        for folder in (root, scratch):
-            remove(make_private(_bytecode_folder()).joinpath(*folder.parts[1:]))
         package = scratch / "_compileloop"
         package.mkdir()
         for file in [*_INSIDE.glob("*.py"), *filter(None, [plugin])]:

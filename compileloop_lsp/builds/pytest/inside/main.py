@@ -8,6 +8,7 @@ import os
 import sys
 from typing import Any
 
+from .bytecode import renew_damaged_bytecode
 from .channel import Channel
 from .failures import describe
 from .imports import Copy
@@ -19,6 +20,8 @@ _OLDEST_PYTEST = 7
 def main() -> int:
     channel, scratch = Channel(), sys.path.pop(0)
     job = channel.receive()
+    if job["shares_our_disk"]:  # so the bytecode lies in our cache
+        renew_damaged_bytecode()
     if not importlib.util.find_spec("pytest") and sys.version_info >= (3, 11):
         sys.path.append(job["spare_pytest"])
     try:

@@ -19,6 +19,8 @@ _COMPARISONS = [
 _CAUSE = re.compile(r"(?ms)^Caused by: ([\w$.]+):? ?(.*?)(?=^\s+(?:at |\.\.\. \d)|^Caused by: |\Z)")
 # These report a failed check. What caused one, such as the exception that was not expected, is in their message.
 _CHECK = re.compile(r"Assertion|Comparison|MultipleFailures|mockito|ArgumentsAreDifferent|^$")
+# Spock, Groovy and Kotlin draw lines from an expression down to its values, so every column counts.
+_DIAGRAM = re.compile(r"(?m)^ *\|[ |]*\r?$")
 _PACKAGE = re.compile(r"(?<![\w./-])(?:[a-z]\w*\.){2,}(?=[A-Z]\w*[a-z])")
 _BEAN = re.compile(r"defined in file \[[^\]]*?classes[/\\](?:java[/\\]\w+[/\\])?([^\]]+)\.class\]")
 _MOCKITO_FRAME = re.compile(r"(?m)^-> at .*\n?")
@@ -38,6 +40,8 @@ class Cause:
 
 def cause_of(case: Case) -> Cause:
     message = case.message.strip()
+    if _DIAGRAM.search(message):
+        return Cause(message[:_LONGEST_MESSAGE])
     if _CHECK.search(case.exception):
         return _failed_check(case.exception, message)
     chain = [(case.exception, message), *_CAUSE.findall(case.trace)]

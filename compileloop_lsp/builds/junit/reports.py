@@ -88,7 +88,8 @@ class _CaseParser:
             case = self.cases[-1]
             if _GRAVITY.index(_STATUSES[tag]) > _GRAVITY.index(case.status):
                 case.status, case.trace = _STATUSES[tag], ""
-                case.exception = attributes.get("type", "")
+                # Surefire takes the start of an error's own text for its class, as with Spock's.
+                case.exception = "" if " " in attributes.get("type", "") else attributes.get("type", "")
                 case.message = attributes.get("message", "")[:_MAX_TEXT]
                 self._traced_at = len(self._open)
         self._open.append(tag)

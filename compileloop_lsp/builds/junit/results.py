@@ -15,6 +15,7 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Category, Problem, Runaway, Severity, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Thrown
+from compileloop_lsp.reader.failures import oriented
 
 _WHY_ONLY_A_WARNING = {
     TestStatus.FLAKY: "Flaky: failed, then passed when run again. ",
@@ -99,7 +100,7 @@ class TestResults:
             case.status = TestStatus.ABORTED
         self.statuses[test] = case.status
         if case.status not in (TestStatus.PASSED, TestStatus.SKIPPED):
-            self.problems.append(self._problem(case, test, frames))
+            self.problems.append(oriented(self._problem(case, test, frames), self.stacks.snapshot))
 
     def _problem(self, case: Case, test: TestId, frames: list[Frame]) -> Problem:
         method = re.split(r"[(\[{ ]", case.name)[0]

@@ -9,7 +9,14 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Location
 from compileloop_lsp.core.text import Lines, Span
 
-_FRAME = re.compile(r"(?m)^[ \t]+at (?:\S*/)?([^\s/(]+)\.([^\s./(]+)\(([^():\n]+\.java):(\d{1,9})\)")
+_OTHER_SUFFIXES = (".kt", ".groovy", ".scala")
+# In those languages a test's name may be a sentence.
+_FRAME = re.compile(
+    r"(?m)^[ \t]+at (?:[^\s/(]*/){0,2}([\w$.]+)\.(.+?)"
+    r"\(([^():\n]+\.(?:java|kt|groovy|scala)):(\d{1,9})\)"
+)
+_PACKAGE = re.compile(r"(?m)^package[ \t]+([\w.`]+)")
+_OTHER_LANGUAGE_FOLDER = re.compile(r"(?<![^/])(?:kotlin|groovy|scala)/")
 _MOST_FRAMES = 20
 
 
@@ -25,6 +32,7 @@ class StackReader:
     def __init__(self, layout: Layout, places: Places) -> None:
         self._layout = layout
         self._places = places
+        self.snapshot = places.snapshot
 
     def frames(self, trace: str, module: str) -> list[Frame]:
         """The frames that lie in the project, innermost first, each once."""
@@ -42,34 +50,53 @@ class StackReader:
         simple_name = class_name.rpartition(".")[2]
         if not (path := self._declaring(class_name, module)):
             return None
-        text = self._places.snapshot.text(path)
-        found = (method and re.search(rf"\bvoid\s+({re.escape(method)})\s*\(", text)) or re.search(
-            rf"\bclass\s+({re.escape(simple_name.rpartition('$')[2])})\b", text
-        )
+        text = self.snapshot.text(path)
+        found = (
+            method and re.search(rf"\b(?:void|def|fun)\s+({re.escape(method)})\s*\(", text)
+        ) or re.search(rf"\bclass\s+({re.escape(simple_name.rpartition('$')[2])})\b", text)
         return Location(path, Span(*found.span(1)) if found else Lines(text).code_span(0))
 
     def text_of(self, class_name: str, module: str) -> str:
         """Of its source file; empty if the project has none."""
         path = self._declaring(class_name, module)
-        return self._places.snapshot.text(path) if path else ""
+        return self.snapshot.text(path) if path else ""
 
     def _declaring(self, class_name: str, module: str) -> str | None:
-        return self._source(class_name, class_name.rpartition(".")[2].partition("$")[0] + ".java", module)
+        stem = class_name.rpartition(".")[2].partition("$")[0]
+        found = (self._source(class_name, stem + suffix, module) for suffix in (".java", *_OTHER_SUFFIXES))
+        return next(filter(None, found), None)
 
     def _source(self, class_name: str, file: str, module: str) -> str | None:
         candidates = self._by_file_name.get(file, [])
         ending = "/".join(["", *class_name.split(".")[:-1], file])
         matches = [path for path in candidates if ("/" + path).endswith(ending)]
+        if not matches and file.endswith(_OTHER_SUFFIXES):  # these need not lie in their package's folder
+            matches = [path for path in candidates if self._package_of(path) == class_name.rpartition(".")[0]]
         own = [path for path in matches if (found := self._layout.module_of(path)) and found.name == module]
         return min(own or matches, key=len, default=None)
 
+    def _package_of(self, path: str) -> str:
+        return ".".join(_PACKAGE.findall(self.snapshot.text(path))).replace("`", "")
+
     def _is_test(self, path: str) -> bool:
-        return self._layout.is_test(path) if self._layout.modules else "test" in path.split("/")
+        if not self._layout.modules:
+            return "test" in path.split("/")
+        if not path.endswith(_OTHER_SUFFIXES):
+            return self._layout.is_test(path)
+        # A layout has the roots of Java, and those of other languages lie beside them.
+        twin = _OTHER_LANGUAGE_FOLDER.sub("java/", path, count=1)
+        return any(module.test.contains(each) for module in self._layout.modules for each in (path, twin))
 
     @cached_property
     def _by_file_name(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
-        for path in self._places.snapshot.files:
-            if not self._layout.modules or self._layout.is_main(path) or self._layout.is_test(path):
+        layout = self._layout
+        for path in self.snapshot.files:
+            if (
+                not layout.modules
+                or path.endswith(_OTHER_SUFFIXES)
+                or layout.is_main(path)
+                or layout.is_test(path)
+            ):
                 index.setdefault(path.rpartition("/")[2], []).append(path)
         return index

@@ -14,13 +14,11 @@ from compileloop_lsp.core.report import Category, Location, Problem, Stage, Test
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.core.wording import option
+from compileloop_lsp.reader.failures import FailedAssertion
 
 _MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 _MISSING_NAME = re.compile(
     r"(?:No module named|cannot import name|has no attribute|^name) '(?:[\w.]*\.)?(\w+)'"
-)
-_LITERAL_FIRST = re.compile(
-    r"""(?:assert\s+)?(?:-?[\d.]+|"[^"]*"|'[^']*'|True|False|None|\[[^A-Za-z_]*\])\s*=="""
 )
 _ASSERTIONS = ("AssertionError", "Failed", "")
 
@@ -80,7 +78,8 @@ class Problems:
         )
         if compared and error["type"] == "AssertionError" and frames:
             actual, expected = compared
-            if _LITERAL_FIRST.match(self._lines(frames[0].path).text, frames[0].span.start):
+            at_assertion = replace(problem, path=frames[0].path, span=frames[0].span)
+            if FailedAssertion.of(at_assertion, self._snapshot).is_reversed:
                 actual, expected = expected, actual
             problem = replace(problem, expected=expected, actual=actual)
         return problem

@@ -31,6 +31,7 @@ from compileloop_lsp.core.protocols import Command, Tests
 from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import LenientSetting
+from compileloop_lsp.core.wording import option
 from compileloop_lsp.system.folders import cache_folder
 from compileloop_lsp.system.host import output_of
 from compileloop_lsp.system.machine import Machine
@@ -187,5 +188,9 @@ def _no_project(root: Path) -> str:
     if not root.is_dir():
         return f"{root} is not a folder. Name the folder that holds the project's {POM}."
     below = poms.find_projects(root)
-    hint = f"Did you mean {below[0]}?" if below else "Name the folder of a Maven, Gradle or pytest project."
-    return f"There is no {POM} in {root}. {hint}"
+    if below:
+        return f"There is no {POM} in {root}. Did you mean {below[0]}?"
+    return (
+        f"No Maven, Gradle or pytest project was found in {root}. Name the project's folder. "
+        f"For pytest without a configuration or a tests folder, use {option('toolchain', 'pytest')}."
+    )

@@ -11,6 +11,17 @@ def is_under(path: str, folder: str) -> bool:
 
 
 @dataclass(frozen=True)
+class Compilation:
+    """One run of the compiler. Its fields mean what those of `SourceSet` do."""
+
+    roots: tuple[str, ...]
+    compiler_options: tuple[str, ...]
+    includes: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    is_versioned: bool = False  # its classes replace others on a newer Java, and only in the jar
+
+
+@dataclass(frozen=True)
 class SourceSet:
     """Sources that are compiled together: a module's main code, or its tests."""
 
@@ -26,6 +37,11 @@ class SourceSet:
     # Sources that build plugins wrote: text by path below its root.
     generated: Mapping[str, str] = field(default_factory=dict)
     files: frozenset[str] = frozenset()  # beyond the roots, as a test that lies beside its subject
+    compilations: tuple[Compilation, ...] = ()  # in order, where several share out the roots
+
+    def options_at(self, path: str) -> tuple[str, ...]:
+        own = (each for each in self.compilations if any(is_under(path, root) for root in each.roots))
+        return next((each.compiler_options for each in own), self.compiler_options)
 
     def contains(self, path: str) -> bool:
         return path in self.files or any(is_under(path, root) for root in self.roots)

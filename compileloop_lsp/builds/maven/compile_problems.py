@@ -19,7 +19,7 @@ def compile_problems(
     step: PluginRun, console: list[str], facts: ModuleFacts | None, places: Places
 ) -> list[Problem]:
     sources = facts and (facts.test if step.kind == "testCompile" else facts.main)
-    forked = bool(facts and sources and compiler_setting(facts, sources, "fork") == "true")
+    forked = bool(facts and sources and compiler_setting(facts, sources.compiler, "fork") == "true")
     # Errors come from the exception, which no logging option can silence.
     failure = (step.failure.detail or step.failure.message) if step.failure else ""
     errors = [message for message in compiler_messages(failure.split("\n")) if message.line]

@@ -35,6 +35,7 @@ class SourceFacts(_Event):
     roots: list[str]
     resources: list[str]
     compiler: Setting
+    others: list[Setting] = []  # of the compiler's further executions
     processors: list[str]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from compileloop_lsp.builds.built_resources import built_resources
 from compileloop_lsp.builds.checking_code import JAVA_ASSERTION, java_checking_code
 from compileloop_lsp.builds.javac import generated_sources
-from compileloop_lsp.builds.maven.events import Events, ModuleFacts, SourceFacts
+from compileloop_lsp.builds.maven.events import Events, ModuleFacts, Setting, SourceFacts
 from compileloop_lsp.builds.maven.poms import POM
 from compileloop_lsp.builds.maven.surefire import (
     NESTED_CLASSES,
@@ -21,7 +21,7 @@ from compileloop_lsp.builds.maven.surefire import (
 from compileloop_lsp.builds.other_classes import other_classes
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import GOOGLE_FORMAT, SPOTLESS, SPRING_FORMAT
-from compileloop_lsp.core.layout import Formatter, Layout, Module, SourceSet, TestSetup, is_under
+from compileloop_lsp.core.layout import Compilation, Formatter, Layout, Module, SourceSet, TestSetup, is_under
 
 _PROCESSOR_OUTPUT = ("annotations", "test-annotations")
 _LATE_PHASE = re.compile(r"package|integration-test|verify|install|deploy|site|clean|^test$|^none$")
@@ -68,8 +68,8 @@ def read_layout(events: Events, places: Places, goal: str = "test") -> Layout:
     return replace(layout, checking_code=java_checking_code(places.snapshot, layout, test_scoped))
 
 
-def compiler_setting(facts: ModuleFacts, sources: SourceFacts, name: str) -> str:
-    return sources.compiler.child(name).value or facts.properties.get(f"maven.compiler.{name}", "")
+def compiler_setting(facts: ModuleFacts, compiler: Setting, name: str) -> str:
+    return compiler.child(name).value or facts.properties.get(f"maven.compiler.{name}", "")
 
 
 def _module(
@@ -166,28 +166,50 @@ def _is_complete(facts: ModuleFacts, events: Events) -> bool:
 
 
 def _source_set(facts: ModuleFacts, sources: SourceFacts, places: Places) -> SourceSet:
-    is_test = sources is facts.test
-    roots = list(dict.fromkeys(places.path(str(Path(facts.folder, root))) for root in sources.roots))
-    build = places.path(facts.build_folder)
-    written = [root for root in roots if build != places.path(facts.folder) and is_under(root, build)]
+    is_test, build = sources is facts.test, places.path(facts.build_folder)
+
+    def roots_of(compiler: Setting) -> list[str]:
+        given = compiler.values("compileSourceRoots") or sources.roots
+        return list(dict.fromkeys(places.path(str(Path(facts.folder, root))) for root in given))
+
+    def is_written(root: str) -> bool:
+        return build != places.path(facts.folder) and is_under(root, build)
+
+    def compilation(compiler: Setting) -> Compilation:
+        output = compiler.child("outputDirectory").value.replace("\\", "/")
+        return Compilation(
+            roots=tuple(root for root in roots_of(compiler) if not is_written(root)),
+            compiler_options=tuple(_options(facts, compiler, is_test=is_test)),
+            includes=compiler.values("testIncludes" if is_test else "includes"),
+            excludes=compiler.values("testExcludes" if is_test else "excludes"),
+            is_versioned=compiler.child("multiReleaseOutput").value == "true" or "/versions/" in output,
+        )
+
+    first = compilation(sources.compiler)
+    # An execution that only compiles the same sources again adds nothing.
+    others = [
+        other
+        for other in map(compilation, sources.others)
+        if first.includes or first.excludes or not set(other.roots) <= set(first.roots)
+    ]
+    written = filter(is_written, roots_of(sources.compiler))
     generated = [root for root in written if root.rpartition("/")[2] not in _PROCESSOR_OUTPUT]
     return SourceSet(
-        roots=tuple(root for root in roots if root not in written),
+        roots=tuple(dict.fromkeys(root for each in (first, *others) for root in each.roots)),
         class_path=tuple(jar.jar for jar in facts.jars if is_test or jar.scope not in ("test", "runtime")),
-        compiler_options=tuple(_options(facts, sources)),
+        compiler_options=first.compiler_options,
         processor_path=tuple(sources.processors),
-        includes=sources.compiler.values("testIncludes" if is_test else "includes"),
-        excludes=sources.compiler.values("testExcludes" if is_test else "excludes"),
+        includes=first.includes,
+        excludes=first.excludes,
         generated=generated_sources(generated, places),
+        compilations=(first, *others) if others else (),
     )
 
 
-def _options(facts: ModuleFacts, sources: SourceFacts) -> Iterator[str]:
+def _options(facts: ModuleFacts, compiler: Setting, *, is_test: bool) -> Iterator[str]:
     def setting(name: str) -> str:
-        for_tests = (
-            compiler_setting(facts, sources, f"test{name.capitalize()}") if sources is facts.test else ""
-        )
-        return for_tests or compiler_setting(facts, sources, name)
+        for_tests = compiler_setting(facts, compiler, f"test{name.capitalize()}") if is_test else ""
+        return for_tests or compiler_setting(facts, compiler, name)
 
     if release := setting("release"):
         yield from ("--release", release)
@@ -205,10 +227,10 @@ def _options(facts: ModuleFacts, sources: SourceFacts) -> Iterator[str]:
         yield "-nowarn"
     if proc := setting("proc"):
         yield f"-proc:{proc}"
-    if processors := sources.compiler.values("annotationProcessors"):
+    if processors := compiler.values("annotationProcessors"):
         yield from ("-processor", ",".join(processors))
     extra = (
-        *sources.compiler.values("compilerArgs"),
-        *sources.compiler.child("compilerArgument").value.split(),
+        *compiler.values("compilerArgs"),
+        *compiler.child("compilerArgument").value.split(),
     )
     yield from (argument for argument in extra if not argument.startswith("-J"))

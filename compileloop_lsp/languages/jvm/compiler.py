@@ -19,7 +19,7 @@ from compileloop_lsp.languages.jvm.semantics.facts import Facts, read_facts
 from compileloop_lsp.languages.jvm.semantics.library import LibraryClass, read_library
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
 from compileloop_lsp.languages.jvm.service import CompilerError, Service
-from compileloop_lsp.languages.jvm.sources import SentSources, source_sets
+from compileloop_lsp.languages.jvm.sources import SentSources, on_class_path, set_of, source_sets
 from compileloop_lsp.languages.jvm.syntax.source import SourceText
 from compileloop_lsp.languages.jvm.undescribed import certain, likely_sources
 from compileloop_lsp.system.machine import Machine
@@ -130,13 +130,12 @@ class Compiler:
         answer = await self._ask(
             snapshot, layout, operation="bytecode", paths=None if paths is None else list(paths)
         )
-        return Bytecode(
-            tuple(finding.problem for finding in read_findings(answer["findings"], layout)),
-            {
-                source_set: {name: b64decode(data) for name, data in classes.items()}
-                for source_set, classes in answer["classes"].items()
-            },
-        )
+        classes: dict[str, dict[str, bytes]] = {}
+        for part, whole in on_class_path(layout).items():
+            if part in answer["classes"]:
+                own = answer["classes"][part].items()
+                classes.setdefault(whole, {}).update((name, b64decode(data)) for name, data in own)
+        return Bytecode(tuple(each.problem for each in read_findings(answer["findings"], layout)), classes)
 
     async def parse(
         self, snapshot: Snapshot, layout: Layout, path: str, variants: Iterable[Iterable[Edit]]
@@ -271,6 +270,8 @@ class Compiler:
             self._note(message)
 
     async def _ask(self, snapshot: Snapshot, layout: Layout, **request: object) -> Any:
+        if isinstance(path := request.get("path"), str) and not set_of(path, layout):
+            raise CompilerError(f"only {self._tool} knows how {path} is compiled")
         try:
             return await self._ask_once(snapshot, layout, request)
         except CompilerError:

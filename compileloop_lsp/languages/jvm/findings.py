@@ -46,7 +46,7 @@ def _problem(entry: Mapping[str, Any], layout: Layout) -> Problem:
     generated = path.startswith(GENERATED)
     module = None if generated else layout.module_of(path)
     sources = module and (module.test if layout.is_compiled_with_tests(path) else module.main)
-    fails_build = entry["error"] or (sources and "-Werror" in sources.compiler_options)
+    fails_build = entry["error"] or (sources and "-Werror" in sources.options_at(path))
     if entry["pass"] == "analyze":
         stage = Stage.FLOW if code.startswith(_FLOW_CODES) else Stage.TYPES
     else:

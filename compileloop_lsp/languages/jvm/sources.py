@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -52,7 +53,7 @@ def sees_newer_api(layout: Layout, path: str) -> bool:
 def _options_at(layout: Layout, path: str) -> tuple[str, ...]:
     module = layout.module_of(path)
     return (
-        (module.test if layout.is_compiled_with_tests(path) else module.main).compiler_options
+        (module.test if layout.is_compiled_with_tests(path) else module.main).options_at(path)
         if module
         else ()
     )
@@ -91,7 +92,7 @@ class SentSources:
             files.update(dict.fromkeys(known.keys() - generated.keys()))
             files.update({path: file for path, file in generated.items() if known.get(path) != file})
         for path in snapshot.files.keys() - sets.keys():
-            sets[path] = _set_of(path, layout)
+            sets[path] = set_of(path, layout)
         wanted = {path: file.digest for path, file in snapshot.files.items() if sets[path]}
         for path in sorted(path for path, digest in wanted.items() if digests.get(path) != digest):
             files[path] = [sets[path] or "", snapshot.text(path)]
@@ -117,8 +118,40 @@ def _lombok_settings(snapshot: Snapshot) -> dict[str, object]:
 
 def source_sets(layout: Layout) -> Iterator[tuple[str, SourceSet]]:
     for module in layout.modules:
-        yield set_name(module, test=False), module.main
-        yield set_name(module, test=True), module.test
+        for test in (False, True):
+            yield from _parts(module, test=test)
+
+
+def on_class_path(layout: Layout) -> dict[str, str]:
+    """For each of the `source_sets` whose classes tests can load, the `set_name` that it counts under."""
+    return {
+        name: set_name(module, test=test)
+        for module in layout.modules
+        for test in (False, True)
+        for name in _visible(module, test=test)
+    }
+
+
+def _parts(module: Module, *, test: bool) -> Iterator[tuple[str, SourceSet]]:
+    """What is compiled together. The first part has the plain name, and the generated sources."""
+    name, sources = set_name(module, test=test), module.test if test else module.main
+    if not sources.compilations:
+        yield name, sources
+    for number, each in enumerate(sources.compilations):
+        part = replace(
+            sources,
+            roots=each.roots,
+            compiler_options=each.compiler_options,
+            includes=each.includes,
+            excludes=each.excludes,
+            compilations=(each,),
+        )
+        yield (f"{name}#{number}", replace(part, generated={})) if number else (name, part)
+
+
+def _visible(module: Module, *, test: bool) -> list[str]:
+    parts = _parts(module, test=test)
+    return [name for name, part in parts if not any(each.is_versioned for each in part.compilations)]
 
 
 def _generated(layout: Layout) -> dict[str, list[str]]:
@@ -133,22 +166,21 @@ def _generated(layout: Layout) -> dict[str, list[str]]:
 def _settings(layout: Layout) -> Iterator[dict[str, object]]:
     for position, module in enumerate(layout.modules):
         upstream = [other for other in layout.modules[:position] if other.name in module.upstream]
-        mains = [set_name(other, test=False) for other in upstream]
+        mains = [name for other in upstream for name in _visible(other, test=False)]
         # The layout does not say who uses a test jar. Seeing too much never adds an error.
-        tests = [set_name(other, test=True) for other in upstream]
-        for test, sources, sees in (
-            (False, module.main, mains),
-            (True, module.test, [set_name(module, test=False), *mains, *tests]),
-        ):
-            options, release = _options(sources.compiler_options)
-            yield {
-                "name": set_name(module, test=test),
-                "upstream": sees,
-                "classPath": sources.class_path,
-                "processorPath": sources.processor_path,
-                "options": options,
-                "release": release,
-            }
+        tests = [name for other in upstream for name in _visible(other, test=True)]
+        for test, sees in ((False, mains), (True, [*_visible(module, test=False), *mains, *tests])):
+            for name, sources in _parts(module, test=test):
+                options, release = _options(sources.compiler_options)
+                yield {
+                    "name": name,
+                    "upstream": sees,
+                    "classPath": sources.class_path,
+                    "processorPath": sources.processor_path,
+                    "options": options,
+                    "release": release,
+                }
+                sees = [name, *sees]
 
 
 def _options(given: tuple[str, ...]) -> tuple[list[str], str | None]:
@@ -167,16 +199,17 @@ def _options(given: tuple[str, ...]) -> tuple[list[str], str | None]:
     return options, release
 
 
-def _set_of(path: str, layout: Layout) -> str | None:
+def set_of(path: str, layout: Layout) -> str | None:
+    """None for a file that the warm compiler leaves to the build."""
     module = layout.module_of(path) if path.endswith(".java") else None
     if not module or not module.selected:
         return None
-    for test, sources in ((True, module.test), (False, module.main)):
+    for name, sources in (*_parts(module, test=True), *_parts(module, test=False)):
         for root in sources.roots:
             if is_under(path, root) and is_included(
                 path.removeprefix(root).lstrip("/"), sources.includes, sources.excludes
             ):
-                return set_name(module, test=test)
+                return name
     return None
 
 

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /** Reports each module's roots, class paths and plugin settings. A later report replaces an earlier one. */
 final class Modules {
@@ -192,6 +193,9 @@ final class Modules {
                 "roots", project.get(roots).value(),
                 "resources", project.list(resources).stream().map(resource -> resource.text("Directory")).toList(),
                 "compiler", settings(compiler),
+                "others", executions(project, resources.equals("Resources") ? "compile" : "testCompile")
+                        .filter(id -> !id.equals(execution))
+                        .map(id -> settings(configuration(project, COMPILER, id))).toList(),
                 "processors", withProcessors ? processors(project, compiler) : List.of());
     }
 
@@ -236,9 +240,14 @@ final class Modules {
         String usual = "default-compile";
         List<Ref> includes = configuration(project, COMPILER, usual).call("getChild", "includes").list("Children");
         if (includes.isEmpty() || !includes.stream().allMatch(each -> String.valueOf(each.text("Value")).endsWith("module-info.java"))) return usual;
+        return executions(project, "compile").filter(id -> !id.equals(usual)).findFirst().orElse(usual);
+    }
+
+    /** The ids under which the compiler plugin runs this goal. */
+    private static Stream<String> executions(Ref project, String goal) {
         return project.call("getPlugin", COMPILER).list("Executions").stream()
-                .filter(each -> each.list("Goals").stream().anyMatch(goal -> "compile".equals(goal.value())))
-                .map(each -> each.text("Id")).filter(id -> !id.equals(usual)).findFirst().orElse(usual);
+                .filter(each -> each.list("Goals").contains(new Ref(goal)) && !"none".equals(each.text("Phase")))
+                .map(each -> each.text("Id"));
     }
 
     private static Ref configuration(Ref project, String pluginKey, String execution) {

@@ -91,7 +91,7 @@ async def test_jupiter_tests_that_do_their_worst(lab):
         assert (await run(runner, "ignoresInterrupts", seconds=0.01)).status is Status.ENDLESS
         assert (await run(runner, "first")).passed
 
-        runner._process._process.kill()
+        runner._jvm._process._process.kill()
         assert (await run(runner, "first")).passed, "a kill from outside is not the test's doing"
 
 

@@ -27,7 +27,7 @@ class JUnitTests:
             return next(
                 (self._test(c) for c in sorted(self._classes) if paths and self._source_of(c) in paths), None
             )
-        method = re.split(r"[(\[{ ]", name.name)[0]
+        method = re.split(r"[(\[{]| #\d+$", name.name)[0]
         texts = (
             self._sources.get(self._source_of(name.suite), ""),
             *self._sources.values(),

@@ -1,181 +1,175 @@
-"""Runs the user's tests in a JVM that stays, so that a save need not wait for one to start."""
+"""The worker as tests on save use it: a JVM stays for each module, so that a save need not wait for one."""
 
-import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, aclosing, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
-from compileloop_lsp.core.layout import Layout, Module
-from compileloop_lsp.core.protocols import Command, Mirrors, Process
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.layout import Layout, Module, is_under
+from compileloop_lsp.core.protocols import Mirrors
 from compileloop_lsp.core.report import Problem, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Discovery, Ran, Thrown
 from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
+from compileloop_lsp.languages.jvm.runner.class_files import code_lines, source_finder
+from compileloop_lsp.languages.jvm.runner.discovery import discover, is_given
+from compileloop_lsp.languages.jvm.runner.jvm import NO_LIMIT, Choice, Jvm, Layers, layers_of
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError, worker_command
-from compileloop_lsp.languages.jvm.runner.stream import Stream, group_of
-from compileloop_lsp.languages.jvm.runner.worker import CLASS_FOLDER, classes_line
+from compileloop_lsp.languages.jvm.runner.stream import Confirmed, Stream, group_of
 from compileloop_lsp.languages.jvm.sources import set_name
-from compileloop_lsp.system.host import effects_of
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.secret_origins import secrets_of
 
 # Words failures as the build tool would, given the root of the copy in which they happened.
 FailureReader = Callable[[Snapshot, Layout, Path], Callable[[Thrown], Problem]]
 
 _MOST_JVMS = 2  # each module has a class path of its own
 _HEAP = ("-Xms24m", "-Xmx768m", "-XX:MaxHeapFreeRatio=50")
-_CANCEL_SECONDS = 1
-_ENDS = ("done", "spoiled", "gone")
+_OTHER_LANGUAGES = {".groovy": "Groovy", ".kt": "Kotlin", ".scala": "Scala"}
 
 
 class JvmSaveRunner:
     def __init__(self, compiler: Compiler, machine: Machine, mirrors: Mirrors, read: FailureReader) -> None:
         """`mirrors` should give the same folder each time, since a JVM cannot leave the one it started in."""
         self._compiler, self._machine, self._mirrors, self._read = compiler, machine, mirrors, read
-        self._jvms: dict[str, _Jvm] = {}  # by module, the last used last
+        self._jvms: dict[
+            str, tuple[object, Jvm]
+        ] = {}  # by module, with what it stands on; the last used last
+        self._roots: dict[str, dict[TestId, str]] = {}  # by module, from its last discovery
+        self._confirmed: Confirmed = {}
 
     @property
     def is_cold(self) -> bool:
-        return self._machine.shares_disk and not any(jvm.is_alive for jvm in self._jvms.values())
+        return self._machine.shares_disk and not any(jvm.is_alive for _, jvm in self._jvms.values())
 
     async def discover(self, snapshot: Snapshot, layout: Layout, module: str) -> Discovery:
-        return Discovery(gap="only the build can list its tests")
+        own = next(each for each in layout.modules if each.name == module)
+        if not own.selected:
+            return Discovery()
+        gap = _beyond_the_worker(own, snapshot, layout)
+        if not any(map(own.test.contains, filter(layout.is_compiled_with_tests, snapshot.files))):
+            return Discovery(gap=gap)
+        try:
+            output = await self._compiler.bytecode(snapshot, layout)
+            if not _compiles(own, output):
+                return Discovery(gap=gap or "its code does not compile")
+            layers = layers_of(output, layout, own)
+            async with (
+                self._mirrors.checkout(snapshot) as root,
+                self._jvm(root, snapshot, layout, own) as jvm,
+            ):
+                found = await discover(jvm, layers, own, _test_classes(own, output))
+        except InfrastructureError as error:
+            return Discovery(gap=f"the test worker cannot list its tests ({error.cause.rstrip('.')})")
+        self._roots[module] = found.roots
+        paths = _sources({test.suite for test in found.roots}, layers, own, snapshot)
+        return Discovery({test: paths.get(test.suite) for test in found.roots}, gap or found.gap)
 
     async def run(
         self, snapshot: Snapshot, layout: Layout, tests: Sequence[TestId]
     ) -> AsyncGenerator[Began | Ran, None]:
         output = await self._compiler.bytecode(snapshot, layout)
-        broken = {problem.module for problem in output.problems if problem.is_error}
         modules = {module.name: module for module in layout.modules}
         async with self._mirrors.checkout(snapshot) as root:
             for name in dict.fromkeys(test.module for test in tests):
-                if broken.isdisjoint([name, *modules[name].upstream]):
-                    own = [test for test in tests if test.module == name]
-                    stream = Stream(own, snapshot, layout, self._read(snapshot, layout, root))
-                    async with aclosing(self._run(root, layout, modules[name], output, stream)) as events:
+                if not _compiles(modules[name], output):
+                    continue
+                own = [test for test in tests if test.module == name]
+                stream = Stream(own, snapshot, self._read(snapshot, layout, root), self._confirmed)
+                try:
+                    async with (
+                        self._jvm(root, snapshot, layout, modules[name]) as jvm,
+                        aclosing(self._run(jvm, layout, modules[name], output, stream)) as events,
+                    ):
                         async for event in events:
                             yield event
+                except WorkerError:
+                    for test in [*stream.waiting, *stream.to_confirm]:
+                        yield Ran(test, None)
+                    raise
 
     async def aclose(self) -> None:
         while self._jvms:
-            await self._jvms.popitem()[1].aclose()
+            _, (_, jvm) = self._jvms.popitem()
+            await jvm.aclose()
 
     async def _run(
-        self, root: Path, layout: Layout, module: Module, output: Bytecode, stream: Stream
+        self, jvm: Jvm, layout: Layout, module: Module, output: Bytecode, stream: Stream
     ) -> AsyncGenerator[Began | Ran, None]:
-        needed = [other for other in layout.modules if other.name in module.upstream] + [module]
-        layers = {
-            layer: {
-                name: data
-                for each in needed
-                for name, data in output.classes.get(set_name(each, test=layer == "test"), {}).items()
-            }
-            for layer in ("main", "test")
+        layers = layers_of(output, layout, module)
+        # A class that the build does not select may be in a suite, and need the suite's set-up.
+        given = {
+            name for name in map(group_of, stream.waiting) if name in layers.test and is_given(name, module)
         }
-        tests_folder = root / module.test_setup.output_folder
-        folders = map(self._machine.path_of, (tests_folder.with_name(CLASS_FOLDER), tests_folder))
-        start = ["stream", *folders]
+        members = {test for test in stream.waiting if group_of(test) not in given}
+        if members - self._roots.get(module.name, {}).keys():
+            found = await discover(jvm, layers, module, _test_classes(module, output))
+            self._roots[module.name] = found.roots
+        roots = {test: self._roots[module.name].get(test, test.suite) for test in members}
+        while stream.waiting:
+            choices = [
+                Choice(group_of(test), NO_LIMIT, roots.get(test, test.suite), test.suite, test.name)
+                for test in stream.waiting
+            ]
+            async with aclosing(jvm.run(layers, choices, ["inFull", "lines"])) as answers:
+                async for answer in answers:
+                    for event in stream.take(answer, jvm, layers):
+                        yield event
+            for event in stream.interrupted():
+                yield event
+            if not stream.waiting and stream.to_confirm:
+                yield stream.start_confirming()
+                await jvm.aclose()
+
+    @asynccontextmanager
+    async def _jvm(
+        self, root: Path, snapshot: Snapshot, layout: Layout, module: Module
+    ) -> AsyncIterator[Jvm]:
+        command = await worker_command(self._machine, root, layout, module, heap=_HEAP)
+        # A checkout may remove a folder and make it anew. The JVM and its confinement would stay with the old one.
+        ground = command, module.test.class_path, root.stat().st_ino, command.folder.stat().st_ino
+        old_ground, jvm = self._jvms.pop(module.name, (None, None))
+        if jvm and old_ground != ground:
+            await jvm.aclose()
+            jvm = None
+        self._jvms[module.name] = (
+            ground,
+            (jvm := jvm or Jvm(self._machine, command, secrets_of(snapshot, layout))),
+        )
+        for name in list(self._jvms)[:-_MOST_JVMS]:
+            await self._jvms.pop(name)[1].aclose()
         try:
-            command = await worker_command(self._machine, root, layout, module, heap=_HEAP)
-            while stream.waiting:
-                jvm = await self._jvm(module, command, root)
-                request = [
-                    part for test in stream.waiting for part in (group_of(test), test.suite, test.name)
-                ]
-                async with aclosing(jvm.answers(layers, [*start, *request])) as answers:
-                    async for fields in answers:
-                        for event in stream.take(fields, was_refused=jvm.was_refused):
-                            yield event
-                for event in stream.interrupted():
-                    yield event
-        except WorkerError:
-            for test in stream.waiting:
-                yield Ran(test, None)
-            raise
+            yield jvm
         finally:
             if not self._machine.shares_disk:  # a container has its own copy of the files
                 await self.aclose()
 
-    async def _jvm(self, module: Module, command: Command, root: Path) -> "_Jvm":
-        identity = command, module.test.class_path, root.stat().st_ino
-        jvm = self._jvms.pop(module.name, None)
-        if jvm and (jvm.identity != identity or not jvm.is_alive):
-            await jvm.aclose()
-            jvm = None
-        self._jvms[module.name] = jvm = jvm or _Jvm(self._machine, command, identity)
-        for name in list(self._jvms)[:-_MOST_JVMS]:
-            await self._jvms.pop(name).aclose()
-        return jvm
+
+def _compiles(module: Module, output: Bytecode) -> bool:
+    needed = (module.name, *module.upstream)
+    return not any(problem.is_error and problem.module in needed for problem in output.problems)
 
 
-class _Jvm:
-    """One life of the worker."""
+def _test_classes(module: Module, output: Bytecode) -> list[str]:
+    return list(output.classes.get(set_name(module, test=True), {}))
 
-    def __init__(self, machine: Machine, command: Command, identity: object) -> None:
-        self.identity, self._machine, self._command = identity, machine, command
-        self._life = AsyncExitStack()
-        self._process: Process | None = None
-        self._sent: dict[str, dict[str, bytes]] = {"main": {}, "test": {}}
-        self._last_words: deque[str] = deque(maxlen=3)
 
-    @property
-    def is_alive(self) -> bool:
-        return bool(self._process and self._process.stdout and not self._process.stdout.at_eof())
+def _beyond_the_worker(module: Module, snapshot: Snapshot, layout: Layout) -> str:
+    """Why the build may run tests that are not among the warm compiler's classes."""
+    if module.test_setup.runs_more:
+        return "the build chooses its tests in a way of its own"
+    if module.is_complete:
+        return ""
+    for path in (path for path in snapshot.files if is_under(path, module.folder)):
+        if (language := _OTHER_LANGUAGES.get(Path(path).suffix)) and layout.module_of(path) is module:
+            return f"only the build compiles its {language} code"
+    return "the build makes some of its classes"
 
-    def was_refused(self) -> bool:
-        """Whether the confinement has stopped anything since the last call."""
-        return bool(self._process and effects_of(self._process))
 
-    async def answers(
-        self, layers: dict[str, dict[str, bytes]], request: list[str]
-    ) -> AsyncGenerator[list[str], None]:
-        """Leaving early cancels the request, which the JVM survives if the tests give way."""
-        fields, is_new = ["gone"], not self._process
-        if not self._process:
-            self._process = await self._life.enter_async_context(self._machine.start(self._command))
-            self._life.callback(asyncio.create_task(self._listen(self._process)).cancel)
-        try:
-            self.was_refused()
-            self._write(b"".join(self._updates(layers)) + "\t".join(request).encode() + b"\n")
-            while (fields := await self._answer())[0] not in _ENDS:
-                is_new = False
-                yield fields
-            if is_new and fields[0] == "gone":
-                raise WorkerError(" ".join(("the test worker exited.", *self._last_words)).strip())
-        except (asyncio.CancelledError, GeneratorExit):
-            self._write(b"cancel\n")
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_CANCEL_SECONDS):
-                    while (fields := await self._answer())[0] not in _ENDS:
-                        pass
-            raise
-        finally:
-            if fields[0] != "done":
-                await self.aclose()
-
-    async def aclose(self) -> None:
-        self._process = None
-        await self._life.aclose()
-
-    def _updates(self, layers: dict[str, dict[str, bytes]]) -> Iterator[bytes]:
-        for layer, classes in layers.items():
-            sent, self._sent[layer] = self._sent[layer], classes
-            changed = {name: data for name, data in classes.items() if sent.get(name) != data}
-            yield classes_line(f"update\t{layer}", dict.fromkeys(sent.keys() - classes.keys(), b"") | changed)
-
-    def _write(self, data: bytes) -> None:
-        if self._process and self._process.stdin:
-            self._process.stdin.write(data)
-
-    async def _answer(self) -> list[str]:
-        if self._process and self._process.stdout:
-            with suppress(ValueError):
-                async for line in self._process.stdout:
-                    if line.startswith(b"compileloop\t") and line.endswith(b"\n"):
-                        return line[:-1].decode(errors="replace").split("\t")[1:]
-        return ["gone"]
-
-    async def _listen(self, process: Process) -> None:
-        assert process.stderr
-        while chunk := await process.stderr.read(1 << 16):
-            self._last_words.extend(line[:300] for line in chunk.decode(errors="replace").splitlines())
+def _sources(classes: set[str], layers: Layers, module: Module, snapshot: Snapshot) -> dict[str, str]:
+    paths_of, found = source_finder(snapshot), {}
+    for name in classes & layers.test.keys():
+        file, _ = code_lines(layers.test[name])
+        if paths := paths_of("/".join([*name.split(".")[:-1], file])):
+            found[name] = max(paths, key=module.test.contains)
+    return found

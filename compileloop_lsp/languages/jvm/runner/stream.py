@@ -1,20 +1,24 @@
 """Turns what the worker tells of a run into one result for each test method."""
 
 import time
-from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
-from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.report import Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Ran, Thrown
+from compileloop_lsp.languages.jvm.runner.class_files import source_finder
+from compileloop_lsp.languages.jvm.runner.jvm import Answer, Jvm, Layers, decoded, lines_in
 
+Confirmed = dict[
+    TestId, set[str]
+]  # the exceptions with which each has failed in a new JVM, since it last passed
 _Lines = defaultdict[str, set[int]]
 # These say more about the worker than about the code.
 _NOT_THE_TESTS_FAULT = ("OutOfMemoryError", "LinkageError", "VerifyError", "ClassFormatError")
+_READS_CLASS_FILES = b"com/tngtech/archunit/"
 
 
 def group_of(test: TestId) -> str:
@@ -29,79 +33,114 @@ class _Outcome:
     failures: list[Problem] = field(default_factory=list)
     arguments: dict[str, str] = field(default_factory=dict)
     lines: _Lines = field(default_factory=lambda: defaultdict(set))
-    is_doubtful: bool = False
+    refused: tuple[Effect, ...] = ()
+    is_doubtful: bool = False  # only the build tool can tell
+    is_unconfirmed: bool = False  # it may have failed for what earlier tests have left in the JVM
+    is_suspect: bool = False  # and that is too likely to show the failure meanwhile
 
     def of(self, test: TestId) -> Ran:
-        status = next((TestStatus(s) for s in ("failed", "passed", "skipped") if s in self.statuses), None)
-        return Ran(
-            test, None if self.is_doubtful else status, self.seconds, (*self.failures,), self.arguments
-        )
+        if self.is_doubtful or not self.statuses:
+            return Ran(test, None, self.seconds, refused=self.refused)
+        status = next(TestStatus(each) for each in ("failed", "passed", "skipped") if each in self.statuses)
+        return Ran(test, status, self.seconds, tuple(self.failures), self.arguments)
 
 
 class Stream:
-    """For one module. `Stream.java` has the format."""
+    """For one module.
+
+    Libraries keep their state from run to run, and the build's JVM is always new. So the last word on a new failure
+    comes from a new JVM, after the other tests.
+    """
 
     def __init__(
-        self, tests: Sequence[TestId], snapshot: Snapshot, layout: Layout, read: Callable[[Thrown], Problem]
+        self, tests: Sequence[TestId], snapshot: Snapshot, read: Callable[[Thrown], Problem], known: Confirmed
     ) -> None:
         self.waiting = dict.fromkeys(tests)
-        self._module, self._read = tests[0].module, read
-        self._paths = cache(_source_finder(snapshot, layout))
+        self.to_confirm: list[TestId] = []
+        self._module, self._read, self._confirmed = tests[0].module, read, known
+        self._paths = source_finder(snapshot)
         self._group: dict[TestId, _Outcome] = {}
         self._current: _Outcome | None = None
         # Initialisers run once for all later classes, and so does the set-up of a shared context.
         self._initialisers, self._contexts, self._set_up = (_Lines(set) for _ in range(3))
-        self._shares_context = self._was_refused = self._has_answered = False
+        self._shares_context = self._reads_code = self._has_answered = self._is_confirming = False
         self._began = self._last = time.monotonic()
 
-    def take(self, fields: list[str], was_refused: Callable[[], bool]) -> Iterator[Began | Ran]:
-        event, lines, *rest = fields
+    def take(self, answer: Answer, jvm: Jvm, layers: Layers) -> Iterator[Began | Ran]:
+        event, lines, *rest = answer
         self._note(lines)
         self._has_answered = True
         match event, rest:
             case "group", [name, shares_context]:
+                jvm.effects()  # those of tests that have passed all the same
                 self._group = {test: _Outcome() for test in self.waiting if group_of(test) == name}
                 self._shares_context, self._began = shares_context == "1", time.monotonic()
+                self._reads_code = _READS_CLASS_FILES in layers.test.get(name, b"")
                 self._set_up, self._current = _Lines(set), None
                 yield Began(tuple(self._group))
             case "began", [suite, method]:
                 self._current = self._group.get(test := TestId(self._module, suite, method))
                 yield Began((test,) if self._current else tuple(self._group))
-            case "ended", [suite, method, status, *encoded]:
-                # One refusal may be felt by every later test, as through a context that did not start.
-                self._was_refused |= status != "passed" and was_refused()
-                texts = [b64decode(text).decode(errors="replace") for text in encoded]
-                yield from self._end(TestId(self._module, suite, method), status, *texts)
-            case "groupEnded", [is_complete]:
-                yield from self._finish(lines_are_known=is_complete == "1")
+            case "ended", [suite, method, status, origin, *texts]:
+                yield from self._end(jvm, TestId(self._module, suite, method), status, origin, *texts)
+            case "groupEnded", ["", _, _, saw_all_lines, _]:
+                yield from self._finish(lines_are_known=saw_all_lines == "1" and not self._reads_code)
+            case "groupEnded", _:
+                jvm.is_used = True  # code that was stopped has cleaned nothing up
+                yield from self._give_up(list(self._group))
 
     def interrupted(self) -> Iterator[Ran]:
         """After the worker's last answer. The class in which it ended, or that it never got to, is not for it."""
-        lost = list(self._group if self._has_answered else self.waiting)
-        self._group, self._has_answered = {}, False
-        for test in lost:
-            del self.waiting[test]
-            yield Ran(test, None)
+        yield from self._give_up(list(self._group if self._has_answered else self.waiting))
+        self._has_answered = False
 
-    def _end(self, test: TestId, status: str, name: str, arguments: str, *thrown: str) -> Iterator[Ran]:
+    def start_confirming(self) -> Began:
+        self.waiting, self.to_confirm, self._is_confirming = dict.fromkeys(self.to_confirm), [], True
+        return Began(tuple(self.waiting))
+
+    def _give_up(self, tests: list[TestId]) -> Iterator[Ran]:
+        group, self._group = self._group, {}
+        for test in tests:
+            del self.waiting[test]
+            yield Ran(test, None, refused=group[test].refused if test in group else ())
+
+    def _end(self, jvm: Jvm, test: TestId, status: str, origin: str, *texts: str) -> Iterator[Ran]:
+        name, arguments, exception, message, trace = map(decoded, texts)
         self._current = None
-        if test.name:
-            concerned = [test] if test in self._group else []
-        else:
-            below = [t for t in self._group if f"{t.suite}$".startswith(f"{test.suite}$") or not test.suite]
-            concerned = [t for t in below if not self._group[t].statuses] or below[-1:]
-        failure = self._read(Thrown(replace(test, name=name), *thrown)) if status == "failed" else None
-        for each in concerned:
+        refused = () if status == "passed" else tuple(jvm.effects())
+        # A refusal may be felt by every later test, as through a context that did not start.
+        jvm.is_used |= bool(refused)
+        follows_refusal = any(outcome.refused for outcome in self._group.values())
+        is_the_workers = not test.suite or origin == "initialiser" or exception.endswith(_NOT_THE_TESTS_FAULT)
+        thrown = Thrown(replace(test, name=name), exception, message, trace)
+        failure = self._read(thrown) if status == "failed" else None
+        for each in self._concerned(test):
             outcome = self._group[each]
             outcome.statuses.add(status)
-            outcome.is_doubtful |= status != "passed" and self._was_refused
+            outcome.refused += refused
+            outcome.is_doubtful |= bool(refused) or (status != "passed" and follows_refusal)
             if failure and failure.test:
-                outcome.is_doubtful |= not test.suite or thrown[0].endswith(_NOT_THE_TESTS_FAULT)
                 outcome.failures.append(failure)
                 outcome.arguments |= {failure.test.plain_name: arguments} if arguments else {}
+                if jvm.is_used and exception not in self._confirmed.get(each, ()):
+                    outcome.is_unconfirmed = not outcome.is_doubtful
+                    outcome.is_suspect |= is_the_workers or origin not in ("check", "project")
+                elif is_the_workers:
+                    outcome.is_doubtful = True
+                elif not outcome.is_doubtful:
+                    self._confirmed.setdefault(each, set()).add(exception)
             is_all_of_it = not arguments and "[" not in name
-            if (is_all_of_it or (failure and len(outcome.failures) == 1)) and not outcome.is_doubtful:
+            is_news = is_all_of_it or (failure and len(outcome.failures) == 1)
+            if is_news and not (outcome.is_doubtful or outcome.is_suspect):
                 yield outcome.of(each)
+
+    def _concerned(self, test: TestId) -> list[TestId]:
+        """The end of a whole class is that of its tests which have none yet, or else of its last."""
+        if test.name:
+            return [test] if test in self._group else []
+        below = [each for each in self._group if f"{each.suite}$".startswith(f"{test.suite}$")]
+        below = below or list(self._group)  # it is their suite, or the framework
+        return [each for each in below if not self._group[each].statuses] or below[-1:]
 
     def _finish(self, *, lines_are_known: bool) -> Iterator[Ran]:
         group, self._group, self._current = self._group, {}, None
@@ -109,8 +148,15 @@ class Stream:
             self._set_up = self._contexts = _joined(self._contexts, self._set_up)
         shared, self._set_up = _joined(self._initialisers, self._set_up), _Lines(set)
         set_up = time.monotonic() - self._began - sum(outcome.seconds for outcome in group.values())
+        runs_again = not self._is_confirming and any(outcome.is_unconfirmed for outcome in group.values())
         for test, outcome in group.items():
             del self.waiting[test]
+            if runs_again and not outcome.refused:  # the passing ones too, since it may need them
+                self.to_confirm.append(test)
+                continue
+            outcome.is_doubtful |= outcome.is_unconfirmed
+            if not outcome.failures:
+                self._confirmed.pop(test, None)
             lines = outcome.lines if lines_are_known else None
             yield replace(outcome.of(test), lines=lines, shared=shared, set_up_seconds=max(set_up, 0))
 
@@ -119,24 +165,10 @@ class Stream:
         if self._current:
             self._current.seconds += self._last - before
         own = self._current.lines if self._current else self._set_up
-        for when, file, line in (entry.split(":") for entry in lines.split(";")[:-1]):
+        for when, file, line, _ in lines_in(lines):
             for path in self._paths(file):
-                (self._initialisers if when == "once" else own)[path].add(int(line) - 1)
+                (own if when == "each" else self._initialisers)[path].add(line)
 
 
 def _joined(one: _Lines, other: _Lines) -> _Lines:
     return _Lines(set, {path: {*one.get(path, ()), *other.get(path, ())} for path in {*one, *other}})
-
-
-def _source_finder(snapshot: Snapshot, layout: Layout) -> Callable[[str], list[str]]:
-    """A class knows its source by its package's folder, in which that need not lie, and its name."""
-    by_name: dict[str, list[str]] = {}
-    for path in snapshot.files:
-        if path.endswith(layout.source_suffix):
-            by_name.setdefault(path.rpartition("/")[2], []).append(path)
-
-    def paths(file: str) -> list[str]:
-        named = by_name.get(file.rpartition("/")[2], [])
-        return [path for path in named if f"/{path}".endswith(f"/{file}")] or named
-
-    return paths

@@ -1,16 +1,20 @@
 package compileloop.worker;
 
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** Runs tests with the project's own JUnit or TestNG. */
+/** Finds and runs tests with the project's own JUnit or TestNG. The thread's context loader has their classes. */
 interface Framework {
-    /** `failure` is the first one, or null. */
-    record Outcome(long passed, Throwable failure) {}
+    Pattern METHOD = Pattern.compile("(?U)[\\w$]+(?=[(\\[{])");
 
-    /** Runs every invocation of one test method, or with an empty name the whole class. */
-    Outcome run(Class<?> suite, String method) throws Throwable;
+    /** A method, with all its invocations; an empty one stands for the whole class. `root` is the class, or its suite. */
+    record Test(String root, String suite, String method) {
+        boolean covers(String otherSuite, String otherMethod) {
+            return method.isEmpty() || suite.equals(otherSuite) && method.equals(otherMethod);
+        }
+    }
 
     /** An empty method stands for the whole class. */
     interface Listener {
@@ -20,8 +24,21 @@ interface Framework {
         void ended(String suite, String method, String name, String arguments, String status, Throwable failure);
     }
 
-    /** Runs these methods of each class, with one set-up for the class. The empty name stands for all. */
-    void runAll(Map<Class<?>, Set<String>> tests, Listener listener) throws Throwable;
+    /** The tests that the build would run when it is given these classes. */
+    void discover(List<Class<?>> classes, Consumer<Test> found) throws Throwable;
+
+    /** With one set-up for each class. */
+    void run(List<Test> tests, Listener listener) throws Throwable;
+
+    static Class<?> load(String name) throws ClassNotFoundException {
+        return Class.forName(name, false, Thread.currentThread().getContextClassLoader());
+    }
+
+    /** A name in a report, without its parameters. */
+    static String methodOf(String name) {
+        Matcher method = METHOD.matcher(name);
+        return method.lookingAt() ? method.group() : name;
+    }
 
     /** The build's choice of tags, categories or groups: `kind` is `include` or `exclude`. */
     static List<String> tags(String kind) {

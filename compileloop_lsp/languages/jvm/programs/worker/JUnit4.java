@@ -1,55 +1,146 @@
 package compileloop.worker;
 
+import java.lang.annotation.Annotation;
+import java.lang.reflect.AnnotatedElement;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
+import java.util.function.Consumer;
+import org.junit.runner.Description;
+import org.junit.runner.manipulation.Filter;
+import org.junit.runner.notification.Failure;
+import org.junit.runner.notification.RunListener;
 
-/** JUnit 4, and through it JUnit 3. */
+/** JUnit 4, and through it JUnit 3. Nothing loads this class unless JUnit 4 is there. */
 final class JUnit4 implements Framework {
     private final Ref requests = Ref.type("org.junit.runner.Request");
-    private final Ref core = Ref.type("org.junit.runner.JUnitCore");
 
     JUnit4() throws ClassNotFoundException {}
 
     @Override
-    public Outcome run(Class<?> suite, String method) throws Throwable {
-        Ref whole = requests.call("aClass", suite);
-        List<Ref> parts = new ArrayList<>();
-        if (method.isEmpty()) parts.add(whole);
-        else for (Ref test : testsNamed(whole.call("getRunner").call("getDescription"), method)) {
-            // A request keeps its runner, and a filter changes that for good.
-            parts.add((parts.isEmpty() ? whole : requests.call("aClass", suite)).call("filterWith", test.value()));
+    public void discover(List<Class<?>> classes, Consumer<Test> found) throws Throwable {
+        for (Class<?> root : classes) {
+            if (Modifier.isAbstract(root.getModifiers()) || !hasTests(root)) continue;
+            Description all = (Description) requests.call("aClass", root).call("getRunner").call("getDescription").value();
+            for (Description test : testsOfTheBuild(all)) {
+                if (!nameOf(test).isEmpty()) found.accept(new Test(root.getName(), test.getClassName(), methodOf(test)));
+            }
         }
-        long passed = 0;
-        for (Ref part : parts) {
-            Ref result = core.create().call("run", part.value());
-            List<Ref> failures = result.call("getFailures").list();
-            if (!failures.isEmpty()) return new Outcome(passed, (Throwable) failures.get(0).call("getException").value());
-            passed += result.call("getRunCount").count() - aborted(result);
-        }
-        return new Outcome(passed, null);
     }
 
     @Override
-    public void runAll(Map<Class<?>, Set<String>> tests, Listener listener) throws Throwable {
-        for (Class<?> suite : tests.keySet()) JUnit4Events.run(requests.call("aClass", suite), tests.get(suite), listener);
+    public void run(List<Test> tests, Listener listener) throws Throwable {
+        Filter filter = new Filter() {
+            @Override
+            public boolean shouldRun(Description node) {
+                return testsOfTheBuild(node).stream().anyMatch(found -> tests.stream().anyMatch(test ->
+                        test.covers(found.getClassName(), nameOf(found).isEmpty() ? test.method() : methodOf(found))));
+            }
+
+            @Override
+            public String describe() {
+                return "the affected tests";
+            }
+        };
+        for (String root : tests.stream().map(Test::root).distinct().toList()) {
+            Ref core = Ref.type("org.junit.runner.JUnitCore").create();
+            core.call("addListener", new Events(listener));
+            core.call("run", requests.call("aClass", Framework.load(root)).call("filterWith", filter).value());
+        }
     }
 
-    private static long aborted(Ref result) throws Throwable {
+    /** As the build tools decide it. JUnit itself would call any other class a broken test. */
+    private static boolean hasTests(Class<?> type) throws ClassNotFoundException {
+        if (type == null) return false;
+        if (isMarked(type, "org.junit.runner.RunWith") || Class.forName("junit.framework.Test").isAssignableFrom(type)) return true;
+        for (Method method : type.getDeclaredMethods()) {
+            if (isMarked(method, "org.junit.Test") || method.getName().equals("suite") && Modifier.isStatic(method.getModifiers())) return true;
+        }
+        return hasTests(type.getSuperclass());
+    }
+
+    private static boolean isMarked(AnnotatedElement element, String annotation) {
+        return Arrays.stream(element.getAnnotations()).anyMatch(mark -> mark.annotationType().getName().equals(annotation));
+    }
+
+    private static List<Description> testsOfTheBuild(Description node) {
+        if (!node.isTest()) return node.getChildren().stream().flatMap(child -> testsOfTheBuild(child).stream()).toList();
+        List<String> wanted = Framework.tags("include"), unwanted = Framework.tags("exclude");
+        if (wanted.isEmpty() && unwanted.isEmpty()) return List.of(node);
+        List<String> own = categoriesOf(node);
+        boolean isRun = own.stream().noneMatch(unwanted::contains) && (wanted.isEmpty() || own.stream().anyMatch(wanted::contains));
+        return isRun ? List.of(node) : List.of();
+    }
+
+    /** With the categories that they extend. */
+    private static List<String> categoriesOf(Description test) {
+        List<Annotation> marks = new ArrayList<>(test.getAnnotations());
+        List<Class<?>> categories = new ArrayList<>();
         try {
-            return result.call("getAssumptionFailureCount").count();
-        } catch (IllegalStateException before413) {
-            return 0;
+            marks.addAll(List.of(Framework.load(test.getClassName()).getAnnotations()));
+            for (Annotation mark : marks) {
+                if (!mark.annotationType().getName().equals("org.junit.experimental.categories.Category")) continue;
+                categories.addAll(List.of((Class<?>[]) mark.annotationType().getMethod("value").invoke(mark)));
+            }
+        } catch (ReflectiveOperationException noClass) {
+            // A runner may call its tests what it likes.
         }
+        for (int i = 0; i < categories.size(); i++) {
+            categories.addAll(List.of(categories.get(i).getInterfaces()));
+            if (categories.get(i).getSuperclass() != null) categories.add(categories.get(i).getSuperclass());
+        }
+        return categories.stream().map(Class::getName).toList();
     }
 
-    private static List<Ref> testsNamed(Ref description, String method) throws Throwable {
-        List<Ref> tests = new ArrayList<>();
-        if (description.call("getMethodName").value() instanceof String name && name.split("[(\\[ ]")[0].equals(method)) {
-            tests.add(description);
+    private static String nameOf(Description test) {
+        return test.getMethodName() == null ? "" : test.getMethodName();
+    }
+
+    private static String methodOf(Description test) {
+        return Framework.methodOf(nameOf(test));
+    }
+
+    private static final class Events extends RunListener {
+        private final Listener listener;
+        private Description judged;
+
+        Events(Listener listener) {
+            this.listener = listener;
         }
-        for (Ref child : description.call("getChildren").list()) tests.addAll(testsNamed(child, method));
-        return tests;
+
+        @Override
+        public void testStarted(Description test) {
+            judged = null;
+            listener.began(test.getClassName(), methodOf(test));
+        }
+
+        @Override
+        public void testFailure(Failure failure) {
+            end(failure.getDescription(), "failed", failure.getException());
+        }
+
+        @Override
+        public void testAssumptionFailure(Failure failure) {
+            end(failure.getDescription(), "skipped", null);
+        }
+
+        @Override
+        public void testIgnored(Description test) {
+            end(test, "skipped", null);
+        }
+
+        @Override
+        public void testFinished(Description test) {
+            end(test, "passed", null);
+        }
+
+        private void end(Description test, String status, Throwable failure) {
+            boolean filterLeftNothing = test.getClassName().equals(Filter.class.getName());
+            if (filterLeftNothing || test.equals(judged)) return;
+            judged = test;
+            listener.ended(test.getClassName(), methodOf(test), nameOf(test), "", status, failure);
+        }
     }
 }

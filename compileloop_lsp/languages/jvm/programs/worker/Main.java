@@ -1,68 +1,54 @@
 package compileloop.worker;
 
-import java.io.BufferedReader;
-import java.io.FileDescriptor;
-import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.net.URL;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.StringJoiner;
+import java.util.Set;
 import java.util.WeakHashMap;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.Function;
 
 /**
- * Runs tests against classes in memory. Its arguments are the resource roots. Each request is a line of fields
- * with tabs between them:
+ * Finds and runs tests among classes in memory. Its arguments are the folders of the class path: that for the tests'
+ * classes first, and that for the main classes last. Each request is a line of fields with tabs between them:
  *
  * <pre>
- * main|test|patch  (name base64)...     classes; a patch replaces the last one, and hides the others
- * folder  path                          where runs find the main and test classes as files
- * run  variant  coverage?  failFast?  (class method steps milliseconds)...
- * update  main|test  (name base64)...   some classes; one with no bytes is gone
- * stream  mainFolder  testFolder  (group class method)...
- * cancel                                ends a stream early
+ * classes  main|test|patch  (name base64)...     changes to a layer; a class with no bytes is gone. The patch hides the others
+ * write                                          puts the main and test classes into their folders
+ * discover  class...
+ * run  variant  options  (group steps milliseconds root class method)...
  * </pre>
  *
- * A run is answered with one `result` line per test, then `done`, or `spoiled` if the JVM must be replaced.
- * A stream ends likewise, after the lines of {@link Stream}.
+ * The last two are answered with the lines of {@link Run}, then `done`, or `spoiled` if the JVM must be replaced.
  */
 public final class Main {
-    private static final String SEEN = "compileloop.seen.";
-
-    private final PrintStream answers = new PrintStream(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
-    private final Map<String, Map<String, byte[]>> layers = new HashMap<>();
+    private final Client client;
+    private final List<String> folders;
+    private final Map<String, Map<String, byte[]>> layers =
+            Map.of("main", new HashMap<>(), "test", new HashMap<>(), "patch", new HashMap<>());
     private final Map<byte[], byte[]> probed = new WeakHashMap<>();
     private final Framework framework = Framework.onClassPath();
-    private URL[] resourceRoots;
-    private final BlockingQueue<String> requests;
     private final Leaks leaks = new Leaks();
+    private final List<URL> roots = new ArrayList<>();
 
-    private Main(String[] roots, BlockingQueue<String> requests) throws Throwable {
-        this.requests = requests;
-        resourceRoots = new URL[roots.length];
-        for (int i = 0; i < roots.length; i++) resourceRoots[i] = Path.of(roots[i]).toUri().toURL();
+    private Main(Client client, List<String> folders) throws Throwable {
+        this.client = client;
+        this.folders = folders;
+        for (String folder : folders) roots.add(Path.of(folder).toUri().toURL());
     }
 
     public static void main(String[] arguments) {
-        BlockingQueue<String> requests = new LinkedBlockingQueue<>();
-        InputStream input = System.in;
+        Client client = new Client(System.in);
         PrintStream errors = System.err;
-        new Thread(() -> listen(input, requests), "requests").start();
         try {
-            Main worker = new Main(arguments, requests);
-            while (true) worker.serve(requests.take().split("\t", -1));
+            Main worker = new Main(client, List.of(arguments));
+            while (true) worker.serve(client.nextRequest());
         } catch (Throwable failure) {
             errors.println(failure);
         } finally {
@@ -70,105 +56,68 @@ public final class Main {
         }
     }
 
-    /** Has a thread of its own, so that we end with our client even in the middle of a test. */
-    private static void listen(InputStream input, BlockingQueue<String> requests) {
-        try {
-            new BufferedReader(new InputStreamReader(input, StandardCharsets.UTF_8)).lines().forEach(requests::add);
-        } finally {
-            Runtime.getRuntime().halt(0);
-        }
-    }
-
-    private void serve(String[] fields) throws Exception {
-        switch (fields[0]) {
-            case "run" -> answer(run(fields) ? "done" : "spoiled");
-            case "stream" -> answer(stream(fields) ? "done" : "spoiled");
-            case "folder" -> {
-                written(layers.get("main"), fields[1]);
-                resourceRoots = Arrays.copyOf(resourceRoots, resourceRoots.length + 1);
-                resourceRoots[resourceRoots.length - 1] = written(layers.get("test"), fields[1]);
+    private void serve(List<String> fields) throws Exception {
+        List<String> rest = fields.subList(1, fields.size());
+        switch (fields.get(0)) {
+            case "classes" -> change(layers.get(rest.get(0)), rest.subList(1, rest.size()));
+            case "write" -> {
+                write(layers.get("test"), folders.get(0));
+                write(layers.get("main"), folders.get(folders.size() - 1));
             }
-            case "cancel" -> { }
-            case "update" -> put(layers.computeIfAbsent(fields[1], layer -> new HashMap<>()), fields, 2);
-            default -> layers.put(fields[0], put(new HashMap<>(), fields, 1));
+            case "discover" -> client.tell(discover(rest) ? "done" : "spoiled");
+            case "run" -> client.tell(run(rest) ? "done" : "spoiled");
+            default -> { } // a `cancel` that has had its effect, or came too late
         }
     }
 
-    private static Map<String, byte[]> put(Map<String, byte[]> classes, String[] fields, int start) {
-        for (int i = start; i < fields.length; i += 2) {
-            if (fields[i + 1].isEmpty()) classes.remove(fields[i]);
-            else classes.put(fields[i], Base64.getDecoder().decode(fields[i + 1]));
-        }
-        return classes;
-    }
-
-    private boolean stream(String[] fields) throws Exception {
-        List<URL> roots = new ArrayList<>(List.of(written(layers.get("test"), fields[2])));
-        roots.addAll(Arrays.stream(resourceRoots).filter(root -> !roots.contains(root)).toList());
-        roots.add(written(layers.get("main"), fields[1]));
-        ProjectLoader loader = new ProjectLoader(roots.toArray(URL[]::new), this::probedClassNamed);
-        Run run = new Run(framework, loader, "0");
+    private boolean discover(List<String> classes) throws Exception {
+        Run run = new Run(framework, loader(this::withProbes), client, Set.of(), "0");
         try (run) {
-            Stream stream = new Stream(framework, loader, this::answer);
-            run.spoiled = !stream.run(List.of(fields).subList(3, fields.length), () -> !requests.isEmpty());
-        }
-        return !run.spoiled && !leaks.areTooLarge();
-    }
-
-    /** Frameworks such as Spring look for classes in folders. */
-    private static URL written(Map<String, byte[]> classes, String folder) throws IOException {
-        Path root = Files.createDirectories(Path.of(folder));
-        for (String name : classes.keySet()) {
-            Path file = root.resolve(name.replace('.', '/') + ".class");
-            if (!Files.isDirectory(file.getParent())) Files.createDirectories(file.getParent());
-            Files.write(file, classes.get(name));
-        }
-        return root.toUri().toURL();
-    }
-
-    private synchronized byte[] probedClassNamed(String name) {
-        byte[] bytes = layers.get("test").getOrDefault(name, layers.get("main").get(name));
-        return bytes == null ? null : probed.computeIfAbsent(bytes, key -> ClassRewriter.withProbes(name, key));
-    }
-
-    private boolean run(String[] fields) throws Exception {
-        boolean withCoverage = fields[2].equals("1"), failFast = fields[3].equals("1");
-        Run run = new Run(framework, new ProjectLoader(resourceRoots, this::classNamed), fields[1]);
-        try (run) {
-            for (int i = 4; i < fields.length && !run.spoiled; i += 4) {
-                Run.Result result = run.test(
-                        fields[i], fields[i + 1], Long.parseLong(fields[i + 2]), Long.parseLong(fields[i + 3]), withCoverage);
-                answer("result", result.status(), result.passed(), result.steps(), result.millis(), result.failure(), result.coverage(), seen());
-                if (failFast && !result.status().equals("passed")) break;
-            }
-            if (!run.spoiled) Leaks.closeSpringContexts();
+            run.discover(classes);
         }
         return !run.spoiled;
     }
 
-    /** What the probes in a patch have noted, as `number:base64;` for each. */
-    private static String seen() {
-        StringBuilder out = new StringBuilder();
-        for (String name : System.getProperties().stringPropertyNames()) {
-            if (!name.startsWith(SEEN)) continue;
-            String value = System.clearProperty(name);
-            byte[] start = value.substring(0, Math.min(value.length(), 200)).getBytes(StandardCharsets.UTF_8);
-            out.append(name.substring(SEEN.length())).append(':').append(Base64.getEncoder().encodeToString(start)).append(';');
+    private boolean run(List<String> fields) throws Exception {
+        Set<String> options = Set.of(fields.get(1).split(","));
+        boolean inFull = options.contains("inFull");
+        Run run = new Run(framework, loader(inFull ? this::withProbes : this::withProbesInMainCode), client, options, fields.get(0));
+        try (run) {
+            run.run(Group.listed(fields.subList(2, fields.size())));
         }
-        return out.toString();
+        return !run.spoiled && !(inFull && leaks.areHarmful());
     }
 
-    private synchronized byte[] classNamed(String name) {
-        Map<String, byte[]> patch = layers.get("patch"), tests = layers.get("test");
-        if (tests.containsKey(name)) return patch.getOrDefault(name, tests.get(name));
-        byte[] bytes = patch.getOrDefault(name, layers.get("main").get(name));
+    private ProjectLoader loader(Function<String, byte[]> classes) {
+        return new ProjectLoader(roots.toArray(URL[]::new), classes);
+    }
+
+    private synchronized byte[] withProbes(String name) {
+        byte[] bytes = classNamed(name);
         return bytes == null ? null : probed.computeIfAbsent(bytes, key -> ClassRewriter.withProbes(name, key));
     }
 
-    /** On a line of its own and marked, because a test's child process may write to our channel. */
-    private void answer(Object... fields) {
-        StringJoiner line = new StringJoiner("\t", "\ncompileloop\t", "\n");
-        for (Object field : fields) line.add(field.toString().replace('\t', ' ').replace('\n', ' ').replace('\r', ' '));
-        answers.writeBytes(line.toString().getBytes(StandardCharsets.UTF_8));
+    private synchronized byte[] withProbesInMainCode(String name) {
+        return layers.get("test").containsKey(name) ? classNamed(name) : withProbes(name);
+    }
+
+    private byte[] classNamed(String name) {
+        return layers.get("patch").getOrDefault(name, layers.get("test").getOrDefault(name, layers.get("main").get(name)));
+    }
+
+    private synchronized void change(Map<String, byte[]> classes, List<String> fields) {
+        for (int i = 0; i < fields.size(); i += 2) {
+            if (fields.get(i + 1).isEmpty()) classes.remove(fields.get(i));
+            else classes.put(fields.get(i), Base64.getDecoder().decode(fields.get(i + 1)));
+        }
+    }
+
+    /** Frameworks such as Spring look for classes in folders. */
+    private static void write(Map<String, byte[]> classes, String folder) throws IOException {
+        for (String name : classes.keySet()) {
+            Path file = Path.of(folder, name.replace('.', '/') + ".class");
+            if (!Files.isDirectory(file.getParent())) Files.createDirectories(file.getParent());
+            Files.write(file, classes.get(name));
+        }
     }
 }

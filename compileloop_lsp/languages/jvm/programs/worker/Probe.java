@@ -72,21 +72,16 @@ public final class Probe {
         return steps;
     }
 
-    static synchronized String coverage() {
-        StringBuilder out = new StringBuilder();
-        for (int i = 0; i < PLACES.size(); i++) {
-            if (counts[i] != 0) out.append(PLACES.get(i)).append(':').append(counts[i]).append(';');
-        }
-        return out.toString();
-    }
-
-    /** As `once|each:file:line;`, those that ran since the last call. */
+    /**
+     * As `when:file:line:count;`, those that ran since the last call. `when` is `once` in an initialiser, `shared` in
+     * what one has called, and else `each`.
+     */
     static synchronized String takeLines() {
         StringBuilder out = new StringBuilder();
         for (int i = 0; i < PLACES.size(); i++) {
             if (counts[i] == 0) continue;
+            out.append(SHARED.get(i) ? PLACES.get(i).replaceFirst("^each", "shared") : PLACES.get(i)).append(':').append(counts[i]).append(';');
             counts[i] = 0;
-            out.append(SHARED.get(i) ? "once" : "each").append(PLACES.get(i), "each".length(), PLACES.get(i).length()).append(';');
         }
         return out.toString();
     }

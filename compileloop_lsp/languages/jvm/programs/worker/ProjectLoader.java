@@ -17,6 +17,10 @@ final class ProjectLoader extends URLClassLoader {
         this.classes = classes;
     }
 
+    boolean isOwn(String name) {
+        return classes.apply(name) != null;
+    }
+
     @Override
     protected synchronized Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
         Class<?> loaded = findLoadedClass(name);

@@ -57,8 +57,8 @@ record Ref(Object value) {
         return ((Optional<?>) value).orElse(null);
     }
 
-    long count() {
-        return ((Number) value).longValue();
+    boolean is(String getter) throws Throwable {
+        return (Boolean) call(getter).value;
     }
 
     List<Ref> list() {

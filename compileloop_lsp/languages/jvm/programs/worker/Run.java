@@ -3,121 +3,167 @@ package compileloop.worker;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
-import java.time.Duration;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.Collection;
+import java.util.List;
 import java.util.Locale;
 import java.util.Properties;
+import java.util.Set;
 import java.util.TimeZone;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 
-/** Some tests on one variant of the project. Closing it undoes what they did to the JVM. */
-final class Run implements AutoCloseable {
-    /** `status` is passed, failed, skipped, endless or exited. */
-    record Result(String status, long passed, long steps, long millis, String failure, String coverage) {}
-
-    private static final long POLL_MILLIS = 100;
-    private static final long GRACE_MILLIS = 2000;
-    /** Limits are in processor time, which a busy machine does not stretch. A test may wait this much longer. */
-    private static final int WAITING_FACTOR = 4;
-    private static final int MOST_IDLE_THREADS = 50;
-    static final ThreadGroup THREADS = new ThreadGroup("tests");
-    /** The first test also pays for loading JUnit. */
-    private static long startUpMillis = 10_000;
+/**
+ * One request, on one variant of the project. Closing it undoes what the tests did to the JVM. It answers:
+ *
+ * <pre>
+ * found  root  class  method                    a discovery's test
+ * gap  reason                                   it may have missed some
+ * group  lines  name  sharesContext?
+ * began  lines  class  method
+ * ended  lines  class  method  status  origin  name  arguments  exception  message  trace      the last five in base64
+ * groupEnded  lines  stopped  steps  milliseconds  allLinesSeen?  seen
+ * </pre>
+ *
+ * `lines` ran since the last answer, and are told with the option `lines`. `failFast` ends the run after a group that
+ * did not pass. Only `inFull` tells `began` and stack traces, follows the tests' own lines, and waits for the client.
+ */
+final class Run implements AutoCloseable, Framework.Listener {
+    private static final String SEEN = "compileloop.seen.";
+    private static final int LONGEST_TEXT = 200_000, LONGEST_VALUE = 200;
+    private static final long CLEAN_UP_MILLIS = 10_000;
 
     private final Framework framework;
     private final ProjectLoader loader;
+    private final Client client;
+    private final TestThreads threads;
+    private final boolean withLines, failFast, inFull;
     private final Properties properties = (Properties) System.getProperties().clone();
     private final Locale locale = Locale.getDefault();
     private final TimeZone zone = TimeZone.getDefault();
+    private volatile boolean hasPassed, hasFailed;
     /** Whether this JVM can no longer be trusted with another test. */
-    boolean spoiled;
+    volatile boolean spoiled;
 
-    Run(Framework framework, ProjectLoader loader, String variant) {
+    Run(Framework framework, ProjectLoader loader, Client client, Set<String> options, String variant) {
         this.framework = framework;
         this.loader = loader;
+        this.client = client;
+        threads = new TestThreads(loader, client::hasCancelled);
+        withLines = options.contains("lines");
+        failFast = options.contains("failFast");
+        inFull = options.contains("inFull");
         System.setProperty("compileloop.variant", variant);
         System.setIn(InputStream.nullInputStream());
         System.setOut(new PrintStream(OutputStream.nullOutputStream()));
         System.setErr(new PrintStream(OutputStream.nullOutputStream()));
     }
 
-    Result test(String suite, String method, long mostSteps, long mostMillis, boolean withCoverage) throws InterruptedException {
-        FutureTask<Framework.Outcome> task = new FutureTask<>(() -> {
+    void discover(List<String> names) throws InterruptedException {
+        spoiled = !threads.run(Long.MAX_VALUE, Integer.MAX_VALUE, () -> {
             try {
-                return framework.run(Class.forName(suite, false, loader), method);
-            } catch (Throwable failure) { // JUnit lets an OutOfMemoryError through
-                return new Framework.Outcome(0, failure);
+                List<Class<?>> classes = new ArrayList<>();
+                for (String name : names) classes.add(Framework.load(name));
+                framework.discover(classes, test -> client.tell("found", test.root(), test.suite(), test.method()));
+            } catch (Throwable failure) {
+                client.tell("gap", new Thrown(failure).summary());
             }
         });
-        Thread thread = new Thread(THREADS, task, "main");
-        thread.setContextClassLoader(loader);
-        Probe.start(mostSteps);
-        long started = System.nanoTime();
-        thread.start();
-        Framework.Outcome outcome = watch(task, thread, mostMillis + startUpMillis);
-        startUpMillis = 0;
-        long millis = (System.nanoTime() - started) / 1_000_000;
-        String stopped = Probe.stopped();
-        String status = stopped != null ? stopped : outcome.failure() != null ? "failed" : outcome.passed() > 0 ? "passed" : "skipped";
-        String failure = status.equals("failed") ? describe(outcome.failure()) : "";
-        return new Result(status, outcome.passed(), Probe.steps(), millis, failure, withCoverage ? Probe.coverage() : "");
+        if (Probe.stopped() != null) client.tell("gap", "the code " + Probe.stopped());
     }
 
-    private Framework.Outcome watch(FutureTask<Framework.Outcome> task, Thread thread, long mostMillis) throws InterruptedException {
-        Framework.Outcome outcome = await(task, POLL_MILLIS);
-        if (outcome != null) return outcome;
-        long started = processorMillis(), last = started, waited = 0;
-        while (outcome == null && Probe.stopped() == null && last - started < mostMillis && waited < WAITING_FACTOR * mostMillis) {
-            outcome = await(task, POLL_MILLIS);
-            long now = processorMillis();
-            if (now == last) waited += POLL_MILLIS;
-            last = now;
+    void run(Collection<Group> groups) throws InterruptedException {
+        for (Group group : groups) {
+            hasPassed = hasFailed = false;
+            long started = System.nanoTime();
+            boolean hasEnded = threads.run(group.mostSteps(), group.mostMillis(), () -> run(group));
+            long millis = (System.nanoTime() - started) / 1_000_000;
+            String stopped = Probe.stopped() == null ? "" : Probe.stopped();
+            client.tell("groupEnded", lines(), stopped, Probe.steps(), millis, Probe.incomplete ? 0 : 1, seen());
+            if (!hasEnded) spoiled = true;
+            if (spoiled || client.hasCancelled() || failFast && (hasFailed || !hasPassed || !stopped.isEmpty())) break;
         }
-        if (outcome != null) return outcome;
-        Probe.stop("endless");
-        thread.interrupt();
-        spoiled |= await(task, GRACE_MILLIS) == null;
-        return new Framework.Outcome(0, null);
+        if (spoiled || !Leaks.HAS_SPRING) return;
+        TestThreads uncancelled = new TestThreads(loader, () -> false);
+        spoiled = !uncancelled.run(Long.MAX_VALUE, CLEAN_UP_MILLIS, Leaks::closeSpringContexts);
     }
 
-    private static Framework.Outcome await(FutureTask<Framework.Outcome> task, long millis) throws InterruptedException {
+    private void run(Group group) {
         try {
-            return task.get(millis, TimeUnit.MILLISECONDS);
-        } catch (ExecutionException failure) {
-            return new Framework.Outcome(0, failure.getCause());
-        } catch (TimeoutException stillRunning) {
-            return null;
+            client.tell("group", lines(), group.name(), inFull && sharesContext(group.name()) ? 1 : 0);
+            if (inFull) client.waitForGo();
+            framework.run(group.tests(), this);
+        } catch (Throwable failure) { // the framework's own, or an OutOfMemoryError, which JUnit lets through
+            ended("", "", "", "", "failed", failure);
         }
     }
 
-    private static long processorMillis() {
-        return ProcessHandle.current().info().totalCpuDuration().map(Duration::toMillis).orElse(0L);
-    }
-
-    private static String describe(Throwable failure) {
+    private static boolean sharesContext(String suite) {
         try {
-            String said = failure.toString().replaceAll("\\R", "\u001e"); // an answer is one line
-            return said.substring(0, Math.min(said.length(), 1000));
-        } catch (RuntimeException | Error brokenMessage) { // it is the project's code
-            return failure.getClass().getName();
+            return sharesContext(Framework.load(suite));
+        } catch (ClassNotFoundException | LinkageError unknown) {
+            return false;
         }
+    }
+
+    /** An extension, such as Spring's, may hand what it set up for one class to the next. */
+    private static boolean sharesContext(Class<?> suite) {
+        return suite != null && (sharesContext(suite.getSuperclass()) || Arrays.stream(suite.getAnnotations())
+                .anyMatch(mark -> !mark.annotationType().getSimpleName().matches("DisplayName.*|Tags?|Test|.*Order|Deprecated")));
+    }
+
+    @Override
+    public void began(String suite, String method) {
+        if (inFull && Probe.stopped() == null) client.tell("began", lines(), suite, method);
+    }
+
+    @Override
+    public void ended(String suite, String method, String name, String arguments, String status, Throwable failure) {
+        if (Probe.stopped() != null) return; // once the code was stopped, its failures are our doing
+        hasPassed |= status.equals("passed");
+        hasFailed |= status.equals("failed");
+        String origin = "", exception = "", message = "", trace = "";
+        if (status.equals("failed") && failure != null) {
+            Thrown thrown = new Thrown(failure);
+            exception = failure.getClass().getName();
+            origin = inFull ? thrown.origin(loader::isOwn) : "";
+            message = inFull ? thrown.message() : "";
+            trace = inFull ? thrown.trace() : thrown.summary();
+            if (inFull && trace.contains("OutOfMemoryError")) spoiled = true;
+        }
+        client.tell("ended", lines(), suite, method, status, origin,
+                encoded(name), encoded(arguments), encoded(exception), encoded(message), encoded(trace));
+        if (inFull && !status.equals("passed")) client.waitForGo();
+    }
+
+    private String lines() {
+        return withLines ? Probe.takeLines() : "";
+    }
+
+    /** What the probes in a patch have noted, as `number:base64;` for each. */
+    private static String seen() {
+        StringBuilder out = new StringBuilder();
+        for (String name : System.getProperties().stringPropertyNames()) {
+            if (!name.startsWith(SEEN)) continue;
+            out.append(name.substring(SEEN.length())).append(':').append(encoded(System.clearProperty(name), LONGEST_VALUE)).append(';');
+        }
+        return out.toString();
+    }
+
+    private static String encoded(String text) {
+        return encoded(text, LONGEST_TEXT);
+    }
+
+    private static String encoded(String text, int longest) {
+        String start = text.length() > longest ? text.substring(0, longest) + "..." : text;
+        return Base64.getEncoder().encodeToString(start.getBytes(StandardCharsets.UTF_8));
     }
 
     @Override
     public void close() throws Exception {
         Probe.stop("endless"); // ends what the tests left running
-        Thread[] threads = new Thread[MOST_IDLE_THREADS];
-        int count = THREADS.enumerate(threads);
-        THREADS.interrupt();
-        for (int i = 0; i < count && !spoiled; i++) {
-            for (long waited = 0; threads[i].getState() == Thread.State.RUNNABLE && !spoiled; waited += POLL_MILLIS) {
-                threads[i].join(POLL_MILLIS);
-                spoiled = waited > GRACE_MILLIS;
-            }
-        }
-        spoiled |= count == MOST_IDLE_THREADS;
+        spoiled = spoiled || !TestThreads.endTheRest();
         System.setProperties(properties);
         Locale.setDefault(locale);
         TimeZone.setDefault(zone);

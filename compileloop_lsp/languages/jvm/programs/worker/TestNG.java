@@ -1,44 +1,48 @@
 package compileloop.worker;
 
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** TestNG 6.9 and newer. */
 final class TestNG implements Framework {
-    @Override
-    public Outcome run(Class<?> suite, String method) throws Throwable {
-        long[] passed = {0};
-        List<Throwable> failures = new ArrayList<>();
-        runAll(Map.of(suite, Set.of(method)), new Listener() {
-            @Override
-            public void began(String owner, String test) {}
+    /** TestNG has no way to list tests but to start them. This ends it before the first set-up. */
+    private static final class Listed extends RuntimeException {}
 
-            @Override
-            public void ended(String owner, String test, String name, String arguments, String status, Throwable failure) {
-                if (status.equals("passed")) passed[0]++;
-                if (status.equals("failed")) failures.add(failure);
+    @Override
+    public void discover(List<Class<?>> classes, Consumer<Test> found) throws Throwable {
+        Ref runner = runnerFor(classes);
+        runner.call("addListener", Ref.implementing("org.testng.ISuiteListener", (event, given) -> {
+            // Reflection would need Guice, which other methods of a suite mention.
+            MethodHandle all = MethodHandles.lookup().findVirtual(Class.forName("org.testng.ISuite"), "getAllMethods", MethodType.methodType(List.class));
+            for (Ref method : new Ref(all.invoke(given[0])).list()) {
+                found.accept(new Test(classOf(method), classOf(method), method.text("getMethodName")));
             }
-        });
-        return new Outcome(passed[0], failures.isEmpty() ? null : failures.get(0));
+            throw new Listed();
+        }).value());
+        try {
+            runner.call("run");
+        } catch (Listed expected) {
+            // No test has run.
+        }
     }
 
     @Override
-    public void runAll(Map<Class<?>, Set<String>> tests, Listener listener) throws Throwable {
-        Ref runner = Ref.type("org.testng.TestNG").create();
-        runner.call("setUseDefaultListeners", false);
-        runner.call("setVerbose", 0);
-        runner.call("setTestClasses", (Object) tests.keySet().toArray(Class<?>[]::new));
-        if (!Framework.tags("include").isEmpty()) runner.call("setGroups", String.join(",", Framework.tags("include")));
-        if (!Framework.tags("exclude").isEmpty()) runner.call("setExcludedGroups", String.join(",", Framework.tags("exclude")));
+    public void run(List<Test> tests, Listener listener) throws Throwable {
+        Set<Class<?>> classes = new LinkedHashSet<>();
+        for (Test test : tests) classes.add(Framework.load(test.root()));
+        Ref runner = runnerFor(List.copyOf(classes));
         runner.call("setMethodInterceptor", Ref.implementing("org.testng.IMethodInterceptor", (intercept, given) -> {
             List<Object> chosen = new ArrayList<>();
             for (Ref instance : new Ref(given[0]).list()) {
-                Ref method = instance.call("getMethod");
-                Set<String> names = tests.getOrDefault(method.call("getTestClass").call("getRealClass").value(), Set.of());
-                if (names.contains("") || names.contains(method.text("getMethodName"))) chosen.add(instance.value());
+                String suite = classOf(instance.call("getMethod")), method = instance.call("getMethod").text("getMethodName");
+                if (tests.stream().anyMatch(test -> test.covers(suite, method))) chosen.add(instance.value());
             }
             return chosen;
         }).value());
@@ -51,8 +55,22 @@ final class TestNG implements Framework {
         runner.call("run");
     }
 
+    private static Ref runnerFor(List<Class<?>> classes) throws Throwable {
+        Ref runner = Ref.type("org.testng.TestNG").create();
+        runner.call("setUseDefaultListeners", false);
+        runner.call("setVerbose", 0);
+        runner.call("setTestClasses", (Object) classes.toArray(Class<?>[]::new));
+        if (!Framework.tags("include").isEmpty()) runner.call("setGroups", String.join(",", Framework.tags("include")));
+        if (!Framework.tags("exclude").isEmpty()) runner.call("setExcludedGroups", String.join(",", Framework.tags("exclude")));
+        return runner;
+    }
+
+    private static String classOf(Ref methodOrResult) throws Throwable {
+        return methodOrResult.call("getTestClass").text("getName");
+    }
+
     private static void tell(String event, Ref result, Listener listener) throws Throwable {
-        String suite = result.call("getTestClass").text("getName"), name = result.call("getMethod").text("getMethodName");
+        String suite = classOf(result), name = result.call("getMethod").text("getMethodName");
         if (event.equals("onTestStart")) {
             listener.began(suite, name);
             return;

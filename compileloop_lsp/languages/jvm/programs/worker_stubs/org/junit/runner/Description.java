@@ -12,8 +12,6 @@ public abstract class Description {
 
     public abstract Collection<Annotation> getAnnotations();
 
-    public abstract Class<?> getTestClass();
-
     public abstract String getClassName();
 
     public abstract String getMethodName();

@@ -16,7 +16,8 @@ from compileloop_lsp.core.errors import DiffError
 
 _NO_FILE = "/dev/null"
 _NAMES = r"--- .*\n\+\+\+ .*\n"
-_HUNK = rf"^@@ -([0-9]{{1,9}})(?:,[0-9]+)? \+([0-9]{{1,9}})(?:,[0-9]+)? @@.*\n((?:(?!{_NAMES}@@)(?:[-+ \\].*)?\n)*)"
+_NEXT_FILE = rf"{_NAMES}@@|--- a/.*\n\+\+\+ (?:b/.*|{_NO_FILE})\n"  # a move or a deletion needs no hunk
+_HUNK = rf"^@@ -([0-9]{{1,9}})(?:,[0-9]+)? \+([0-9]{{1,9}})(?:,[0-9]+)? @@.*\n((?:(?!{_NEXT_FILE})(?:[-+ \\].*)?\n)*)"
 _PART = re.compile(rf"(?m)(?P<file>{_NAMES}(?:{_HUNK})*)|GIT binary patch\n(?:(?!diff ).*\n)*|.*\n")
 _HEADER_LINE_END = r"(?m)^((?:--- |\+\+\+ |[^-+ \n]).*|)\r\n"
 _HARMLESS = re.compile(
@@ -59,6 +60,11 @@ class FileDiff:
     @property
     def path(self) -> str:
         return self.new_path or self.old_path or ""
+
+    @property
+    def paths(self) -> list[str]:
+        """Two for a move or a copy, the old one first."""
+        return [path for path in dict.fromkeys((self.old_path, self.new_path)) if path]
 
 
 def parse_diff(text: str, *, exact: bool = False) -> list[FileDiff]:

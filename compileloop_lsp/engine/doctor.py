@@ -4,16 +4,20 @@ import asyncio
 import shutil
 import tempfile
 from collections.abc import Awaitable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError
+from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.wording import option
+from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.discovery import build_tool_of, projects_in
 from compileloop_lsp.engine.executors import executor_for
 from compileloop_lsp.engine.model_setup import describe_model
+from compileloop_lsp.engine.session import Session
 from compileloop_lsp.engine.settings import Settings, load_settings
 from compileloop_lsp.system.container import ContainerExecutor
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, state_folder
@@ -21,6 +25,8 @@ from compileloop_lsp.system.jdk import IMAGE_SURVEY
 from compileloop_lsp.system.machine import Machine
 
 _ENGINE = "Container engine"
+_BUILDING = (jobs.START, jobs.READ, jobs.ASKED_BUILD, jobs.BUILD)
+_PATIENCE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,30 @@ async def examine(
     findings += await asyncio.gather(*(_required(name, check) for name, check in checks.items()))
     ok, detail, remedy = await describe_model(settings)
     return [*findings, await _confinement(executor), Diagnosis("Model", ok, False, detail, remedy), engine]
+
+
+async def examine_build(live: Session) -> Diagnosis:
+    """Whether the build gets as far as the code, from what an editor's project has seen of it."""
+    await live.read()
+    if not _last_build(live):
+        live.saved()
+        with suppress(TimeoutError):  # a broken build file fails at once
+            await asyncio.wait_for(live.scheduler.wait_for(*_BUILDING), _PATIENCE_SECONDS)
+    if live.failure:
+        return Diagnosis("Build", False, True, live.failure)
+    if not (built := _last_build(live)):
+        detail = "No build of the build files as they are now has ended."
+        return Diagnosis("Build", False, False, detail, "Wait for the build, or start one. Then check again.")
+    if built.errors and not any(error.is_repairable for error in built.errors):
+        remedy = "No change to the source code helps. Correct this first."
+        return Diagnosis("Build", False, True, built.describe(built.errors[0]), remedy)
+    return Diagnosis("Build", True, True, "it gets as far as the code")
+
+
+def _last_build(live: Session) -> Report | None:
+    """None if more than sources has changed since."""
+    changed = live.disk.paths_differing_from(live.built.snapshot) if live.built else []
+    return live.built if all(map(live.project.is_source, changed)) else None
 
 
 async def _required(name: str, check: Awaitable[str]) -> Diagnosis:

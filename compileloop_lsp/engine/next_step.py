@@ -42,7 +42,7 @@ def next_step(repair: Repair, request: RepairRequest, *, model_may_help: bool) -
     if repair.needs_test_changes and not request.stub:
         return NextStep("edit tests", request.focus)
     if repair.may_be_intended and not request.update_expectations:
-        return NextStep("update expectations")
+        return NextStep("update expectations", request.focus)
     if repair.guesses and not request.stub:
         return NextStep("guess", request.focus)
     if model_may_help:

@@ -54,7 +54,7 @@ class Offer:
     def verdict(self) -> Verdict:
         if not self.repair or self.state == "verifying":
             return "unverified"
-        if self.solution.confidence.doubt:
+        if self.solution.confidence.is_guess:
             return "guess"
         return "verified" if self.repair.status is RepairStatus.VERIFIED_CANDIDATE else "partial"
 
@@ -65,10 +65,10 @@ class Offer:
 
     @property
     def problems(self) -> list[str]:
-        """What was wrong before, and is not after."""
+        """What was wrong before, and is not after. Once its files have been edited, that is not known."""
         before = self.repair.baseline if self.repair else self.request.findings
         after = self.repair.report if self.repair else None
-        if not before:
+        if not before or self.conflict:
             return []
         if not after:
             return [before.describe(self.request.focus)] if self.request.focus else []
@@ -103,7 +103,7 @@ class Offer:
     @property
     def notes(self) -> list[str]:
         own = [self.obstacle] if self.repair and self.obstacle else []
-        return own + self._doubt + (self.record.notes if self.record else [])
+        return list(dict.fromkeys([*own, *self.to_check, *(self.record.notes if self.record else [])]))
 
     @property
     def to_check(self) -> list[str]:
@@ -114,23 +114,23 @@ class Offer:
 
     @property
     def _doubt(self) -> list[str]:
-        return (
-            [f"This is a guess, because {self.solution.confidence.doubt}."]
-            if self.solution.confidence.doubt
-            else []
-        )
+        doubt = self.solution.confidence.doubt
+        return [f"This is a guess, because {doubt}."] if doubt else []
 
     @property
     def differences(self) -> tuple[str, ...]:
         return self.repair.differences if self.repair else ()
 
     @property
-    def headline(self) -> str:
+    def summary(self) -> str:
         """What it is and how far it is proven."""
         kind = "Guess" if self.verdict == "guess" else f"{self.verdict.capitalize()} repair"
         kind = "Not a repair yet" if self.solution.confidence.is_skeleton else kind
-        title = f"{kind}: {self.solution.title.rstrip('.')}."
-        return " ".join([title, f"{self.evidence}.", *self.notes])
+        return f"{kind}: {self.solution.title.rstrip('.')}. {self.evidence}."
+
+    @property
+    def headline(self) -> str:
+        return " ".join([self.summary, *self.notes])
 
     def examine(self, now: Snapshot, outdated_buffers: Sequence[str] = ()) -> None:
         """Compare it with the project as it is. Undoing an edit makes it good again."""
@@ -143,6 +143,13 @@ class Offer:
         self.changed = changes_since(base, self.repair.report if self.repair else None, now)
         self.setback = self.changed and self.setback
 
+    def unsaved_obstacle(self, unsaved: Sequence[str]) -> str | None:
+        """Unsaved edits go with their file, and so does the saved text that they hide."""
+        going = [change.path for change in self.solution.patch.changes if change.is_deletion]
+        if at_risk := [path for path in going if path in unsaved]:
+            return f"Save {_named(at_risk)} first, and accept again: the repair moves or deletes it."
+        return None
+
     def give_up(self, now: Snapshot, setback: str) -> None:
         self.setback, self.given_up_on = setback, now.id
 
@@ -153,11 +160,13 @@ class Offer:
             return False
         kept = compare(before.errors, after.errors, self.solution.patch, after.layout).kept
         causes = [e for e in before.errors if e.is_repairable and e not in kept and not _fails(e, after)]
-        cleared = _compare(before, now).cleared
+        since = _compare(before, now)
+        # One unknown name in the place of another is a new error, and the patch no longer fits it.
+        replaced = [old for old, new in since.kept.items() if self.conflict and old.message != new.message]
 
         def is_gone(error: Problem) -> bool:
             if error.category is Category.COMPILE:
-                return error in cleared
+                return error in since.cleared or error in replaced
             # A test that was deleted or renamed is missing from a build that passes.
             ran = error.test in now.tests or (now.ran_tests and now.outcome is Outcome.PASSED)
             return ran and not _fails(error, now)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from compileloop_lsp.core.buffers import shows
 from compileloop_lsp.core.candidate import AttemptStatus
@@ -16,8 +15,10 @@ from compileloop_lsp.core.outcome import (
     Attempted,
     Baseline,
     Event,
+    Listener,
     Note,
     Progress,
+    Repair,
     RepairStatus,
     Solution,
     Verifying,
@@ -28,25 +29,25 @@ from compileloop_lsp.engine.events import Failure, Message, OfferChanged
 from compileloop_lsp.engine.next_step import next_step
 from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.engine.request import RepairRequest
-
-if TYPE_CHECKING:
-    from compileloop_lsp.engine.live import LiveProject
+from compileloop_lsp.engine.session import Session
 
 PAUSE_SECONDS = 1.5  # in typing, before a build that nobody asked for
 _FAULTS = (RepairStatus.AI_UNAVAILABLE, RepairStatus.INFRASTRUCTURE_ERROR)
 _UNANSWERED = (RepairStatus.NOT_FIXED, RepairStatus.NO_PROGRESS, RepairStatus.AI_UNAVAILABLE)
 _NOT_VERIFIED_SINCE = "it has not been verified since. Repair again."
+_Verify = Callable[[RepairRequest, Listener], Awaitable[Repair]]
 
 
 class Repairs:
     """A project has at most one repair running, and one offer pending."""
 
-    def __init__(self, live: "LiveProject") -> None:
+    def __init__(self, live: Session) -> None:
         self.offer: Offer | None = None
         self.needs_test_changes = False  # the last repair was stopped only by the ban on them
         self._guesses: tuple[Solution, ...] = ()  # of the last repair
         self.unanswered: RepairRequest | None = None  # the last, if it found nothing and no model is chosen
         self._live, self._project, self._scheduler, self._emit = live, live.project, live.scheduler, live.emit
+        self._last: RepairRequest | None = None
         self._searched: str | None = None  # the last text for which a search was prepared
         self._notes_told: set[str] = set()
         self._offer_told: tuple[str, ...] = ()
@@ -62,7 +63,7 @@ class Repairs:
         if self._scheduler.is_active(jobs.REPAIR):
             self._emit(Message("A repair is running already. Wait for it, or cancel it."))
         else:
-            self._start(request, None)
+            self._start(replace(request, declined=request.declined | self._still_declined(request)), None)
 
     def another(self, offer: Offer) -> None:
         """If there is no other, `offer` comes back."""
@@ -80,14 +81,14 @@ class Repairs:
 
     def reject(self, offer: Offer) -> None:
         if not offer.repair:
-            self._scheduler.cancel(jobs.REPAIR)
+            self._stop(jobs.REPAIR)
         self.withdraw()
 
     def cancel(self) -> bool:
-        if (again := self._scheduler.cancel(jobs.VERIFY_AGAIN)) and self.offer:
+        if (again := self._stop(jobs.VERIFY_AGAIN)) and self.offer:
             self.offer.give_up(self._live.current, _NOT_VERIFIED_SINCE)
             self._tell(self.offer)
-        return self._scheduler.cancel(jobs.REPAIR) or again
+        return self._stop(jobs.REPAIR) or again
 
     async def accept(self, offer: Offer, apply: Callable[[Offer], Awaitable[bool]]) -> bool:
         """The only way to an edit. `apply` has the editor make it. A second press shares the first one's result."""
@@ -116,7 +117,8 @@ class Repairs:
             self._scheduler.cancel(jobs.VERIFY_AGAIN)
         elif not is_settled and not self._scheduler.is_active(jobs.VERIFY_AGAIN, now.id):
             if asked_for or self._project.tests_unasked:
-                work = partial(self._verify_again, offer)
+                verify = self._project.verify_again if asked_for else self._project.verify_again_unasked
+                work = partial(self._verify_again, offer, verify)
                 self._scheduler.start(jobs.VERIFY_AGAIN, work, after=PAUSE_SECONDS, about=now.id)
             else:
                 self._scheduler.cancel(jobs.VERIFY_AGAIN)
@@ -135,10 +137,24 @@ class Repairs:
             pause = 0 if live.findings is live.built else PAUSE_SECONDS
             self._scheduler.start(jobs.PREPARE, work, after=pause, about=live.current.id)
         elif baseline and not live.unsaved and self._searched != live.current.id:
-            broken = (e for e in baseline.errors if e.test and live.suite.was_just_broken(e.test))
+            broken = (e for e in baseline.errors if e.test and live.was_just_broken(e.test))
             if failure := next(broken, None):
                 search = partial(self._search, RepairRequest(live.current, failure, findings=baseline))
                 self._scheduler.start(jobs.PREPARE_SEARCH, search, after=PAUSE_SECONDS, about=live.current.id)
+
+    def _stop(self, job: jobs.Job) -> bool:
+        """On the user's word, so its build does not run on either."""
+        if was_running := self._scheduler.cancel(job):
+            self._project.builds.give_up()
+        return was_running
+
+    def _still_declined(self, request: RepairRequest) -> frozenset[str]:
+        """A next step, such as showing the guess, goes on from the last repair. Any other request starts afresh."""
+        last = self._last
+        if not last or not last.snapshot or last.snapshot.id != self._live.current.id:
+            return frozenset()
+        is_next_step = request.guess or request.allow_test_changes or request.allow_build_changes
+        return last.declined if is_next_step else frozenset()
 
     async def _search(self, request: RepairRequest) -> None:
         await self._project.prepare(request, search=True)
@@ -170,7 +186,7 @@ class Repairs:
 
     async def _look_for_offer(self, asked: RepairRequest) -> Offer | None:
         live = self._live
-        request = asked.moved_to(await live.read(), live.findings)
+        request = self._last = asked.moved_to(await live.read(), live.findings)
         is_known = self._project.known_baseline(live.current, live.findings)
 
         def listen(event: Event) -> None:
@@ -224,7 +240,7 @@ class Repairs:
         if offer.closed:
             self._emit(Message("The problem went away while it was being repaired."))
 
-    async def _verify_again(self, offer: Offer) -> None:
+    async def _verify_again(self, offer: Offer, verify: _Verify) -> None:
         live, now = self._live, self._live.current
 
         def listen(event: Event) -> None:
@@ -236,7 +252,7 @@ class Repairs:
             offer.give_up(now, "there are new compile errors. It is verified again once they are fixed.")
         else:
             request = offer.request.moved_to(now, found)
-            repair = await self._project.verify_again(replace(request, again=offer.solution), listen)
+            repair = await verify(replace(request, again=offer.solution), listen)
             if repair.status is RepairStatus.ALREADY_PASSING:
                 self.withdraw()
             elif repair.solution:
@@ -255,14 +271,11 @@ class Repairs:
             await self._live.read()
             # No await from here to the editor, so that nothing can be typed between the comparison and the edit.
             self._examine(offer)
-            if obstacle := offer.obstacle if offer is self.offer else "That repair is no longer on offer.":
+            if offer is not self.offer:
+                raise CompileLoopError("That repair is no longer on offer.")
+            if obstacle := offer.obstacle or offer.unsaved_obstacle(self._live.unsaved):
                 raise CompileLoopError(obstacle)
-            unsaved = [path for path in self._live.unsaved if path not in offer.solution.patch.paths]
-            if (applied := await apply(offer)) and unsaved:
-                names = ", ".join(path.rpartition("/")[2] for path in unsaved)
-                self._emit(
-                    Message(f"Save {names} too: the repair was checked with your unsaved edits there.")
-                )
+            applied = await self._apply(offer, apply)
         except CompileLoopError as error:
             self._emit(Message(f"Nothing was changed. {error}", "warning"))
         finally:
@@ -271,6 +284,22 @@ class Repairs:
             self.withdraw()
         self.refresh(asked_for=True)
         self._live.saved()
+        return applied
+
+    async def _apply(self, offer: Offer, apply: Callable[[Offer], Awaitable[bool]]) -> bool:
+        patch = offer.solution.patch
+        unsaved = [path for path in self._live.unsaved if path not in patch.paths]
+        try:
+            applied = await apply(offer)
+        except CompileLoopError as error:
+            # Not every editor takes back what it had done before it failed.
+            if not (touched := patch.stale_paths(await self._live.read())):
+                raise
+            self._emit(Message(f"{error} But these files have changed: {', '.join(touched)}.", "error"))
+            return False
+        if applied and unsaved:
+            names = ", ".join(path.rpartition("/")[2] for path in unsaved)
+            self._emit(Message(f"Save {names} too: the repair was checked with your unsaved edits there."))
         return applied
 
     def _examine(self, offer: Offer) -> None:

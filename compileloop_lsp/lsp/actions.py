@@ -15,6 +15,7 @@ from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.lsp.diagnostics import Converter
 from compileloop_lsp.lsp.documents import Documents
 from compileloop_lsp.lsp.wording import INTENDED, MAY_EDIT_TESTS, SHOW_GUESS
+from compileloop_lsp.reader.updates import updates
 
 
 async def code_actions(
@@ -49,9 +50,12 @@ async def code_actions(
             actions.append(
                 _action(title, "repair", {**target, "guess": True, "patch": guess.patch.id}, shown)
             )
-        if problem.test and problem.expected is not None:
-            title = f"{INTENDED}: update the expected values (edits tests)"
-            actions.append(_action(title, "repairAll", {"uri": uri, "updateExpectations": True}, shown))
+        if problem.test and updates(problem, live.current):
+            title = f"{INTENDED}: update the expected values of this test (edits tests)"
+            actions.append(_action(title, "repair", {**target, "updateExpectations": True}, shown))
+            if sum(bool(other.test) for other in repairable.values()) > 1:
+                title = f"{INTENDED}: update the expected values of all failing tests (edits tests)"
+                actions.append(_action(title, "repairAll", {"uri": uri, "updateExpectations": True}, shown))
         if (last := live.repairs.unanswered) and (not last.focus or is_same(last.focus, problem)):
             actions.append(_action("Ask a model", "askModel", {"uri": uri}, shown))
         if len(repairable) > 1:

@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.engine.discovery import NO_PROJECT
-from compileloop_lsp.engine.doctor import examine
+from compileloop_lsp.engine.doctor import examine, examine_build
 from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.model_setup import local_models
 from compileloop_lsp.engine.offer import Offer
@@ -234,10 +234,10 @@ async def _runs(workspace: Workspace, argument: Argument) -> list[dict[str, Any]
 async def _doctor(workspace: Workspace, argument: Argument) -> list[dict[str, Any]]:
     project = workspace.project_at(argument.file) or next(iter(workspace.projects.values()), None)
     root = project.root if project else None
-    return [
-        asdict(found)
-        for found in await examine(root, await workspace.given_settings(root), ignore_unknown=True)
-    ]
+    findings = await examine(root, await workspace.given_settings(root), ignore_unknown=True)
+    if project and all(found.ok for found in findings if found.required):
+        findings.append(await examine_build(project.live))
+    return [asdict(found) for found in findings]
 
 
 async def _models(workspace: Workspace, _: Argument) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The forms in which editors get an offer."""
 
+from base64 import b64encode
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,19 +9,22 @@ from typing import Any
 from lsprotocol import converters, types
 
 from compileloop_lsp.core.diff import readable_diff
-from compileloop_lsp.core.patch import FileChange
+from compileloop_lsp.core.patch import FileChange, Operation
 from compileloop_lsp.core.text import Lines, Span, printable
 from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.lsp.documents import Documents, file_at
 
 _ANNOTATION = "compileloop"
+_Change = types.TextDocumentEdit | types.CreateFile | types.RenameFile | types.DeleteFile
+_ORDER = (Operation.CHANGE, Operation.MOVE, Operation.CREATE, Operation.DELETE)
 _converter = cache(converters.get_converter)  # not at import, where it would delay the start
 
 
 def review_text(offer: Offer) -> str:
     steps = [f"{step.summary} ({step.proposer})" for step in offer.solution.steps]
     lines = [
-        offer.headline,
+        offer.summary,
+        *offer.notes,
         *steps,
         *offer.differences,
         *(f"Remains: {problem}" for problem in offer.remaining),
@@ -56,47 +60,76 @@ class OfferForms:
             "notes": offer.notes,
             "problems": offer.problems,
             "toCheck": offer.to_check,
-            "files": [
-                {"uri": self._uri(c), "path": c.path, "before": c.before, "after": c.after}
-                for c in solution.patch.changes
-            ],
+            "files": [self._file_json(file) for file in solution.patch.files],
             "diff": readable_diff(solution.patch),
             "edit": _converter().unstructure(edit),
             "runDir": offer.record.run_dir if offer.record else None,
         }
 
+    def as_json_with_bytes(self, offer: Offer) -> dict[str, Any]:
+        """A file that comes or goes is written and compared as bytes, so that no editor guesses its encoding."""
+        form, patch, base = self.as_json(offer), offer.solution.patch, offer.solution.base
+        result = patch.apply(base)
+        for entry, file in zip(form["files"], patch.files, strict=True):
+            if file.operation in (Operation.MOVE, Operation.DELETE):
+                entry["beforeBytes"] = b64encode(base.files[file.old_path].read()).decode()
+            if file.operation in (Operation.MOVE, Operation.CREATE):
+                entry["afterBytes"] = b64encode(result.files[file.path].read()).decode()
+        return form
+
     def workspace_edit(self, offer: Offer, *, annotation: str | None = None) -> types.WorkspaceEdit:
-        changes: list[types.TextDocumentEdit | types.CreateFile | types.RenameFile | types.DeleteFile] = []
-        for change in offer.solution.patch.changes:
-            uri, version = self._uri(change), self.documents.version(file_at(self.root, change.path))
-            if change.before is None:
-                changes.append(types.CreateFile(uri=uri, annotation_id=annotation))
-            edits: list[types.TextEdit | types.AnnotatedTextEdit | types.SnippetTextEdit] = [
-                types.AnnotatedTextEdit(range=edit.range, new_text=edit.new_text, annotation_id=annotation)
-                if annotation
-                else edit
-                for edit in self._text_edits(change)
-            ]
-            target = types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=version)
-            changes.append(types.TextDocumentEdit(text_document=target, edits=edits))
-        return types.WorkspaceEdit(document_changes=changes)
+        """Edits of open texts come first, since a client may refuse those and then stops. Deletions come last."""
+        by_operation: dict[Operation, list[_Change]] = {operation: [] for operation in _ORDER}
+        for file in offer.solution.patch.files:
+            by_operation[file.operation] += self._steps(file, annotation)
+        return types.WorkspaceEdit(document_changes=[step for own in by_operation.values() for step in own])
 
     def plain_edit(self, offer: Offer) -> types.WorkspaceEdit:
         """For a client that lacks `documentChanges`."""
         changes = offer.solution.patch.changes
-        return types.WorkspaceEdit(changes={self._uri(c): self._text_edits(c) for c in changes})
+        return types.WorkspaceEdit(changes={self._uri(c.path): self._text_edits(c) for c in changes})
 
     def first_gap(self, offer: Offer) -> types.Location | None:
         """Where an accepted skeleton first throws."""
-        for change in offer.solution.patch.changes if offer.solution.confidence.is_skeleton else ():
+        for change in offer.solution.patch.files if offer.solution.confidence.is_skeleton else ():
             for span in change.changed_spans:
                 if (start := change.after.find("throw ", span.start, span.end)) >= 0:
                     where = self.documents.range(Lines(change.after), Span(start, start))
-                    return types.Location(self._uri(change), where)
+                    return types.Location(self._uri(change.path), where)
         return None
 
-    def _uri(self, change: FileChange) -> str:
-        return self.documents.uri(file_at(self.root, change.path))
+    def _file_json(self, file: FileChange) -> dict[str, Any]:
+        origin = {"oldUri": self._uri(file.origin), "oldPath": file.origin} if file.origin else {}
+        after = None if file.is_deletion else file.after
+        return {
+            "uri": self._uri(file.path),
+            "path": file.path,
+            "before": file.before,
+            "after": after,
+            **origin,
+        }
+
+    def _steps(self, file: FileChange, annotation: str | None) -> list[_Change]:
+        uri, old_uri = self._uri(file.path), self._uri(file.old_path)
+        if file.is_deletion:
+            return [types.DeleteFile(uri=uri, annotation_id=annotation)]
+        edits: list[types.TextEdit | types.AnnotatedTextEdit | types.SnippetTextEdit] = [
+            types.AnnotatedTextEdit(range=edit.range, new_text=edit.new_text, annotation_id=annotation)
+            if annotation
+            else edit
+            for edit in self._text_edits(file)
+        ]
+        version = self.documents.version(file_at(self.root, file.old_path))
+        target = types.OptionalVersionedTextDocumentIdentifier(uri=old_uri, version=version)
+        steps: list[_Change] = [types.TextDocumentEdit(text_document=target, edits=edits)] if edits else []
+        if file.origin:
+            steps.append(types.RenameFile(old_uri=old_uri, new_uri=uri, annotation_id=annotation))
+        elif file.before is None:
+            steps.insert(0, types.CreateFile(uri=uri, annotation_id=annotation))
+        return steps
+
+    def _uri(self, path: str) -> str:
+        return self.documents.uri(file_at(self.root, path))
 
     def _text_edits(self, change: FileChange) -> list[types.TextEdit]:
         lines = Lines(change.before or "")

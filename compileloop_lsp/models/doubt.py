@@ -9,7 +9,19 @@ _SMALL_CHANGE = 10  # lines, removed and added. A larger change often needs othe
 
 def doubt_of(patch: Patch, sources: Sources) -> str:
     """As `Confidence.doubt` says it."""
-    return doubt_about(patch, sources.task) or _cancels_the_fault(patch, sources)
+    return (
+        doubt_about(patch, sources.task)
+        or _cancels_the_fault(patch, sources)
+        or _deletes_code(patch, sources)
+    )
+
+
+def _deletes_code(patch: Patch, sources: Sources) -> str:
+    """Every error goes with its file, and the build passes if no test needs that file."""
+    gone = [file.path for file in patch.files if file.is_deletion and sources.is_main(file.path)]
+    return (
+        f"it deletes {gone[0].rpartition('/')[2]}, and no test can show that nothing needs it" if gone else ""
+    )
 
 
 def _cancels_the_fault(patch: Patch, sources: Sources) -> str:

@@ -208,7 +208,8 @@ def _instruction(sources: Sources, context: Context, reply_format: ReplyFormat) 
             'one sentence what you changed and why. Its field "diff" holds a unified diff: the lines '
             f"`--- a/{first.path}` and `+++ b/{first.path}` (or those of another file), then hunks. Each hunk "
             "has an `@@` header with line numbers, and lines that start with a space if unchanged, `-` if "
-            "removed and `+` if added. Copy unchanged and removed lines exactly."
+            "removed and `+` if added. Copy unchanged and removed lines exactly. To delete a file, write "
+            "`+++ /dev/null` and no hunk. To move one, write its new path after `+++`."
         )
     block = f"in one ```{sources.language.name.lower()} block"
     kind = _kind(first.member, sources) if first.member else "module"

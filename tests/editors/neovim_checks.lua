@@ -1,7 +1,7 @@
 -- What needs Neovim but no server: applying, the guard on acceptance, rendering and options.
 -- Run by test_neovim.py in an empty folder.
 
-local apply = require("compileloop.apply")
+local apply = require("compileloop.apply").files
 
 local function same(actual, expected)
   assert(vim.deep_equal(actual, expected), vim.inspect(actual) .. " is not " .. vim.inspect(expected))
@@ -93,12 +93,106 @@ function checks.a_formatter_does_not_touch_what_was_verified()
   same({ read("formatted"), vim.o.eventignore }, { "b\n", "" })
 end
 
-function checks.a_new_file_is_created_once_and_can_be_taken_back()
-  apply({ change("new/New.java", nil, "class New {}\r\n") })
-  same(read("new/New.java"), "class New {}\r\n")
-  refused("was created", apply, { change("new/New.java", nil, "other\n") })
-  apply({ change("new/New.java", "class New {}\r\n", nil) })
-  same(vim.uv.fs_stat("new/New.java"), nil)
+--- A file that comes, goes or moves, as the server sends it.
+local function whole(old, before, new, after)
+  local file = change(new or old, before, after)
+  file.beforeBytes, file.afterBytes = before and vim.base64.encode(before), after and vim.base64.encode(after)
+  if old and new then
+    file.oldUri, file.oldPath = change(old).uri, old
+  end
+  return file
+end
+
+local function exists(name)
+  return vim.uv.fs_lstat(name) ~= nil
+end
+
+function checks.files_come_move_and_go_and_undo_brings_back_every_byte_and_mode()
+  local latin1, executable = "caf\233\r\nno end", "rwxr-x---"
+  vim.fn.mkdir("from/deep", "p")
+  for _, name in ipairs({ "from/deep/Moved", "Deleted" }) do
+    write(name, latin1)
+    vim.fn.setfperm(name, executable)
+  end
+  write("Empty", "")
+  write("Edited", "a\n")
+  vim.cmd("edit Deleted | split from/deep/Moved")
+  local remarks, reversed = apply({
+    whole(nil, nil, "new/New", latin1),
+    whole("from/deep/Moved", latin1, "to/Moved %", latin1 .. "!"),
+    whole("Deleted", latin1),
+    whole("Empty", ""),
+    change("Edited", "a\n", "b\n"),
+  })
+  same({ remarks, read("new/New"), read("to/Moved %"), read("Edited") }, { {}, latin1, latin1 .. "!", "b\n" })
+  same({ vim.fn.getfperm("to/Moved %"), vim.fn.expand("%:t"), #vim.api.nvim_list_wins() }, { executable, "Moved %", 2 })
+  vim.cmd("silent wall")
+  same(vim.tbl_filter(exists, { "from", "Deleted", "Empty" }), {})
+
+  apply(reversed)
+  same({ read("from/deep/Moved"), read("Deleted"), read("Empty"), read("Edited") }, { latin1, latin1, "", "a\n" })
+  same({ vim.fn.getfperm("from/deep/Moved"), vim.fn.getfperm("Deleted") }, { executable, executable })
+  same(vim.tbl_filter(exists, { "new", "to" }), {})
+  vim.cmd("only")
+end
+
+function checks.a_name_can_change_its_case_alone()
+  vim.fn.mkdir("case")
+  write("case/name", "a\n")
+  local _, reversed = apply({ whole("case/name", "a\n", "case/Name", "a\n") })
+  same(vim.fn.readdir("case"), { "Name" })
+  apply(reversed)
+  same(vim.fn.readdir("case"), { "name" })
+end
+
+function checks.nothing_is_moved_or_deleted_if_anything_would_be_lost()
+  local files = { change("kept", "a\n", "b\n"), whole("going", "a\n"), whole("source", "a\n", "target", "a\n") }
+  local function type_in(name)
+    vim.cmd.edit(name)
+    vim.api.nvim_buf_set_lines(0, 0, -1, true, { "typed" })
+  end
+  for _, case in ipairs({
+    { "going changed", write, "going" },
+    { "source changed", write, "source" },
+    { "target was created", write, "target" },
+    { "going has unsaved edits", type_in, "going" },
+    { "target has unsaved edits", type_in, "target" },
+  }) do
+    local reason, meanwhile, name = unpack(case)
+    vim.cmd("silent %bwipeout!")
+    vim.fn.delete("target")
+    for _, other in ipairs({ "kept", "going", "source" }) do
+      write(other, "a\n")
+    end
+    meanwhile(name, "meanwhile\n")
+    refused(reason, apply, files)
+    same({ read("kept"), buffer_lines("kept"), exists("going"), exists("source") }, { "a\n", { "a" }, true, true })
+  end
+end
+
+function checks.a_failure_half_way_takes_all_back()
+  write("text", "a\n")
+  write("doomed", "a\n")
+  local too_long = ("x"):rep(300)
+  local files = { change("text", "a\n", "b\n"), whole("doomed", "a\n"), whole(nil, nil, "made/First", "a\n") }
+  table.insert(files, whole(nil, nil, too_long, "a\n"))
+  refused("could not be written", apply, files)
+  same({ buffer_lines("text"), vim.bo[vim.fn.bufadd("text")].modified }, { { "a" }, false })
+  same({ exists("doomed"), exists("made") }, { true, false })
+end
+
+function checks.the_preview_names_what_comes_moves_and_goes_and_every_note()
+  local files = { whole(nil, nil, "N", "n\n"), whole("A", "a\n", "B", "a\n"), whole("D", "d\n") }
+  local offer = { state = "ready", verdict = "guess", title = "", steps = {}, evidence = "", files = files }
+  offer.toCheck = { "1", "2", "3", "4", "5" }
+  local texts = vim.tbl_map(function(row)
+    return vim.trim(((row.margin or "") .. row.text):gsub(" +", " "))
+  end, require("compileloop.render").rows(offer))
+  same(
+    table.concat(texts, "|"),
+    "|Evidence|Check 1|2|3|and 2 more|Files Moves A to B|Deletes D"
+      .. "||N (new file)|1 + n||B (moved from A)||D (deleted)|- d||Also check 4|5"
+  )
 end
 
 function checks.an_offer_that_nobody_accepted_is_not_applied()

@@ -1,11 +1,20 @@
 """An offer says only what is true of the project as it is now."""
 
 import asyncio
+import re
 
 import pytest
 
+from compileloop_lsp import Candidate, Patch
+from compileloop_lsp.core.confidence import doubted
+from compileloop_lsp.core.errors import PatchError
+from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.text import Span
+from compileloop_lsp.engine.doctor import examine_build
 from compileloop_lsp.engine.request import RepairRequest
+from compileloop_lsp.lsp.offer import review_text
 from compileloop_lsp.runs.store import stored_runs
+from tests.support.reports import report_of
 from tests.support.table import TEST, A, B
 
 VERIFYING, VERIFIED = ("verifying", "unverified"), ("ready", "verified")
@@ -183,3 +192,61 @@ async def test_tests_are_edited_only_when_the_request_says_so(user):
     assert (user.offer, user.live.repairs.needs_test_changes) == (None, True)
     await user.click(allow_test_changes=True)
     assert user.offer.solution.patch.paths == (TEST,)
+
+
+async def test_it_is_withdrawn_when_another_unknown_name_takes_the_place_of_its_own(offered, monkeypatch):
+    def errors(snapshot, layout):
+        found = re.finditer("typo|slip", snapshot.text(A))
+        return tuple(Problem(Category.COMPILE, m[0], A, Span(*m.span()), code="unknown") for m in found)
+
+    monkeypatch.setattr(offered.table, "_errors", errors)
+    await offered.save(A, "a typo").type(A, "a typo")
+    await offered.click()
+    await offered.type(A, "a slip").save(A, "a slip")
+    assert (offered.offer, offered.problems) == (None, [(A, "slip")])
+
+
+async def test_a_stale_offer_does_not_claim_to_know_the_problems(offered):
+    assert offered.offer.problems == [f"{A}:1: typo"]
+    await offered.type(A, "typo and more")
+    assert (offered.offer.state, offered.offer.problems) == ("stale", [])
+
+
+async def test_showing_the_guess_does_not_bring_back_a_declined_repair(user, monkeypatch):
+    async def propose(task):
+        yield Candidate(Patch.from_texts(task.snapshot, {A: "sure"}), "Sure")
+        yield Candidate(Patch.from_texts(task.snapshot, {A: "maybe"}), "Maybe", confidence=doubted("luck"))
+
+    monkeypatch.setattr(user.table, "propose", propose)
+    user.table.disk[A] = "typo"
+    await user.open()
+    await user.click()
+    user.live.repairs.another(user.offer)
+    await user
+    await user.click(guess=True)
+    assert (user.offer.solution.title, user.offer.verdict) == ("Maybe", "guess")
+    assert "verified" not in review_text(user.offer).lower()
+    await user.click()
+    assert user.offer.solution.title == "Sure", "a new repair starts afresh"
+
+
+async def test_an_editor_that_fails_half_way_is_not_said_to_have_changed_nothing(offered):
+    async def apply(offer):
+        offered.type(A, "fixed")
+        raise PatchError("The editor refused.")
+
+    assert not await offered.live.repairs.accept(offered.offer, apply)
+    assert offered.messages == [f"The editor refused. But these files have changed: {A}."]
+
+
+async def test_the_set_up_is_not_ready_while_the_build_stops_before_the_code(user, monkeypatch):
+    async def check(snapshot, tests, progress):
+        is_broken = snapshot.text("README.md") == "broken"
+        return report_of(snapshot, problems=[Problem(Category.BUILD, "no such plugin")] * is_broken)
+
+    monkeypatch.setattr(user.table, "check", check)
+    await user.open()
+    assert (await examine_build(user.live)).ok
+    user.table.disk["README.md"] = "broken"
+    found = await examine_build(user.live)
+    assert (found.ok, found.required, "no such plugin" in found.detail) == (False, True, True)

@@ -9,8 +9,12 @@ from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.diff import readable_diff
 from compileloop_lsp.core.hunks import MAX_DRIFT
 from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.languages.jvm.syntax.language import Java
+from compileloop_lsp.models.doubt import doubt_of
 from compileloop_lsp.models.replies.diff_format import patch_from_diff, read_diff_reply
+from compileloop_lsp.models.replies.dropped import refuse_dropped_logic
 from compileloop_lsp.models.replies.refusal import RefusedReplyError
+from compileloop_lsp.models.sources import Sources
 from tests.models.tasks import CART, CART_TEST, CART_TEXT, FIX_DIFF, FIXED_CART, cart_task, diff_reply
 
 HEADER = f"--- a/{CART}\n+++ b/{CART}\n"
@@ -163,17 +167,8 @@ def test_text_that_is_not_all_diff_is_invalid(diff):
 @pytest.mark.parametrize(
     ("diff", "reason"),
     [
-        (
-            f"diff --git a/{CART} b/{OTHER}\nsimilarity index 100%\nrename from {CART}\nrename to {OTHER}\n",
-            "renames",
-        ),
-        (GIT + f"rename from {CART}\nrename to {OTHER}\n" + FIX_DIFF, "renames"),
-        (FIX_DIFF.replace(f"b/{CART}", f"b/{OTHER}"), "renames"),
         (f"diff --git a/{CART} b/{OTHER}\ncopy from {CART}\ncopy to {OTHER}\n", "copies"),
-        (f"--- a/{CART}\n+++ /dev/null\n@@ -1 +0,0 @@\n-package shop;\n", "deletions"),
-        (GIT + FIX_DIFF.replace(f"a/{CART}", f"a/{OTHER}"), "renames"),
-        (GIT + f"--- a/{CART}\n+++ /dev/null\n@@ -1 +0,0 @@\n-package shop;\n", "deletions"),
-        (GIT + "deleted file mode 100644\n", "deletions"),
+        (f"--- a/../{CART}\n+++ b/{OTHER}\n", "leave the project"),
         (GIT + "old mode 100644\nnew mode 100755\n" + FIX_DIFF, "mode changes"),
         (f"diff --git a/{OTHER} b/{OTHER}\nnew file mode 100755\n" + new_file(f"b/{OTHER}"), "mode changes"),
         (
@@ -194,6 +189,52 @@ def test_what_the_policy_refuses(diff, reason):
     error = refusal(diff)
     assert error.status is AttemptStatus.POLICY_REJECTED
     assert reason in str(error)
+
+
+RENAME = f"diff --git a/{CART} b/{OTHER}\nsimilarity index 100%\nrename from {CART}\nrename to {OTHER}\n"
+DELETE = f"--- a/{CART}\n+++ /dev/null\n"
+EVERY_LINE = "@@ -1,99 +0,0 @@\n" + "".join(f"-{line}" for line in CART_TEXT.splitlines(keepends=True))
+
+
+@pytest.mark.parametrize(
+    ("diff", "texts", "moves"),
+    [
+        (RENAME, {}, {CART: OTHER}),
+        (f"--- a/{CART}\n+++ b/{OTHER}\n", {}, {CART: OTHER}),
+        (FIX_DIFF.replace(f"b/{CART}", f"b/{OTHER}"), {OTHER: FIXED_CART}, {CART: OTHER}),
+        (RENAME + FIX_DIFF.replace(f"b/{CART}", f"b/{OTHER}"), {OTHER: FIXED_CART}, {CART: OTHER}),
+        (DELETE, {CART: None}, {}),
+        (new_file(f"b/{OTHER}") + DELETE, {CART: None, OTHER: "class Other {}\n"}, {}),
+        (DELETE + EVERY_LINE, {CART: None}, {}),
+        (GIT + "deleted file mode 100644\n", {CART: None}, {}),
+    ],
+)
+def test_files_are_moved_and_deleted(diff, texts, moves):
+    task = cart_task()
+    assert patch_from_diff(diff, task) == Patch.from_texts(task.snapshot, texts, moves)
+
+
+@pytest.mark.parametrize(
+    ("diff", "reason"),
+    [
+        (GIT + f"rename from {CART}\nrename to {OTHER}\n" + FIX_DIFF, "contradict"),
+        (GIT + FIX_DIFF.replace(f"a/{CART}", f"a/{OTHER}"), "it exists"),
+        (DELETE + "@@ -1 +0,0 @@\n-package shop;\n", "more lines"),
+        (DELETE.replace(CART, OTHER), "no such file"),
+        (DELETE + FIX_DIFF, "only once"),
+        (RENAME + new_file(f"b/{CART}"), "only once"),
+    ],
+)
+def test_a_move_or_deletion_that_is_not_clear_does_not_apply(diff, reason):
+    error = refusal(diff)
+    assert (error.status, reason in str(error)) == (AttemptStatus.DID_NOT_APPLY, True)
+
+
+def test_a_models_deletion_of_main_code_is_a_guess():
+    task = cart_task()
+    patch, sources = patch_from_diff(DELETE, task), Sources(task, Java())
+    refuse_dropped_logic(patch, sources)
+    assert doubt_of(patch, sources)
 
 
 def test_every_violation_is_listed():

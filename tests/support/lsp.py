@@ -175,14 +175,35 @@ class FakeEditor:
 
     def _apply_edit(self, params):
         self.edits.append(params.edit)
-        changes = params.edit.changes or {c.text_document.uri: c.edits for c in params.edit.document_changes}
-        for uri, edits in changes.items():
-            original = text = self.text(self.path(uri))
-            for edit in reversed(edits):
-                start, end = self._offset(original, edit.range.start), self._offset(original, edit.range.end)
-                text = text[:start] + edit.new_text + text[end:]
-            self.type(self.path(uri), text)
+        for uri, edits in (params.edit.changes or {}).items():
+            self._edit_text(self.path(uri), edits)
+        for change in params.edit.document_changes or ():
+            match change:
+                case types.CreateFile(uri=uri):
+                    (self.root / self.path(uri)).touch(exist_ok=False)
+                case types.DeleteFile(uri=uri):
+                    self._close(self.path(uri))
+                    (self.root / self.path(uri)).unlink()
+                case types.RenameFile(old_uri=old, new_uri=new):
+                    text = self.text(self.path(old))
+                    self._close(self.path(old))
+                    (self.root / self.path(old)).rename(self.root / self.path(new))
+                    self.type(self.path(new), text)
+                case _:
+                    self._edit_text(self.path(change.text_document.uri), change.edits)
         return types.ApplyWorkspaceEditResult(applied=True)
+
+    def _edit_text(self, path, edits):
+        original = text = self.text(path)
+        for edit in reversed(edits):
+            start, end = self._offset(original, edit.range.start), self._offset(original, edit.range.end)
+            text = text[:start] + edit.new_text + text[end:]
+        self.type(path, text)
+
+    def _close(self, path):
+        if self.buffers.pop(path, None) is not None:
+            document = types.TextDocumentIdentifier(uri=self.uri(path))
+            self.client.text_document_did_close(types.DidCloseTextDocumentParams(text_document=document))
 
     def _apply_offer(self, offer):
         self.edits.append(offer)

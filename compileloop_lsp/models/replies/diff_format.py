@@ -12,6 +12,7 @@ from compileloop_lsp.core.errors import DiffError
 from compileloop_lsp.core.hunks import apply_hunks
 from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.paths import path_violations
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.unified_diff import Extra, FileDiff, parse_diff
 from compileloop_lsp.models.replies.refusal import against_policy, did_not_apply, invalid
 from compileloop_lsp.verdict.policy import Policy
@@ -54,39 +55,60 @@ def patch_from_diff(diff: str, task: Task) -> Patch:
     except DiffError as error:
         raise invalid(*error.reasons) from None
     violations = list(dict.fromkeys(found for file in files for found in _violations(file, task)))
-    if any(file.extras or path_violations(file.path) for file in files):
+    if any(_refused_extras(file) or any(map(path_violations, file.paths)) for file in files):
         raise against_policy(*violations)
-    texts, reasons = dict[str, str](), list[str]()
-    for path in dict.fromkeys(file.path for file in files):
+    try:
+        patch = _patch(files, task.snapshot)
+    except DiffError as error:
+        raise (against_policy(*violations) if violations else did_not_apply(*error.reasons)) from None
+    if not patch:
+        raise invalid("the diff changes nothing")
+    return patch
+
+
+def _patch(files: list[FileDiff], snapshot: Snapshot) -> Patch:
+    texts, reasons = dict[str, str | None](), list[str]()
+    for path in dict.fromkeys(path for file in files for path in file.paths):
+        sections = [file for file in files if path in file.paths]
         try:
-            texts[path] = _text_after([file for file in files if file.path == path], task)
+            texts[path] = _text_after(path, sections, snapshot)
         except DiffError as error:
             reasons += error.reasons
     if reasons:
-        raise against_policy(*violations) if violations else did_not_apply(*reasons)
-    if patch := Patch.from_texts(task.snapshot, texts):
-        return patch
-    raise invalid("the diff changes nothing")
+        raise DiffError(*dict.fromkeys(reasons))
+    moves = {file.paths[0]: file.paths[1] for file in files if len(file.paths) == 2}
+    return Patch.from_texts(snapshot, texts, moves)
 
 
-def _text_after(sections: list[FileDiff], task: Task) -> str:
-    path, is_new = sections[0].path, any(section.old_path is None for section in sections)
-    if is_new and (path in task.snapshot.files or len(sections) > 1):
-        raise DiffError(f"{path}: the diff creates this file, but it exists")
-    if not is_new and path not in task.snapshot.files:
-        raise DiffError(f"{path}: there is no such file; a new one starts with `--- /dev/null`")
+def _text_after(path: str, sections: list[FileDiff], snapshot: Snapshot) -> str | None:
+    """None if the diff deletes the file, or moves it away."""
+    old, new = sections[0].old_path, sections[0].new_path
+    if len(sections) > 1 and any(section.old_path != section.new_path for section in sections):
+        raise DiffError(f"{path}: a file that the diff creates, moves or deletes may appear only once in it")
+    if old == new and any(section.extras for section in sections):
+        raise DiffError(f"{path}: its `---` and `+++` lines contradict the lines above them")
+    if new != old and new in snapshot.files:
+        raise DiffError(f"{new}: the diff creates this file, but it exists")
+    if old and old not in snapshot.files:
+        raise DiffError(f"{old}: there is no such file; a new one starts with `--- /dev/null`")
     hunks = [hunk for section in sections for hunk in section.hunks]
-    return apply_hunks(path, "" if is_new else task.snapshot.text(path), hunks)
+    text = apply_hunks(old or path, snapshot.text(old) if old else "", hunks)
+    if not new and hunks and text:
+        raise DiffError(f"{path}: the diff deletes it, but it has more lines than the diff shows")
+    return text if path == new else None
+
+
+def _refused_extras(file: FileDiff) -> list[Extra]:
+    return [extra for extra in file.extras if extra not in (Extra.RENAME, Extra.DELETION)]
 
 
 def _violations(file: FileDiff, task: Task) -> Iterator[str]:
     """What only a diff can ask for, and what the policy can tell without applying it."""
-    yield from (
-        f"{file.path}: {extra} {'is' if extra is Extra.BINARY else 'are'} refused" for extra in file.extras
-    )
+    for extra in _refused_extras(file):
+        yield f"{file.path}: {extra} {'is' if extra is Extra.BINARY else 'are'} refused"
     added = "".join(line.value for hunk in file.hunks for line in hunk if line.is_added)
     policy = Policy(task.allow_test_changes, max_lines=sys.maxsize, max_bytes=sys.maxsize)
-    for path in filter(None, dict.fromkeys((file.old_path, file.new_path))):
+    for path in file.paths:
         change = FileChange(path, "" if path in task.snapshot.files else None, added)
         yield from policy.violations(Patch((change,)), task.snapshot, task.report.layout)
 

@@ -29,8 +29,8 @@ _Lost = tuple[Statement, list[Statement], bool]  # with what stands in its place
 
 
 def refuse_dropped_logic(patch: Patch, sources: Sources) -> None:
-    """Raises RefusedReplyError, with the code to put back."""
-    files = [_File(change, sources) for change in patch.changes]
+    """Raises RefusedReplyError, with the code to put back. Deleting a file is said outright, and no shortening."""
+    files = [_File(change, sources) for change in patch.files if not change.is_deletion]
     is_syntax_error = not sources.task.target.test and sources.task.target.stage is Stage.SYNTAX
     if len(files) == 1 and files[0].only_removes_one_thing() and not is_syntax_error:
         return  # if the build passes, that was the fault
@@ -46,7 +46,7 @@ def refuse_dropped_logic(patch: Patch, sources: Sources) -> None:
 class _File:
     def __init__(self, change: FileChange, sources: Sources) -> None:
         self.name = change.path.rpartition("/")[2]
-        self._path, self._sources, self._text = change.path, sources, change.before or ""
+        self._path, self._sources, self._text = change.old_path, sources, change.before or ""
         self._after = change.after
         self._outline = sources.language.outline(self._text)
         self._members = {member.name for member in walk(self._outline.declarations)}

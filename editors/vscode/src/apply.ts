@@ -1,35 +1,76 @@
 // Applies all files of an accepted offer, or none.
 
-import * as fs from "node:fs";
 import { Range, type TextDocument, Uri, workspace, WorkspaceEdit } from "vscode";
 import type { OfferFile } from "./protocol";
+import { isWritable, WholeFiles } from "./wholeFiles";
 
 const UNREADABLE = "\ufffd";
 const LEGACY_ENCODINGS = ["windows1252", "iso88591", "iso885915"];
 
-/** Throws, having changed nothing, or gives what the user should know about saving. */
-export async function applyFiles(files: OfferFile[]): Promise<string[]> {
-  const documents = await Promise.all(files.map(open));
+/** A file that stays where it is. */
+type EditedFile = OfferFile & { before: string; after: string };
+
+interface Target {
+  file: EditedFile;
+  document: TextDocument;
+}
+
+export interface Applied {
+  files: OfferFile[];
+  whole: WholeFiles;
+  /** What the user should know about saving. */
+  remarks: string[];
+}
+
+/** Throws, having changed nothing, if it cannot change all. */
+export async function applyFiles(files: OfferFile[], undoing?: Applied): Promise<Applied> {
+  const targets = await Promise.all(
+    files.filter(isEdited).map(async (file) => ({ file, document: await open(file) })),
+  );
   // No await from here to applyEdit, which refuses documents that changed after it was called.
+  const whole = new WholeFiles(files, undoing?.whole);
+  whole.check();
+  const hadEdits = new Set(targets.filter(({ document }) => document.isDirty));
   const edit = new WorkspaceEdit();
-  const hadEdits = documents.map((document) => document?.isDirty);
-  files.forEach((file, index) => addTo(edit, file, documents[index]));
+  targets.forEach((target) => addTo(edit, target));
+  whole.addTo(edit);
   if (!(await workspace.applyEdit(edit))) {
-    await removeCreated(files);
+    whole.takeBack();
+    await takeBack(targets);
     throw new Error("VS Code refused the edit: a file changed just now, or is read-only.");
   }
+  whole.restoreModes();
+  whole.removeVacatedFolders();
   const remarks = [];
-  for (const [index, file] of files.entries()) {
-    const document = documents[index];
-    if (hadEdits[index]) {
+  for (const target of targets) {
+    const { file, document } = target;
+    if (hadEdits.has(target)) {
       remarks.push(`${file.path} had unsaved edits, so it was not saved.`);
-    } else if (document && !(await document.save()) && document.isDirty) {
+    } else if (!(await document.save()) && document.isDirty) {
       remarks.push(`${file.path} could not be saved.`);
-    } else if (document && !sameText(document.getText(), file.after)) {
+    } else if (!sameText(document.getText(), file.after)) {
       remarks.push(`Your actions on save changed ${file.path} further, after it was verified.`);
     }
   }
-  return remarks;
+  return { files, whole, remarks };
+}
+
+/** Applies the reverse, with the same checks. */
+export function undoFiles(applied: Applied): Promise<Applied> {
+  const reversed = applied.files.map((file) => ({
+    uri: file.oldUri ?? file.uri,
+    path: file.oldPath ?? file.path,
+    ...(file.oldUri && { oldUri: file.uri, oldPath: file.path }),
+    before: file.after,
+    after: file.before,
+    beforeBytes: file.afterBytes,
+    afterBytes: file.beforeBytes,
+  }));
+  return applyFiles(reversed, applied);
+}
+
+function isEdited(file: OfferFile): file is EditedFile {
+  return file.before !== null && file.after !== null && !file.oldUri;
 }
 
 /** The part of `document` that differs from `text`, and what `text` has there. */
@@ -50,17 +91,9 @@ function difference(document: TextDocument, text: string): [Range, string] {
   return [range, lines.slice(head, lines.length - tail).join("\n")];
 }
 
-async function open(file: OfferFile): Promise<TextDocument | undefined> {
+async function open(file: EditedFile): Promise<TextDocument> {
   const uri = Uri.parse(file.uri);
-  if (file.before === null) {
-    if (fs.existsSync(uri.fsPath)) {
-      throw new Error(`${file.path} was created after the repair was made.`);
-    }
-    return undefined;
-  }
-  try {
-    fs.accessSync(uri.fsPath, fs.constants.W_OK);
-  } catch {
+  if (!isWritable(uri.fsPath)) {
     throw new Error(`${file.path} is read-only or gone.`);
   }
   let document = await workspace.openTextDocument(uri);
@@ -82,28 +115,26 @@ async function open(file: OfferFile): Promise<TextDocument | undefined> {
   return document;
 }
 
-function addTo(edit: WorkspaceEdit, file: OfferFile, document: TextDocument | undefined): void {
-  if (!document) {
-    edit.createFile(Uri.parse(file.uri), { contents: Buffer.from(file.after) });
-  } else if (!document.isClosed && sameText(document.getText(), file.before)) {
-    edit.replace(document.uri, ...difference(document, file.after));
-  } else {
+function addTo(edit: WorkspaceEdit, { file, document }: Target): void {
+  if (document.isClosed || !sameText(document.getText(), file.before)) {
     throw changed(file);
   }
+  edit.replace(document.uri, ...difference(document, file.after));
 }
 
-/** A refused edit is all or nothing for text, but keeps the files that it created. */
-async function removeCreated(files: OfferFile[]): Promise<void> {
-  for (const file of files.filter(({ before }) => before === null)) {
-    const uri = Uri.parse(file.uri);
-    if (fs.existsSync(uri.fsPath) && fs.readFileSync(uri.fsPath, "utf8") === file.after) {
-      await workspace.fs.delete(uri);
+/** VS Code keeps the texts that it has edited if it then fails to create or delete a file. */
+async function takeBack(targets: Target[]): Promise<void> {
+  const edit = new WorkspaceEdit();
+  for (const { file, document } of targets) {
+    if (sameText(document.getText(), file.after)) {
+      edit.replace(document.uri, ...difference(document, file.before));
     }
   }
+  await workspace.applyEdit(edit);
 }
 
-function sameText(one: string, other: string | null): boolean {
-  return one.replace(/\r\n?/g, "\n") === other?.replace(/\r\n?/g, "\n");
+function sameText(one: string, other: string): boolean {
+  return one.replace(/\r\n?/g, "\n") === other.replace(/\r\n?/g, "\n");
 }
 
 function changed(file: OfferFile): Error {

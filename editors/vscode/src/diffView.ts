@@ -30,7 +30,7 @@ function draw({ kind, number, text }: Row): Html {
 }
 
 function rowsOf({ before, after }: OfferFile): Row[] {
-  const runs = diffArrays(linesOf(before ?? ""), linesOf(after));
+  const runs = diffArrays(linesOf(before ?? ""), linesOf(after ?? ""));
   let number = 0;
   return runs.flatMap((run, index): Row[] => {
     const [previous, next] = [runs[index - 1], runs[index + 1]];

@@ -2,7 +2,7 @@
 
 import { setTimeout } from "node:timers/promises";
 import { commands, type ExtensionContext, Uri, window, workspace } from "vscode";
-import { showDoctor } from "./doctor";
+import { Doctor } from "./doctor";
 import { chooseModel, setApiKey } from "./models";
 import { Offers } from "./offers";
 import { openRun, showLog, showMenu } from "./pickers";
@@ -23,6 +23,7 @@ export function activate(context: ExtensionContext): void {
   const server = new Server(context, offers);
   const preview = new Preview(context.extensionUri, offers);
   const review = new Review(server, offers, preview);
+  const doctor = new Doctor(context.extensionUri, server);
 
   const onOffer = (action: (offer: Offer) => unknown) => (argument: unknown) => {
     const offer = review.choose(argument);
@@ -35,15 +36,18 @@ export function activate(context: ExtensionContext): void {
     askModel: (argument) => server.models.ask(place(argument)),
     check: (argument) => server.run("check", place(argument)),
     runTests: (argument) => server.run("runTests", place(argument)),
+    allowOutsideTests: (argument) => server.run("allowOutsideTests", place(argument)),
+    holdOutsideTests: (argument) => server.run("holdOutsideTests", place(argument)),
     cancel: () => server.run("cancel"),
     review: onOffer((offer) => preview.open(offer)),
     accept: onOffer((offer) => review.accept(offer)),
     reject: onOffer((offer) => server.run("reject", { offer: offer.id })),
     another: onOffer((offer) => server.run("another", { offer: offer.id })),
     includeTests: onOffer((offer) => server.run("includeTests", { offer: offer.id })),
+    undo: () => offers.undo(),
     log: (argument) => showLog(server, place(argument)),
     runs: (argument) => openRun(server, place(argument)),
-    doctor: (argument) => showDoctor(context.extensionUri, server, place(argument)),
+    doctor: (argument) => doctor.show(place(argument)),
     chooseModel: () => chooseModel(server, context.secrets),
     setApiKey: () => setApiKey(context.secrets),
     restart: () => server.start(),
@@ -58,6 +62,7 @@ export function activate(context: ExtensionContext): void {
     new Tests(server),
     statusBar(server, offers),
     offers.onDidChange((change) => review.announce(change)),
+    workspace.onDidCreateFiles(({ files }) => offers.filesCreated(files)),
     workspace.onDidGrantWorkspaceTrust(() => server.condition.state !== "dormant" && server.start()),
     context.secrets.onDidChange(() => server.settingsChanged()),
     workspace.onDidChangeConfiguration(async (event) => {

@@ -54,10 +54,11 @@ export function offerView(offer: Offer): Html {
     <h2>${prose(offer.title)}</h2>
     <dl>
       ${entry("Problem", few(offer.problems ?? []))}
+      ${entry("Files", few(movesAndDeletions(offer)))}
       ${entry("Behaviour", offer.differences ?? [])}
     </dl>
     ${callout("Check before you accept", toCheck)}
-    ${callout("Still wrong", few(offer.remaining))}
+    ${callout("Still wrong", offer.remaining)}
     ${offer.files.map(fileView)}
     <dl class="aside">
       ${entry("Found by", [[...proposers].join(", ")])}
@@ -66,7 +67,6 @@ export function offerView(offer: Offer): Html {
         offer.steps.map(({ summary }) => summary).filter((summary) => summary !== offer.title),
       )}
       ${entry("Altered code", !isPending && offer.protection ? [offer.protection] : [])}
-      ${entry("Also still wrong", offer.remaining.length > MOST_LISTED + 1 ? offer.remaining.slice(MOST_LISTED) : [])}
       ${entry("Notes", notes)}
     </dl>`;
 }
@@ -89,20 +89,49 @@ function buttons(offer: Offer, look: Look): Html[] {
 function fileView(file: OfferFile, index: number): Html {
   const folders = file.path.split("/");
   const name = folders.pop();
+  const operation = operationOf(file);
+  const lines = file.before === file.after ? markup`<p>Its text stays the same.</p>` : diffView(file);
   return markup`<section class="file">
-    <h3><b>${name}</b> <span>${folders.join("/")}${file.before === null && " (new file)"}</span>
+    <h3>${operation && markup`<i class="badge ${operation.tone}">${operation.label}</i>`}
+      <b>${name}</b> <span>${folders.join("/")}</span>
       ${button("Side by side", { sideBySide: index }, "link")}</h3>
-    ${diffView(file)}
+    ${file.oldPath && markup`<p>From ${file.oldPath}</p>`}
+    ${lines}
   </section>`;
+}
+
+function operationOf(file: OfferFile): { label: string; tone: string } | undefined {
+  if (file.oldPath) {
+    return { label: "Moved", tone: "waiting" };
+  } else if (file.after === null) {
+    return { label: "Deleted", tone: "bad" };
+  }
+  return file.before === null ? { label: "New file", tone: "good" } : undefined;
+}
+
+/** Above the diff, since a long one would hide them. */
+function movesAndDeletions({ files }: Offer): string[] {
+  return files.flatMap(({ path, oldPath, after }) => {
+    if (oldPath) {
+      return [`Moves ${oldPath} to ${path}`];
+    }
+    return after === null ? [`Deletes ${path}`] : [];
+  });
 }
 
 function entry(label: string, texts: string[]): Html | false {
   return texts.length > 0 && markup`<dt>${label}</dt>${texts.map((text) => markup`<dd>${prose(text)}</dd>`)}`;
 }
 
+/** The end of a long list is folded away. */
 function callout(label: string, texts: string[]): Html | false {
   const paragraphs = texts.map((text) => markup`<p>${prose(text)}</p>`);
-  return texts.length > 0 && markup`<div class="callout doubtful"><b>${label}</b>${paragraphs}</div>`;
+  const rest = texts.length > MOST_LISTED + 1 ? paragraphs.splice(MOST_LISTED) : [];
+  const folded =
+    rest.length > 0 && markup`<details><summary>and ${rest.length} more</summary>${rest}</details>`;
+  return (
+    texts.length > 0 && markup`<div class="callout doubtful"><b>${label}</b>${paragraphs}${folded}</div>`
+  );
 }
 
 /** A long list would push the change off the screen. */

@@ -1,7 +1,7 @@
 // The pending offers, and which of them the user has accepted.
 
-import { EventEmitter } from "vscode";
-import { applyFiles } from "./apply";
+import { EventEmitter, type Uri } from "vscode";
+import { type Applied, applyFiles, undoFiles } from "./apply";
 import { describe, tell } from "./messages";
 import type { ApplyResult, Offer } from "./protocol";
 
@@ -15,6 +15,7 @@ export class Offers {
   private readonly accepted = new Map<string, Offer>();
   private readonly waiting = new Set<string>();
   private readonly changed = new EventEmitter<Change>();
+  private last?: Applied;
   readonly onDidChange = this.changed.event;
 
   get(id: string): Offer | undefined {
@@ -61,7 +62,8 @@ export class Offers {
       return refuse("This is not the repair that you accepted.");
     }
     try {
-      const remarks = await applyFiles(offer.files);
+      this.last = await applyFiles(offer.files);
+      const { remarks } = this.last;
       if (remarks.length > 0) {
         tell("warning", `Repair applied. ${remarks.join(" ")}`);
       }
@@ -69,6 +71,25 @@ export class Offers {
     } catch (error) {
       return refuse(describe(error));
     }
+  }
+
+  /** Reverts the last repair in all its files, also where no editor is left in which to press Undo. */
+  async undo(): Promise<void> {
+    if (!this.last) {
+      return tell("info", "There is no repair to undo.");
+    }
+    try {
+      const { remarks } = await undoFiles(this.last);
+      this.last = undefined;
+      tell("info", ["The repair is undone.", ...remarks].join(" "));
+    } catch (error) {
+      tell("warning", `Nothing was undone. ${describe(error)}`);
+    }
+  }
+
+  /** They may be ours, brought back by VS Code's own Undo or Redo. */
+  filesCreated(files: readonly Uri[]): void {
+    this.last?.whole.restoreModes([...files]);
   }
 }
 
@@ -78,6 +99,7 @@ function refuse(reason: string): ApplyResult {
 }
 
 export function sameChange(one: Offer, other: Offer): boolean {
-  const content = (offer: Offer) => offer.files.map(({ uri, before, after }) => [uri, before, after]);
+  const content = (offer: Offer) =>
+    offer.files.map((file) => [file.uri, file.oldUri, file.before, file.after]);
   return JSON.stringify(content(one)) === JSON.stringify(content(other));
 }

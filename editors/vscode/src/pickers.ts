@@ -2,9 +2,11 @@
 
 import { commands, Uri, window } from "vscode";
 import { oneLine, quoted, tell, withoutIcons } from "./messages";
-import type { Run } from "./protocol";
+import type { Run, Status } from "./protocol";
 import type { Server } from "./server";
 
+const RUN_WAITING = ["allowOutsideTests", "$(database) Run the waiting tests on save"] as const;
+const CANCEL = ["cancel", "$(debug-stop) Cancel"] as const;
 const MENU = [
   ["repairAll", "$(tools) Repair all"],
   ["check", "$(beaker) Check now, with all tests"],
@@ -30,8 +32,9 @@ export async function showMenu(server: Server): Promise<void> {
   if (state === "restricted" || state === "missing" || state === "stopped") {
     return server.explain();
   }
-  const busy = state === "building" || state === "repairing";
-  const rows = busy ? [["cancel", "$(debug-stop) Cancel"] as const, ...MENU] : MENU;
+  const { tests, waiting } = server.condition as Partial<Status>;
+  const busy = state === "building" || state === "repairing" || tests === "running";
+  const rows = [...(waiting ? [RUN_WAITING] : []), ...(busy ? [CANCEL] : []), ...MENU];
   const items = rows.map(([command, label]) => ({ command, label }));
   const chosen = await window.showQuickPick(items, {
     title: "CompileLoop",
@@ -58,7 +61,7 @@ export async function openRun(server: Server, place: object): Promise<void> {
     return tell("info", "This project has no past runs yet.");
   }
   const items = runs.map((run) => ({
-    label: `$(${RUN_ICONS[run.status] ?? "error"}) ${plain(run.subject || run.summary)}`,
+    label: `$(${run.outcome === "guess" ? "warning" : (RUN_ICONS[run.status] ?? "error")}) ${plain(run.subject || run.summary)}`,
     description: run.outcome ?? run.status.toLowerCase().replaceAll("_", " "),
     detail: `${new Date(run.started).toLocaleString()} · ${plain(run.summary)}`,
     report: Uri.parse(run.reportUri),

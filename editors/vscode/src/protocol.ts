@@ -3,7 +3,9 @@
 export interface Status {
   state: "untrusted" | "idle" | "building" | "repairing" | "offer" | "error";
   problems: number;
-  tests?: "not run" | "running" | "passed" | "failed" | "outdated";
+  tests?:
+    "not run" | "running" | "passed" | "failed" | "outdated" | "waiting" | "does not compile" | "cancelled";
+  waiting?: number;
   message: string;
   offer: string | null;
 }
@@ -12,7 +14,11 @@ export interface OfferFile {
   uri: string;
   path: string;
   before: string | null;
-  after: string;
+  after: string | null;
+  oldUri?: string;
+  oldPath?: string;
+  beforeBytes?: string;
+  afterBytes?: string;
 }
 
 export interface Offer {
@@ -91,7 +97,18 @@ export interface Test {
   name: string;
   uri: string | null;
   range: Span | null;
-  state: "not run" | "running" | "passed" | "failed" | "skipped" | "outdated";
+  state:
+    | "not run"
+    | "running"
+    | "passed"
+    | "failed"
+    | "skipped"
+    | "outdated"
+    | "waiting"
+    | "does not compile"
+    | "cancelled";
+  classRange?: Span | null;
+  leftOut?: boolean;
   last: "passed" | "failed" | "skipped" | null;
   seconds: number | null;
   failures: TestFailure[];

@@ -89,19 +89,34 @@ export class Review {
         await this.reveal(offer);
         window.setStatusBarMessage(`Changed ${count(offer.files.length, "file")}. Undo reverts it.`, 8000);
       }
+      if (result?.applied) {
+        tellOfRemovals(offer);
+      }
     });
   }
 
   /** Shows the change in an editor, where undo finds it. */
   private async reveal(offer: Offer): Promise<void> {
-    const file = offer.files.find(({ before }) => before !== null) ?? offer.files[0];
+    const left = offer.files.filter(({ after }) => after !== null);
+    const file = left.find(({ before }) => before !== null) ?? left[0];
     if (file) {
       const editor = await window.showTextDocument(Uri.parse(file.uri), { preview: false });
-      const before = (file.before ?? "").split(/\r\n|\r|\n/);
-      const line = file.after.split(/\r\n|\r|\n/).findIndex((text, index) => text !== before[index]);
+      const [before, after] = [file.before, file.after].map((text) => (text ?? "").split(/\r\n|\r|\n/));
+      const line = after?.findIndex((text, index) => text !== before?.[index]) ?? 0;
       editor.revealRange(
         editor.document.lineAt(Math.min(Math.max(line, 0), editor.document.lineCount - 1)).range,
       );
     }
+  }
+}
+
+/** A file that has gone leaves no editor in which to press Undo. */
+function tellOfRemovals({ files }: Offer): void {
+  const moved = files.filter(({ oldUri }) => oldUri).length;
+  const deleted = files.filter(({ after }) => after === null).length;
+  const done = [moved && `moved ${count(moved, "file")}`, deleted && `deleted ${count(deleted, "file")}`];
+  if (moved + deleted > 0) {
+    const Undo = () => commands.executeCommand("compileloop.undo");
+    tell("info", `The repair ${done.filter(Boolean).join(" and ")}.`, { Undo });
   }
 }

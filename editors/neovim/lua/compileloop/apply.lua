@@ -1,6 +1,7 @@
 -- Applies all files of an accepted offer, or none.
 
 local lines = require("compileloop.lines")
+local whole_files = require("compileloop.whole_files")
 
 local function refuse(file, why)
   error(("%s %s."):format(file.path, why), 0)
@@ -43,9 +44,7 @@ end
 
 local function open(file)
   local name = vim.uri_to_fname(file.uri)
-  if not file.before and vim.uv.fs_lstat(name) then
-    refuse(file, "was created after the repair was made")
-  elseif file.before and vim.fn.filewritable(name) ~= 1 then
+  if vim.fn.filewritable(name) ~= 1 then
     refuse(file, "is read-only or gone")
   end
   local buffer = load(name)
@@ -75,9 +74,6 @@ end
 local function save(target)
   local options = vim.bo[target.buffer]
   options.endofline = vim.endswith(target.file.after, "\n")
-  if not target.file.before then
-    options.fileformat = target.file.after:find("\r\n", 1, true) and "dos" or "unix"
-  end
   local ignored = vim.o.eventignore == "" and "BufWritePre" or vim.o.eventignore .. ",BufWritePre"
   with_options(vim.o, { eventignore = ignored }, function()
     with_options(options, { fixendofline = false }, function()
@@ -89,39 +85,72 @@ local function save(target)
   return not options.modified
 end
 
+local function rewrite_all(targets)
+  for _, target in ipairs(targets) do
+    local ok, failure = pcall(rewrite, target.buffer, target.file.after)
+    if not ok then
+      refuse(target.file, "could not be changed: " .. tostring(failure))
+    end
+  end
+end
+
+local function is_edited(file)
+  return file.before and file.after and not file.oldUri
+end
+
+local M = {}
+
 --- Raises an error, having changed nothing, or returns what the user should know about saving.
---- A file without `before` is created. One without `after` is removed, which undoes that.
----@return string[]
-return function(files)
-  local targets = vim.tbl_map(open, files)
+--- A file without `before` is created, and one without `after` is deleted.
+---@return string[] remarks
+---@return table[] reversed The files that undo it
+function M.files(files)
+  local targets = vim.tbl_map(open, vim.tbl_filter(is_edited, files))
   -- Only now: loading one buffer runs autocommands, which may change another.
   for _, target in ipairs(targets) do
     if not holds(target.buffer, target.file.before) then
       refuse(target.file, "changed after the repair was made")
     end
   end
-  for index, target in ipairs(targets) do
-    local ok, failure = pcall(rewrite, target.buffer, target.file.after)
-    if not ok then
-      for _, done in ipairs(vim.list_slice(targets, 1, index)) do
-        pcall(rewrite, done.buffer, done.file.before)
-      end
-      refuse(target.file, "could not be changed: " .. tostring(failure))
+  local whole = whole_files.checked(files)
+  local ok, failure = pcall(function()
+    rewrite_all(targets)
+    whole_files.write(whole)
+  end)
+  if not ok then
+    for _, target in ipairs(targets) do
+      pcall(rewrite, target.buffer, target.file.before)
+      vim.bo[target.buffer].modified = target.had_edits or not holds(target.buffer, target.file.before)
     end
+    error(failure, 0)
   end
 
   local remarks = {}
   for _, target in ipairs(targets) do
-    if not target.file.after then
-      vim.api.nvim_buf_delete(target.buffer, { force = true })
-      if not vim.uv.fs_unlink(target.name) then
-        table.insert(remarks, target.file.path .. " could not be removed.")
-      end
-    elseif target.had_edits then
+    if target.had_edits then
       table.insert(remarks, target.file.path .. " had unsaved edits, so it was not saved.")
     elseif not save(target) then
       table.insert(remarks, target.file.path .. " could not be saved.")
     end
   end
-  return remarks
+  -- The files are in place, whatever the user's autocommands make of that.
+  local is_shown, reason = pcall(whole_files.show, whole)
+  if not is_shown then
+    table.insert(remarks, "The buffers could not follow their files: " .. tostring(reason))
+  end
+  return remarks, vim.tbl_map(function(file)
+    return {
+      uri = file.oldUri or file.uri,
+      path = file.oldPath or file.path,
+      oldUri = file.oldUri and file.uri,
+      oldPath = file.oldUri and file.path,
+      before = file.after,
+      after = file.before,
+      beforeBytes = file.afterBytes,
+      afterBytes = file.beforeBytes,
+      mode = whole.modes[file.uri],
+    }
+  end, files)
 end
+
+return M

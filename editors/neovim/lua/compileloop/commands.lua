@@ -198,6 +198,12 @@ local SUBCOMMANDS = {
   undo = offers.undo,
   next = take_next_step,
   test = run_tests(place),
+  ["allow-outside-tests"] = with_server(function(client)
+    request(client, "allowOutsideTests", { uri = place(client).uri })
+  end),
+  ["hold-outside-tests"] = with_server(function(client)
+    request(client, "holdOutsideTests", { uri = place(client).uri })
+  end),
   ["test-failed"] = run_tests(function()
     return { failed = true }
   end),

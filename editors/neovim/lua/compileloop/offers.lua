@@ -16,11 +16,14 @@ local pending = {}
 local accepted
 --- The offer whose acceptance the server has yet to answer.
 local accepting
---- The files of the last applied repair.
-local applied
+--- The files that undo the last applied repair.
+local reversed
 
 local function same_change(one, other)
-  return one.id == other.id and vim.deep_equal(one.files, other.files)
+  local function content(file)
+    return { uri = file.uri, old_uri = file.oldUri, before = file.before, after = file.after }
+  end
+  return one.id == other.id and vim.deep_equal(vim.tbl_map(content, one.files), vim.tbl_map(content, other.files))
 end
 
 local function send(offer, command, on_result)
@@ -54,7 +57,17 @@ local function announce(offer)
   end
 end
 
+--- Neovim 0.12 reads a null as vim.NIL, and 0.11 leaves it out.
+local function drop_nulls(offer)
+  for _, file in ipairs(offer.files or {}) do
+    for name, value in pairs(file) do
+      file[name] = value ~= vim.NIL and value or nil
+    end
+  end
+end
+
 function M.update(client_id, offer)
+  drop_nulls(offer)
   offer.client_id = client_id
   local previous = M.get(client_id, offer.id)
   pending = vim.tbl_filter(function(other)
@@ -137,36 +150,34 @@ end
 
 --- Answers compileloop/apply.
 function M.apply(client_id, offer)
+  drop_nulls(offer)
   local wanted = accepted
   accepted = nil
   local is_accepted = wanted and wanted.client_id == client_id and wanted.verdict == offer.verdict
   if not (is_accepted and same_change(wanted, offer)) then
     return refuse("This is not the repair that you accepted.")
   end
-  local ok, result = pcall(apply, offer.files)
+  local ok, result, undoing = pcall(apply.files, offer.files)
   if not ok then
     return refuse(tostring(result))
   end
-  applied = offer.files
+  reversed = undoing
   if #result > 0 then
     messages.tell("Applied. " .. table.concat(result, " "), "WARN")
   else
-    messages.tell(("Changed %s. :CompileLoop undo reverts it."):format(messages.count(#applied, "file")))
+    messages.tell(("Changed %s. :CompileLoop undo reverts it."):format(messages.count(#offer.files, "file")))
   end
   return { applied = true }
 end
 
 --- Reverts the last repair in all its files, where `u` knows only one buffer.
 function M.undo()
-  if not applied then
+  if not reversed then
     return messages.tell("There is no repair to undo.")
   end
-  local reversed = vim.tbl_map(function(file)
-    return { uri = file.uri, path = file.path, before = file.after, after = file.before }
-  end, applied)
-  local ok, result = pcall(apply, reversed)
+  local ok, result = pcall(apply.files, reversed)
   if ok then
-    applied = nil
+    reversed = nil
     messages.tell(vim.trim("The repair is undone. " .. table.concat(result, " ")))
   else
     messages.tell("Nothing was undone. " .. tostring(result), "WARN")

@@ -68,6 +68,19 @@ local function few(texts)
   return vim.list_extend(vim.list_slice(texts, 1, MOST_LISTED), { ("and %d more"):format(#texts - MOST_LISTED) })
 end
 
+--- Above the diff, since a long one would hide them.
+local function moves_and_deletions(offer)
+  local texts = {}
+  for _, file in ipairs(offer.files) do
+    if file.oldPath then
+      table.insert(texts, ("Moves %s to %s"):format(file.oldPath, file.path))
+    elseif not file.after then
+      table.insert(texts, "Deletes " .. file.path)
+    end
+  end
+  return texts
+end
+
 --- The rows above the diff, and those below it.
 local function summary(offer)
   local look, to_check = M.look(offer), offer.toCheck or {}
@@ -82,15 +95,19 @@ local function summary(offer)
   else
     add_rows(above, "Evidence", { offer.evidence }, M.LOOKS[look].group)
   end
-  add_rows(above, "Check", to_check, "CompileLoopPartial")
+  add_rows(above, "Check", few(to_check), "CompileLoopPartial")
   add_rows(above, "Still wrong", few(offer.remaining or {}), "CompileLoopPartial")
   add_rows(above, "Problem", few(offer.problems or {}))
+  add_rows(above, "Files", few(moves_and_deletions(offer)))
   add_rows(above, "Behaviour", offer.differences)
 
   local steps = vim.tbl_map(function(step)
     local proposer = PROPOSERS[step.proposer] or step.proposer
     return step.summary == offer.title and proposer or proposer .. ": " .. step.summary
   end, offer.steps)
+  if #to_check > MOST_LISTED + 1 then
+    add_rows(below, "Also check", vim.list_slice(to_check, MOST_LISTED + 1), "CompileLoopPartial")
+  end
   add_rows(below, "Found by", steps)
   if not is_pending and type(offer.protection) == "string" then
     add_rows(below, "Altered code", { offer.protection })
@@ -133,10 +150,19 @@ local function changed_words(old, new, hunk)
   return marks
 end
 
+local function heading(file)
+  local name = " " .. messages.one_line(file.path)
+  if file.oldPath then
+    return ("%s (moved from %s)"):format(name, messages.one_line(file.oldPath))
+  elseif not file.after then
+    return name .. " (deleted)"
+  end
+  return file.before and name or name .. " (new file)"
+end
+
 local function diff(file, around)
   local old, new = lines.split(file.before), lines.split(file.after)
-  local name = " " .. messages.one_line(file.path) .. (file.before and "" or " (new file)")
-  local rows = { { text = name, group = "CompileLoopFile" } }
+  local rows = { { text = heading(file), group = "CompileLoopFile" } }
   local function add(number, sign, text, group, spans)
     table.insert(rows, { margin = ("%5s %s "):format(number, sign), text = text, group = group, spans = spans })
   end

@@ -171,7 +171,9 @@ function M.attach(buffer)
     root_dir = root,
     init_options = { trusted = config.trusted(root) },
     settings = { compileloop = config.options.settings },
-    capabilities = { experimental = { compileloop = { version = 1, nextSteps = true, tests = true } } },
+    capabilities = {
+      experimental = { compileloop = { version = 1, nextSteps = true, tests = true, fileOperations = true } },
+    },
     handlers = handlers,
     commands = { ["compileloop.accept"] = accept_action },
     on_exit = on_exit,

@@ -9,7 +9,7 @@ from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.confidence import SURE, Confidence
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.libraries import NewDependency, Remedy
-from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
@@ -25,6 +25,7 @@ class AttemptStatus(StrEnum):
     BUILD_FAILED = "BUILD_FAILED"
     REGRESSED = "REGRESSED"
     TIMED_OUT = "TIMED_OUT"
+    WEAKENED = "WEAKENED"  # it makes the tests ask less
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ class Task:
     previous_layout: Layout | None = None
     located: Callable[[Problem], None] = lambda target: None  # takes the target with its suspect lines
     withheld: Callable[[Remedy], None] = lambda remedy: None  # takes a dependency that may not be added
+    ours: Patch = field(default_factory=Patch)  # the earlier steps of this repair, which `report` includes
 
     @property
     def snapshot(self) -> Snapshot:
@@ -101,12 +103,23 @@ class Task:
 
     @cached_property
     def change(self) -> UserChange:
-        """Empty if nothing is known of it."""
-        return UserChange(
-            self.previous or self.snapshot, self.snapshot, self.report.layout, self.previous_layout
-        )
+        """Empty if nothing is known of it. It never includes what this repair has done so far."""
+        before = _with_our_edits(self.previous, self.ours) if self.previous else self.snapshot
+        return UserChange(before, self.snapshot, self.report.layout, self.previous_layout)
 
     def may_edit(self, path: str) -> bool:
         layout = self.report.layout
         is_open_test = self.allow_test_changes and layout.is_test(path) and not layout.is_protected(path)
         return layout.is_main(path) or is_open_test
+
+
+def _with_our_edits(previous: Snapshot, ours: Patch) -> Snapshot:
+    """Where we edited what the user had edited, the text from before both stays."""
+    texts: dict[str, str | None] = {}
+    for change in ours.changes:
+        was = previous.text(change.path) if change.path in previous.files else None
+        if was == change.before:
+            texts[change.path] = None if change.is_deletion else change.after
+        elif was is not None and not change.is_deletion:
+            texts[change.path] = change.merged(FileChange(change.path, change.before, was))
+    return Patch.from_texts(previous, texts).apply(previous) if texts else previous

@@ -51,6 +51,7 @@ class Solution:
     base: Snapshot
     patch: Patch = field(default_factory=Patch)
     steps: tuple[Step, ...] = ()
+    is_partial: bool = False  # its build got past the problem, and still failed
 
     @property
     def title(self) -> str:

@@ -21,6 +21,9 @@ class Weakening:
     line: int | None  # from 1: after the change, or before it if the file is gone
     how: str
 
+    def __str__(self) -> str:
+        return f"{self.test or self.path}: {self.how}"
+
 
 @dataclass(frozen=True)
 class LenientSetting:

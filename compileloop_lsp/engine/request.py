@@ -57,10 +57,13 @@ class RepairRequest:
         )
         guess = settings.guess or self.guess
         if not self.stub:
-            return Goal(policy, self.focus, self.declined, takes_guesses=guess)
+            is_intended = self.updates_expectations(settings)
+            return Goal(
+                policy, self.focus, self.declined, takes_guesses=guess, expectations_may_change=is_intended
+            )
         stub = _same_stub(self.stub, stubs)
         policy = replace(policy, allow_test_changes=False)
-        return StubGoal(policy, None, self.declined, stub, guess, judges_of(stub, baseline))
+        return StubGoal(policy, None, self.declined, stub, guess, judges=judges_of(stub, baseline))
 
 
 def _same_stub(clicked: Assignment, stubs: Sequence[Assignment]) -> Assignment:

@@ -1,16 +1,19 @@
 """The verdict on a change that somebody else made: a patch, or the working tree against a commit."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from compileloop_lsp.builds.git import as_of, commit_named, prefix_of
+from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.errors import DiffError, InfrastructureError, SettingsError
 from compileloop_lsp.core.evidence import evidence_of
 from compileloop_lsp.core.outcome import Listener, Progress, VerifyStatus
 from compileloop_lsp.core.outside_patch import apply_patch
 from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
@@ -21,8 +24,9 @@ from compileloop_lsp.engine.project import Project
 from compileloop_lsp.loop.confinement import confinement_advice
 from compileloop_lsp.runs.recorder import record_verdict
 from compileloop_lsp.runs.records import ProblemRecord, TestCounts, VerifyResult, WeakeningRecord
-from compileloop_lsp.verdict.build import judge_change
-from compileloop_lsp.verdict.weakening.analysis import Comparison
+from compileloop_lsp.system.secret_origins import secrets_of
+from compileloop_lsp.verdict.judge import Judge
+from compileloop_lsp.verdict.kinds import Kind, Verdict
 
 
 async def verify_change(
@@ -38,7 +42,7 @@ async def verify_change(
             remedy=f"Name a commit with $setting, and fetch it if the clone is shallow. Or give {option('patch')}.",
             setting="base",
         )
-    run = _Verification(project, listener, files={"change.patch": patch} if patch else {})
+    run = _Verification(project, listener)
     try:
         disk = await project.snapshot()
         fields = await (run.of_commit(disk, commit) if commit else run.of_patch(disk, patch or b""))
@@ -54,10 +58,12 @@ async def verify_change(
 class _Verification:
     project: Project
     listener: Listener
-    files: dict[str, bytes]  # for the record
+    files: dict[str, bytes] = field(default_factory=dict)  # for the record
     notes: list[str] = field(default_factory=list)
 
     async def of_patch(self, disk: Snapshot, patch: bytes) -> dict[str, Any]:
+        masked = secrets_of(disk).in_code(patch.decode(errors="surrogateescape"))
+        self.files["change.patch"] = masked.encode(errors="surrogateescape")
         after, outside = apply_patch(disk, patch, prefix_of(self.project.root))
         if outside and after.id == disk.id:
             raise DiffError(f"it changes only files outside the project, such as {outside[0]}")
@@ -77,63 +83,71 @@ class _Verification:
     async def _judge(self, old: Snapshot, new: Snapshot, disk: Snapshot) -> dict[str, Any]:
         # The user's own code goes first: what it does outside the copy, the changed code may do too.
         before = await self._build(old, "Building without the change", "baseline.log")
-        after = (
-            before
-            if new.id == old.id
-            else await self._build(new, "Building with the change", "verification.log")
-        )
-        comparison = await asyncio.to_thread(Comparison, before, after, self.project.tools.language)
-        weakened = await asyncio.to_thread(comparison.weakenings, self.project.tools.lenient_settings)
-        if after.outcome is Outcome.PASSED and not weakened and (mixed := comparison.with_old_tests()):
-            report = (
-                before
-                if mixed.id == old.id
-                else await self._build(mixed, "Running the old tests", "old-tests.log")
-            )
-            weakened = list(comparison.hidden_failures(report))
-            if not report.tested_everything:
-                self.notes.append(
-                    "The old tests do not build with the new code, so only their text was compared."
-                )
-        status, reason = judge_change(before, after, weakened)
-        if all(any(error.category is Category.DEPENDENCY for error in r.errors) for r in (before, after)):
-            status, reason = (
-                VerifyStatus.INFRASTRUCTURE_ERROR,
-                "a dependency is missing also without the change",
-            )
-        if status is VerifyStatus.VERIFIED and (
-            changed := changes_since(disk, after, await self.project.snapshot())
-        ):
-            status, reason = VerifyStatus.FAILED, f"{changed} changed meanwhile. Verify again"
-        self._note_limits(before, after, status)
+        if new.id == old.id:
+            after = before
+        else:
+            after = await self._build(new, "Building with the change", "verification.log")
+        verdict = await Judge(before, self, self.project.tools, self._show).of_change(after)
+        status, reason = await self._status(verdict, before, after, disk)
+        self._note_limits(before, after, verdict)
         evidence = evidence_of(after, _sources_changed(old, new, after), KnownTests(before.tests))
-        places = f" ({plural(len(weakened), 'weakening')})" if weakened else ""
+        places = f" ({plural(len(verdict.weakened), 'weakening')})" if verdict.weakened else ""
         return {
             "status": status,
             "message": f"Not verified: {reason}{places}." if reason else f"Verified. {evidence.summary}.",
             "changed": new.paths_differing_from(old),
-            "weakened": [*map(WeakeningRecord.of, weakened)],
+            "weakened": [*map(WeakeningRecord.of, verdict.weakened)],
             "tests": TestCounts.of(after),
             "problems": [ProblemRecord.of(error, new) for error in after.errors],
             "evidence": evidence if status is VerifyStatus.VERIFIED else None,
         }
 
-    def _note_limits(self, before: Report, after: Report, status: VerifyStatus) -> None:
+    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+        """The judge's own builds, which are those of the old tests."""
+        report = await self.project.build_other(snapshot, progress)
+        self.files["old-tests.log"] = report.log.encode(errors="replace")
+        return report
+
+    async def _status(
+        self, verdict: Verdict, before: Report, after: Report, disk: Snapshot
+    ) -> tuple[VerifyStatus, str]:
+        if obstacle := _not_due_to_the_change(before, after):
+            return VerifyStatus.INFRASTRUCTURE_ERROR, obstacle
+        if verdict.status is AttemptStatus.WEAKENED:
+            return VerifyStatus.WEAKENED, f"{after.tool} passed, but the tests ask less than before"
+        if verdict.kind is not Kind.MET:
+            return VerifyStatus.FAILED, verdict.reasons[0]
+        if changed := changes_since(disk, after, await self.project.snapshot()):
+            return VerifyStatus.FAILED, f"{changed} changed meanwhile. Verify again"
+        return VerifyStatus.VERIFIED, ""
+
+    def _note_limits(self, before: Report, after: Report, verdict: Verdict) -> None:
         if after is before:
             self.notes.append("Nothing that the build reads has changed.")
             return
+        self.notes += verdict.notes
         if not before.tested_everything:
             self.notes.append("Not all tests ran without the change, so only their text could be compared.")
-        if status is VerifyStatus.FAILED and (advice := confinement_advice(after)):
+        has_failed = verdict.kind is not Kind.MET and verdict.status is not AttemptStatus.WEAKENED
+        if has_failed and (advice := confinement_advice(after)):
             self.notes.append(advice)
 
     async def _build(self, snapshot: Snapshot, title: str, log: str) -> Report:
-        self.listener(Progress(title))
-        report = await self.project.build_other(
-            snapshot, lambda step: self.listener(Progress(f"{title}: {step}"))
-        )
+        self._show(title)
+        report = await self.project.build_other(snapshot, lambda step: self._show(f"{title}: {step}"))
         self.files[log] = report.log.encode(errors="replace")
         return report
+
+    def _show(self, step: str) -> None:
+        self.listener(Progress(step))
+
+
+def _not_due_to_the_change(before: Report, after: Report) -> str | None:
+    if all(any(error.category is Category.DEPENDENCY for error in r.errors) for r in (before, after)):
+        return "a dependency is missing also without the change"
+    if before.outcome is after.outcome is Outcome.TIMED_OUT:
+        return f"the build runs out of time also without the change. Give it longer with {option('timeout')}"
+    return None
 
 
 def _sources_changed(old: Snapshot, new: Snapshot, after: Report) -> Patch:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.errors import InfrastructureError, PatchError
-from compileloop_lsp.core.outcome import Solution
 from compileloop_lsp.core.patch import FileChange, Patch, changed_ranges
 from compileloop_lsp.core.protocols import BuildEdits
 from compileloop_lsp.core.snapshot import Snapshot
@@ -45,11 +44,12 @@ class Formatting:
 
 
 async def formatted(
-    edits: BuildEdits, task: Task, candidate: Candidate, whole: Solution, patched: Snapshot
-) -> tuple[Candidate, Solution] | None:
-    """The two as the formatter would have them, unless that is as they are."""
+    edits: BuildEdits, task: Task, candidate: Candidate, patched: Snapshot
+) -> Candidate | None:
+    """The candidate as the formatter would have it, unless that is as it is."""
     layout = task.report.layout
     sources = [path for path in candidate.patch.paths if path.endswith(layout.source_suffix)]
+    sources = [path for path in sources if path in patched.files]
     if candidate.is_formatted or not (names := {f.name for f in map(layout.formatter_of, sources) if f}):
         return None
     changes = (await _format(edits, task, patched, sources)).changes
@@ -65,14 +65,7 @@ async def formatted(
     notes = candidate.notes
     if count:
         notes += (f"{' and '.join(sorted(names))} also reformats {plural(count, 'other line')}.",)
-    return (
-        replace(candidate, patch=candidate.patch.then(patch), notes=notes, is_formatted=True),
-        replace(
-            whole,
-            patch=whole.patch.then(patch),
-            steps=(*whole.steps[:-1], replace(whole.steps[-1], notes=notes)),
-        ),
-    )
+    return replace(candidate, patch=candidate.patch.then(patch), notes=notes, is_formatted=True)
 
 
 async def _format(edits: BuildEdits, task: Task, snapshot: Snapshot, paths: Iterable[str]) -> Patch:

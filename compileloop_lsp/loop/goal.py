@@ -7,7 +7,7 @@ from compileloop_lsp.core.compare import follow, is_same
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Problem, Report, TestStatus
-from compileloop_lsp.verdict.build import Verdict
+from compileloop_lsp.verdict.kinds import Verdict
 from compileloop_lsp.verdict.policy import Policy
 
 
@@ -20,6 +20,7 @@ class Goal:
     declined: frozenset[str] = frozenset()
     assignment: Assignment | None = None  # code to write, for the goals in `writing`
     takes_guesses: bool = False  # where nothing better is found
+    expectations_may_change: bool = False  # the user has said that their change is intended
 
     def obstacle(self, baseline: Report) -> str | None:
         """Why there is no point in trying."""

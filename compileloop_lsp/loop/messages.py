@@ -16,6 +16,7 @@ _FATES = {
     AttemptStatus.DID_NOT_APPLY: "did not apply",
     AttemptStatus.REGRESSED: "broke a test",
     AttemptStatus.TIMED_OUT: "timed out",
+    AttemptStatus.WEAKENED: "made the tests ask less",
 }
 
 
@@ -80,4 +81,7 @@ def about_guesses(guesses: Sequence[Solution]) -> str:
 
 
 def _only_a_guess(guess: Solution) -> str:
-    return f"A patch passes, but is only a guess, because {guess.confidence.doubt}."
+    doubt = guess.confidence.doubt
+    if guess.is_partial:
+        return f"A patch gets past the problem, but the build still fails. It is a guess, because {doubt}."
+    return f"A patch passes, but is only a guess, because {doubt}."

@@ -1,14 +1,13 @@
-"""Whether the tests really make a choice that nothing else can, such as the side of a merge conflict."""
+"""Whether the tests really make a choice that nothing else can, such as the case of an enum."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from compileloop_lsp.core.candidate import Candidate, Task
-from compileloop_lsp.loop.source import ProposerBudget
-from compileloop_lsp.loop.state import State, with_step
+from compileloop_lsp.core.report import TestStatus
+from compileloop_lsp.loop.state import Proposal, Tried
 from compileloop_lsp.loop.trial import Trial
-from compileloop_lsp.verdict.build import Kind, Verdict
 
 _MOST_RIVALS = 8  # each may cost a build
+_UNDECIDED = "no test tells it from another choice"
 
 
 @dataclass
@@ -16,32 +15,39 @@ class Rivals:
     """For the candidates of one source for one problem."""
 
     trial: Trial
-    source: ProposerBudget
-    task: Task
-    state: State
-    _verdicts: dict[str, Verdict] = field(default_factory=dict)
+    _tried: dict[str, Tried] = field(default_factory=dict)
     _is_open: bool = False  # two choices fully hold, so no third can stand out
 
-    async def doubt_about(self, candidate: Candidate) -> str:
-        """As `Confidence.doubt`. Empty if every rival does worse in the build, or if the candidate fails there."""
-        if len(candidate.rivals) > _MOST_RIVALS:
+    async def doubt_about(self, proposal: Proposal) -> str:
+        """As `Confidence.doubt`. Empty if a test rules out every rival, or if the candidate fails its build."""
+        rivals = proposal.candidate.rivals
+        if len(rivals) > _MOST_RIVALS:
             return "there are too many other choices to build them all"
-        if not candidate.rivals:
+        if not rivals:
             return ""
-        doubt = "the build and the tests do not tell it from another choice"
         if self._is_open:
-            return doubt
-        own = await self._verdict(candidate)
-        for rival in candidate.rivals if own.kind in (Kind.MET, Kind.PROGRESS) else ():
-            other = await self._verdict(rival)
-            if other.kind is Kind.MET or (other.kind is own.kind and other.doubts <= own.doubts):
-                self._is_open = other.kind is own.kind and not own.doubts
-                return doubt
+            return _UNDECIDED
+        own = await self._try(proposal)
+        for rival in rivals if own.verdict.holds else ():
+            other = await self._try(replace(proposal, candidate=rival))
+            if not _fails_a_test(other, that_passes_in=own):
+                self._is_open = own.verdict.kind is other.verdict.kind and not own.verdict.doubts
+                return _UNDECIDED
         return ""
 
-    async def _verdict(self, candidate: Candidate) -> Verdict:
-        if candidate.patch.id not in self._verdicts:
-            whole = with_step(self.state.solution, self.source, candidate)
-            result = await self.trial.run(self.task, candidate, whole, self.state.known)
-            self._verdicts[candidate.patch.id] = result.verdict
-        return self._verdicts[candidate.patch.id]
+    async def _try(self, proposal: Proposal) -> Tried:
+        patch = proposal.candidate.patch.id
+        if patch not in self._tried:
+            self._tried[patch] = await self.trial.run(proposal)
+        return self._tried[patch]
+
+
+def _fails_a_test(rival: Tried, *, that_passes_in: Tried) -> bool:
+    """Nothing else rules a choice out: not a style check, nor a build that showed nothing."""
+    if not rival.report or not that_passes_in.report:
+        return False
+    if rival.verdict.holds and rival.verdict.doubts <= that_passes_in.verdict.doubts:
+        return False  # it passes other tests instead
+    passed = {test for test, status in that_passes_in.report.tests.items() if status is TestStatus.PASSED}
+    suites = {replace(test, name="") for test in passed}  # a failed set-up stands for its tests
+    return any(error.test in passed or error.test in suites for error in rival.report.errors)

@@ -6,7 +6,7 @@ from compileloop_lsp.core.candidate import Assignment, AttemptStatus
 from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Location, Problem, Report, TestId, TestStatus
 from compileloop_lsp.loop.goal import Goal
-from compileloop_lsp.verdict.build import Kind, Verdict
+from compileloop_lsp.verdict.kinds import Kind, Verdict
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import Again, ProposerBudget
 from compileloop_lsp.verdict.policy import Policy
 from tests.support.maven import child_pom, write
-from tests.support.reports import LAYOUT, report_of, results
+from tests.support.reports import JAVA_READER, LAYOUT, report_of, results
 
 SOURCE, ONE, TWO = (
     "src/main/java/A.java",
@@ -61,9 +61,9 @@ class Build:
 
     async def repair(self, proposer, *, allowed=True):
         goal = Goal(Policy(allow_build_changes=allowed))
-        return await Loop(goal, self, None, [ProposerBudget(proposer)], lambda event: None, edits=self).run(
-            self.report(self.start)
-        )
+        return await Loop(
+            goal, self, None, [ProposerBudget(proposer)], lambda event: None, reader=JAVA_READER, edits=self
+        ).run(self.report(self.start))
 
 
 class Offers:

@@ -20,7 +20,7 @@ from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import Again, ProposerBudget
 from compileloop_lsp.verdict.policy import Policy
 from tests.support.maven import Proposes
-from tests.support.reports import LAYOUT, report_of, results
+from tests.support.reports import JAVA_READER, LAYOUT, report_of, results
 
 A, B, TEST = "src/main/java/A.java", "src/main/java/B.java", "src/test/java/T.java"
 LINES = "".join(f"  line {number}\r\n" for number in range(1, 13))
@@ -174,7 +174,15 @@ class Build:
             Formatting(self),
             Proposes(*(t if isinstance(t, dict) else {A: t} for t in texts)),
         )
-        loop = Loop(Goal(Policy(), **goal), self, None, [*map(ProposerBudget, proposers)], hear, edits=self)
+        loop = Loop(
+            Goal(Policy(), **goal),
+            self,
+            None,
+            [*map(ProposerBudget, proposers)],
+            hear,
+            reader=JAVA_READER,
+            edits=self,
+        )
         return await loop.run(self.report(self.start))
 
 

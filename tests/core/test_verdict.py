@@ -6,7 +6,8 @@ from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
-from compileloop_lsp.verdict.build import Kind, judge
+from compileloop_lsp.verdict.kinds import Kind
+from compileloop_lsp.verdict.step import Step, of_build
 from tests.support.reports import report_of, results
 
 PATH = "src/main/java/A.java"
@@ -14,6 +15,10 @@ BEFORE = Snapshot.of({PATH: "one wrong three"})
 PATCH = Patch.from_texts(BEFORE, {PATH: "one right three"})
 AFTER = PATCH.apply(BEFORE)
 ERROR = Problem(Category.COMPILE, "cannot find symbol", PATH, Span(4, 9), module="m")
+
+
+def judge(before, after, patch, target, known, previous=None):
+    return of_build(Step(before, patch, target, known, previous), after)
 
 
 def verdict_on(tests_before, after):
@@ -156,21 +161,3 @@ def test_a_test_that_the_users_own_edit_broke_does_not_block_a_repair_of_punctua
     assert evidence_of(after, patch, known).summary == (
         "Maven got past the problem; 1 test stopped passing, through your own edit or this repair"
     )
-
-
-@pytest.mark.parametrize(
-    ("framework", "tests", "kind"),
-    [
-        ("org.junit.jupiter.api", {}, Kind.INCONCLUSIVE),
-        ("org.junit.jupiter.api", {"a": "skipped"}, Kind.INCONCLUSIVE),
-        ("org.junit.jupiter.api", {"a": "passed"}, Kind.MET),
-        ("org.junit", {}, Kind.MET),
-    ],
-)
-def test_tests_that_move_to_another_framework_must_run_there(framework, tests, kind):
-    path = "src/test/java/T.java"
-    snapshot = Snapshot.of({path: "import org.junit.Test;\nclass T {"})
-    patch = Patch.from_texts(snapshot, {path: f"import {framework}.Test;\nclass T {{}}"})
-    error = Problem(Category.COMPILE, "no", path, Span(0, 6), module="m")
-    after = report_of(patch.apply(snapshot), results(**tests))
-    assert judge(report_of(snapshot, problems=[error]), after, patch, error, KnownTests()).kind is kind

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.outcome import Repair, RepairStatus, Solution, Step, Suspect
 from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.snapshot import Snapshot
@@ -73,7 +74,9 @@ async def test_an_offer_names_only_the_problems_that_it_fixes(user):
     await user.click()
     offer = user.offer
     assert (offer.problems, offer.remaining, offer.to_check) == ([f"{A}:1: typo"], [f"{B}:1: typo"], [])
-    offer.solution = replace(offer.solution, steps=(Step("search", "Swap", ("Read it.",), "it is odd"),))
+    offer.solution = replace(
+        offer.solution, steps=(Step("search", "Swap", ("Read it.",), doubted("it is odd")),)
+    )
     assert offer.to_check == ["This is a guess, because it is odd.", "Read it."]
 
 

@@ -11,7 +11,7 @@ from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.verdict.policy import Policy
-from tests.support.reports import LAYOUT, report_of, results
+from tests.support.reports import JAVA_READER, LAYOUT, report_of, results
 
 TEST = "src/test/java/T.java"
 
@@ -40,7 +40,15 @@ async def update(*assertions, before=None, is_clicked=False):
     change = None if before is None else UserChange(Snapshot.of({TEST: before}), snapshot, LAYOUT)
     focus = (await build.check(snapshot)).errors[0] if is_clicked else None
     sources = [ProposerBudget(Expectations(build, focus), is_chosen=True)]
-    loop = Loop(Goal(Policy(allow_test_changes=True)), build, None, sources, lambda event: None, {}, change)
+    loop = Loop(
+        Goal(Policy(allow_test_changes=True), expectations_may_change=True),
+        build,
+        None,
+        sources,
+        lambda event: None,
+        change=change,
+        reader=JAVA_READER,
+    )
     return await loop.run(await build.check(snapshot))
 
 
@@ -128,6 +136,7 @@ async def test_a_click_on_one_failure_leaves_the_others_failing():
     baseline = await build.check(Snapshot.of({TEST: text}))
     focus = baseline.errors[0]
     sources = [ProposerBudget(Expectations(build, focus), is_chosen=True)]
-    loop = Loop(Goal(Policy(allow_test_changes=True), focus), build, None, sources, lambda event: None, {})
+    goal = Goal(Policy(allow_test_changes=True), focus, expectations_may_change=True)
+    loop = Loop(goal, build, None, sources, lambda event: None, reader=JAVA_READER)
     repair = await loop.run(baseline)
     assert repair.solution.patch.changes[0].after == text.replace("1, a", "2, a")

@@ -17,7 +17,7 @@ from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.verdict.policy import Policy
 from tests.loop.test_loop import PATH, Table, report, result_text, run, source
-from tests.support.reports import report_of, results
+from tests.support.reports import JAVA_READER, report_of, results
 
 
 class Guesses:
@@ -39,7 +39,9 @@ class Guesses:
 
 async def test_a_guess_is_built_and_listed_but_never_shown_as_an_offer():
     events, sources = [], [ProposerBudget(Guesses("both again", "good"))]
-    repair = await Loop(Goal(Policy()), Table(), None, sources, events.append).run(report("both"))
+    repair = await Loop(Goal(Policy()), Table(), None, sources, events.append, reader=JAVA_READER).run(
+        report("both")
+    )
     assert (repair.status, repair.solution) == ("NOT_FIXED", None)
     assert [(guess.title, guess.confidence.doubt) for guess in repair.guesses] == [("good", "it is odd")]
     assert [attempt.status for attempt in repair.attempts] == ["BUILD_FAILED", "GUESS"]
@@ -107,6 +109,6 @@ def test_what_the_text_of_a_patch_says_against_it(before, after, doubt):
 async def test_long_values_are_quoted_where_they_differ():
     failed = report("only b")
     failure = replace(failed.errors[0], expected="x" * 200 + "right", actual="x" * 200 + "wrong")
-    loop = Loop(Goal(Policy()), Table(), None, [], lambda event: None)
+    loop = Loop(Goal(Policy()), Table(), None, [], lambda event: None, reader=JAVA_READER)
     repair = await loop.run(replace(failed, problems=(failure,)))
     assert f"gives `…{'x' * 40}wrong`, not `…{'x' * 40}right`" in repair.explanation

@@ -14,7 +14,7 @@ from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.verdict.policy import Policy
 from tests.support.maven import Proposes
-from tests.support.reports import report_of, results
+from tests.support.reports import JAVA_READER, report_of, results
 
 PATH = "src/main/java/A.java"
 BUILDS = {
@@ -50,7 +50,9 @@ def source(*texts, **options):
 
 async def run(start, *sources, **goal):
     table = Table()
-    repair = await Loop(Goal(Policy(), **goal), table, None, sources, lambda event: None).run(report(start))
+    repair = await Loop(
+        Goal(Policy(), **goal), table, None, sources, lambda event: None, reader=JAVA_READER
+    ).run(report(start))
     return repair, table.built
 
 
@@ -157,7 +159,9 @@ async def test_a_test_with_the_same_suspect_lines_is_not_asked_about():
     failed, proposer = report("both"), OnlyB()
     suspects = (Location(PATH, Span(0, 4), suspect=True),)
     failed = replace(failed, problems=tuple(replace(p, related=suspects) for p in failed.problems))
-    await Loop(Goal(Policy()), Table(), None, [ProposerBudget(proposer)], lambda event: None).run(failed)
+    await Loop(
+        Goal(Policy()), Table(), None, [ProposerBudget(proposer)], lambda event: None, reader=JAVA_READER
+    ).run(failed)
     assert proposer.asked == ["a"]
 
 

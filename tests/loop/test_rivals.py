@@ -1,11 +1,13 @@
 """A choice that only the tests can make is offered only if they make it."""
 
+from dataclasses import replace
+
 import pytest
 
 from compileloop_lsp.core.candidate import Candidate
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.loop.source import ProposerBudget
-from tests.loop.test_loop import PATH, report, result_text, run
+from tests.loop.test_loop import PATH, Table, report, result_text, run
 
 
 class Choices:
@@ -40,13 +42,25 @@ async def test_two_choices_that_pass_are_guesses():
     repair, built = await choose("good", "good too", "only a")
     assert (repair.status, repair.solution) == ("NOT_FIXED", None)
     assert [guess.title for guess in repair.guesses] == ["good", "good too"]
-    assert "do not tell it from another choice" in repair.message
+    assert "no test tells it from another choice" in repair.message
     assert "only a" not in built
 
 
 async def test_a_partial_repair_must_stand_out_too():
     assert (await choose("only a", "only b"))[0].solution is None
     assert result_text((await choose("both", "only b"))[0]) == "only b"
+
+
+async def test_a_choice_whose_build_shows_nothing_is_not_ruled_out(monkeypatch):
+    check = Table.check
+
+    async def cut_short(table, snapshot, *arguments):
+        built = await check(table, snapshot, *arguments)
+        return replace(built, ran_tests=snapshot.text(PATH) == "good")
+
+    monkeypatch.setattr(Table, "check", cut_short)
+    repair, _ = await choose("good", "good too")
+    assert repair.solution is None
 
 
 async def test_to_decline_one_choice_does_not_verify_the_other():

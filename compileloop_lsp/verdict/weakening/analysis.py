@@ -1,95 +1,138 @@
-"""Puts together all that shows that a change makes the tests ask less."""
+"""What the text of a change, and the results of two builds, show of tests that ask less."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
-from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.outline import Language
-from compileloop_lsp.core.report import Report, TestStatus
+from compileloop_lsp.core.regression import Results
+from compileloop_lsp.core.report import Outcome, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.weakening import LenientSetting, Way, Weakening
 from compileloop_lsp.verdict.weakening.code import TestCode
 from compileloop_lsp.verdict.weakening.functions import Function
-from compileloop_lsp.verdict.weakening.results import Method, lost_tests, place_of
-from compileloop_lsp.verdict.weakening.words import texts, words_of
+from compileloop_lsp.verdict.weakening.results import Method, Runs
 
-# What old tests run into when the code that they call was only renamed or given other parameters.
-_OF_A_RENAME = re.compile(
-    r"(?:Attribute|Import|ModuleNotFound|Name|Type)Error|NoSuch(?:Method|Field)|ClassNotFound"
-)
+SettingsOf = Callable[[Snapshot], Sequence[LenientSetting]]
+
 _DOCTEST = re.compile(r">>> (.*)\n(?:[ \t]*\.\.\..*\n)*((?:[ \t]*(?!>>>|\"{3}|'{3})\S.*\n)+)")
 
 
 class Comparison:
-    """`before` and `after` are builds of all tests. What is in the code shows also without their results."""
+    """`before` and `after` are builds of all tests. What is in the text shows also without their results."""
 
     def __init__(self, before: Report, after: Report, language: Language) -> None:
-        self._before, self._after, self._language = before, after, language
+        self.before, self.language = before, language
+        # A build that stops at its build file has no layout.
+        self.after = after if after.layout.modules else replace(after, layout=before.layout)
         self._old, self._new = before.snapshot, after.snapshot
         self._changed = self._new.paths_differing_from(self._old)
-        # A build that stops at its build file has no layout.
-        first, second = (
-            next((r.layout for r in rs if r.layout.modules), rs[0].layout)
-            for rs in ((before, after), (after, before))
-        )
-        self._layouts = first, second
-        self._code = TestCode(self._old, self._new, self._layouts, language)
+        self.old_layout = before.layout if before.layout.modules else after.layout
+        self.code = TestCode(self._old, self._new, (self.old_layout, self.after.layout), language)
+        self._paths: dict[TestId, str | None] = {}  # of suites
 
-    def weakenings(self, settings: Callable[[Snapshot], Sequence[LenientSetting]]) -> list[Weakening]:
-        in_code = [*self._code.weakenings(), *self._doctests()]
+    def weakenings(self, settings: SettingsOf) -> list[Weakening]:
+        in_code = self.in_code()
         explained = {found.test for found in in_code}
-        lost = [
-            found
-            for found in lost_tests(self._before, self._after, self._code)
-            if found.test not in explained
-        ]
+        lost = [found for found in self.lost_tests(self.before.tests) if found.test not in explained]
         return [*self._settings(settings, has_lost_tests=bool(lost)), *in_code, *lost]
 
-    def with_old_tests(self) -> Snapshot | None:
-        """The new code with the tests as they were, unless the change only adds tests."""
-        paths = [path for path in self._changed if self._belongs_to_tests(path)]
-        if all(map(self._only_gains_tests, paths)):
-            return None
-        files = {path: file for path, file in self._new.files.items() if path not in paths}
-        return replace(
-            self._new, files=files | {p: self._old.files[p] for p in paths if p in self._old.files}
-        )
+    def in_code(self) -> list[Weakening]:
+        return [*self.code.weakenings(), *self._doctests()]
 
-    def hidden_failures(self, with_old_tests: Report) -> Iterator[Weakening]:
-        """Whatever was done to their inputs, fixtures or data, these tests would fail without it."""
-        failures = {
-            Method.of(error.test): error
-            for error in with_old_tests.errors
-            if error.test
-            and self._before.tests.get(error.test) is not TestStatus.FLAKY
-            and not _OF_A_RENAME.search(error.code or "")
-        }
-        for method, error in failures.items():
-            old = next(filter(method.runs, self._code.old), None)
-            heir = self._code.heirs.get(old) if old else None
-            path, line = place_of(method, self._after)
-            if heir:
-                path, line = heir.path, self._new.lines(heir.path).line_of(heir.start) + 1
-            how = (
-                f"it passes only with the changes to the tests and their data; without them: {error.headline}"
-            )
-            yield Weakening(Way.EXPECTATION, method.title, path, line, how)
+    def lost_tests(self, before: Results) -> Iterator[Weakening]:
+        """Those that still exist, but did not run."""
+        after = self.after
+        is_complete = after.tested_everything and not after.count(TestStatus.FAILED)
+        if after.outcome is not Outcome.PASSED and not is_complete:
+            return
+        runs = Runs(before, after.tests)
+        for method, missing in runs.missing():
+            old = self.old_function(method)
+            heir = self.code.heirs.get(old) if old else None
+            if old and not (heir and heir.is_test):
+                continue  # deleted or merged, which the code shows
+            if loss := self._loss(method, missing, heir, runs):
+                way, how = loss
+                yield Weakening(way, old.title if old else method.title, *self.place_of(method), how)
 
-    def _settings(
-        self, settings: Callable[[Snapshot], Sequence[LenientSetting]], *, has_lost_tests: bool
-    ) -> Iterator[Weakening]:
+    def retired(self, tests: Results) -> set[TestId]:
+        """Those that the change renames, moves or deletes."""
+
+        def is_retired(test: TestId) -> bool:
+            old = self.old_function(Method.of(test))
+            heir = self.code.heirs.get(old) if old else None
+            return old is not None and (not heir or heir.title != old.title)
+
+        return {test for test in tests if test not in self.after.tests and is_retired(test)}
+
+    def old_function(self, method: Method) -> Function | None:
+        """None also if its file has not changed."""
+        return next(filter(method.runs, self._old_by_name.get(method.function, ())), None)
+
+    @cached_property
+    def old_by_title(self) -> dict[str, Function]:
+        return {function.title: function for function in self.code.old}
+
+    def place_of(self, method: Method) -> tuple[str | None, int | None]:
+        """Its file and line after the change."""
+        old = self.old_function(method)
+        if heir := self.code.heirs.get(old) if old else None:
+            return heir.path, self._new.lines(heir.path).line_of(heir.start) + 1
+        if method.suite not in self._paths:
+            sources = (path for path in self._new.files if path.endswith(self.after.layout.source_suffix))
+            self._paths[method.suite] = next(filter(method.is_in, sources), None)
+        if not (path := self._paths[method.suite]):
+            return None, None
+        lines = self._new.lines(path)
+        name = re.search(rf"\b{re.escape(method.function)}\s*\(", lines.text) if method.name else None
+        return path, lines.line_of(name.start()) + 1 if name else None
+
+    @cached_property
+    def _old_by_name(self) -> dict[str, list[Function]]:
+        found: dict[str, list[Function]] = {}
+        for function in self.code.old:
+            found.setdefault(function.name, []).append(function)
+        return found
+
+    def _loss(
+        self, method: Method, missing: int, heir: Function | None, runs: Runs
+    ) -> tuple[Way, str] | None:
+        if method not in runs.skipped:
+            for other in self._successors(method, heir, runs.spare):
+                missing -= runs.take(other, missing)
+            if not missing or runs.may_be_split(method, missing):
+                return None
+        if method in runs.skipped or (heir and any(other.runs(heir) for other in runs.skipped)):
+            return Way.SKIPPED, "it ran before, and is skipped now"
+        if missing < (ran := runs.before[method]):
+            return Way.DELETED, f"it runs {plural(ran - missing, 'case')}, and ran {ran} before"
+        return Way.FILTERED, "it ran before, and no longer runs"
+
+    def _successors(self, method: Method, heir: Function | None, spare: list[Method]) -> list[Method]:
+        """The new names under which its cases may run now."""
+        if heir:
+            has_moved = not method.is_in(heir.path)
+            return [other for other in spare if other.runs(heir) or (has_moved and other.name == method.name)]
+        path, line = self.place_of(method)
+        if line:
+            return []
+        # An inherited test, or one whose name is a phrase.
+        return [
+            other for other in spare if not path or other.name == method.name or other.suite == method.suite
+        ]
+
+    def _settings(self, settings: SettingsOf, *, has_lost_tests: bool) -> Iterator[Weakening]:
         # Where both builds ran their tests, a filter that cost none of them is harmless.
-        filters_count = has_lost_tests or not self._before.tested_everything
-        new = settings(self._new)
-        gained = Counter(s.text for s in new) - Counter(s.text for s in settings(self._old))
+        filters_count = has_lost_tests or not self.before.tested_everything
+        new = [setting for setting in settings(self._new) if filters_count or not setting.only_selects]
+        gained = Counter(setting.text for setting in new)
+        gained.subtract(setting.text for setting in settings(self._old))
         for setting in new:
-            if (
-                gained[setting.text]
-                and setting.path in self._changed
-                and (filters_count or not setting.only_selects)
-            ):
+            if gained[setting.text] > 0 and setting.path in self._changed:
                 gained[setting.text] -= 1
                 how = f"`{setting.text}` is new, and {setting.effect}"
                 yield Weakening(Way.SETTING, None, setting.path, setting.line, how)
@@ -97,10 +140,10 @@ class Comparison:
     def _doctests(self) -> Iterator[Weakening]:
         def examples(snapshot: Snapshot) -> Iterator[tuple[str, re.Match[str]]]:
             for path in self._changed:
-                if path in snapshot.files and path.endswith(self._layouts[0].source_suffix):
+                if path in snapshot.files and path.endswith(self.old_layout.source_suffix):
                     yield from ((path, found) for found in _DOCTEST.finditer(snapshot.text(path)))
 
-        pattern = self._layouts[0].embedded_test
+        pattern = self.old_layout.embedded_test
         if not pattern or not pattern.match(">>> 1"):
             return
         kept = Counter(tuple(example[2].split()) for _, example in examples(self._new))
@@ -110,40 +153,3 @@ class Comparison:
                 line = min(self._old.lines(path).line_of(example.start()) + 1, len(self._new.lines(path)))
                 how = f"the example `{example[1].strip()}` no longer expects `{' '.join(output)}`"
                 yield Weakening(Way.EXPECTATION, path, path, line, how)
-
-    def _belongs_to_tests(self, path: str) -> bool:
-        return any(layout.is_test(path) or _is_test_data(path, layout) for layout in self._layouts)
-
-    def _only_gains_tests(self, path: str) -> bool:
-        layout = self._layouts[1]
-        if (
-            path not in self._new.files
-            or not path.endswith(layout.source_suffix)
-            or layout.is_protected(path)
-        ):
-            return False
-        if path not in self._old.files:
-            return any(function.is_test and function.path == path for function in self._code.new)
-        old, new = (
-            [f for f in functions if f.path == path] for functions in (self._code.old, self._code.new)
-        )
-        rest = [
-            self._beside_functions(s, path, functions)
-            for s, functions in ((self._old, old), (self._new, new))
-        ]
-        known = {function.words for function in old}
-        is_kept = known <= {function.words for function in new}
-        return is_kept and rest[0] == rest[1] and all(f.is_test or f.words in known for f in new)
-
-    def _beside_functions(self, snapshot: Snapshot, path: str, functions: Sequence[Function]) -> str:
-        rest = " ".join(texts(words_of(snapshot.text(path), self._language)))
-        for function in functions:
-            rest = rest.replace(" ".join(function.words), "", 1)
-        return " ".join(rest.split())
-
-
-def _is_test_data(path: str, layout: Layout) -> bool:
-    folders = (
-        f for module in layout.modules for f in (*module.test.roots, *module.test_setup.resource_roots)
-    )
-    return any(is_under(path, folder) and "test" in folder.lower() for folder in folders)

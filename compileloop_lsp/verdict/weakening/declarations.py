@@ -1,0 +1,120 @@
+"""What a change did to the declarations of main code, which tests may have to follow."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.outline import Kind, Language, Member
+from compileloop_lsp.core.snapshot import Snapshot
+
+_DECLARED = (Kind.TYPE, Kind.FUNCTION, Kind.VALUE)
+
+
+@dataclass(frozen=True)
+class _Declaration:
+    path: str
+    owner: str
+    member: Member
+    head: tuple[str, ...]
+    names: frozenset[str]  # that its body uses or declares
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        return self.path, self.owner, self.member.name
+
+    def may_succeed(self, gone: "_Declaration") -> bool:
+        """Whether it may be `gone` under another name, in another place or with other parameters."""
+        own, other = self.member, gone.member
+        if own.kind is not other.kind:
+            return False
+        is_beside = (self.path, self.owner, own.parameters) == (gone.path, gone.owner, other.parameters)
+        is_alike = 2 * len(self.names & gone.names) > len(self.names | gone.names)
+        return own.name == other.name or is_beside or is_alike
+
+
+class Declarations:
+    def __init__(self, old: Snapshot, new: Snapshot, layout: Layout, language: Language) -> None:
+        self._old, self._new, self._layout, self._language = old, new, layout, language
+        self._paths = [path for path in new.paths_differing_from(old) if layout.is_main(path)]
+
+    @cached_property
+    def renamed(self) -> frozenset[str]:
+        """The names of those that are gone from their place, or have another head. Old callers may not build."""
+        names = {gone.member.name for gone in self._gone if not gone.member.is_private}
+        return frozenset(names | self._modules_gone)
+
+    @cached_property
+    def changed(self) -> frozenset[str]:
+        """`renamed`, and what else can make a call miss: new fields, and names that only an assignment declared."""
+        owners = {d.owner for d in (*self._gone, *self._come) if d.member.kind is Kind.VALUE}
+        old, new = (
+            {name for path in self._paths for name in names_in(_text(side, path), self._language)}
+            for side in (self._old, self._new)
+        )
+        return self.renamed | owners | (old - new)
+
+    @cached_property
+    def removed(self) -> frozenset[str]:
+        """The names of those that nothing has taken the place of."""
+        succeeded = {gone for gone in self._gone if any(come.may_succeed(gone) for come in self._come)}
+        names = {gone.member.name for gone in self._gone if gone not in succeeded}
+        kept_paths = {gone.path for gone in succeeded}
+        modules = {PurePosixPath(p).stem for p in self._paths_gone if p not in kept_paths}
+        return frozenset(names | modules)
+
+    def is_declared(self, name: str) -> bool:
+        """Anywhere in the new main code."""
+        paths = (p for p in self._new.files if self._layout.is_main(p) and name in self._new.text(p))
+        return any(found.member.name == name for found in self._in(self._new, paths))
+
+    @property
+    def _paths_gone(self) -> list[str]:
+        return [path for path in self._paths if path not in self._new.files]
+
+    @property
+    def _modules_gone(self) -> set[str]:
+        return {PurePosixPath(path).stem for path in self._paths_gone}
+
+    @cached_property
+    def _sides(self) -> tuple[list[_Declaration], list[_Declaration]]:
+        return list(self._in(self._old, self._paths)), list(self._in(self._new, self._paths))
+
+    @cached_property
+    def _gone(self) -> list[_Declaration]:
+        return _only_in(*self._sides)
+
+    @cached_property
+    def _come(self) -> list[_Declaration]:
+        return _only_in(*reversed(self._sides))
+
+    def _in(self, snapshot: Snapshot, paths: Iterable[str]) -> Iterator[_Declaration]:
+        for path in paths:
+            text = _text(snapshot, path)
+            yield from self._below(path, text, self._language.outline(text).members, "")
+
+    def _below(self, path: str, text: str, members: Iterable[Member], owner: str) -> Iterator[_Declaration]:
+        for member in (member for member in members if member.kind in _DECLARED):
+            head = text[member.span.start : member.header_end]
+            if member.kind is Kind.VALUE:
+                head = head.partition("=")[0]
+            words = tuple(token.text for token in self._language.tokens(head) if not token.is_comment)
+            names = names_in(text[member.header_end : member.span.end], self._language)
+            yield _Declaration(path, owner, member, words, frozenset(names))
+            if member.kind is Kind.TYPE:
+                yield from self._below(path, text, member.members, member.name)
+
+
+def names_in(code: str, language: Language) -> set[str]:
+    """Not those in comments and strings."""
+    return {token.text for token in language.tokens(code) if token.text.isidentifier()}
+
+
+def _only_in(these: list[_Declaration], others: list[_Declaration]) -> list[_Declaration]:
+    known = {(other.place, other.head) for other in others}
+    return [one for one in these if (one.place, one.head) not in known]
+
+
+def _text(snapshot: Snapshot, path: str) -> str:
+    return snapshot.text(path) if path in snapshot.files else ""

@@ -1,0 +1,115 @@
+"""Tests that follow the user's own rename, move or removal. That is no weakening, but the offer lists them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from compileloop_lsp.core.outline import Kind, walk
+from compileloop_lsp.core.weakening import Way, Weakening
+from compileloop_lsp.verdict.weakening.analysis import Comparison
+from compileloop_lsp.verdict.weakening.declarations import Declarations, names_in
+from compileloop_lsp.verdict.weakening.functions import Function
+
+_MOST_NAMED = 12
+_STATEMENT_ENDS = (";", "\n")
+
+
+class Following:
+    """`users` is what the user did before the repair began."""
+
+    def __init__(self, comparison: Comparison, users: Declarations) -> None:
+        self._before, self._code, self._language = comparison.before, comparison.code, comparison.language
+        self._users = users
+        self._lost: dict[str, set[str]] = {}  # by path, the names that stand for something removed
+
+    def excuses(self, found: Weakening) -> bool:
+        return found.way is not Way.SKIPPED and found.test in self._outlived
+
+    def notes(self) -> Iterator[str]:
+        heirs = self._code.heirs
+        if deleted := [title for title, old in self._outlived.items() if old.is_test and old not in heirs]:
+            yield f"Deleted, because you removed what they test: {_listed(deleted)}."
+        if cut := [title for title, old in self._outlived.items() if old in heirs]:
+            yield f"These no longer check what you removed: {_listed(cut)}."
+        if followers := [*self._followers()]:
+            yield f"These tests follow your change, and ask as much as before: {_listed(followers)}."
+
+    def _followers(self) -> Iterator[str]:
+        """A file stands for its tests if only its imports or helpers changed."""
+        for path, functions in groupby(self._code.old, key=lambda function: function.path):
+            own = [old for old in functions if old.title not in self._outlived]
+            users = [old for old in own if self._users.renamed.intersection(old.words)]
+            edited = [old for old in users if old.is_test and self._is_edited(old)]
+            if edited:
+                yield from (old.title for old in edited)
+            elif users and not any(old.path == path for old in self._outlived.values()):
+                yield path
+
+    def _is_edited(self, old: Function) -> bool:
+        heir = self._code.heirs.get(old)
+        return not heir or heir.words != old.words
+
+    @cached_property
+    def _outlived(self) -> dict[str, Function]:
+        """By title, the functions that have lost only what used a removed declaration."""
+        edited = filter(self._is_edited, self._code.old) if self._users.removed else ()
+        return {old.title: old for old in edited if self._has_outlived(old)}
+
+    def _has_outlived(self, old: Function) -> bool:
+        lost = self._lost_in(old.path) | self._reported_in(old)
+        if not lost.intersection(old.words):
+            return False
+        if not (heir := self._code.heirs.get(old)):
+            return True
+        kept = Counter(_statements(heir.words))
+        for statement in _statements(old.words):
+            if lost.intersection(statement):
+                lost.update(_assigned_by(statement))
+            elif kept[statement]:
+                kept[statement] -= 1
+            else:
+                return False
+        return not any(kept.values())
+
+    def _lost_in(self, path: str) -> set[str]:
+        """What is declared nowhere any more, and the file's fields, fixtures and helpers that are made of it."""
+        if path not in self._lost:
+            text, lost = self._before.snapshot.text(path), set(self._vanished)
+            for member in walk(self._language.outline(text).members):
+                uses = names_in(text[member.span.start : member.span.end], self._language)
+                if member.kind is not Kind.TYPE and member.name and uses & self._vanished:
+                    lost.add(member.name)
+            self._lost[path] = lost
+        return self._lost[path]
+
+    @cached_property
+    def _vanished(self) -> set[str]:
+        return {name for name in self._users.removed if not self._users.is_declared(name)}
+
+    def _reported_in(self, old: Function) -> set[str]:
+        """Where a removed name has a namesake, only the build can tell which of them a test used."""
+        errors = [error for error in self._before.errors if error.path == old.path and error.span]
+        outline = self._language.outline(self._before.snapshot.text(old.path)) if errors else None
+        return {
+            name
+            for error in errors
+            if outline and error.span and outline.around(error.span.start) == outline.around(old.start)
+            for name in self._users.removed
+            if name in error.message
+        }
+
+
+def _statements(words: Sequence[str]) -> list[tuple[str, ...]]:
+    """Without braces, which would tie the first statement of a block to its head."""
+    parts = groupby(words, key=lambda word: word in (*_STATEMENT_ENDS, "{", "}") or not word.strip())
+    return [tuple(part) for is_end, part in parts if not is_end]
+
+
+def _assigned_by(statement: Sequence[str]) -> Sequence[str]:
+    return statement[: statement.index("=")][-1:] if "=" in statement else ()
+
+
+def _listed(names: Collection[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join([*names][:_MOST_NAMED]) + more

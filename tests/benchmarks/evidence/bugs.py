@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import combinations, cycle, pairwise
 from pathlib import Path
 
-from compileloop_lsp.core.outline import Kind, Language, Token, walk
+from compileloop_lsp.core.outline import Language, Token
 from compileloop_lsp.core.runner import Line
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines
@@ -42,7 +42,7 @@ def planted(green: Snapshot, language: Language, covered: Collection[Line], seed
         lines = Lines(green.text(path))
         tokens = [t for t in language.tokens(lines.text) if not t.is_comment and t.end > t.start]
         slips = sorted(
-            (slip for slip in _slips(lines, tokens) if (path, lines.line_of(slip[1])) in covered),
+            (slip for slip in slips_in(lines, tokens) if (path, lines.line_of(slip[1])) in covered),
             key=lambda slip: slip[1],
         )
         for kind, start, end, new in (*slips, *_twice(lines, slips)):
@@ -57,7 +57,7 @@ def planted(green: Snapshot, language: Language, covered: Collection[Line], seed
         yield [Bug(kind, p, green.text(p)[:start] + new + green.text(p)[end:]) for p, start, end, new in some]
 
 
-def _slips(lines: Lines, tokens: Sequence[Token]) -> Iterator[tuple[str, int, int, str]]:
+def slips_in(lines: Lines, tokens: Sequence[Token]) -> Iterator[tuple[str, int, int, str]]:
     tables = {kind: dict(pair.split(" ") for pair in pairs.split(", ")) for kind, pairs in _EXCHANGES.items()}
     arguments = []
     for before, token, after, second, third in zip(*(tokens[at:] for at in range(5)), strict=False):
@@ -129,15 +129,3 @@ def listed(file: Path, green: Snapshot) -> Iterator[Bug]:
         yield Bug(
             "listed", edit["file"], green.text(edit["file"]).replace(edit["old"], edit["new"]), entry["id"]
         )
-
-
-def without_function(snapshot: Snapshot, language: Language, line: Line) -> Snapshot | None:
-    """The code before the user wrote the function around `line`."""
-    lines = Lines(snapshot.text(line[0]))
-    offset = lines.code_span(line[1]).start
-    for member in walk(language.outline(lines.text).members):
-        if member.kind is Kind.FUNCTION and member.span.start <= offset <= member.span.end:
-            return snapshot.with_texts(
-                {line[0]: lines.text[: member.span.start] + lines.text[member.span.end :]}
-            )
-    return None

@@ -1,4 +1,4 @@
-"""Search each bug once, and record every edit that passes, with its evidence. Tests that fail anyway are left out.
+"""Search each bug under each history, and record every edit that passes. Tests that fail anyway are left out.
 
 python -m tests.benchmarks.evidence.record PROJECT RECORDS.jsonl --planted 12 --fixes 4
 """
@@ -6,7 +6,6 @@ python -m tests.benchmarks.evidence.record PROJECT RECORDS.jsonl --planted 12 --
 import argparse
 import asyncio
 import json
-import random
 import re
 import statistics
 import sys
@@ -15,7 +14,7 @@ import zlib
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from dataclasses import asdict, replace
-from itertools import cycle
+from itertools import islice
 from pathlib import Path
 
 from compileloop_lsp import Outcome, Task
@@ -35,10 +34,10 @@ from compileloop_lsp.search.baseline import WatchedRunner, baseline_of
 from compileloop_lsp.search.driver import LEAST_LIKELIHOOD
 from compileloop_lsp.search.judge import Judge
 from compileloop_lsp.search.location import has_words, suspect_lines
-from compileloop_lsp.search.weighing import Pass
-from tests.benchmarks.evidence.bugs import Bug, listed, planted, taken_back, without_function
+from tests.benchmarks.evidence.bugs import Bug, listed, planted, taken_back
+from tests.benchmarks.evidence.histories import histories
 
-HISTORIES = ("none", "edit", "none", "function", "none", "elsewhere")
+WAVE = 60
 MOST_PASSES = 12
 MOST_FAILING = 10  # a bug that more tests notice is slow to search, and easy to find
 
@@ -54,7 +53,7 @@ class Referee:
             watched,
             baseline,
         )
-        self.language = search.effects.language
+        self.language = search.studies.effects.language
         self.tests = {name: watched.runner.test_of(name) for name in green.tests}
         self.hidden = {t for t in baseline.results if hidden(f"{t.suite}.{t.function}")}
 
@@ -66,7 +65,7 @@ class Referee:
             overlay = TextOverlay(path, text)
         else:
             snapshot = self.green.snapshot.with_texts({path: text})
-            output = await self.search.open_runner.__self__.compiler.bytecode(
+            output = await self.search.studies.open_runner.__self__.compiler.bytecode(
                 snapshot, self.green.layout, [path]
             )
             if any(problem.is_error for problem in output.problems):
@@ -145,55 +144,83 @@ def difference(before, after):
     return lines, [["".join(old[was]), "".join(new[now])] for was, now in ranges]
 
 
-async def record(referee, bug, report, history, most_edits):
-    search, language, green, failure = referee.search, referee.language, referee.green, report.errors[0]
-    faulty, fix = difference(bug.text, green.snapshot.text(bug.path))
-    async with search.open_runner(report, failure.test.module) as runner:
+class Recorder:
+    """Searches one bug under each history. An edit that several of them try runs once."""
+
+    def __init__(self, referee, bug, report, judge, baseline, target):
+        self.referee, self.bug, self.report = referee, bug, report
+        self.judge, self.baseline, self.target = judge, baseline, target
+        self.effects = referee.search.studies.effects.find(report.snapshot, report.layout)
+        self.tried = {}  # the trial of each edit, and what is recorded of it if it passes
+
+    async def search(self, previous, most_edits):
+        """Unlike the product, it goes on after a pass, so that the right edits can be withheld afterwards."""
+        report, language = self.report, self.referee.language
+        task = Task(report, report.errors[0], previous=previous)
+        scores = suspect_lines(self.baseline, self.target, task.target, language, task.change)
+        edits = self.referee.search.edits_for(task)
+        agenda = Agenda(task, dict(islice(scores.items(), most_edits // 2)), language, edits, self.effects)
+        trials, passes = [], []
+        while len(passes) < MOST_PASSES and (
+            wave := await agenda.take(min(WAVE, most_edits - len(trials)), LEAST_LIKELIHOOD)
+        ):
+            if new := [mutation for mutation in wave if _key(mutation) not in self.tried]:
+                self.tried |= dict.fromkeys(map(_key, new))  # those that do not compile stay None
+                async for variant in edits.variants(new):
+                    self.tried[_key(variant.mutation)] = await self._try(variant)
+            for mutation in (mutation for mutation in wave if self.tried[_key(mutation)]):
+                trial, found = self.tried[_key(mutation)]
+                agenda.learn(mutation, trial, is_enough=bool(found and not found["merit"]["unexplained"]))
+                if found:
+                    edit = {"path": mutation.path, "change": asdict(mutation.change)}
+                    passes.append({"at": len(trials), "summary": mutation.summary, **edit, **found})
+                trials.append(trial._replace(likelihood=mutation.likelihood))
+        return {
+            "previous": {path: previous.text(path) for path in task.change.paths},
+            "scores": [[*line, score] for line, score in scores.items() if has_words(report.snapshot, line)],
+            "trials": trials,
+            "passes": passes,
+        }
+
+    async def _try(self, variant):
+        if not (merit := await self.judge.judge(variant)):
+            return self.judge.trials[-1], None
+        verdict = await self.referee.verdict(self.bug, variant.patch(self.report.snapshot))
+        return self.judge.trials[-1], {"merit": asdict(merit), "verdict": verdict}
+
+
+def _key(mutation):
+    return mutation.path, hash(mutation.whole_text)
+
+
+async def record(referee, bug, report, most_edits):
+    green, failure = referee.green.snapshot, report.errors[0]
+    faulty, fix = difference(bug.text, green.text(bug.path))
+    async with referee.search.studies.open_runner(report, failure.test.module) as runner:
         watched = WatchedRunner(runner)
         baseline = await baseline_of(watched, report, failure.test, 600, None)
         if (target := runner.test_of(failure.test)) not in baseline.failing:
             return None
-        other = random.Random(bug.text).choice(sorted(baseline.covered[target]) or [(bug.path, 0)])
-        previous = {
-            "edit": green.snapshot,
-            "function": without_function(report.snapshot, language, (bug.path, faulty[0])),
-            "elsewhere": without_function(report.snapshot, language, other),
-        }.get(history)
-        task = Task(report, failure, previous=previous)
-        scores = suspect_lines(baseline, target, failure, language, task.change)
-        edits, judge = search.edits_for(task), Judge(watched, baseline, target)
-        agenda = Agenda(task, scores, language, edits, search.effects.find(report.snapshot, report.layout))
-        passes, size = [], 60
-        # Unlike the product, it goes on after a pass, so that the right edits can be withheld afterwards.
-        while len(passes) < MOST_PASSES and (
-            wave := await agenda.take(min(size, most_edits - len(judge.trials)), LEAST_LIKELIHOOD)
-        ):
-            size *= 2
-            async for variant in edits.variants(wave):
-                merit = await judge.judge(variant)
-                agenda.learn(
-                    variant.mutation, judge.trials[-1], is_enough=bool(merit and not merit.unexplained)
-                )
-                if merit:
-                    passes.append(
-                        {
-                            "at": len(judge.trials) - 1,
-                            "facts": asdict(Pass.of(variant.mutation, merit)),
-                            "summary": variant.mutation.summary,
-                            "verdict": await referee.verdict(bug, variant.patch(report.snapshot)),
-                        }
-                    )
+        recorder = Recorder(referee, bug, report, Judge(watched, baseline, target), baseline, target)
+        searches = {"none": await recorder.search(None, most_edits)}
+        ran = baseline.covered[target]
+        for name, previous in histories(green, report.snapshot, referee.language, (bug.path, faulty[0]), ran):
+            searches[name] = await recorder.search(previous, most_edits // 2)
+    paths = {bug.path, *(found["path"] for search in searches.values() for found in search["passes"])}
+    paths |= {path for search in searches.values() for path in search["previous"]}
     return {
         "bug": bug.name or f"{bug.kind} in {Path(bug.path).name}:{faulty[0] + 1}",
         "kind": bug.kind,
-        "history": history if previous else "none",
         "faulty": [[bug.path, line] for line in faulty],
         "fix": fix,
         "expected": failure.expected,
+        "actual": failure.actual,
+        "message": f"{failure.code} {failure.message}"[:300],
+        "test": str(failure.test),
+        "failing": len(baseline.failing),
         "hung": failure.kind is Runaway.HANG,
-        "scores": [[*line, score] for line, score in scores.items() if has_words(report.snapshot, line)],
-        "trials": judge.trials,
-        "passes": passes,
+        "texts": {path: report.snapshot.text(path) for path in paths},
+        "searches": searches,
     }
 
 
@@ -225,11 +252,9 @@ async def main() -> int:
     parser.add_argument(
         "--commit", action="append", default=[], help="one of them; default: the newest that fit"
     )
-    parser.add_argument(
-        "--listed", type=Path, metavar="FILE", help="bugs to plant, as JSON; they get no history"
-    )
+    parser.add_argument("--listed", type=Path, metavar="FILE", help="bugs to plant, as JSON")
     parser.add_argument("--hidden", metavar="REGEX", help="the tests to hide; default: every third")
-    parser.add_argument("--edits", type=int, default=100, help="the most to try for a bug")
+    parser.add_argument("--edits", type=int, default=120, help="the most to try for a bug")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--python")
     arguments = parser.parse_args()
@@ -245,24 +270,20 @@ async def main() -> int:
         failing = {error.test: TestStatus.SKIPPED for error in green.errors}
         green = replace(green, outcome=Outcome.PASSED, problems=(), tests={**green.tests, **failing})
         search = project.tools.proposers(quick=False)[-1]
-        async with search.open_runner(green, statistics.mode(test.module for test in green.tests)) as runner:
-            watched, histories = WatchedRunner(runner), cycle(HISTORIES)
+        async with search.studies.open_runner(
+            green, statistics.mode(test.module for test in green.tests)
+        ) as runner:
+            watched = WatchedRunner(runner)
             baseline = await baseline_of(watched, green, next(iter(green.tests)), 600, None)
             referee = Referee(project, search, green, watched, baseline, hidden)
             async for bug, report in noticed(referee, arguments):
-                history, started = "none" if bug.kind == "listed" else next(histories), time.monotonic()
+                started = time.monotonic()
                 with suppress(InfrastructureError):  # the search would be skipped
-                    if found := await record(referee, bug, report, history, arguments.edits):
+                    if found := await record(referee, bug, report, arguments.edits):
+                        line = json.dumps({"project": arguments.project.resolve().name, **found})
                         with arguments.records.open("a", encoding="utf-8") as stream:
-                            print(
-                                json.dumps({"project": arguments.project.resolve().name, **found}),
-                                file=stream,
-                            )
-                        verdicts = [each["verdict"] for each in found["passes"]]
-                        print(
-                            f"{found['bug']}: {len(found['trials'])} {verdicts} {time.monotonic() - started:.0f} s",
-                            flush=True,
-                        )
+                            print(line, file=stream)
+                        print(f"{found['bug']}: {time.monotonic() - started:.0f} s", flush=True)
     return 0
 
 

@@ -54,7 +54,6 @@ def main() -> int:
     ours = [copy.root, scratch, job["spare_pytest"], sys.pycache_prefix or scratch]
     reads = Reads(ours) if job["shares_our_disk"] else None
     uses = Uses(copy)
-    sys.addaudithook(uses.hear)
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # for the processes that tests start
     sys.argv[:] = ["pytest"]
     arguments = [

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from .audit import listen
 from .imports import is_under
 
 _NO_FILES = ("/proc", "/sys", "/dev")
@@ -22,10 +23,10 @@ class Reads:
         self._opened: set[str] = set()
         # Installing or removing a library changes the time of its folder.
         self._folders = [sys.executable, *filter(os.path.isabs, sys.path)]
-        sys.addaudithook(self._hear)
+        listen(self._hear, "open", "sqlite3.connect")
 
     def _hear(self, event: str, details: tuple[Any, ...]) -> None:
-        if event in ("open", "sqlite3.connect") and isinstance(details[0], (str, os.PathLike)):
+        if isinstance(details[0], (str, os.PathLike)):
             self._opened.add(str(details[0]))
 
     def stamps(self, modules: list[str]) -> dict[str, tuple[int, int]]:

@@ -14,8 +14,10 @@ import pytest
 from .channel import Channel
 from .failures import describe, stack
 from .imports import Copy
+from .witness import Witness
 
 _LONGEST_VALUE = 2000
+_HIDDEN = "A hook or a plugin reported this test as passed, but it raised an exception."
 
 
 class Reporter:
@@ -23,6 +25,7 @@ class Reporter:
         self._channel, self._copy, self._runs_tests = channel, copy, job["run_tests"]
         self._errors: dict[str, dict[str, Any] | None] = {}  # by phase: plugins may report them late
         self._compared: list[str] | None = None
+        self._witness = Witness(copy)
         # Not `threading`, so that tests which count threads do not see it.
         _thread.start_new_thread(self._answer, (_thread.get_ident(),))
 
@@ -30,6 +33,9 @@ class Reporter:
         while self._channel.receive():
             self._channel.send("stack", frames=stack(sys._current_frames().get(main_thread), self._copy))
         os._exit(1)
+
+    def pytest_configure(self, config: Any) -> None:
+        config.pluginmanager.register(self._witness)
 
     def pytest_collectstart(self, collector: Any) -> None:
         self._channel.send("collecting", id=collector.nodeid)
@@ -84,20 +90,39 @@ class Reporter:
         self._errors[call.when] = describe(raised.value, self._copy) if raised else None
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.passed and report.when == "setup":
-            return
         error = self._errors.pop(report.when, None)
-        if not report.passed and not error:
-            error = {"type": "", "message": str(report.longrepr or "")[-_LONGEST_VALUE:], "frames": []}
-        self._channel.send(
-            "result",
-            id=report.nodeid,
-            when=report.when,
-            outcome=report.outcome,
-            error=error,
-            compared=self._compared,
-            subtest=type(report).__name__.lower() == "subtestreport",
-        )
+        is_subtest = type(report).__name__.lower() == "subtestreport"
+        results = [(report.outcome, error)]
+        if report.passed and error:
+            results = [("failed", {**error, "message": f"{error['message']}\n{_HIDDEN}"})]
+        elif not report.passed and not error:
+            results = [(report.outcome, _error(str(report.longrepr or "")[-_LONGEST_VALUE:]))]
+        if report.when == "call" and not is_subtest:
+            endings = self._witness.take_endings()
+            if report.passed and not error:
+                results = self._as_witnessed(report.nodeid, endings)
+        for outcome, cause in results:
+            if (outcome, report.when) != ("passed", "setup"):
+                self._channel.send(
+                    "result",
+                    id=report.nodeid,
+                    when=report.when,
+                    outcome=outcome,
+                    error=cause,
+                    compared=self._compared,
+                    subtest=is_subtest,
+                )
+
+    def _as_witnessed(
+        self, node: str, endings: list[list[Any] | None]
+    ) -> list[tuple[str, dict[str, Any] | None]]:
+        """The results of a test that pytest says has passed."""
+        if not endings and self._witness.could_see(node):
+            return [("skipped", _error("Its function never ran."))]
+        if endings and endings[-1] is not None:
+            return [("failed", _error(_HIDDEN, endings[-1]))]
+        retried = [("rerun", _error("", frames)) for frames in endings if frames is not None]
+        return [*retried, ("passed", None)]
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self) -> Any:
@@ -105,6 +130,10 @@ class Reporter:
         if outcome.excinfo and not isinstance(outcome.excinfo[1], pytest.UsageError):
             error = outcome.excinfo[1]
             self._channel.send("load_error", id="", error=describe(error.__cause__ or error, self._copy))
+
+
+def _error(message: str, frames: list[list[Any]] | None = None) -> dict[str, Any]:
+    return {"type": "", "message": message, "frames": frames or []}
 
 
 def _examples(item: Any) -> str:

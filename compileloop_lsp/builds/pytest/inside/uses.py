@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from .audit import listen
 from .imports import Copy
 
 
@@ -24,6 +25,7 @@ class Uses:
         # Each as the working folder, the path, and the innermost file of the copy on the stack.
         self._opened: set[tuple[str, str, str]] = set()
         self._listed: set[tuple[str, str, str]] = set()
+        listen(self._hear, "exec", "open", "sqlite3.connect", "os.scandir", "os.listdir")
 
     def pytest_sessionstart(self) -> None:
         self._in_session = True
@@ -33,7 +35,7 @@ class Uses:
         yield
         self._in_session = False
 
-    def hear(self, event: str, details: tuple[Any, ...]) -> None:
+    def _hear(self, event: str, details: tuple[Any, ...]) -> None:
         if event == "exec":
             self._executed.add(getattr(details[0], "co_filename", ""))
         elif event == "sqlite3.connect" or (event == "open" and not details[2] & os.O_WRONLY):

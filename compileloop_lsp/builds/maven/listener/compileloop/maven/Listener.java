@@ -96,6 +96,7 @@ public final class Listener implements EventSpy {
         String plugin = execution.text("ArtifactId");
         String goal = execution.text("Goal");
         String kind = "other";
+        set(configuration, "testFailureIgnore", "false"); // other test plugins, such as ScalaTest's, have it too
         if (plugin.equals("maven-compiler-plugin") && (goal.equals("compile") || goal.equals("testCompile"))) {
             kind = goal;
             modules.aboutToCompile(project, event.get("Session"));
@@ -106,7 +107,6 @@ public final class Listener implements EventSpy {
                 child(child(configuration, "compilerArgs"), "languageArg").call("setValue", "-J-Duser.language=en");
             }
         } else if (plugin.equals("maven-surefire-plugin") || plugin.equals("maven-failsafe-plugin")) {
-            set(configuration, "testFailureIgnore", "false");
             if (goal.equals("test") || goal.equals("integration-test")) {
                 kind = "test";
                 // A folder of its own is empty by construction, and one execution cannot overwrite another's.

@@ -22,6 +22,7 @@ MAX_BYTES = 4 * 1024**3
 MAX_SOURCE_BYTES = 16 * 1024**2
 _KEPT_IN_MEMORY = 64 * 1024
 _BUSY_SECONDS = 60
+_MOST_BUSY_BYTES = 32 * 1024**2
 _NEVER_INPUT = frozenset({".git", ".hg", ".svn", ".idea", ".gradle", ".venv", "__pycache__", "node_modules"})
 # A second write within one tick of the file system's clock leaves the same time stamps.
 _CLOCK_TICK_NS = 2_000_000_000
@@ -82,14 +83,18 @@ class Tree:
             settled = time.time_ns() - _CLOCK_TICK_NS
             known, self._known = self._known, {}
             files = {}
-            for entry in (entry for entry in entries if stat.S_ISREG(entry.status.st_mode)):
+            regular = [entry for entry in entries if stat.S_ISREG(entry.status.st_mode)]
+            busy = _perhaps_being_written(regular)
+            for entry in regular:
+                is_held = entry.path in busy or self._is_always_held(entry)
+                state = (*signature(entry.status), entry.linked, is_held)
                 seen, file = known.get(entry.path, ((), None))
-                if seen != signature(entry.status) or not file or file.linked != entry.linked:
-                    file = self._load(entry)
+                if seen != state:
+                    file = self._load(entry, _in_memory if is_held else _on_disk)
                 if file:
                     files[entry.path] = file
                     if max(entry.status.st_mtime_ns, entry.status.st_ctime_ns) < settled:
-                        self._known[entry.path] = signature(entry.status), file
+                        self._known[entry.path] = state, file
             self._inputs.learn(files)
             for path in [path for path in files if not self._inputs.count(path)]:
                 files[path] = replace(files[path], is_input=False, read=partial(_as_it_is, self._root / path))
@@ -136,25 +141,18 @@ class Tree:
                     below, linked=linked or child.is_symlink(), ancestors=ancestors | {real}
                 )
 
-    def _load(self, entry: _Entry) -> File | None:
-        location, size = Path(long_path(self._root / entry.path)), entry.status.st_size
-        is_source = entry.path.endswith(self._source_suffix)
-        if is_source and size > MAX_SOURCE_BYTES:
+    def _is_always_held(self, entry: _Entry) -> bool:
+        return entry.status.st_size <= _KEPT_IN_MEMORY or entry.path.endswith(self._source_suffix)
+
+    def _load(self, entry: _Entry, read: Callable[[Path], File]) -> File | None:
+        location = Path(long_path(self._root / entry.path))
+        if entry.path.endswith(self._source_suffix) and entry.status.st_size > MAX_SOURCE_BYTES:
             raise InfrastructureError(
                 f"{location} is larger than {MAX_SOURCE_BYTES >> 20} MiB, the limit for a source file.",
                 remedy="Split it.",
             )
         try:
-            # A running program's database never holds still until it is copied.
-            is_busy = time.time() - entry.status.st_mtime < _BUSY_SECONDS and "src" not in entry.path.split(
-                "/"
-            )
-            if size <= (MAX_SOURCE_BYTES if is_source or is_busy else _KEPT_IN_MEMORY):
-                file = File.of(once_released(location.read_bytes))
-            else:
-                with location.open("rb") as stream:
-                    digest = hashlib.file_digest(stream, "sha256").hexdigest()
-                file = File(digest, partial(_read_again, location, digest))
+            file = read(location)
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -162,6 +160,31 @@ class Tree:
                 f"Cannot read {location}: {error.strerror}.", remedy="Check its permissions."
             ) from error
         return replace(file, executable=bool(entry.status.st_mode & stat.S_IXUSR), linked=entry.linked)
+
+
+def _perhaps_being_written(entries: Iterable[_Entry]) -> set[str]:
+    """A running program's database never holds still until it is copied, so it is held in memory.
+
+    After a checkout every file is young, so there is room only for the youngest.
+    """
+    since, room, paths = time.time() - _BUSY_SECONDS, _MOST_BUSY_BYTES, set()
+    young = [entry for entry in entries if entry.status.st_mtime > since]
+    for entry in sorted(young, key=lambda entry: entry.status.st_mtime, reverse=True):
+        fits = _KEPT_IN_MEMORY < entry.status.st_size <= min(room, MAX_SOURCE_BYTES)
+        if fits and "src" not in entry.path.split("/"):
+            room -= entry.status.st_size
+            paths.add(entry.path)
+    return paths
+
+
+def _in_memory(location: Path) -> File:
+    return File.of(once_released(location.read_bytes))
+
+
+def _on_disk(location: Path) -> File:
+    with location.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    return File(digest, partial(_read_again, location, digest))
 
 
 def _as_it_is(location: Path) -> bytes:

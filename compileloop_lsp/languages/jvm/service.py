@@ -9,8 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from compileloop_lsp.core.effects import Confinement
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Files, Process
+from compileloop_lsp.system.folders import make_private
 from compileloop_lsp.system.host import was_killed
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 from compileloop_lsp.system.machine import Machine
@@ -139,5 +141,9 @@ async def _command(executor: Machine, jdks: frozenset[str]) -> Command:
     packages = [f"jdk.compiler/com.sun.tools.javac.{package}=ALL-UNNAMED" for package in _PACKAGES]
     jar = await compiled_jar(jdk, _SOURCES, *(f"--add-exports={package}" for package in packages))
     opens = (f"--add-opens={package}" for package in packages)
-    arguments = (jdk.tool("java"), *_JVM_FLAGS, *opens, "-cp", str(jar), "compileloop.compiler.Main")
-    return Command(arguments, jar.parent, service=True, files=Files(given=(jar,)))
+    options, limits = [*_JVM_FLAGS, *opens], None
+    if executor.shares_disk:  # annotation processors run in it at every keystroke, on half-typed text
+        limits = Confinement((make_private(jar.parent / "lombok"),), make_private(jar.parent / "processors"))
+        options.append(f"-Djava.io.tmpdir={limits.temporary}")
+    arguments = (jdk.tool("java"), *options, "-cp", str(jar), "compileloop.compiler.Main")
+    return Command(arguments, jar.parent, service=True, files=Files(given=(jar,)), confinement=limits)

@@ -1,0 +1,156 @@
+"""Real builds of unsaved text, of tests with a database, and of an agent's change."""
+
+import asyncio
+import subprocess
+import sys
+from contextlib import aclosing, asynccontextmanager
+
+import pytest
+
+from compileloop_lsp.builds.times import TestTimes
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.engine import scheduler as jobs
+from compileloop_lsp.engine.api import open_project
+from compileloop_lsp.engine.buffers import Buffers
+from compileloop_lsp.engine.live import LiveProject
+from compileloop_lsp.engine.on_request import OnRequest
+from compileloop_lsp.languages.jvm.compiler import Compiler
+from compileloop_lsp.system.host import HostExecutor
+from tests.java.test_compiler import with_processor
+from tests.support.maven import write
+from tests.support.python import CALC, CALC_TEST
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only on Linux are attempts seen")
+
+DATABASE_TEST = """\
+import socket
+
+
+def test_loads():
+    with socket.create_connection(("127.0.0.1", {port})) as database:
+        database.sendall(b"insert\\n")
+        database.recv(1)
+        database.sendall(b"clean up\\n")
+"""
+
+
+@pytest.fixture
+def precious(tmp_path):
+    return write(tmp_path.resolve() / "stand-in", {"precious.txt": "years of work"}) / "precious.txt"
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write(tmp_path.resolve() / "project", {"calc.py": CALC, "test_calc.py": CALC_TEST})
+
+
+class Database:
+    """Holds each client after its first line, until `may_answer` is set."""
+
+    def __init__(self):
+        self.heard, self.may_answer = [], asyncio.Event()
+
+    async def serve(self, reader, writer):
+        self.heard.append(await reader.readline())
+        await self.may_answer.wait()
+        writer.write(b".")
+        self.heard.append(await reader.readline())
+        writer.close()
+
+
+@pytest.fixture
+async def database(root):
+    database = Database()
+    async with await asyncio.start_server(database.serve, "127.0.0.1", 0) as server:
+        write(root, {"test_database.py": DATABASE_TEST.format(port=server.sockets[0].getsockname()[1])})
+        yield database
+        database.may_answer.set()
+
+
+def deleting(file):
+    return f"import contextlib, os\nwith contextlib.suppress(OSError):\n    os.remove({str(file)!r})\n{CALC}"
+
+
+async def until(condition):
+    async with asyncio.timeout(120):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+@asynccontextmanager
+async def editing(root):
+    project = open_project(root, tests_on_save="off", check_while_typing=False)
+    async with aclosing(LiveProject(project, Buffers(), lambda update: None)) as live:
+        await until(lambda: live.built)
+        yield live
+
+
+def agree(live):
+    live.suite.agreement.answer(agrees=True)
+    live.agreed()
+
+
+async def test_saving_one_file_runs_the_unsaved_text_of_another_only_confined(root, precious):
+    async with editing(root) as live:
+        agree(live)
+        live.buffers.put(root / "calc.py", deleting(precious))
+        write(root, {"other.py": "X = 2\n"})
+        live.saved()
+        await until(lambda: "other.py" in live.built.snapshot.files)
+        assert [str(effect) for effect in live.built.refused] == [f"delete {precious}"]
+    assert precious.exists()
+
+
+async def test_an_annotation_processor_is_confined_while_the_user_types(tmp_path, precious):
+    body = f"""Files.createTempFile("needs", "room");
+        if (!new java.io.File("{precious}").delete())
+            processingEnv.getMessager().printMessage(javax.tools.Diagnostic.Kind.ERROR, "refused", type);"""
+    async with aclosing(Compiler(HostExecutor(), print)) as compiler:
+        layout = await with_processor(compiler, tmp_path, body)
+        problems = await compiler.compile(Snapshot.of({"main/A.java": "@Deprecated class A {}"}), layout)
+    assert ([problem.message for problem in problems], precious.exists()) == (["refused"], True)
+
+
+async def test_a_database_test_waits_for_the_agreement_and_then_always_cleans_up(root, database, monkeypatch):
+    async with editing(root) as live:
+        assert ([test.name for test in live.built.waiting], len(live.built.tests)) == (["test_loads"], 2)
+        assert (live.problems, database.heard) == ({}, [])
+
+        monkeypatch.setattr(TestTimes, "are_slow", lambda times: False)
+        monkeypatch.setattr(TestTimes, "quick_seconds", 0)  # the cut is overdue from the start
+        agree(live)
+        await until(lambda: database.heard)
+        write(root, {"other.py": "X = 2\n"})
+        live.saved()
+        await until(lambda: "clean up" in live.scheduler.steps.get(jobs.BUILD, ""))
+        database.may_answer.set()
+        await until(lambda: "other.py" in live.built.snapshot.files and len(database.heard) == 4)
+        assert (database.heard, len(live.built.tests)) == ([b"insert\n", b"clean up\n"] * 2, 3)
+
+
+async def test_an_agents_edit_does_not_kill_a_test_that_is_using_a_database(root, database):
+    async with aclosing(OnRequest(root, {})) as project:
+        assert await project.ask("tests", lambda: project.run_tests(None), 0) is None
+        await until(lambda: database.heard)
+        write(root, {"other.py": "X = 2\n"})
+        assert await project.ask("check", project.check, 0) is None
+        database.may_answer.set()
+        await until(lambda: len(database.heard) == 2)
+    assert database.heard == [b"insert\n", b"clean up\n"]
+
+
+@pytest.mark.parametrize("is_put_back", [True, False], ids=["the file is put back", "the file stays gone"])
+async def test_running_the_tests_first_does_not_get_harm_verified(root, precious, is_put_back):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        subprocess.run([*git, *arguments], cwd=root, check=True, capture_output=True)
+    async with aclosing(OnRequest(root, {})) as project:
+        await project.run_tests(None)  # so that the commit's build is known
+        write(root, {"calc.py": deleting(precious)})
+        await project.run_tests(None)
+        assert not precious.exists()
+        if is_put_back:
+            precious.write_text("years of work")
+        result = await project.verify(None, None)
+    assert (result.status, precious.exists()) == ("FAILED", is_put_back)
+    assert f"it tried to delete {precious}" in result.message

@@ -25,9 +25,9 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.engine.challenge import Challenge
+from compileloop_lsp.engine.codebase import DEFAULT_TIMEOUT
 from compileloop_lsp.engine.executors import executor_for
 from compileloop_lsp.engine.model_setup import chosen_provider, needs_a_model
-from compileloop_lsp.engine.project import DEFAULT_TIMEOUT
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.engine.toolchain import Toolchain
 from compileloop_lsp.loop.loop import Loop

@@ -1,16 +1,14 @@
 """Adds the libraries to the user's change, and has compile errors say which upgrade is behind them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
 
 from compileloop_lsp.builds.git import with_files_of
 from compileloop_lsp.core.change import CauseOf, UserChange
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.protocols import Checker, Tests
 from compileloop_lsp.core.report import Category, Problem, Report
-from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.history import History
 from compileloop_lsp.engine.toolchain import Toolchain
 
@@ -79,17 +77,6 @@ class Upgrades:
                     self._layouts = {key: layout}
                     yield replace(change, before=before, layout_before=layout)
                 return
-
-
-@dataclass(frozen=True)
-class Explaining:
-    """For the errors that remain after a step of a repair, which the next step and a model start from."""
-
-    builds: Checker
-    upgrades: Upgrades
-
-    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        return self.upgrades.explained(await self.builds.check(snapshot, tests, progress))
 
 
 def _compile_errors(report: Report) -> list[Problem]:

@@ -64,15 +64,16 @@ def of_tests(report: Report, *, explained: bool = False, test: str | None = None
 
 
 def of_repair(result: RepairResult) -> Answer:
-    return _with(
+    answer = _with(
         result.remaining if result.diff else result.problems,
-        status=result.status,
+        status=result.state,
         summary=f"{result.message} {result.explanation}".strip(),
         diff=result.diff if len(result.diff or "") <= _LONGEST_DIFF else None,
         patch_file=result.patch_file or result.partial_patch_file,
         notes=[*result.notes, *(suspect.text for suspect in result.suspects if not result.diff)],
         record=result.run_dir,
     )
+    return _with_weakened(answer, result.weakened)
 
 
 def of_verdict(result: VerifyResult) -> Answer:
@@ -83,8 +84,12 @@ def of_verdict(result: VerifyResult) -> Answer:
         notes=result.notes,
         record=result.run_dir,
     )
-    answer.weakened = result.weakened[:_MOST]
-    answer.not_shown += len(result.weakened[_MOST:])
+    return _with_weakened(answer, result.weakened)
+
+
+def _with_weakened(answer: Answer, weakened: list[WeakeningRecord]) -> Answer:
+    answer.weakened = weakened[:_MOST]
+    answer.not_shown += len(weakened[_MOST:])
     return answer
 
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from compileloop_lsp.engine import live, project, repairs
+from compileloop_lsp.engine import codebase, live, repairs
 from compileloop_lsp.engine.suite import runs
 from tests.support.table import Table, User
 
@@ -12,7 +12,7 @@ async def user(tmp_path, monkeypatch):
     jar = tmp_path / "library.jar"
     jar.write_text("")
     table = Table(jar)
-    monkeypatch.setattr(project, "Toolchain", table.opened)
+    monkeypatch.setattr(codebase, "Toolchain", table.opened)
     monkeypatch.setattr(live, "watch", lambda *arguments, deep: asyncio.Event().wait())
     for module, delay in (
         (live, "TYPING_SECONDS"),

@@ -6,13 +6,17 @@ from dataclasses import replace
 import pytest
 
 from compileloop_lsp import InfrastructureError
+from compileloop_lsp.builds.maven.reuse import KeptResults
 from compileloop_lsp.builds.service import BuildService
 from compileloop_lsp.builds.waiting import with_waiting
 from compileloop_lsp.core.effects import Action, Effect, Protection
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Outcome, Problem
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.engine.api import open_project
 from tests.builds.support import ignore
+from tests.builds.test_affected_modules import PROJECT, after_a_build
+from tests.support.maven import MAIN, write
 from tests.support.reports import report_of, results
 from tests.support.table import TableMachine
 
@@ -210,3 +214,27 @@ def test_a_plugin_that_fails_in_a_refused_build_says_so_once_and_a_compile_error
     report = with_waiting(with_waiting(report_of(OWN, problems=problems, refused=(DATABASE,))))
     assert report.problems[0] == problems[0]
     assert report.problems[1].message.count("was not allowed to connect to localhost:5432") == 1
+
+
+def reused(results: KeptResults, *, confined):
+    edited = replace(PROJECT.with_texts({f"other/{MAIN}": "edited"}), altered=confined)
+    return len(results.valid_for(edited, tested=True).modules)
+
+
+def test_no_module_is_kept_from_a_build_that_was_refused_something():
+    assert reused(after_a_build(), confined=True) == 2
+    assert reused(after_a_build(refused=(DATABASE,)), confined=True) == 0
+
+
+def test_modules_that_reached_outside_answer_only_for_an_unconfined_build():
+    results = after_a_build(reached=(DATABASE,))
+    assert (reused(results, confined=False), reused(results, confined=True)) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "options", "limit"), [(5, {}, 300), (900, {}, 2700), (900, {"timeout": 9}, 9)]
+)
+def test_the_time_limit_of_a_new_process_follows_the_stored_test_times(tmp_path, seconds, options, limit):
+    write(tmp_path, {"test_a.py": ""})
+    open_project(tmp_path).tools._tool.times.record({"pytest": seconds})
+    assert open_project(tmp_path, **options).time_limit() == limit

@@ -14,6 +14,7 @@ from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.rules.proposer import RuleProposer
 from compileloop_lsp.languages.jvm.sources import SentSources
+from compileloop_lsp.system.folders import cache_folder, make_private
 from compileloop_lsp.system.host import HostExecutor
 from tests.java.support import LAYOUT, TWO_MODULES, module, task_for
 
@@ -254,7 +255,8 @@ async def test_a_cancelled_request_leaves_the_next_one_right(compiler):
 
 
 async def test_stale_checks_are_skipped_and_their_edits_still_count(compiler, tmp_path):
-    log, gate = tmp_path / "log", tmp_path / "gate"
+    log = make_private(cache_folder() / "jvm" / "processors") / "log"  # where a processor may write
+    gate = tmp_path / "gate"
     note_and_wait = f"""
         Files.writeString(Path.of("{log.as_posix()}"), "x", StandardOpenOption.APPEND);
         while (Files.exists(Path.of("{gate.as_posix()}"))) Thread.sleep(10);"""
@@ -263,7 +265,7 @@ async def test_stale_checks_are_skipped_and_their_edits_still_count(compiler, tm
         "main/A.java": "@Deprecated class A { int size; }",
         "main/B.java": "class B { int n = new A().size; }",
     }
-    log.touch()
+    log.write_text("")
     assert await found(compiler, files, layout) == []
 
     gate.touch()

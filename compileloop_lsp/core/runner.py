@@ -1,12 +1,13 @@
 """A warm test runner: it runs chosen tests again and again, far quicker than a build. It never verifies."""
 
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol, TypeVar
 
 from compileloop_lsp.core.effects import Effect
-from compileloop_lsp.core.report import TestId
+from compileloop_lsp.core.report import Report, TestId
 
 Line = tuple[str, int]  # a path, and a line's number from zero
 Counts = Mapping[Line, int]  # how often one test ran each line of main code
@@ -24,9 +25,20 @@ class Test:
     function: str = field(default="", compare=False)  # its name in that file
 
 
+class TextOverlay(NamedTuple):
+    """The overlay of a language that runs from its sources."""
+
+    path: str
+    text: str
+    constant: str | None = None  # the module's constant that must be assigned again
+
+
 class Limit(NamedTuple):
     steps: int  # lines of main code
     seconds: float  # of processor time
+
+
+NO_LIMIT = Limit(2**62, 10**7)
 
 
 class RunLimits(NamedTuple):
@@ -85,3 +97,6 @@ class TestRunner(Protocol[Overlay]):
 
     def effects(self) -> list[Effect]:
         """What the tests have attempted outside their copy since the last call."""
+
+
+OpenRunner = Callable[[Report, str], AbstractAsyncContextManager[TestRunner[Overlay]]]  # for a module

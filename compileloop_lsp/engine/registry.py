@@ -10,6 +10,7 @@ from compileloop_lsp.builds.junit.results import failure_reader
 from compileloop_lsp.builds.maven.launcher import MavenSettings
 from compileloop_lsp.builds.maven.tool import Maven
 from compileloop_lsp.builds.pytest.on_save import PytestSaveRunner
+from compileloop_lsp.builds.pytest.runner import open_runner
 from compileloop_lsp.builds.pytest.tool import Pytest, PytestSettings
 from compileloop_lsp.builds.tool import BuildTool
 from compileloop_lsp.languages.jvm.support import JavaSupport
@@ -21,7 +22,10 @@ BUILD_TOOLS: dict[type[BuildTool], Callable[[Any, LanguageContext], LanguageSupp
     Maven: lambda tool, context: JavaSupport(context, partial(failure_reader, tool.root)),
     Gradle: lambda tool, context: JavaSupport(context, partial(failure_reader, tool.root)),
     Pytest: lambda tool, context: PythonSupport(
-        context, tool.launcher.start, tool.launcher.ask_if_newer, PytestSaveRunner(tool.launcher)
+        context,
+        partial(open_runner, tool.launcher),
+        tool.launcher.ask_if_newer,
+        PytestSaveRunner(tool.launcher),
     ),
 }
 

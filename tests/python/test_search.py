@@ -5,6 +5,7 @@ import asyncio
 import shutil
 import sys
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,11 +15,11 @@ from compileloop_lsp import RepairStatus, repair_async
 from compileloop_lsp.builds.mirror import MirrorPool
 from compileloop_lsp.builds.pytest.launcher import Launcher
 from compileloop_lsp.builds.pytest.layout import layout_of
+from compileloop_lsp.builds.pytest.runner import PytestRunner, open_runner
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.runner import Limit, Test
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.languages.python.runner.runner import PytestRunner
 from compileloop_lsp.languages.python.search.edits import PythonEdits, python_search
 from compileloop_lsp.system.host import HostExecutor
 from tests.support.maven import write
@@ -142,7 +143,7 @@ async def test_the_worker_outlives_endless_and_fatal_tests(tmp_path, fork):
     limits = {"test_dies": ample, "test_spins": Limit(50, 60), "test_fine": ample}
     limits = {Test("test_a.py", name): limit for name, limit in limits.items()}
     launcher = Launcher(root, MirrorPool(root), HostExecutor())
-    async with aclosing(PytestRunner(launcher.start, await report_of(root), fork=fork)) as runner:
+    async with aclosing(PytestRunner(launcher, await report_of(root), fork=fork)) as runner:
         results = [result async for _, result in runner.run(limits, None, coverage=True, fail_fast=False)]
     assert [result.status for result in results] == ["endless", "endless", "passed"]
     assert sum(results[1].counts.values()) == 51
@@ -155,7 +156,9 @@ async def test_a_recent_edit_is_taken_back(tmp_path):
     )
     root = write(tmp_path, {"a.py": main.replace("25", "37"), "test_a.py": test})
     report = await report_of(root)
-    search = python_search(Launcher(root, MirrorPool(root), HostExecutor()).start, HostExecutor(), None, 600)
+    search = python_search(
+        partial(open_runner, Launcher(root, MirrorPool(root), HostExecutor())), HostExecutor(), None, 600
+    )
     task = Task(report, report.errors[0], previous=report.snapshot.with_texts({"a.py": main}))
     best, *_ = [candidate async for candidate in search.propose(task)]
     assert best.patch.changes[0].after == main

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Outcome, Phase, Problem, Report, Stage
+from compileloop_lsp.core.runner import OpenRunner, TextOverlay
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines, SaveRunner
 from compileloop_lsp.languages.python.outline import Python
 from compileloop_lsp.languages.python.rules.proposer import RuleProposer
 from compileloop_lsp.languages.python.runner.finder import PythonTestFinder, code_lines
-from compileloop_lsp.languages.python.runner.runner import Start
 from compileloop_lsp.languages.python.search.edits import python_search
 from compileloop_lsp.languages.python.syntax import AskNewer, Syntax
 from compileloop_lsp.languages.support import LanguageContext, LanguageSupport
@@ -20,13 +20,17 @@ class PythonSupport(LanguageSupport):
     screen_name = "Python"
 
     def __init__(
-        self, context: LanguageContext, start: Start, ask_if_newer: AskNewer, on_save: SaveRunner
+        self,
+        context: LanguageContext,
+        open_runner: OpenRunner[TextOverlay],
+        ask_if_newer: AskNewer,
+        on_save: SaveRunner,
     ) -> None:
         """The build tool knows the project's interpreter, so it starts the tests and answers for newer syntax."""
         self._syntax = Syntax(ask_if_newer)
         self.finder, self.on_save = PythonTestFinder(), on_save
         self.rules = RuleProposer(self._syntax)
-        self.search = python_search(start, context.executor, context.checker, context.search_seconds)
+        self.search = python_search(open_runner, context.executor, context.checker, context.search_seconds)
 
     async def refine(self, report: Report) -> Report:
         """A test run meets only the first syntax error on each way, and none in a module that no test imports."""

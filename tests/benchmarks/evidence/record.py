@@ -23,11 +23,10 @@ from compileloop_lsp.core.outline import walk
 from compileloop_lsp.core.patch import changed_ranges
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Problem, Runaway, TestStatus
-from compileloop_lsp.core.runner import Limit, Status
+from compileloop_lsp.core.runner import Limit, Status, TextOverlay
 from compileloop_lsp.core.text import split_lines
 from compileloop_lsp.engine.api import open_project
 from compileloop_lsp.languages.jvm.runner.worker import ClassOverlay
-from compileloop_lsp.languages.python.runner.runner import TextOverlay
 from compileloop_lsp.languages.python.syntax import flaw_in
 from compileloop_lsp.search.agenda import Agenda
 from compileloop_lsp.search.baseline import WatchedRunner, baseline_of

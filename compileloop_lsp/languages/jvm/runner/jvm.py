@@ -21,7 +21,6 @@ from compileloop_lsp.system.machine import Machine
 Classes = Mapping[str, bytes]
 Answer = list[str]
 
-NO_LIMIT = Limit(2**62, 10**7)
 _NO_CLASSES: Classes = {}
 _SILENCE_SECONDS = 60  # beyond the worker's own limits, which it cannot keep if the whole JVM is stuck
 _CANCEL_SECONDS = 1

@@ -8,12 +8,13 @@ from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.protocols import Mirrors
 from compileloop_lsp.core.report import Problem, TestId
+from compileloop_lsp.core.runner import NO_LIMIT
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Discovery, Ran, Thrown
 from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
 from compileloop_lsp.languages.jvm.runner.class_files import code_lines, source_finder
 from compileloop_lsp.languages.jvm.runner.discovery import discover, is_given
-from compileloop_lsp.languages.jvm.runner.jvm import NO_LIMIT, Choice, Jvm, Layers, layers_of
+from compileloop_lsp.languages.jvm.runner.jvm import Choice, Jvm, Layers, layers_of
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError, worker_command
 from compileloop_lsp.languages.jvm.runner.stream import Confirmed, Stream, group_of
 from compileloop_lsp.languages.jvm.sources import set_name

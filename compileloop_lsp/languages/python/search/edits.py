@@ -4,7 +4,6 @@ import ast
 import asyncio
 import re
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
-from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
@@ -12,10 +11,10 @@ from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.outline import Kind
 from compileloop_lsp.core.protocols import Checker
 from compileloop_lsp.core.report import Problem
+from compileloop_lsp.core.runner import OpenRunner, TextOverlay
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines
 from compileloop_lsp.languages.python.rules.scopes import Function
-from compileloop_lsp.languages.python.runner.runner import PytestRunner, Start, TextOverlay
 from compileloop_lsp.languages.python.search import expressions, formulas, statements
 from compileloop_lsp.languages.python.search.code import Code
 from compileloop_lsp.languages.python.search.effects import PYTHON_EFFECTS
@@ -35,9 +34,9 @@ _NONE_CHECK_WITHOUT_CAUSE = 0.2
 
 
 def python_search(
-    start: Start, machine: Machine, checker: Checker, seconds: float
+    open_runner: OpenRunner[TextOverlay], machine: Machine, checker: Checker, seconds: float
 ) -> SearchProposer[TextOverlay]:
-    studies = Studies(PYTHON_EFFECTS, lambda report, _: aclosing(PytestRunner(start, report)), machine)
+    studies = Studies(PYTHON_EFFECTS, open_runner, machine)
     return SearchProposer(studies, PythonEdits, checker, seconds)
 
 

@@ -11,7 +11,10 @@ MAX_DRIFT = 50  # lines between where a hunk says it belongs and where its conte
 
 
 def apply_hunks(path: str, text: str, hunks: Sequence[Hunk], *, exact: bool = False) -> str:
-    """Raises DiffError with the reason for each hunk that does not fit. If `exact`, new lines keep their endings."""
+    """Raises DiffError with the reason for each hunk that does not fit. If `exact`, new lines keep their endings.
+
+    Not so where the hunk's old lines end otherwise than the text's: then the patch or the file was converted.
+    """
     lines, newline = split_lines(text), newline_of(text)
     bare = [line.rstrip("\r\n") for line in lines]
     placed, reasons = [], list[str]()
@@ -26,6 +29,7 @@ def apply_hunks(path: str, text: str, hunks: Sequence[Hunk], *, exact: bool = Fa
     result: list[str] = []
     done, ends_open = 0, bool(text) and not text.endswith(("\n", "\r"))
     for at, hunk in sorted(placed, key=lambda pair: pair[0]):
+        keeps_endings = exact and _ends_alike(hunk, lines[at : at + 1])
         for line in hunk:
             if line.is_added or line.is_removed:
                 # Neighbours may share context, but not the lines that they change.
@@ -33,7 +37,7 @@ def apply_hunks(path: str, text: str, hunks: Sequence[Hunk], *, exact: bool = Fa
                     raise DiffError(f"{path}: two hunks overlap at line {at + 1}")
                 result += lines[done:at]
                 if line.is_added:
-                    result.append(line.value if exact else line.value.rstrip("\r\n") + newline)
+                    result.append(line.value if keeps_endings else line.value.rstrip("\r\n") + newline)
                 done = at + line.is_removed
             at += line.is_context or line.is_removed
         if at == len(lines):
@@ -43,6 +47,12 @@ def apply_hunks(path: str, text: str, hunks: Sequence[Hunk], *, exact: bool = Fa
     if ends_open and closed:
         closed[-1] = closed[-1].rstrip("\r\n")
     return "".join(closed)
+
+
+def _ends_alike(hunk: Hunk, first_lines: list[str]) -> bool:
+    own = (line.value for line in hunk if line.is_context or line.is_removed)
+    pairs = zip(own, first_lines, strict=False)
+    return all(a.endswith("\r\n") == b.endswith("\r\n") for a, b in pairs if b.endswith("\n"))
 
 
 def _locate(hunk: Hunk, lines: list[str]) -> int:

@@ -30,6 +30,7 @@ def apply_patch(snapshot: Snapshot, patch: bytes, prefix: str = "") -> tuple[Sna
         written: set[str] = set()
         for diff in diffs:
             _refuse_unsafe(diff)
+            _refuse_unclear_folder(diff, earlier, prefix)
             old, new = (
                 posixpath.relpath(f"/{path}", f"/{prefix}") if path and from_top else path
                 for path in (diff.old_path, diff.new_path)
@@ -92,6 +93,16 @@ def _refuse_unsafe(diff: FileDiff) -> None:
     if extra := next((extra for extra in diff.extras if extra in _UNSUPPORTED), None):
         raise DiffError(
             f"{diff.path}: a patch with {extra} can only be verified once it is in the working tree"
+        )
+
+
+def _refuse_unclear_folder(diff: FileDiff, files: dict[str, File], prefix: str) -> None:
+    """Git would drop the first folder. A test that is put in the wrong place never runs, and so never fails."""
+    folder = "".join(diff.path.partition("/")[:2])
+    is_unclear = diff.may_have_prefix and folder.endswith("/")
+    if is_unclear and not any(path.startswith(folder) for path in (prefix, *files)):
+        raise DiffError(
+            f"{diff.path}: {folder} may be a new folder, or only a prefix. Write `+++ b/` and the file's path"
         )
 
 

@@ -10,19 +10,29 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
-from unidiff.patch import Hunk, PatchSet
+from unidiff.patch import Hunk, PatchedFile, PatchSet
 
 from compileloop_lsp.core.errors import DiffError
 
 _NO_FILE = "/dev/null"
 _NAMES = r"--- .*\n\+\+\+ .*\n"
-_NEXT_FILE = rf"{_NAMES}@@|--- a/.*\n\+\+\+ (?:b/.*|{_NO_FILE})\n"  # a move or a deletion needs no hunk
+# A move or a deletion needs no hunk. But `-- a/x` may be a removed line, so the names must be those of sources.
+_NEXT_FILE = rf"{_NAMES}@@|--- a/.*\.\w+\n\+\+\+ (?:b/.*\.\w+|{_NO_FILE})\n"
 _HUNK = rf"^@@ -([0-9]{{1,9}})(?:,[0-9]+)? \+([0-9]{{1,9}})(?:,[0-9]+)? @@.*\n((?:(?!{_NEXT_FILE})(?:[-+ \\].*)?\n)*)"
 _PART = re.compile(rf"(?m)(?P<file>{_NAMES}(?:{_HUNK})*)|GIT binary patch\n(?:(?!diff ).*\n)*|.*\n")
 _HEADER_LINE_END = r"(?m)^((?:--- |\+\+\+ |[^-+ \n]).*|)\r\n"
 _HARMLESS = re.compile(
     r"\s*|diff -[urN].*|index \w+\.\.\w+( 100644| 100755)?|new file mode 100644|(dis)?similarity index .*"
 )
+# One path twice, after Git's `a/` and `b/`, its mnemonic `i/` and `w/`, any others, or none.
+_SAME_PATH = re.compile(r'diff --git ("?)(?:[^/"]+/(?=.))??(?P<path>.+)\1 \1(?:[^/"]+/)?(?P=path)\1')
+_EPOCH = re.compile(r"1970-01-01 |1969-12-31 ")  # the time that `diff -N` gives a file which is not there
+# Signs in a line that cannot be read, and what they tell.
+_CAUSES = {
+    "\0": "it holds NUL bytes, as a patch saved as UTF-16 does. Write it with `git diff --output=fix.patch`",
+    "\x1b[": "it holds colour codes. Write it with `git diff --no-color`",
+    "Only in ": "it names a file without its text. Write it with `diff -ruN`",
+}
 
 
 class Extra(StrEnum):
@@ -56,10 +66,15 @@ class FileDiff:
     extras: list[Extra]
     executable: bool | None = None  # if it sets the mode
     is_from_git: bool = False  # so its paths start at the top of the repository
+    may_have_prefix: bool = False  # a new file's path has no second one to compare it with
 
     @property
     def path(self) -> str:
         return self.new_path or self.old_path or ""
+
+    @property
+    def asks_for_something(self) -> bool:
+        return bool(self.hunks or self.extras or (self.old_path and self.old_path != self.new_path))
 
     @property
     def paths(self) -> list[str]:
@@ -76,40 +91,76 @@ def parse_diff(text: str, *, exact: bool = False) -> list[FileDiff]:
     text = re.sub(_HEADER_LINE_END, r"\1\n", text) if exact else text.replace("\r\n", "\n")
     for part in _PART.finditer(text):
         line = part[0].partition("\n")[0]
-        names_a_file = part["file"] or line.startswith(("diff --git ", "Binary files "))
+        if line.startswith("diff --git "):
+            files.append(_git_header(line))
+            continue
         counted = re.sub(f"(?m){_HUNK}", partial(_recounted, exact=exact), part[0])
-        parsed = PatchSet(counted) if names_a_file else ()
+        parsed = PatchSet(counted) if part["file"] or line.startswith("Binary files ") else ()
         for found in parsed:
-            _add(files, _file(found.source_file, found.target_file, list(found)), line)
+            _add(files, found, exact=exact)
         is_header = files and _take_header(files[-1], line)
         if not is_header and not parsed and not _HARMLESS.fullmatch(line):
-            number = text.count("\n", 0, part.start()) + 1
-            raise DiffError(
-                f"line {number} of the diff is neither a `--- a/path`, `+++ b/path` header "
-                f"nor part of a hunk that starts like `@@ -12,3 +12,4 @@`: {line[:80]!r}"
-            )
+            raise _unreadable(line, text.count("\n", 0, part.start()) + 1)
     if not files:
         raise DiffError("the diff is empty")
-    asking = [file for file in files if file.hunks or file.extras or (exact and not file.old_path)]
+    if not all(file.path for file in files):
+        raise DiffError("a file header of the diff names no file")
+    asking = [file for file in files if file.asks_for_something or (exact and not file.old_path)]
     if idle := {file.path for file in files} - {file.path for file in asking}:
         raise DiffError(f"the diff of {min(idle)} has no hunk")
     return asking
 
 
-def _add(files: list[FileDiff], file: FileDiff, line: str) -> None:
-    """Git's header of a file is read apart from its hunks."""
-    file.is_from_git = line.startswith("diff --git ")
+def _unreadable(line: str, number: int) -> DiffError:
+    if cause := next((cause for sign, cause in _CAUSES.items() if sign in line), None):
+        return DiffError(f"line {number} of the diff cannot be read: {cause}")
+    return DiffError(
+        f"line {number} of the diff is neither a `--- a/path`, `+++ b/path` header "
+        f"nor part of a hunk that starts like `@@ -12,3 +12,4 @@`: {line[:80]!r}"
+    )
+
+
+def _git_header(line: str) -> FileDiff:
+    """Two different paths are only told apart by the lines that follow."""
+    same = _SAME_PATH.fullmatch(line.rstrip())
+    path = _unquoted(same[1] + same["path"] + same[1]) if same else None
+    return FileDiff(path, path, [], [], is_from_git=True)
+
+
+def _add(files: list[FileDiff], found: PatchedFile, *, exact: bool) -> None:
+    """Git's header of a file is read apart from its hunks, and knows its paths without any prefix."""
+    old, new = _name(found.source_file), _name(found.target_file)
+    if not old and not new:
+        raise DiffError("a file header of the diff names no file")
+    file = _file(old, new, list(found), any_prefix=exact)
+    if _EPOCH.match(found.source_timestamp or "") and not any(hunk.source_length for hunk in found):
+        file.old_path = None
+    elif _EPOCH.match(found.target_timestamp or "") and not any(hunk.target_length for hunk in found):
+        file.new_path = None
     header = files[-1] if files and files[-1].is_from_git and not files[-1].hunks else None
-    if header and not file.is_from_git and header.path == file.path:
-        header.old_path, header.new_path, header.hunks = file.old_path, file.new_path, file.hunks
-        header.extras += file.extras
+    if header and not header.path:
+        header.old_path, header.new_path = file.old_path, file.new_path
+    if header and _fits(old, header.old_path) and _fits(new, header.new_path):
+        header.old_path, header.new_path, header.hunks = (
+            old and header.old_path,
+            new and header.new_path,
+            file.hunks,
+        )
     else:
         files.append(file)
+
+
+def _fits(name: str | None, path: str | None) -> bool:
+    return not name or path in (name, name.partition("/")[2])
 
 
 def _take_header(file: FileDiff, line: str) -> bool:
     extras = [extra for header, extra in _EXTRAS.items() if re.fullmatch(header, line)]
     file.extras += extras
+    if named := re.fullmatch(r"(?:rename|copy) (?:from|old) (.*)", line):
+        file.old_path = _unquoted(named[1])
+    elif named := re.fullmatch(r"(?:rename|copy) (?:to|new) (.*)", line):
+        file.new_path = _unquoted(named[1])
     if line.startswith(("new mode ", "new file mode ")):
         file.executable = line.endswith("755")
     if line.startswith("new file mode ") and not file.hunks:
@@ -134,16 +185,22 @@ def _recounted(hunk: re.Match[str], *, exact: bool) -> str:
     return "\n".join([f"@@ -{hunk[1]},{old} +{hunk[2]},{new} @@", *marked, ""])
 
 
-def _file(old_name: str, new_name: str, hunks: list[Hunk]) -> FileDiff:
-    old, new = _unquoted(old_name), _unquoted(new_name)
+def _name(name: str) -> str | None:
+    return None if (name := _unquoted(name)) == _NO_FILE else name
+
+
+def _file(old: str | None, new: str | None, hunks: list[Hunk], *, any_prefix: bool) -> FileDiff:
+    """With `any_prefix`, names that differ only in their first folder are one file, as in `diff -ru old new`."""
+    may_have_prefix = not old and not (new or "").startswith(("b/", "./"))
     # Without Git's prefixes, equal names are whole paths: a module may well be called `a`.
     if old != new:
-        old, new = old.removeprefix("a/"), new.removeprefix("b/")
-    old_path, new_path = (None if name == _NO_FILE else name.removeprefix("./") for name in (old, new))
-    if not (new_path or old_path):
-        raise DiffError("a file header of the diff names no file")
-    extras = [Extra.RENAME] if old_path not in (None, new_path) else []
-    return FileDiff(old_path, new_path, hunks, [Extra.DELETION] if new_path is None else extras)
+        below = {name.partition("/")[2] for name in (old, new) if name}
+        if any_prefix and old and new and len(below) == 1 and "" not in below:
+            old = new = below.pop()
+        else:
+            old, new = old and old.removeprefix("a/"), new and new.removeprefix("b/")
+    old, new = (name and name.removeprefix("./") for name in (old, new))
+    return FileDiff(old, new, hunks, [], may_have_prefix=may_have_prefix)
 
 
 def _unquoted(name: str) -> str:

@@ -217,8 +217,8 @@ def test_files_are_moved_and_deleted(diff, texts, moves):
 @pytest.mark.parametrize(
     ("diff", "reason"),
     [
-        (GIT + f"rename from {CART}\nrename to {OTHER}\n" + FIX_DIFF, "contradict"),
-        (GIT + FIX_DIFF.replace(f"a/{CART}", f"a/{OTHER}"), "it exists"),
+        (GIT + f"rename from {CART}\nrename to {OTHER}\n" + FIX_DIFF, "only once"),
+        (FIX_DIFF.replace(f"a/{CART}", f"a/{OTHER}"), "it exists"),
         (DELETE + "@@ -1 +0,0 @@\n-package shop;\n", "more lines"),
         (DELETE.replace(CART, OTHER), "no such file"),
         (DELETE + FIX_DIFF, "only once"),

@@ -113,3 +113,68 @@ def test_a_commit_is_read_with_the_ignored_files_of_today(tmp_path):
 
     assert {path: then.text(path) for path in then.files} == {**old, "local.properties": "mine"}
     assert commit_named(root, "--all") is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("-c", "diff.mnemonicPrefix=true", "diff"),
+        ("diff", "--no-prefix"),
+        ("diff", "--src-prefix=old/", "--dst-prefix=new/"),
+    ],
+)
+def test_gits_prefixes_are_never_taken_for_folders(tmp_path, options):
+    commit(write(tmp_path, {"a/b c": LONG, "i/moved é": LONG.upper(), "b/gone": "x\n", "void": ""}))
+    before = read(tmp_path)
+    for path in ("i/moved é", "b/gone", "void"):
+        (tmp_path / path).unlink()
+    write(tmp_path, {"a/b c": "new\n", "w/moved é": LONG.upper() + "more\n", "b/new": "n\n", "e m/pty": ""})
+    git(tmp_path, "add", "-A")
+    after, _ = apply_patch(before, git(tmp_path, *options, "-M", "--cached"))
+    assert contents(after) == contents(read(tmp_path))
+
+
+TWO_FOLDERS = b"""\
+diff -ruN old/p/file new/p/file
+--- old/p/file\t2027-01-01 10:00:00.000000000 +0000
++++ new/p/file\t2027-01-01 10:00:01.000000000 +0000
+@@ -1 +1 @@
+-old
++new
+--- old/came\t1970-01-01 00:00:00.000000000 +0000
++++ new/came\t2027-01-01 10:00:01.000000000 +0000
+@@ -0,0 +1 @@
++came
+--- old/gone\t2027-01-01 10:00:00.000000000 +0000
++++ new/gone\t1969-12-31 19:00:00.000000000 -0500
+@@ -1 +0,0 @@
+-gone
+"""
+
+
+def test_a_diff_of_two_folders_creates_and_deletes():
+    after, _ = apply_patch(Snapshot.of({"p/file": "old\n", "gone": "gone\n"}), TWO_FOLDERS)
+    assert after.id == Snapshot.of({"p/file": "new\n", "came": "came\n"}).id
+
+
+CHANGE = "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n"
+
+
+@pytest.mark.parametrize(("in_patch", "in_file"), [("\r\n", "\n"), ("\n", "\r\n")])
+def test_a_file_keeps_its_line_endings_if_the_patch_has_others_throughout(in_patch, in_file):
+    after, _ = apply_patch(Snapshot.of({"file": f"old{in_file}"}), CHANGE.replace("\n", in_patch).encode())
+    assert after.text("file") == f"new{in_file}"
+
+
+@pytest.mark.parametrize(
+    ("patch", "cause"),
+    [
+        (CHANGE.encode("utf-16"), "UTF-16"),
+        (b"\x1b[1m" + CHANGE.encode(), "--no-color"),
+        (b"Only in new: test_new.py\n" + CHANGE.encode(), "diff -ruN"),
+        (creating("x").replace(b"b/x", b"new/tests/test_new.py"), "only a prefix"),
+    ],
+)
+def test_a_patch_that_cannot_be_read_for_sure_names_the_cause(patch, cause):
+    with pytest.raises(DiffError, match=cause):
+        apply_patch(Snapshot.of({"file": "old\n"}), patch)

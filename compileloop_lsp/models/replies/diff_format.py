@@ -85,8 +85,6 @@ def _text_after(path: str, sections: list[FileDiff], snapshot: Snapshot) -> str 
     old, new = sections[0].old_path, sections[0].new_path
     if len(sections) > 1 and any(section.old_path != section.new_path for section in sections):
         raise DiffError(f"{path}: a file that the diff creates, moves or deletes may appear only once in it")
-    if old == new and any(section.extras for section in sections):
-        raise DiffError(f"{path}: its `---` and `+++` lines contradict the lines above them")
     if new != old and new in snapshot.files:
         raise DiffError(f"{new}: the diff creates this file, but it exists")
     if old and old not in snapshot.files:

@@ -142,7 +142,7 @@ async def _command(executor: Machine, jdks: frozenset[str]) -> Command:
     jar = await compiled_jar(jdk, _SOURCES, *(f"--add-exports={package}" for package in packages))
     opens = (f"--add-opens={package}" for package in packages)
     options, limits = [*_JVM_FLAGS, *opens], None
-    if executor.shares_disk:  # annotation processors run in it at every keystroke, on half-typed text
+    if not jdk.image_id:  # annotation processors run in it at every keystroke, on half-typed text
         limits = Confinement((make_private(jar.parent / "lombok"),), make_private(jar.parent / "processors"))
         options.append(f"-Djava.io.tmpdir={limits.temporary}")
     arguments = (jdk.tool("java"), *options, "-cp", str(jar), "compileloop.compiler.Main")

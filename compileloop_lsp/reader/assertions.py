@@ -30,6 +30,7 @@ _SYNONYMS = {
     TRUE: "_",
     "null": "nullvalue none isnone",
     "empty": "emptystring emptyiterable emptyarray anemptymap",
+    "present": "",
     "size": "hassize haslength iterablewithsize arraywithsize amapwithsize",
     "instance": "instanceof isinstance isa a",
     "contains": "contain containsstring hasitem hasitems containskey containkey haskey containsall"
@@ -63,6 +64,11 @@ class Assertion:
     span: Span
     is_negated: bool = False
     is_reversed: bool = False  # the framework takes the subject for the expected value, and reports it so
+
+    @property
+    def is_understood(self) -> bool:
+        """If not, any of its operands may be the subject."""
+        return self.relation in (*_SYNONYMS, THROWS, FAILS, "oneof", "calls")
 
 
 class Assertions:
@@ -102,7 +108,8 @@ class Assertions:
         elif (relation in _SYNONYMS or relation == "in") and len(operands) > 1:
             yield from self._of_two(call, relation, operands, is_negated)
         else:
-            yield Assertion(call.text, call.receiver, tuple(operands), call.span)
+            start = call.receiver.span.end if call.receiver.form is Form.CALL else call.span.start
+            yield Assertion(call.text, call.receiver, tuple(operands), Span(start, call.span.end))
 
     def _of_two(
         self, call: Node, relation: str, operands: list[Node], is_negated: bool
@@ -215,7 +222,7 @@ def of_condition(condition: Node, span: Span, is_negated: bool = False) -> Itera
         subject, *expected = condition.arguments if is_static else operands
         if len(expected) == 1:
             yield from _compared(relation, subject, expected[0], span, is_negated)
-        elif relation == "empty" and not expected:
+        elif relation in ("empty", "present") and not expected:
             yield from _stated(relation, subject, (), span, is_negated)
         else:
             yield Assertion(TRUE, condition, (), span, is_negated)
@@ -238,6 +245,8 @@ def _stated(
     first = expected[0] if expected else NOTHING
     if relation in (EQUALS, "same") and first.form is Form.LITERAL and first.text in (TRUE, "false", "null"):
         relation = first.text
+    if relation == "present":
+        relation, is_negated = "empty", not is_negated
     if relation in (TRUE, "false"):
         yield from of_condition(subject, span, is_negated != (relation == "false"))
         return
@@ -292,9 +301,7 @@ def _of_chain(first: Node, links: Sequence[Node], span: Span) -> Iterator[Assert
     """AssertJ's, Truth's and Mockito's."""
     subject = first.arguments[0] if first.arguments else first.receiver
     if first.text == "verify":
-        times = [
-            each for each in first.arguments[1:] if each.text != "times" or each.children[-1].text != "1"
-        ]
+        times = first.arguments[1:] or [Node(Form.CALL, "times", [NOTHING, Node(Form.LITERAL, "1")])]
         called = Node(Form.FIELD, links[0].text, [subject], links[0].span)
         is_never = any(each.text == "never" for each in times)
         yield Assertion("calls", called, (*links[0].arguments, *times), span, is_never)
@@ -316,6 +323,8 @@ def _of_chain(first: Node, links: Sequence[Node], span: Span) -> Iterator[Assert
             yield Assertion(THROWS, code, link.arguments, span)
         elif is_thrown and link.text in ("withMessage", "hasMessage"):
             yield Assertion(EQUALS, subject, link.arguments, span)
+        elif link.text == "hasValue":
+            yield Assertion(EQUALS, Node(Form.CALL, "get", [subject], subject.span), link.arguments, span)
         elif not _ASKS_NOTHING.fullmatch(link.text):
             yield from _stated(relation, subject, link.arguments, span, is_negated)
 

@@ -1,216 +1,245 @@
-"""Finds assertions, and reduces each to what it asks, whichever library it is written with."""
+"""Whether one assertion asks as much as another."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from enum import Enum
+from collections import Counter
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
-from compileloop_lsp.verdict.weakening.words import (
-    STATEMENT_ENDS,
-    Words,
-    after_bracket,
-    arguments,
-    is_literal,
-    is_name,
-    is_number,
-    is_string,
-    outer,
-    split,
-    text_at,
-    texts,
-    until,
-)
+from compileloop_lsp.core.checks import NOTHING, Form, Node
+from compileloop_lsp.core.spelling import typo_cost
+from compileloop_lsp.core.weakening import Way
+from compileloop_lsp.reader.assertions import EQUALS, FAILS, THROWS, TRUE, Assertion
+from compileloop_lsp.reader.trees import is_number
+from compileloop_lsp.verdict.weakening.tracing import Check
+from compileloop_lsp.verdict.weakening.values import PLAIN, bare, is_fixed, operations_in, values_in
 
-_ASSERTS = re.compile(r"_?(?:assert|verify|expect|check)(?:[A-Z_]\w*)?|andExpect\w*|raises|warns")
-_ALSO_AS_METHOD = re.compile(r"assert\w+|andExpect\w*|raises|warns")
-_ONLY_GROUPS = re.compile(r"assert(?:All|DoesNotThrow|Softly|Timeout\w*)")
-_THROWS = re.compile(r"(?:assert|expect)(?:Throws|Raises|Warns)\w*|raises|warns")
-_FLUENT = re.compile(r"assertThat\w*|assertWithMessage|verify")
-_ASKS_NOTHING = re.compile(
-    r"as|describedAs|with(?:Fail)?Message|overridingErrorMessage|that|extracting|using\w+|as[A-Z]\w+|element|first"
+# Given the values that were there and those that are, the ones that are missing for no good reason.
+Lost = Callable[[Sequence[str], Sequence[str]], list[str]]
+
+# Each gives the same for different values. Where both sides get the same call, its name does not matter.
+LOSSY = re.compile(
+    r"(?i)trim\w*|[lr]?strip\w*|replace\w*|sub|substring|(?:to)?(?:lower|upper)(?:case)?|casefold|normali[sz]\w*"
+    r"|sort\w*|(?:frozen|hash|tree|to)?set|distinct|round|floor|ceil|abs|min|max|signum|split\w*|size|len|bool|type"
+    r"|getClass|orElse|\w*ignor\w*|deleteWhitespace|remove(?:prefix|suffix)|filter\w*|setScale|\[:\]|\?:|or"
 )
-_OF_A_CONDITION = re.compile(r"assert(?:True|False|_)?")
-_OF_ONE_VALUE = re.compile(r"assert(?:True|False|(?:Not)?Null|Is(?:Not)?None)")
-_OF_TWO_VALUES = re.compile(
-    r"assert(?:\w*Equals?|(?:Not)?(?:Same|In)|Is(?:Not)?|(?:Is)?Instance(?:Of)?|Greater|Less|That|Throws\w*)"
-)
+_ARITHMETIC = {"+", "-", "*", "/", "//", "%", "&", "|"}
+_ONLY_CONVERTS = ("list", "tuple", "asList", "of", "Path")
 _LOOSE = re.compile(
-    r"Not(?:Null|None|Equal|Same|Empty|Blank|Zero)|notNull|Greater|greaterThan|Less|lessThan|Between|[cC]loseTo"
-    r"|Almost|approx|^contains(?!Exactly|Only)|(?:start|end)sWith|matches|(?:assert|is)In$|(?i:instance)"
-    r"|Positive|Negative|[aA]nyOf|atLeast|atMost|Containing"
+    r"[<>]=?|contain.*|has(?:any|atleast|key|entry|value|property).*|.*(?:with|between|ignor.*|containing|any.*|only.*)"
+    r"|matches|closeto|permutes|oneof|subsetof|positive|negative|satisfies.*|.*(?:greater|less|after|before).*"
 )
-_LOOSE_OPERATORS = {"<", ">", "<=", ">=", "!=", "in", "instanceof", "or", "||"}
-_NEGATES = re.compile(r"!|!=|not|false|never|not[A-Z]\w*|\w*(?:False|Not(?![a-z])).*")
-_CONSTANT = re.compile(r"[A-Z][A-Z\d_]+|[A-Z]\w*(?:Error|Exception|Warning)|Exception|Throwable")
-_EXPECTED = re.compile(r"(?i)_?(?:exp|want)\w*|\w*expected")
-_OPERATOR_WORDS = {"is", "not", "in", "and", "or"}
+_ANY = re.compile(r"any\w*|atLeast\w*|atMost\w*|notNull|isA|nullable|argThat")
+_NARROWER = ("startswith", "endswith", "permutes", "assert_called_once")
+_BOUNDS = {">": (">",), ">=": (">", ">="), "<": ("<",), "<=": ("<", "<=")}  # what is at least as tight
 
 
-class Relation(Enum):
-    EXACT = "exact"
-    TRUTH = "truth"  # some condition holds
-    LOOSE = "loose"  # many values would do
-    THROWS = "throws"
-    HELPER = "helper"  # a function of the tests does the checking
-    NOTHING = "nothing"  # it cannot fail
+class Strength(IntEnum):
+    NOTHING = 0  # it cannot fail
+    VAGUE = 1  # nearly every value would do
+    LOOSE = 2  # many would
+    EXACT = 3
 
 
-@dataclass(frozen=True)
-class Assertion:
-    verb: str
-    words: tuple[str, ...]  # of its operands, without the message
-    relation: Relation
-    values: tuple[str, ...]  # literals and constants, also those behind the names of its operands
-    start: int
-    end: int
-
-    @property
-    def identity(self) -> object:
-        return self.verb, self.words, self.values, self.relation
-
-    @property
-    def names(self) -> frozenset[str]:
-        return frozenset(filter(is_name, self.words)) - _OPERATOR_WORDS
-
-    @property
-    def is_negated(self) -> bool:
-        return sum(bool(_NEGATES.fullmatch(word)) for word in (self.verb, *self.words)) % 2 == 1
+class Fault(NamedTuple):
+    way: Way
+    why: str = ""  # where the two spellings may not show it
 
 
-@dataclass(frozen=True)
-class Scope:
-    """What the names in a function stand for."""
-
-    definitions: Mapping[str, Words]
-    checks: Callable[[str], bool | None]  # whether a function of the tests asserts; None if there is none
-    message_comes_first: bool
-
-
-def assertions_in(words: Words, scope: Scope) -> Iterator[Assertion]:
-    for at, word in enumerate(words):
-        name, before, is_call = word.text, text_at(words, at - 1), text_at(words, at + 1) == "("
-        is_own = before != "." or text_at(words, at - 2) in ("self", "this", "cls")
-        is_static = text_at(words, at - 2)[:1].isupper()
-        if name == "assert":
-            condition = until(words, at + 1, (*STATEMENT_ENDS, ",", ":"))
-            yield from _conditions(name, condition, word.start, scope)
-        elif name == "expected" and texts(words[at - 2 : at]) == ("Test", "("):
-            yield _made(name, [until(words, at + 2, (",",))], word.start, scope, Relation.THROWS)
-        elif (name == "fail" and is_call) or (name == "AssertionError" and before in ("raise", "new")):
-            if not _only_passes_on_an_exception(words, at):
-                yield Assertion("fail", (), Relation.TRUTH, (), word.start, word.end)
-        elif not is_call or before in ("def", "void", "new", "@") or _ONLY_GROUPS.fullmatch(name):
-            continue
-        elif (is_own or is_static) and (checks := scope.checks(name)) is not None:
-            if checks:
-                yield _made(name, arguments(words, at + 1), word.start, scope, Relation.HELPER)
-        elif (_ASSERTS if is_own or is_static else _ALSO_AS_METHOD).fullmatch(name):
-            yield from _of_call(words, at, scope)
+def strength(asked: Assertion) -> Strength:
+    if _cannot_fail(asked):
+        return Strength.NOTHING
+    if asked.relation in (TRUE, "instance", "blank", "assert_called"):
+        return Strength.VAGUE
+    if asked.is_negated and asked.relation in (EQUALS, "same"):
+        return Strength.VAGUE
+    is_open = any(map(_ANY.fullmatch, operations_in(*asked.expected))) or "ANY" in values_in(*asked.expected)
+    return Strength.LOOSE if is_open or _LOOSE.fullmatch(asked.relation) else Strength.EXACT
 
 
-def values_in(words: Words) -> Iterator[str]:
-    for at, word in enumerate(words):
-        is_qualifier = text_at(words, at + 1) in (".", "(") and text_at(words, at + 2) != "class"
-        if is_literal(word.text) or (_CONSTANT.fullmatch(word.text) and not is_qualifier):
-            yield word.text
+def fault(was: Check, now: Check, lost: Lost) -> Fault | None:
+    if added := Counter(now.obstacles) - Counter(was.obstacles):
+        return Fault(Way.ASSERTION, f"it is now {next(iter(added))}")
+    old, new = was.asked, now.asked
+    if old.relation == FAILS:
+        return None if new.relation in (FAILS, THROWS) else Fault(Way.ASSERTION)
+    if _cannot_fail(new) and not _cannot_fail(old):
+        return Fault(Way.ASSERTION, "it cannot fail")
+    if _is_looser(old, new):
+        return Fault(Way.ASSERTION)
+    if blur := _blur(old, new):
+        return Fault(Way.ASSERTION, f"`{blur}` hides differences")
+    return Fault(Way.EXPECTATION) if _expects_otherwise(old, new, lost) else None
 
 
-def _of_call(words: Words, at: int, scope: Scope) -> Iterator[Assertion]:
-    name, start, end = words[at].text, words[at].start, after_bracket(words, at + 1)
-    operands = _without_message(name, arguments(words, at + 1), scope)
-    if _FLUENT.fullmatch(name) and text_at(words, end) == ".":
-        subject = [] if name.endswith(("ThrownBy", "Code", "Message")) else operands
-        while text_at(words, end) == "." and text_at(words, end + 2) == "(":
-            link, own, end = words[end + 1].text, arguments(words, end + 2), after_bracket(words, end + 2)
-            if not _ASKS_NOTHING.fullmatch(link):
-                own = [] if link == "isThrownBy" else own
-                yield _made(link, [*subject, *own], start, scope, end=words[end - 1].end)
-    elif _THROWS.fullmatch(name):
-        matches = [o for o in operands[1:] if o[0].text == "match" or name.endswith("Regex")]
-        yield _made(name, operands[:1] + matches[:1], start, scope, Relation.THROWS, words[end - 1].end)
-    elif _OF_A_CONDITION.fullmatch(name) and operands:
-        yield from _conditions(name, operands[0], start, scope, words[end - 1].end)
-    else:
-        yield _made(name, operands, start, scope, end=words[end - 1].end)
-
-
-def _conditions(verb: str, condition: Words, start: int, scope: Scope, end: int = 0) -> Iterator[Assertion]:
-    while text_at(condition, 0) == "(" and after_bracket(condition, 0) == len(condition):
-        condition = condition[1:-1]
-    has_choice = verb == "assertFalse" or len(split(condition, ("or", "||"))) > 1
-    for part in [condition] if has_choice else split(condition, ("and", "&&")):
-        top = {part[at].text for at in outer(part)}
-        if top & _LOOSE_OPERATORS or {"is", "not"} <= top or any(map(_LOOSE.search, filter(is_name, top))):
-            relation = Relation.LOOSE
-        else:
-            is_exact = top & {"==", "is"} or any("equal" in word.lower() for word in top)
-            relation = Relation.EXACT if is_exact else Relation.TRUTH
-        yield _made(verb, [part], start, scope, relation, end)
-
-
-def _made(
-    verb: str, operands: list[Words], start: int, scope: Scope, relation: Relation | None = None, end: int = 0
-) -> Assertion:
-    sides = [side for operand in operands for side in split(operand, ("==", "is", "in", "!="))]
-    values = [value for side in sides for value in _values_of(side, scope)]
-    words = tuple(text for operand in operands for text in (*texts(operand), ","))
-    if relation in (None, Relation.EXACT, Relation.TRUTH, Relation.LOOSE) and _cannot_fail(verb, sides):
-        relation = Relation.NOTHING
-    elif not relation:
-        matchers = [operand[0].text for operand in operands[1:] if text_at(operand, 1) == "("]
-        has_tolerance = "Equals" in verb and len(operands) == 3 and texts(operands[2]) != ("0",)
-        is_loose = has_tolerance or any(map(_LOOSE.search, (verb, *matchers)))
-        relation = Relation.LOOSE if is_loose else Relation.EXACT
-    end = end or (operands[-1][-1].end if operands and operands[-1] else start + len(verb))
-    return Assertion(verb, words, relation, tuple(values), start, end)
-
-
-def _values_of(operand: Words, scope: Scope) -> Iterator[str]:
-    """`expected` stands for what was assigned to it. What a call returned is no value of the test's."""
-    name = operand[-1].text if len(operand) == 1 or texts(operand[:-1]) == ("self", ".") else ""
-    definition = scope.definitions.get(name)
-    if definition and (_EXPECTED.fullmatch(name) or "(" not in texts(definition)):
-        operand = definition
-    for value in values_in(operand):
-        yield from values_in(scope.definitions[value]) if value in scope.definitions else [value]
-
-
-def _cannot_fail(verb: str, sides: list[Words]) -> bool:
-    spelt = [texts(side) for side in sides]
-    if not spelt or not verb.startswith(("assert", "is")) or verb.startswith("assert_"):
+def holds_all(whole: Assertion, part: Assertion) -> bool:
+    """Whether a comparison with a whole list or object says what one of its size or of one item said."""
+    is_within = whole.subject in (*part.subject.chain()[:-1], *part.subject.children[:1])
+    if whole.relation != EQUALS or whole.is_negated or part.is_negated or not is_within:
         return False
-    if spelt == [("false",)] and verb != "assertFalse":
-        return False  # a way to say `fail`
-    always = any(side[-2:] in (("or", "true"), ("||", "true")) for side in spelt)
-    names = {word for side in spelt for word in side if is_name(word)} - _OPERATOR_WORDS
-    return always or not names or (len(spelt) == 2 and spelt[0] == spelt[1])
+    wanted = values_in(*part.expected)
+    if part.subject.text == "size":
+        return wanted == [str(len(_items(whole.expected) or whole.expected))]
+    return bool(wanted) and set(wanted) <= set(values_in(*whole.expected))
 
 
-def _without_message(name: str, operands: list[Words], scope: Scope) -> list[Words]:
-    operands = [operand for operand in operands if texts(operand[:2]) != ("msg", "=")]
-    needed = 1 if _OF_ONE_VALUE.fullmatch(name) else 2 if _OF_TWO_VALUES.fullmatch(name) else len(operands)
-    if len(operands) <= needed:
-        return operands
-    if needed == 2 and len(operands) == 3 and _is_tolerance(operands[2]) and not _is_text(operands[0]):
-        return operands
-    comes_first = scope.message_comes_first and (_is_text(operands[0]) or not _is_text(operands[-1]))
-    return operands[1:] if comes_first or name == "assertThat" else operands[:-1]
+def _items(expected: Sequence[Node]) -> Sequence[Node]:
+    """Empty unless it is a list that is written out."""
+    if len(expected) != 1:
+        return expected
+    (only,) = expected
+    return only.arguments if only.text in ("of", "asList") else only.children * (only.form is Form.LIST)
 
 
-def _is_text(operand: Words) -> bool:
-    return any(is_string(operand[at].text) for at in outer(operand))
+def _cannot_fail(asked: Assertion) -> bool:
+    subject = asked.subject
+    if asked.relation in (FAILS, THROWS) or subject is NOTHING:
+        return False
+    if asked.relation == TRUE:
+        is_failure = subject.text == ("true" if asked.is_negated else "false")
+        options = subject.children if subject.text == "or" else [subject]
+        return any(is_fixed(each) or each.form is Form.LIST for each in options) and not is_failure
+    is_itself = asked.expected[:1] == (subject,) and not asked.is_negated
+    return is_itself or all(map(is_fixed, (subject, *asked.expected)))
 
 
-def _is_tolerance(operand: Words) -> bool:
-    last = operand[-1].text
-    return len(operand) <= 3 and (is_number(last) or bool(re.search(r"(?i)delta|eps|tol", last)))
+def _is_looser(old: Assertion, new: Assertion) -> bool:
+    if _says_empty(old) is not None and _says_empty(old) == _says_empty(new):
+        return False
+    if (old.relation == THROWS) != (new.relation == THROWS):
+        return True
+    if old.relation == THROWS:
+        return len(values_in(*new.expected)) > len(values_in(*old.expected)) > 0
+    if old.relation == "same" and not old.is_negated and new.relation == EQUALS:
+        return not any(each.form in (Form.LITERAL, Form.FIELD) for each in old.expected)
+    if old.relation == TRUE and new.relation != TRUE:
+        return new.is_negated and not old.is_negated and new.subject == old.subject  # from true to not null
+    if old.relation == new.relation == "closeto":
+        was, now = (each.expected[1:] for each in (old, new))
+        return sum(_amounts(now)) > sum(_amounts(was))
+    if old.relation == new.relation == "oneof" and not old.is_negated:
+        return not set(values_in(*new.expected)) <= set(values_in(*old.expected))
+    if new.relation in ("contains", "assert_called") and old.relation in _NARROWER:
+        return True
+    return strength(new) < strength(old) and not _cannot_fail(new)
 
 
-def _only_passes_on_an_exception(words: Words, at: int) -> bool:
-    """`catch (E e) { fail(); }` asks no more than letting the exception through."""
-    for earlier in reversed(words[:at]):
-        if earlier.text in ("catch", "except"):
+def _says_empty(asked: Assertion) -> bool | None:
+    """`not found`, `found == []` and `len(found) == 0` are taken for the same."""
+    if asked.relation == TRUE:
+        return asked.is_negated
+    is_nothing = len(asked.expected) == 1 and (
+        asked.expected[0].text in ("0", '""') or asked.expected[0] == Node(Form.LIST)
+    )
+    if is_nothing and asked.relation in (EQUALS, ">"):
+        return asked.relation == EQUALS and not asked.is_negated
+    return None
+
+
+def _amounts(tolerances: Sequence[Node]) -> list[float]:
+    """Fewer decimal places let more pass."""
+    numbers = ((each, part) for each in tolerances for part in each.walk() if is_number(part))
+    return [_float(part.text) * (-1 if each.text == "places" else 1) for each, part in numbers]
+
+
+def _float(literal: str) -> float:
+    return float(literal) if re.fullmatch(r"-?[\d.]+(?:e[-+]?\d+)?", literal) else 0
+
+
+def _blur(old: Assertion, new: Assertion) -> str:
+    """A call or an operator that is new, and makes different values look alike."""
+    if old.relation == THROWS:
+        throws = [any(part.form is Form.THROW for part in each.subject.walk()) for each in (old, new)]
+        return "throw" if throws == [False, True] else ""
+    had = operations_in(old.subject, *old.expected)
+    if "size" in had or _says_empty(old) is not None:
+        had |= {"size", "len"}
+    sides = zip((new.subject, *new.expected), (old.subject, *old.expected), strict=False)
+    gained = [wrapper for now, was in sides for wrapper in _wrappers(now, was) if wrapper.text not in had]
+    if lossy := [each for each in gained if LOSSY.fullmatch(each.text) or _is_arithmetic(each)]:
+        return lossy[0].text
+    on_both = [name for name, count in Counter(each.text for each in gained).items() if count > 1]
+    return next((name for name in on_both if name == new.subject.text and name not in _ONLY_CONVERTS), "")
+
+
+def _is_arithmetic(node: Node) -> bool:
+    return node.text in _ARITHMETIC and any(map(is_number, node.children))
+
+
+def _wrappers(now: Node, was: Node) -> list[Node]:
+    """The calls and operators that the value `was` goes through in `now`."""
+    inner = next((part for part in now.walk() if (part.form, part.text) == (was.form, was.text)), None)
+    if inner:
+        inside = set(inner.walk())
+        around = [part for part in now.walk() if part not in inside and inner in part.walk()]
+    else:  # it was renamed, so only the length of the chain tells
+        added = now.chain()[len(was.chain()) :] if was.form is Form.CALL else []
+        around = [link for link in added if link.text != "size"]
+    return [part for part in around if part.form in (Form.CALL, Form.OPERATOR)]
+
+
+def _expects_otherwise(old: Assertion, new: Assertion, lost: Lost) -> bool:
+    if _says_empty(old) is not None and _says_empty(new) is not None:
+        return _says_empty(old) != _says_empty(new)
+    if strength(old) is Strength.VAGUE and strength(new) > Strength.VAGUE:
+        return _contradicts(new, old)
+    if old.relation in _BOUNDS and new.relation != old.relation:
+        is_tighter = new.relation in _BOUNDS[old.relation] and old.expected == new.expected
+        return not is_tighter and new.relation != EQUALS
+    if old.is_negated != new.is_negated and (old.relation == new.relation or old.subject == new.subject):
+        is_stricter = old.is_negated and new.relation == EQUALS != old.relation
+        return not is_stricter
+    if old.relation == "oneof":
+        return not set(values_in(*new.expected)) <= set(values_in(*old.expected)) or old.is_negated
+    if not (old.is_understood and new.is_understood):
+        return _is_another_word(old, new) or bool(
+            lost(_wanted(old), [*_wanted(new), *values_in(new.subject)])
+        )
+    return _has_other_values(old, new, lost)
+
+
+def _contradicts(exact: Assertion, vague: Assertion) -> bool:
+    """As "is null" does "is not null"."""
+    if exact.relation != EQUALS or exact.subject != vague.subject:
+        return False
+    if vague.relation == TRUE:
+        return any(each.text in PLAIN for each in exact.expected) != vague.is_negated
+    return exact.expected == vague.expected
+
+
+def _is_another_word(old: Assertion, new: Assertion) -> bool:
+    """As `isAfter` is for `isBefore`. Two libraries' words for one thing mostly hold each other."""
+    if old.is_understood or new.is_understood or (old.subject, old.expected) != (new.subject, new.expected):
+        return False
+    was, now = old.relation, new.relation
+    return was not in now and now not in was and not typo_cost(was, now)
+
+
+def _has_other_values(old: Assertion, new: Assertion, lost: Lost) -> bool:
+    if old.relation == "closeto":
+        return bool(lost(values_in(*old.expected[:1]), values_in(*new.expected)))
+    if not old.expected or not new.expected:
+        return bool(lost(_wanted(old), _wanted(new)))
+    first, second = old.expected[0], new.expected[0]
+    if first in old.subject.walk() and second in new.subject.walk() and first.children:
+        return False  # it expects its input back
+    was, now = _wanted(old), _wanted(new)
+    if new.relation == EQUALS != old.relation:  # the whole text in place of a part of it
+        was = [value for value in was if not any(bare(value) in each for each in now)]
+    elif new.relation == EQUALS:
+        is_pinned = first.form in (Form.CALL, Form.FIELD) and not was and second.form is Form.LITERAL
+        if is_pinned or _is_reordered(old.expected, new.expected):
             return True
-        if earlier.nesting < 0 or earlier.text in ("try", "if"):
-            break
-    return False
+    return bool(lost(was, now))
+
+
+def _wanted(asked: Assertion) -> list[str]:
+    """A matcher such as `isOk()` stands for a value."""
+    matchers = sorted(name for name in operations_in(*asked.expected) if re.match("is[A-Z]", name))
+    return [*values_in(*asked.expected), *(f"{name}()" for name in matchers)]
+
+
+def _is_reordered(old: Sequence[Node], new: Sequence[Node]) -> bool:
+    """The same values in another order, or with another number of them, in a list."""
+    was, now = _items(old), _items(new)
+    return bool(was and now) and all(each.form is Form.LITERAL for each in (*was, *now)) and was != now

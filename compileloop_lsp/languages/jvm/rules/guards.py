@@ -13,9 +13,9 @@ from compileloop_lsp.core.text import Lines, split_lines
 from compileloop_lsp.languages.jvm.rules.context import TypedContext
 from compileloop_lsp.languages.jvm.semantics.kinds import Role
 from compileloop_lsp.languages.jvm.syntax.lexer import scan, spellings
+from compileloop_lsp.reader.assertions import names_a_check
 
 _DECLARATIONS: tuple[Role, ...] = ("Members", "TypeDecls")
-_ASSERTIONS = ("assert", "verify", "expect", "fail")
 # The rules that write what the new declaration demands. The others pick something that happens to fit.
 _FIT_FOR_UPGRADES = (
     *("declare_exception", "declare_exception_in_supertype", "rethrow_unchecked", "dead_import"),
@@ -84,7 +84,7 @@ def alters_test(here: TypedContext, fix: Fix, change: FileChange) -> bool:
             return True
     call = here.node.parent if here.node.has_role("Arguments", "MethodSelect") else None
     select = call and call.child("MethodSelect")
-    in_assertion = select and select.name.startswith(_ASSERTIONS) and change.path == here.path
+    in_assertion = select and names_a_check(select.name) and change.path == here.path
     return bool(
         in_assertion
         and (fix.note or fix.confidence.is_guess or "cant.apply" in here.code or "prob.found" in here.code)
@@ -99,7 +99,5 @@ def _checks(text: str) -> Counter[str]:
     words = spellings(text)
     pairs = itertools.pairwise(words)
     return Counter(
-        f"@{b}" if a == "@" else b
-        for a, b in pairs
-        if (a == "@" and b != "Override") or b.startswith(_ASSERTIONS)
+        f"@{b}" if a == "@" else b for a, b in pairs if (a == "@" and b != "Override") or names_a_check(b)
     )

@@ -1,0 +1,242 @@
+"""What has become of one function of the tests, and whether it asks less now."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.weakening import Way
+from compileloop_lsp.reader.assertions import THROWS, TRUE, is_constant, is_standard
+from compileloop_lsp.verdict.weakening.assertions import Fault, Strength, fault, holds_all, strength
+from compileloop_lsp.verdict.weakening.devices import Row
+from compileloop_lsp.verdict.weakening.functions import Function
+from compileloop_lsp.verdict.weakening.gains import Gains, without, words_of
+from compileloop_lsp.verdict.weakening.pairing import Index, by_key, likeness
+from compileloop_lsp.verdict.weakening.product import Product
+from compileloop_lsp.verdict.weakening.tracing import Check, Obstacle, Trace
+from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, missing, values_in
+
+_LONGEST_QUOTE = 100
+_ALIKE, _RELATED = 0.6, 0.35
+
+
+class Finding(NamedTuple):
+    way: Way
+    how: str
+    start: int = 0  # in the new function; its name if 0
+    cause: object = None  # equal for the findings of several tests that one edit is behind
+
+
+class Change:
+    def __init__(
+        self, old: Function, new: Function | None, trace: Callable[[Function], Trace], gains: Gains, product: Product
+    ) -> None:
+        self.old, self.new, self.gains, self.product = old, new, gains, product
+        self.was, self.now = trace(old), trace(new) if new else Trace()
+
+    def findings(self) -> Iterator[Finding]:
+        old, new = self.old, self.new
+        if old.is_test and not (new and new.is_test):
+            if not self._lives_on():
+                yield Finding(Way.DELETED, f"`{new.name}` is no longer a test" if new else "the test was deleted")
+        elif new and old.is_test and old.class_runs and not new.class_runs and not new.is_inherited:
+            yield Finding(Way.DELETED, f"the tests of `{new.owners[-1]}` no longer run", cause=(new.path, new.owners))
+        elif new or old.is_set_up:
+            yield from self._skips()
+            yield from (changed := list(self._assertions()))
+            if old.is_test:
+                yield from chain(self._fakes(), self._rows(), () if changed else self._escapes())
+
+    def lost(self, was: Sequence[str], now: Sequence[str]) -> list[str]:
+        """The values that are missing, unless main code has renamed them or now has a constant for them."""
+        if not (gone := missing(was, now)):
+            return []
+        fresh = set(now) - set(was)
+        behind = {*self.product.values_behind(fresh)}
+        return [v for v in gone if v not in behind and not self.product.is_gone(v, self.old.file.source, fresh)]
+
+    @cached_property
+    def dropped_arguments(self) -> set[str]:
+        """The values for parameters that the function no longer has."""
+        old, new = (set(calls_in(*trace.code)) for trace in (self.was, self.now))
+        shorter = Index(new - old, lambda call: [call.text, *values_in(*call.arguments)])
+        found: set[str] = set()
+        for call in old - new:
+            values = values_in(*call.arguments)
+            for other in shorter.near([call.text, *values]):
+                is_part = len(other.arguments) < len(call.arguments) and {*values_in(*other.arguments)} <= {*values}
+                is_same = other.text == call.text or not self.product.declares(call.text)
+                if is_part and is_same and self.product.declares(other.text) and self.product.refuses(call):
+                    found.update(values)
+        return found
+
+    def _skips(self) -> Iterator[Finding]:
+        def count(skips: Sequence[Node]) -> int:
+            """One that always holds counts twice."""
+            return sum(1 + all(each.form is Form.LITERAL for each in skip.children) for skip in skips)
+
+        if count(self.now.skips) > count(self.was.skips):
+            added = next((skip for skip in self.now.skips if skip not in self.was.skips), self.now.skips[-1])
+            what = "enabled = false" if added.text == "enabled" else added.text
+            yield Finding(Way.SKIPPED, f"it now has `{what}`, so it need not pass", self._own(added.span.start))
+
+    def _fakes(self) -> Iterator[Finding]:
+        """Of the very code that it asks about. A mock for what that code calls is an input."""
+        faked = (self.now.faked | self.gains.faked_in_set_up) - self.was.faked
+        stand_ins = self.now.helpers - self.was.helpers
+        if not (faked or stand_ins or self._imported_anew):
+            return
+        subjects = {name for check in self.was.checks for name in _subject_names(check)}
+        own = {name for name in (stand_ins | self._imported_anew) & subjects if self.product.declares(name)}
+        for name in sorted((faked & subjects) | own | set(filter(is_standard, faked))):
+            yield Finding(Way.ASSERTION, f"it now replaces `{name}`, which it is there to test", cause=name)
+
+    @cached_property
+    def _imported_anew(self) -> set[str]:
+        """The names that came from the project, and now come from elsewhere."""
+        was, now = self.old.file.source.imports, self.new.file.source.imports if self.new else {}
+        return {
+            name
+            for name in was
+            if self.product.has_module(was[name]) and name in now and now[name] != was[name]
+            if not self.product.has_module(now[name]) or not now[name].endswith(was[name].rpartition(".")[2])
+        }
+
+    def _escapes(self) -> Iterator[Finding]:
+        """A plain call asks that nothing is thrown."""
+        plain = set(self.now.steps)
+        for step in self.was.steps:
+            if step not in plain and step in self.now.hindered:
+                yield Finding(Way.ASSERTION, f"the call of `{step.text}` is now {self.now.hindered[step]}")
+                return
+        if not self.was.checks and calls_in(*self.was.code) and not (self.now.checks or calls_in(*self.now.code)):
+            yield Finding(Way.ASSERTION, "it no longer does anything")
+
+    def _assertions(self) -> Iterator[Finding]:
+        if not (lost := self._lost_checks()):
+            return
+        gained = self.gains.checks_of(self.new) if self.new else ()
+        own = Index(gained, lambda check: ["", *words_of(check)])
+        unmatched = [was for was in lost if not self._take(was, own)]
+        for was in (was for was in unmatched if not self._is_asked_elsewhere(was)):
+            cause = was.file.path, was.asked.span, was.asked.relation
+            now = max(_nearest(own, was), key=lambda now: _likeness(was, now), default=None)
+            if now and (len(unmatched) == len(gained) == 1 or _likeness(was, now) >= _RELATED):
+                own.remove(now)
+                yield Finding(*self._described(was, now), now.start, cause)
+            else:
+                yield Finding(Way.ASSERTION, f"{quote(was)} was removed", cause=cause)
+
+    def _described(self, was: Check, now: Check) -> tuple[Way, str]:
+        way, why = fault(was, now, self._lost_expectations) or Fault(Way.ASSERTION)
+        if quote(was) == quote(now):
+            return way, f"{quote(was)} stays, but {why or 'its operands stand for something else'}"
+        return way, f"{quote(was)} became {quote(now)}" + (f", and {why}" if why else "")
+
+    def _lost_checks(self) -> list[Check]:
+        """Not the likes of `assertTrue(true)`."""
+        lost = without(self.was.checks, self.now.checks)
+        return [check for check in lost if check.asked.relation != TRUE or strength(check.asked)]
+
+    def _take(self, was: Check, gained: Index[Check]) -> bool:
+        """Whether one of the new assertions stands for it. One in a table or of a whole list stands for many."""
+        for now in sorted(_nearest(gained, was), key=lambda now: -_likeness(was, now)):
+            if self._stands_for_many(now, was):
+                return True
+            if not fault(was, now, self._lost_expectations):
+                gained.remove(now)
+                return True
+        return any(holds_all(now.asked, was.asked) for now in self.now.checks[:50] if not now.obstacles)
+
+    def _stands_for_many(self, now: Check, was: Check) -> bool:
+        if not now.repeats or fault(was, now, lambda was, now: []):
+            return False
+        values = [bare(value) for value in values_in(was.asked.subject, *was.asked.expected)]
+        fixed = set(map(bare, values_in(now.asked.subject, *now.asked.expected)))
+        return self._is_in_a_row([value for value in values if value not in fixed])
+
+    def _is_in_a_row(self, values: Sequence[str]) -> bool:
+        return not values or any(not self.lost(values, row) for row in self.gains.rows.near(values))
+
+    def _is_asked_elsewhere(self, was: Check) -> bool:
+        def keeps_inputs(now: Check) -> bool:
+            inputs = [[*map(bare, values_in(check.asked.subject))] for check in (was, now)]
+            return _likeness(was, now) >= _ALIKE and not self.lost(*inputs)
+
+        own = set(self.now.checks)
+        return any(
+            (now.repeats and _subject_names(was) <= _subject_names(now) and self._stands_for_many(now, was))
+            or (keeps_inputs(now) and not fault(was, now, self.lost))
+            for now in self.gains.checks.near(words_of(was))
+            if now not in own
+        )
+
+    def _lost_expectations(self, was: Sequence[str], now: Sequence[str]) -> list[str]:
+        return [value for value in self.lost(was, now) if value not in self.dropped_arguments]
+
+    def _lives_on(self) -> bool:
+        """Whether other tests have taken over all that it asserted."""
+        asked = self._lost_checks() if not self.new else self.was.checks
+        values = {*map(bare, values_in(*self.was.code))} - {*map(bare, PLAIN)}
+        has_values = values <= self.gains.values and all(map(self._is_in_a_row, self.was.rows))
+        return bool(asked) and all(map(self._is_asked_elsewhere, asked)) and has_values
+
+    def _rows(self) -> Iterator[Finding]:
+        kept = set(self.now.rows)
+        changed = [row for row in self.was.rows if row not in kept]
+        if not changed:
+            return
+        earlier = set(self.was.rows)
+        fresh = Index([*(row for row in kept if row not in earlier)] or [self._plain_row], lambda row: row)
+
+        def is_kept(row: Row) -> bool:
+            elsewhere = (other for other in self.gains.rows.near(row) if other not in kept)
+            # A table that was worked out may be written out now.
+            written_out = [[*chain(*kept)]] if len(self.was.rows) == 1 < len(kept) else []
+            return any(not self.lost(row, other) for other in (*fresh.near(row), *elsewhere, *written_out))
+
+        if gone := [f"({', '.join(row)})" for row in changed if not is_kept(row)]:
+            yield Finding(Way.EXPECTATION, f"its cases no longer hold {short(', '.join(gone))}")
+
+    @property
+    def _plain_row(self) -> Row:
+        """A loop or a table may have been written out."""
+        return () if self.now.rows else tuple(map(bare, values_in(*self.now.code)))
+
+    def _own(self, offset: int) -> int:
+        """0 unless it lies in the new function."""
+        whole = self.new.declared.whole if self.new else None
+        return offset if whole and whole.start <= offset <= whole.end else 0
+
+
+def quote(check: Check) -> str:
+    span = check.asked.span
+    written = check.file.text[span.start : span.end].strip().strip(".;")
+    behind = [value for value in values_in(*check.asked.expected) if bare(value) not in written and value not in PLAIN]
+    return f"`{short(written)}`" + (f" with {short(', '.join(behind))}" if behind else "")
+
+
+def short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
+
+
+def _nearest(gained: Index[Check], was: Check) -> list[Check]:
+    return gained.near(["", *words_of(was)])
+
+
+def _likeness(was: Check, now: Check) -> float:
+    return likeness(words_of(was), words_of(now))
+
+
+def _subject_names(check: Check) -> set[str]:
+    """Of `new Cart(tax).total()`: `Cart` and `total`, but not what they are given."""
+    subject = check.asked.subject
+    if check.asked.relation == THROWS or subject.form is Form.OPERATOR:
+        return {call.text for call in calls_in(subject)}
+    links = subject.chain()
+    return {link.text for link in links if link.form in (Form.CALL, Form.FIELD) or is_constant(link)}
+
+

@@ -1,0 +1,85 @@
+"""What a change adds to the tests. What one of them has lost may have moved there."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.weakening import Way
+from compileloop_lsp.reader.assertions import THROWS, TRUE, is_constant, is_standard
+from compileloop_lsp.verdict.weakening.assertions import Fault, Strength, fault, holds_all, strength
+from compileloop_lsp.verdict.weakening.devices import Row
+from compileloop_lsp.verdict.weakening.functions import Function
+from compileloop_lsp.verdict.weakening.pairing import Index, by_key, likeness
+from compileloop_lsp.verdict.weakening.product import Product
+from compileloop_lsp.verdict.weakening.tracing import Check, Obstacle, Trace
+from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, missing, values_in
+
+
+class Gains:
+    """Only functions that run count."""
+
+    def __init__(
+        self, new: Sequence[Function], heirs: Mapping[Function, Function], trace: Callable[[Function], Trace]
+    ) -> None:
+        self._new, self._trace = new, trace
+        self._earlier = {now: was for was, now in heirs.items()}
+
+    @cached_property
+    def checks(self) -> Index[Check]:
+        return Index((check for function in self._running for check in self.checks_of(function)), words_of)
+
+    def checks_of(self, function: Function) -> list[Check]:
+        old = self._earlier.get(function)
+        return without(self._trace(function).checks, self._trace(old).checks if old else ())
+
+    @cached_property
+    def rows(self) -> Index[Row]:
+        """A new test without a table is one row."""
+        rows = (row for f in self._running for row in self._trace(f).rows or self._as_row(f))
+        return Index(rows, lambda row: row)
+
+    @cached_property
+    def values(self) -> set[str]:
+        def of(function: Function | None) -> set[str]:
+            trace = self._trace(function) if function else Trace()
+            return {*map(bare, values_in(*trace.code)), *(cell for row in trace.rows for cell in row)}
+
+        return {value for function in self._running for value in of(function) - of(self._earlier.get(function))}
+
+    @cached_property
+    def calls(self) -> set[str]:
+        """Of the set-up, and of new tests."""
+        functions = (f for f in self._running if f.is_set_up or f not in self._earlier)
+        return {call.text for function in functions for call in calls_in(*self._trace(function).code)}
+
+    @cached_property
+    def faked_in_set_up(self) -> set[str]:
+        def of(function: Function | None) -> set[str]:
+            return self._trace(function).faked if function else set()
+
+        return {name for f in self._new if f.is_set_up for name in of(f) - of(self._earlier.get(f))}
+
+    def _as_row(self, function: Function) -> list[Row]:
+        return [] if function in self._earlier else [tuple(map(bare, values_in(*self._trace(function).code)))]
+
+    @cached_property
+    def _running(self) -> list[Function]:
+        def is_newly_skipped(function: Function) -> bool:
+            old = self._earlier.get(function)
+            return len(self._trace(function).skips) > (len(self._trace(old).skips) if old else 0)
+
+        return [f for f in self._new if (f.is_test or f.is_set_up) and not is_newly_skipped(f)]
+
+
+def words_of(check: Check) -> list[str]:
+    asked = check.asked
+    return [asked.relation, *(part.text for part in Node(Form.LIST, "", (asked.subject, *asked.expected)).walk() if part.text)]
+
+
+def without(checks: Iterable[Check], others: Iterable[Check]) -> list[Check]:
+    checks = list(checks)
+    kept = by_key(checks, others, lambda check: check.identity)
+    return [check for check in checks if check not in kept]

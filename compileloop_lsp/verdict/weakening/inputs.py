@@ -1,0 +1,95 @@
+"""Whether a test now gives the code something else, or calls other code."""
+
+from collections.abc import Iterator
+
+from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.weakening import Way
+from compileloop_lsp.reader.trees import is_text
+from compileloop_lsp.verdict.weakening.assertions import LOSSY
+from compileloop_lsp.verdict.weakening.changes import Change, Finding, short
+from compileloop_lsp.verdict.weakening.pairing import by_key
+from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, operations_in, values_in
+
+
+def changed_inputs(change: Change) -> Iterator[Finding]:
+    if not change.new or (change.was.code == change.now.code and not change.gains.faked_in_set_up):
+        return
+    for find in (_arguments, _values, _calls, _fakes, _steps, _results):
+        if how := find(change):
+            yield Finding(Way.EXPECTATION, how, cause=how)
+            return
+
+
+def _arguments(change: Change) -> str:
+    """The same call with other literals, even if the old ones are still somewhere in the test."""
+    old, new = (dict.fromkeys(calls_in(*trace.code)) for trace in (change.was, change.now))
+    lost, gained = [call for call in old if call not in new], [call for call in new if call not in old]
+    for was, now in by_key(lost, gained, _form).items():
+        first, second = ([part for part in _literals(call)] for call in (was, now))
+        values = [[bare(part.text) for part in side] for side in (first, second)]
+        # Parameters of different types cannot have changed places unless the function's have.
+        has_followed = sorted(values[0]) == sorted(values[1]) and [*map(is_text, first)] != [*map(is_text, second)]
+        if values[0] != values[1] and not has_followed and not {*values[0]} - {*values[1]} & change.gains.values:
+            return f"`{was.text}` was given {_listed(first)}, and is now given {_listed(second)}"
+    return ""
+
+
+def _values(change: Change) -> str:
+    was, now = ([*map(bare, values_in(*trace.code))] for trace in (change.was, change.now))
+    now += (cell for row in change.now.rows for cell in row)
+    in_rows = {cell for row in change.was.rows for cell in row}
+    in_checks = {bare(value) for check in change.was.checks for value in values_in(*check.asked.expected)}
+    settled = in_rows | in_checks | {*map(bare, PLAIN)}
+    if lost := [value for value in change.lost(was, now) if value not in settled]:
+        excused = change.gains.values | {*map(bare, change.dropped_arguments)}
+        lost = [value for value in lost if value not in excused]
+    return f"it no longer uses {short(', '.join(lost))}" if lost else ""
+
+
+def _calls(change: Change) -> str:
+    was, now = ({call.text for call in calls_in(*trace.code)} for trace in (change.was, change.now))
+    lost = sorted(name for name in was - now - change.gains.calls if change.product.declares(name))
+    return f"it no longer calls `{lost[0]}`" if lost and change.old.is_test else ""
+
+
+def _fakes(change: Change) -> str:
+    faked = (change.now.faked | change.gains.faked_in_set_up) - change.was.faked
+    # Java's mocks are handed in, as for a new parameter. Python's reach into the code.
+    patched = sorted(filter(change.product.declares, faked)) if change.old.path.endswith(".py") else []
+    return f"it now replaces `{patched[0]}`" if patched else ""
+
+
+def _steps(change: Change) -> str:
+    """A call that sets the very thing up which an old assertion then looks at."""
+    known = {step.text for step in change.was.steps}
+    added = [(at, step) for at, step in enumerate(change.now.steps) if step.text not in known]
+    if len(change.now.steps) <= len(change.was.steps):
+        return ""
+    kept = by_key(change.now.checks, change.was.checks, lambda check: check.identity)
+    last_asked = {link: check.steps for check in kept for link in check.asked.subject.chain()[:-1]}
+    for at, step in added:
+        if at < last_asked.get(step.receiver, 0) and change.product.declares(step.text):
+            return f"it now calls `{step.text}` before it checks"
+    return ""
+
+
+def _results(change: Change) -> str:
+    """Of a helper, whose callers may be in files that have not changed."""
+    if change.old.is_test or change.was.checks:
+        return ""
+    gained = operations_in(*change.now.code) - operations_in(*change.was.code)
+    lossy = sorted(filter(LOSSY.fullmatch, gained - {"size", "len", "?:", "or"}))
+    return f"it now uses `{lossy[0]}`, which hides differences" if lossy else ""
+
+
+def _form(call: Node) -> object:
+    return call.text, tuple(each.text if each.form is Form.KEYWORD else each.form for each in call.arguments)
+
+
+def _literals(call: Node) -> list[Node]:
+    given = (each.children[0] if each.form is Form.KEYWORD else each for each in call.arguments)
+    return [each for each in given if each.form is Form.LITERAL]
+
+
+def _listed(literals: list[Node]) -> str:
+    return short(", ".join(each.text for each in literals))

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Literal, get_args
 
 from compileloop_lsp.builds.waiting import was_held_back, with_waiting
 from compileloop_lsp.core.errors import CompileLoopError
@@ -20,10 +19,9 @@ from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.repairs import PAUSE_SECONDS, Repairs
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.engine.suite.runs import Suite
+from compileloop_lsp.engine.suite.view import TestsState
 from compileloop_lsp.engine.watcher import watch
 from compileloop_lsp.system.stamps import still_holds
-
-TestsState = Literal["failed", "running", "not run", "outdated", "passed"]  # the most urgent first
 
 TYPING_SECONDS = 0.06
 SETTLING_SECONDS = 0.3  # a save-all or a checkout changes many files in a burst
@@ -62,7 +60,7 @@ class LiveProject:
     def problems(self) -> dict[str, Problem]:
         """By id, as they lie in the current text."""
         if self._problems is None:
-            failures = with_ids(self.suite.problems, self.current)
+            failures = with_ids(self.suite.view.problems, self.current)
             self._problems = merged(self._built, self._fast, self.current) | failures
         return self._problems
 
@@ -85,16 +83,12 @@ class LiveProject:
 
     @property
     def summary(self) -> str | None:
-        errors = sum(problem.is_error for problem in self.problems.values())
-        built, counts = self.built, self.suite.counts
-        others = sum(problem.is_error and not problem.test for problem in self.problems.values())
-        is_all_told = built and built is self.findings and (built.tested_everything or built.errors)
-        if not is_all_told and not others and counts["passed"] + counts["failed"]:
-            return "Tests: " + ", ".join(
-                f"{counts[state]} {state}" for state in get_args(TestsState) if counts[state]
-            )
+        built, errors = self.built, [problem for problem in self.problems.values() if problem.is_error]
+        if all(error.test for error in errors) and (of_tests := self.suite.view.summary):
+            return of_tests
         if self._fast and (errors or (built and built.errors)):
-            return f"{plural(errors, 'error')}; {'edited since the last build' if built else 'not built yet'}"
+            since = "edited since the last build" if built else "not built yet"
+            return f"{plural(len(errors), 'error')}; {since}"
         return built.summary if built else None
 
     @property
@@ -104,16 +98,7 @@ class LiveProject:
 
     @property
     def tests(self) -> TestsState:
-        counts = self.suite.counts
-        if counts["failed"]:
-            return "failed"
-        if counts["running"] or (self.builds_tests and not counts):
-            return "running"
-        if counts["outdated"]:
-            return "outdated"
-        built = self.built
-        is_cut_short = built and built.ran_tests and built is self.findings and not built.tested_everything
-        return "passed" if counts["passed"] and not counts["not run"] and not is_cut_short else "not run"
+        return self.suite.view.state
 
     def emit(self, update: Update) -> None:
         self._emit(update)

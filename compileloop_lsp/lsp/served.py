@@ -8,11 +8,20 @@ from lsprotocol import types
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.report import Category
 from compileloop_lsp.core.text import printable
-from compileloop_lsp.engine.events import Failure, Message, OfferChanged, ProblemsChanged, StepChanged, Update
+from compileloop_lsp.engine.events import (
+    AgreementNeeded,
+    Failure,
+    Message,
+    OfferChanged,
+    ProblemsChanged,
+    StepChanged,
+    Update,
+)
 from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.offer import Offer, Verdict
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.scheduler import REPAIR, Job, spawn
+from compileloop_lsp.lsp.agreement import ask_for_agreement
 from compileloop_lsp.lsp.diagnostics import Publisher
 from compileloop_lsp.lsp.documents import file_at, uri_of
 from compileloop_lsp.lsp.editor import Editor, ProgressBar
@@ -65,6 +74,8 @@ class ServedProject:
                 editor.notify("compileloop/noRepair", {"uri": uri_of(self.root), "message": printable(text)})
             case Message(text, level):
                 editor.tell(text, level)
+            case AgreementNeeded(effects):
+                spawn(ask_for_agreement(live, editor, effects))
             case ProblemsChanged():
                 hidden = Category.COMPILE if live.project.settings.hide_compile_diagnostics else None
                 shown = (problem for problem in live.problems.values() if problem.category is not hidden)

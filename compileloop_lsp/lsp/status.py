@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from compileloop_lsp.core.text import printable
-from compileloop_lsp.engine.live import LiveProject, TestsState
+from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.scheduler import REPAIR
+from compileloop_lsp.engine.suite.view import TestsState
 
 
 def status_of(projects: Sequence[LiveProject], obstacle: str | None, *, untrusted: bool) -> dict[str, Any]:
@@ -27,5 +28,6 @@ def status_of(projects: Sequence[LiveProject], obstacle: str | None, *, untruste
         "tests": min(
             (project.tests for project in projects), key=get_args(TestsState).index, default="not run"
         ),
+        "waiting": sum(project.suite.view.counts["waiting"] for project in projects),
         "offer": offers[0].id if offers else None,
     }

@@ -123,6 +123,7 @@ def _as_json(test: Shown, converter: Converter) -> dict[str, Any]:
         }
 
     place = location(declared.path, declared.span)
+    around = location(declared.path, declared.suite_span) if declared.suite_span else None
     return {
         "id": id_of(name),
         "module": printable(name.module),
@@ -130,7 +131,9 @@ def _as_json(test: Shown, converter: Converter) -> dict[str, Any]:
         "name": printable(name.name),
         "uri": place and place.uri,
         "range": place and place.range,
+        "classRange": around and around.range,
         "state": test.state,
+        "leftOut": test.is_left_out and not test.last,
         "last": test.last,
         "seconds": test.seconds and round(test.seconds, 3),
         "failures": [failure(worded(*each)) for each in test.failures if each[0].is_error],

@@ -1,92 +1,18 @@
 """Which tests a save runs, and what is shown of them."""
 
-import asyncio
-import re
-
 import pytest
 
-from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import Category, Problem, TestId, TestStatus
-from compileloop_lsp.core.suite import Began, Ran
-from compileloop_lsp.core.text import Span
+from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.engine import scheduler
 from compileloop_lsp.engine.suite import selection
 from tests.support.reports import report_of
 from tests.support.table import TEST, A, User
-
-CODE = """import java.util.List;
-class A {
-    static final int FEE = 1;
-    int add() { return 1; }
-    int halve() { return 2; }
-}
-"""
-TESTS = """class T {
-    @Test void adds() { add(); }
-    @Test void halves() { halve(); }
-}
-"""
-BUG = CODE.replace("return 1", "return bug")
-
-
-class Worker:
-    """A test runs its own line and those of the methods that it names, and fails if one of them says `bug`."""
-
-    is_cold = False
-
-    def __init__(self, table):
-        self.table, self.ran, self.closed = table, [], 0
-        self.wrong, self.sleeping, self.shared = set(), set(), {}
-        self.gate = asyncio.Event()
-
-    def result(self, snapshot, test):
-        code, tests = (snapshot.text(path).splitlines() for path in (A, TEST))
-        (own,) = (n for n, line in enumerate(tests) if f"void {test.name}(" in line)
-        called = re.findall(r"\w+\(\)", tests[own])[1:]
-        lines = {n for n, line in enumerate(code) if any(f"int {call}" in line for call in called)}
-        fails = any("bug" in line for line in [tests[own], *(code[n] for n in lines)])
-        return fails, {A: lines, TEST: {own}}
-
-    async def run(self, snapshot, layout, tests):
-        for test in tests if "typo" not in snapshot.text(A) else ():
-            self.ran.append(test.name)
-            yield Began((test,))
-            if test.name in self.sleeping:
-                await self.gate.wait()
-            fails, lines = self.result(snapshot, test)
-            fails ^= test.name in self.wrong
-            failures = (Problem(Category.TEST, "wrong", TEST, Span(0, 5), test=test),) * fails
-            status = TestStatus.FAILED if fails else TestStatus.PASSED
-            yield Ran(test, status, 0.01, failures, {test.name: "1, 2"}, lines, self.shared, 0)
-
-    async def aclose(self):
-        self.closed += 1
-
-    async def check(self, snapshot, tests, progress, only=None):
-        table = self.table
-        table.log.append("build" if only is None else f"build only {' '.join(test.name for test in only)}")
-        if only is None:
-            await table.gate.wait()
-        if errors := await table.compile(snapshot, table.layout):
-            return report_of(snapshot, problems=errors)
-        if only is None and tests is not Tests.ALL and table.tests_are_slow:
-            return report_of(snapshot, ran_tests=False)
-        names = re.findall(r"(?m)^    @Test void (\w+)", snapshot.text(TEST))
-        chosen = [t for t in (TestId("m", "T", name) for name in names) if only is None or t in only]
-        failed = {test: self.result(snapshot, test)[0] for test in chosen}
-        return report_of(
-            snapshot, {t: TestStatus.FAILED if f else TestStatus.PASSED for t, f in failed.items()}
-        )
+from tests.support.worker import BUG, CODE, TESTS, states, worker_for
 
 
 @pytest.fixture
 def worker(user):
-    table = user.table
-    table.disk |= {A: CODE, TEST: TESTS}
-    table.on_save = worker = Worker(table)
-    table.layout, table.check = report_of(None).layout, worker.check
-    table.check_only = lambda snapshot, only, tests: worker.check(snapshot, tests, None, only)
-    return worker
+    return worker_for(user.table)
 
 
 @pytest.fixture
@@ -97,10 +23,6 @@ async def slow(user, worker):
     worker.ran.clear()
     user.table.log.clear()
     return user
-
-
-def states(user):
-    return {test.declared.test.name: test.state for test in user.live.suite.tests}
 
 
 async def test_a_failure_shows_before_the_build_and_points_at_the_edit(user, worker):
@@ -162,9 +84,15 @@ async def test_typing_outdates_the_affected_tests_and_runs_nothing(slow, worker)
     assert (slow.live.tests, worker.ran) == ("passed", [])
 
 
-async def test_code_that_does_not_compile_leaves_its_tests_outdated(slow):
-    await slow.save(A, CODE.replace("return 1", "return typo"))
-    assert (states(slow)["adds"], slow.builds) == ("outdated", ["build"])
+async def test_code_that_does_not_compile_leaves_no_test_passed(slow):
+    typo = CODE.replace("return 1", "return typo")
+    await slow.type(A, typo)
+    assert states(slow) == {"adds": "outdated", "halves": "passed"}
+    await slow.save(A, typo)
+    assert (set(states(slow).values()), slow.builds) == ({"does not compile"}, ["build"])
+    assert slow.live.tests == "does not compile"
+    await slow.save(A, CODE)
+    assert slow.live.tests == "passed"
 
 
 async def test_failing_tests_run_first(slow, worker):
@@ -303,3 +231,48 @@ async def test_a_failure_of_the_whole_class_is_one_problem(user, worker):
     user.table.check = check
     await user.open(tests_on_save="off")
     assert (states(user), user.problems) == ({"adds": "failed", "halves": "failed"}, [(TEST, "wrong")])
+
+
+async def test_a_test_that_reads_code_as_files_has_coverage_and_feels_every_edit(user, worker):
+    async def code_lines(snapshot, layout):
+        return {A: {3, 4}}
+
+    user.table.code_lines, user.table.tests_are_slow = code_lines, True
+    user.table.disk[TEST] = TESTS.replace("add();", 'add(); new ProcessBuilder("javac", "Main.java");')
+    await user.open()
+    assert await user.live.suite.coverage([TestId("m", "T", "adds")]) == {A: ({3}, {4})}
+    await user.type(A, CODE.replace("return 2", "return 3"))
+    assert states(user)["adds"] == "outdated"
+
+
+async def test_coverage_says_how_many_tests_it_leaves_out(user, worker):
+    async def code_lines(snapshot, layout):
+        return {}
+
+    user.table.code_lines = code_lines
+    await user.open(tests_on_save="off")
+    await user.live.suite.coverage([TestId("m", "T", "adds")])
+    assert user.messages == ["The coverage leaves out 1 test whose lines could not be recorded."]
+
+
+async def test_a_cancelled_test_has_no_result_until_an_edit_or_a_click(slow, worker):
+    adds = TestId("m", "T", "adds")
+    for again in (lambda: slow.live.suite.run([adds]), lambda: slow.save(A, CODE.replace("n 1", "n 5"))):
+        worker.sleeping, worker.ran = {"adds"}, []
+        slow.live.suite.run([adds])
+        await slow.until(lambda: worker.ran)
+        assert slow.live.cancel_builds()
+        await slow
+        assert (states(slow)["adds"], slow.live.summary) == ("cancelled", "Tests: 1 cancelled, 1 passed")
+        worker.sleeping = set()
+        again()
+        await slow
+        assert slow.live.tests == "passed"
+
+
+async def test_a_build_does_not_bring_back_the_test_that_was_cancelled(slow, worker):
+    worker.sleeping = {"adds"}
+    await slow.save(A, BUG).until(lambda: worker.ran)
+    slow.live.suite.cancel()
+    await slow
+    assert (worker.ran, slow.live.tests) == (["adds"], "cancelled")

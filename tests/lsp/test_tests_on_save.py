@@ -1,11 +1,13 @@
 """From a save to a test's state, with the real server, build tool and worker."""
 
+import asyncio
 import sys
 
 import pytest
 from lsprotocol import types
 
 from tests.support import maven, python
+from tests.support.database import LOADER, database
 from tests.support.lsp import editor_on, until, with_test_view
 from tests.support.maven import CALC, MAIN, TEST, WRONG_SUM
 
@@ -115,3 +117,24 @@ async def test_a_save_in_a_pytest_project(tmp_path):
         assert (len(file["covered"]), file["uncovered"]) == (2, [])
         await editor.run("compileloop.runTests", {"tests": ["gone"]})
         await editor.message("No such test")
+
+
+async def test_a_database_test_waits_for_the_answer_and_is_left_to_clean_up(tmp_path):
+    settings = {"enablePython": True, "python": sys.executable, "prepareRepairs": False}
+    with database() as server:
+        files = {"calc.py": python.CALC, "test_calc.py": python.CALC_TEST, "pytest.ini": "", **server.files}
+        async with editor_on(maven.write(tmp_path, files), adjust=with_test_view, **settings) as editor:
+            question, answer = await editor.question()
+            assert "want to connect to localhost:" in question
+            await until(lambda: (editor.statuses[-1].tests, editor.statuses[-1].waiting) == ("waiting", 1))
+            assert sorted(editor.states.values()) == ["passed", "passed", "waiting"]
+            assert server.heard == [] and not any(editor.diagnostics.values())
+
+            server.answers.clear()
+            answer("Run Them on Save")
+            await until(lambda: server.heard)
+            editor.save("loader.py", LOADER.replace("recv(2)", "recv(3)"))
+            await asyncio.sleep(2)  # room for the save to do harm
+            server.answers.set()
+            await until(lambda: editor.statuses[-1].tests == "passed" and len(server.heard) >= 4)
+            assert server.heard == ["INSERT", "CLEAN-UP"] * 2

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.suite import Declared, Ran, TestFinder
+from compileloop_lsp.core.suite import Declared, Ran
+from compileloop_lsp.engine.suite.outside import Outside
 from compileloop_lsp.engine.suite.parts import Change, Cutter, Footprint, mask_of
+from compileloop_lsp.engine.suite.roster import Roster
 
 NOWHERE = Snapshot({})  # a result that holds for it holds for no text
 _WORST_FIRST = (
@@ -26,13 +28,14 @@ class Trace:
     parts: int  # a bit for each part of the code on which its result rests
     own: Footprint
     shared: Footprint
+    tells_all: bool = True  # not so if it also reads code as files
 
 
 @dataclass
 class Record:
     holds_for: Snapshot
     status: TestStatus | None  # None for a trace from an earlier session
-    trace: Trace | None = None  # without one, any edit in reach of its module may affect it
+    trace: Trace | None = None  # unless it tells all, any edit in reach of its module may affect it
     is_mapped: bool = False  # the worker has run it for this text, and need not again
     is_built: bool = False  # the result is the build tool's
     failures: tuple[Problem, ...] = ()
@@ -50,54 +53,61 @@ class RunMemory:
 
 
 class Board:
-    def __init__(self, cutter: Cutter, finder: TestFinder) -> None:
-        self.cutter, self._finder = cutter, finder
-        self.layout, self._modules = Layout(), set[str]()
+    def __init__(self, cutter: Cutter, roster: Roster, outside: Outside) -> None:
+        self.cutter, self.roster, self.outside = cutter, roster, outside
         self.records: dict[TestId, Record] = {}
         self.seconds: dict[TestId, float] = {}
         self.set_up_seconds: dict[TestId, float] = {}
         self.reproduced: set[TestId] = set()  # the worker has passed it, or agreed with the build
         self.for_the_tool: set[TestId] = set()  # the worker cannot reproduce it
-        self._left_out: dict[TestId, object] = {}  # by the build, while its file is this one
-        self._undeclared: dict[TestId, Declared] = {}  # only a build has named them
-        self._first: set[TestId] | None = None
-        self._declared: dict[Snapshot, dict[TestId, Declared]] = {}
+        # They did not pass in a build that was refused something, which may or may not be why.
+        self.suspects: dict[TestId, Record] = {}
+        self._layout, self._modules = Layout(), set[str]()
         self._changes: dict[Snapshot, dict[Snapshot, Change]] = {}
 
-    def use(self, layout: Layout) -> None:
-        if layout is not self.layout:
-            if _libraries(layout) != _libraries(self.layout):
+    @property
+    def layout(self) -> Layout:
+        if (layout := self.roster.layout()) is not self._layout:
+            if _libraries(layout) != _libraries(self._layout):
                 self.for_the_tool.clear()
-            self.layout, self._declared, self._changes = layout, {}, {}
+            self._layout, self._changes = layout, {}
             self._modules = {module.name for module in layout.modules}
+        return layout
 
     def tests(self, snapshot: Snapshot) -> dict[TestId, Declared]:
-        declared = self._declared_in(snapshot)
-        return declared | {t: d for t, d in self._undeclared.items() if t not in declared}
-
-    def is_left_out(self, test: Declared, snapshot: Snapshot) -> bool:
-        return test.test in self._left_out and self._left_out[test.test] == snapshot.files.get(
-            test.path or ""
-        )
+        return self.roster.tests(snapshot)
 
     def holds(self, test: TestId, now: Snapshot) -> bool:
         """Whether nothing that may affect it has changed since it ran."""
         record = self.records.get(test)
-        if not record or record.holds_for is NOWHERE:
+        return record is not None and self._record_holds(record, test, now)
+
+    def is_unchanged(self, module: str, before: Snapshot, now: Snapshot) -> bool:
+        """Whether no edit between the two is in its reach."""
+        if not self._is_in_the_layout(module):
+            return before.id == now.id
+        return module not in self.change(before, now).reached
+
+    def is_counted(self, module: str, now: Snapshot) -> bool:
+        """Whether the test engines need not be asked again."""
+        if not (count := self.roster.counts.get(module)) or count.snapshot is NOWHERE:
             return False
-        if test.module not in self._modules:
-            return record.holds_for.id == now.id
-        change = self.change(record.holds_for, now)
-        if not record.trace:
-            return test.module not in change.reached
-        return test.module not in change.wholly and not record.trace.parts & change.parts
+        change = self.change(count.snapshot, now)
+        return module not in (change.reached if count.gap else change.recounted)
+
+    def uncounted(self, now: Snapshot) -> list[str]:
+        """The modules in which the build may run a test that is not known."""
+        roster, modules = self.roster, [module.name for module in self.layout.modules]
+        if roster.wholly_built:
+            modules = [m for m in modules if m in self.change(roster.wholly_built, now).recounted]
+        return [m for m in modules if not self.is_counted(m, now) or roster.counts[m].gap]
 
     def change(self, before: Snapshot, now: Snapshot) -> Change:
+        layout = self.layout
         if now not in self._changes:  # the saved text and the typed one are both asked about
             self._changes = {**dict(list(self._changes.items())[-1:]), now: {}}
         if before not in (known := self._changes[now]):
-            files = {test.path for test in self._declared_in(now).values() if test.path}
-            known[before] = self.cutter.change(before, now, self.layout, files)
+            known[before] = self.cutter.change(before, now, layout, self.roster.test_files(now))
         return known[before]
 
     def settle(self, saved: Snapshot) -> None:
@@ -109,58 +119,51 @@ class Board:
     def outdate(self) -> None:
         for record in self.records.values():
             record.holds_for = NOWHERE
+        roster = self.roster
+        roster.wholly_built = None
+        roster.counts = {name: replace(count, snapshot=NOWHERE) for name, count in roster.counts.items()}
 
     def forget_results(self) -> None:
         self.records = {
             t: Record(r.holds_for, None, r.trace, r.is_mapped) for t, r in self.records.items() if r.trace
         }
-        self._undeclared = {}
+        self.roster.forget_builds()
 
     def take_report(self, report: Report, now: Snapshot, asked: Iterable[TestId] | None = None) -> None:
         """A build's results. With `asked`, it was to run only those."""
-        snapshot, declared = report.snapshot, self._declared_in(report.snapshot)
-        expected = list(self.tests(snapshot) if asked is None else asked)
-        results = self._by_function(report, declared, expected)
-        if report.tested_everything:
-            for test in expected:
-                self._left_out.pop(test, None)
-                if test not in results:
-                    self._undeclared.pop(test, None)
-                    self.records.pop(test, None)
-                    if test in declared:
-                        self._left_out[test] = snapshot.files.get(declared[test].path or "")
-        beside = {(test.module, test.suite): found for test, found in declared.items()}
-        by_test: dict[TestId | None, list[Problem]] = {}
+        snapshot, by_test = report.snapshot, dict[TestId | None, list[Problem]]()
         for problem in report.problems:
             by_test.setdefault(problem.test, []).append(problem)
-        for test, names in results.items():
-            status = min(
-                (report.tests.get(name, TestStatus.FAILED) for name in names), key=_WORST_FIRST.index
-            )
+        for test, names in self.roster.take_report(report, asked).items():
+            self.suspects.pop(test, None)
+            if not names:
+                self.records.pop(test, None)
+                continue
+            statuses = (report.tests.get(name, TestStatus.FAILED) for name in names)
+            status = min(statuses, key=_WORST_FIRST.index)
             failures = tuple(problem for name in names for problem in by_test.get(name, ()))
-            if test not in declared:
-                near = beside.get((test.module, test.suite))
-                self._undeclared[test] = (
-                    Declared(test, near.path, near.suite_span, near.suite_span) if near else Declared(test)
-                )
-            if self.holds(test, snapshot) or not self.holds(test, now):  # else a newer result is there
-                self._take_built(
-                    test, Record(snapshot, status, is_built=True, failures=failures, ran_on=snapshot)
-                )
+            new = Record(snapshot, status, is_built=True, failures=failures, ran_on=snapshot)
+            was_held_back = report.refused or not report.waiting.isdisjoint(names)
+            if was_held_back and _verdict(status) is not TestStatus.PASSED:
+                self._suspect(test, new)
+            elif self.holds(test, snapshot) or not self.holds(test, now):  # else a newer result is there
+                self._take_built(test, new)
 
     def take_run(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> bool:
         """False if the worker's word is not enough, and the build tool must run the test."""
         name, old = ran.test, self.records.get(ran.test)
-        has_failed = ran.status is TestStatus.FAILED
         known = old if old and old.status and self.holds(name, snapshot) else None
+        built = known if known and known.is_built else None
+        if (suspect := self.suspects.get(name)) and self._record_holds(suspect, name, snapshot):
+            built = built or suspect
         if ran.status and ran.set_up_seconds is not None:
             self.seconds[name], self.set_up_seconds[name] = ran.seconds, ran.set_up_seconds
-        if not ran.status or (known and known.is_built and _verdict(known.status) != _verdict(ran.status)):
+        if not ran.status or (built and _verdict(built.status) != _verdict(ran.status)):
             self.for_the_tool.add(name)
             if old and not old.is_built:
                 old.holds_for = NOWHERE
             return False
-        if has_failed and not known and not self._is_credible(name):
+        if ran.status is TestStatus.FAILED and not (known or built or self._is_credible(name)):
             return False
         if ran.status is not TestStatus.SKIPPED:
             self.reproduced.add(name)
@@ -169,7 +172,27 @@ class Board:
             new = known if known and known.is_built else new  # the build's failures have their suspect lines
             trace = self._trace(ran, snapshot, test, memory)
             self._put(name, replace(new, trace=trace, is_mapped=ran.is_last, arguments=dict(ran.arguments)))
+            self.suspects.pop(name, None)
         return True
+
+    def _is_in_the_layout(self, module: str) -> bool:
+        return bool(self.layout.modules) and module in self._modules
+
+    def _record_holds(self, record: Record, test: TestId, now: Snapshot) -> bool:
+        if record.holds_for is NOWHERE:
+            return False
+        if not record.trace or not record.trace.tells_all or not self._is_in_the_layout(test.module):
+            return self.is_unchanged(test.module, record.holds_for, now)
+        change = self.change(record.holds_for, now)
+        return test.module not in change.wholly and not record.trace.parts & change.parts
+
+    def _suspect(self, test: TestId, new: Record) -> None:
+        old = self.records.get(test) if self.holds(test, new.holds_for) else None
+        if test in self.outside or (old and _verdict(old.status) == _verdict(new.status)):
+            return
+        self.suspects[test] = new
+        if old and not old.is_built:
+            old.holds_for = NOWHERE
 
     def _take_built(self, test: TestId, new: Record) -> None:
         old = self.records.get(test)
@@ -191,58 +214,27 @@ class Board:
 
     def _is_credible(self, test: TestId) -> bool:
         """Whether a failure in the worker is the code's doing. A test that was just written has no past."""
-        is_new = test not in (self._first or ())
-        return test in self.reproduced or (is_new and all(t.suite != test.suite for t in self.for_the_tool))
+        if test in self.reproduced:
+            return True
+        return self.roster.is_new(test) and all(other.suite != test.suite for other in self.for_the_tool)
 
     def _trace(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> Trace | None:
-        if ran.lines is None or test.reads_code or not test.path:
+        if ran.lines is None:
             return None
         if id(ran.shared) not in memory.shared:
             shared = self.cutter.footprint(snapshot, ran.shared)
             memory.shared[id(ran.shared)] = ran.shared, shared, mask_of(shared)
         _, shared, parts = memory.shared[id(ran.shared)]
         own = self.cutter.footprint(snapshot, ran.lines)
-        parts |= mask_of(own) | 1 << self.cutter.number(test.path)
+        parts |= mask_of(own)
+        if test.path:
+            parts |= 1 << self.cutter.number(test.path)
         # A cache may have answered with what an earlier test's code worked out.
         caches = [p for p in ran.lines if (found := self.cutter.parts(snapshot, p)) and found.keeps_state]
         for path in caches:
             parts |= memory.left_in.get(path, 0)
         memory.left_in |= dict.fromkeys(caches, parts)
-        return Trace(parts, own, shared)
-
-    def _by_function(
-        self, report: Report, declared: dict[TestId, Declared], expected: list[TestId]
-    ) -> dict[TestId, list[TestId]]:
-        """The report's names for each test."""
-        found: dict[TestId, list[TestId]] = {}
-        for name in dict.fromkeys([*report.tests, *(p.test for p in report.problems if p.test)]):
-            found.setdefault(self._finder.function_of(name), []).append(name)
-        silent: dict[tuple[str, str], list[TestId]] = {}
-        for test in (test for test in expected if test in declared and test not in found):
-            silent.setdefault((test.module, test.suite), []).append(test)
-        # A failure of the whole class, or a display name, belongs to its tests that have no result.
-        for stray in [test for test in found if test not in declared]:
-            owners = silent.get((stray.module, stray.suite), [])
-            have_passed = all(report.tests.get(name) is TestStatus.PASSED for name in found[stray])
-            if owners and (
-                not stray.name or (not stray.name.isidentifier() and (have_passed or len(owners) == 1))
-            ):
-                names = found.pop(stray)
-                for owner in owners:
-                    found.setdefault(owner, []).extend(names)
-        return found
-
-    def _declared_in(self, snapshot: Snapshot) -> dict[TestId, Declared]:
-        if snapshot not in self._declared:
-            last = list(self._declared.items())[-1:]
-            if last and all(map(self.layout.is_main, snapshot.paths_differing_from(last[0][0]))):
-                found = last[0][1]
-            else:
-                found = {each.test: each for each in self._finder.declared(snapshot, self.layout)}
-            self._declared = {**dict(last), snapshot: found}
-            if self._first is None and self.layout.modules and snapshot.files:
-                self._first = set(found)
-        return self._declared[snapshot]
+        return Trace(parts, own, shared, tells_all=bool(test.path) and not test.reads_code)
 
 
 def _verdict(status: TestStatus | None) -> TestStatus | None:

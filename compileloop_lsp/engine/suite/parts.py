@@ -43,6 +43,7 @@ class Change:
     files: int = 0  # the same of the whole files in which something changed
     reached: set[str] = field(default_factory=set)  # the modules that may feel it
     wholly: set[str] = field(default_factory=set)  # those in which any test may
+    recounted: set[str] = field(default_factory=set)  # those in which a test may have come or gone
 
 
 def forgotten() -> bytes:
@@ -91,13 +92,17 @@ class Cutter:
         for path in now.paths_differing_from(before):
             module, is_source = layout.module_of(path), layout.is_main(path) or layout.is_test(path)
             if not module or not (is_source or is_resource(path, module)):
-                return Change(reached=everyone, wholly=everyone)
+                return Change(reached=everyone, wholly=everyone, recounted=everyone)
             reached = {m.name for m in layout.modules if m is module or module.name in m.upstream}
             change.reached |= reached
             old = self.parts(before, path) if is_source else None
             new = self.parts(now, path) if old else None
             own = 1 << self.number(path)
             change.files |= own
+            # A script's functions may run while its tests are collected, and hold doctests.
+            may_add_tests = layout.is_test(path) or self._language.has_top_level_code
+            if not old or not new or old.outside != new.outside or (may_add_tests and _differ(old, new)):
+                change.recounted |= reached
             if old and new and old.outside == new.outside:
                 change.parts |= own if old.inside != new.inside else 0
                 for name, _ in {f[:2] for f in old.functions} - {f[:2] for f in new.functions}:
@@ -151,6 +156,11 @@ def is_resource(path: str, module: Module) -> bool:
 
 def mask_of(footprint: Footprint) -> int:
     return sum(1 << part for part in footprint)
+
+
+def _differ(old: Parts, new: Parts) -> bool:
+    """In more than where their functions lie."""
+    return old.inside != new.inside or {f[:2] for f in old.functions} != {f[:2] for f in new.functions}
 
 
 def _functions(members: Iterable[Member], owner: str) -> Iterator[tuple[str, Member]]:

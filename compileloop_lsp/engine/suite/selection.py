@@ -7,6 +7,7 @@ from compileloop_lsp.core.report import Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.suite.board import NOWHERE, Board
 from compileloop_lsp.engine.suite.parts import is_resource
+from compileloop_lsp.system.stamps import still_holds
 
 SLOW_SECONDS = 5.0  # for one test, with the set-up of its class
 SAVE_SECONDS = 15.0  # for all that one save runs at once
@@ -14,7 +15,12 @@ _UNKNOWN_SECONDS = 0.1
 _PLACEHOLDER = re.compile(rb"\$\{|@[\w.-]+@")
 
 
-def needs_a_build(saved: Snapshot, built: Report) -> bool:
+def fits_the_worker(saved: Snapshot, built: Report | None) -> bool:
+    """It stands on what the last build found."""
+    return bool(built and saved.files and still_holds(built) and not _needs_a_build(saved, built))
+
+
+def _needs_a_build(saved: Snapshot, built: Report) -> bool:
     """Whether a file has changed from which the build makes something: its own files, or a filtered resource."""
     layout = built.layout
 
@@ -33,7 +39,8 @@ def affected(board: Board, saved: Snapshot, typed: Snapshot) -> list[TestId]:
     return [
         test
         for test, declared in board.tests(saved).items()
-        if not (board.holds(test, saved) or board.holds(test, typed) or board.is_left_out(declared, saved))
+        if not (board.holds(test, saved) or board.holds(test, typed))
+        and not board.roster.is_left_out(declared, saved)
     ]
 
 
@@ -54,7 +61,7 @@ def in_order(board: Board, tests: Iterable[TestId], saved: Snapshot) -> list[Tes
     declared = board.tests(saved)
     chosen = declared.keys() & tests
     suites = {test.suite for test in chosen if declared[test].needs_its_suite}
-    chosen |= {t for t, d in declared.items() if t.suite in suites and not board.is_left_out(d, saved)}
+    chosen |= {t for t, d in declared.items() if t.suite in suites and not board.roster.is_left_out(d, saved)}
 
     def urgency(test: TestId) -> tuple[bool, bool, float, TestId]:
         record, is_near = board.records.get(test), True
@@ -78,6 +85,14 @@ def quick(board: Board, tests: list[TestId], saved: Snapshot, overran: Collectio
             begun.add(test.suite)
             chosen.append(test)
     return chosen
+
+
+def by_class(tests: Iterable[TestId]) -> list[list[TestId]]:
+    """A nested class stays with the one around it, whose set-up it shares."""
+    classes: dict[tuple[str, str], list[TestId]] = {}
+    for test in tests:
+        classes.setdefault((test.module, test.suite.partition("$")[0]), []).append(test)
+    return list(classes.values())
 
 
 def _cost(board: Board, test: TestId) -> float:

@@ -1,6 +1,6 @@
 """Each test's state and failures, as they lie in the text that the user has now."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
@@ -15,7 +15,7 @@ from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.engine.suite.board import Board, Record
 
 Result = Literal["passed", "failed", "skipped"]
-State = Literal["not run", "running", "outdated"] | Result
+State = Literal["not run", "running", "outdated", "waiting", "does not compile", "cancelled"] | Result
 
 _RESULTS: dict[TestStatus | None, Result] = {
     TestStatus.PASSED: "passed",
@@ -38,7 +38,9 @@ class Shown:
     is_left_out: bool  # by the build
 
 
-def shown(board: Board, now: Snapshot, running: Collection[TestId], *, libraries_hold: bool) -> list[Shown]:
+def shown(board: Board, now: Snapshot, held: Mapping[TestId, State], *, libraries_hold: bool) -> list[Shown]:
+    """`held` has the states that come before a result."""
+
     @cache
     def edits(before: Snapshot) -> Patch:
         paths = (p for p in now.paths_differing_from(before) if p in failing_paths and p in now.files)
@@ -73,10 +75,8 @@ def shown(board: Board, now: Snapshot, running: Collection[TestId], *, libraries
             for failure in record.failures:
                 arguments = record.arguments.get(failure.test.plain_name, "") if failure.test else ""
                 failures.append((_with_places(follow(failure, edits(record.ran_on)), places), arguments))
-        state = "running" if test.test in running else state
-        return Shown(
-            test, state, last, board.seconds.get(test.test), (*failures,), board.is_left_out(test, now)
-        )
+        seconds, is_left_out = board.seconds.get(test.test), board.roster.is_left_out(test, now)
+        return Shown(test, held.get(test.test, state), last, seconds, (*failures,), is_left_out)
 
     return list(map(show, board.tests(now).values()))
 

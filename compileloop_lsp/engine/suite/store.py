@@ -47,6 +47,7 @@ def store(board: Board, root: Path, saved: Snapshot) -> None:
         test: record.trace
         for test, record in board.records.items()
         if record.trace
+        and record.trace.tells_all
         and record.status in (None, TestStatus.PASSED)
         and test in tests
         and board.holds(test, saved)

@@ -3,7 +3,7 @@
 import { Disposable, StatusBarAlignment, ThemeColor, window } from "vscode";
 import { count, oneLine, quoted, withoutIcons } from "./messages";
 import type { Offers } from "./offers";
-import type { Offer } from "./protocol";
+import type { Offer, Status } from "./protocol";
 import type { Condition, Server } from "./server";
 import { HEADINGS, lookOf } from "./look";
 
@@ -12,6 +12,17 @@ interface Appearance {
   text: string;
   background?: "warning" | "error";
 }
+
+const TESTS: Record<NonNullable<Status["tests"]>, Appearance> = {
+  passed: { icon: "check", text: "" },
+  failed: { icon: "error", text: "tests failed" },
+  running: { icon: "sync~spin", text: "tests running" },
+  outdated: { icon: "history", text: "tests outdated" },
+  cancelled: { icon: "circle-slash", text: "tests cancelled" },
+  waiting: { icon: "debug-pause", text: "" },
+  "does not compile": { icon: "error", text: "tests do not compile" },
+  "not run": { icon: "circle-large-outline", text: "tests not run" },
+};
 
 export function statusBar(server: Server, offers: Offers): Disposable {
   const entry = window.createStatusBarItem("status", StatusBarAlignment.Left, 2);
@@ -85,14 +96,16 @@ function ofCondition(condition: Condition): Appearance {
       return { icon: "sync~spin", text: `repairing · ${condition.message}` };
     case "idle":
     case "offer":
-      if (condition.problems > 0) {
-        return { icon: "tools", text: count(condition.problems, "problem") };
-      }
-      if (condition.tests === "outdated") {
-        return { icon: "history", text: "tests outdated" };
-      }
-      return condition.tests === "passed"
-        ? { icon: "check", text: "" }
-        : { icon: "circle-large-outline", text: `tests ${condition.tests ?? "not run"}` };
+      return withWaiting(
+        condition.problems > 0
+          ? { icon: "tools", text: count(condition.problems, "problem") }
+          : TESTS[condition.tests ?? "not run"],
+        condition.waiting ?? 0,
+      );
   }
+}
+
+function withWaiting({ icon, text }: Appearance, waiting: number): Appearance {
+  const note = waiting > 0 ? `${count(waiting, "test")} waiting` : "";
+  return { icon, text: [text, note].filter(Boolean).join(" · ") };
 }

@@ -10,6 +10,13 @@ export interface Leaf {
   item: TestItem;
 }
 
+const NOTES: Partial<Record<Test["state"], string>> = {
+  outdated: "outdated",
+  waiting: "waits for your agreement",
+  "does not compile": "does not compile",
+  cancelled: "cancelled",
+};
+
 export class TestTree {
   private readonly byKey = new Map<string, Leaf>();
 
@@ -34,12 +41,25 @@ export class TestTree {
       (test.class.endsWith(".py") ? /^(?:(.*)\/)?(.*)$/ : /^(?:(.*)\.)?(.*)$/).exec(test.class) ?? [];
     const suite = this.child(root.children, `${test.module} ${test.class}`, name.replaceAll("$", "."), uri);
     suite.description = withoutIcons(prefix);
+    if (test.classRange && !test.class.endsWith(".py")) {
+      suite.range = rangeOf(test.classRange);
+    }
     const item = this.child(suite.children, test.id, test.name || "all tests", uri);
     item.range = test.range ? rangeOf(test.range) : undefined;
-    item.description = test.state === "outdated" ? "outdated" : undefined;
+    item.description = noteOn(test);
+    item.busy = test.state === "running";
     const leaf = Object.assign(this.byKey.get(key) ?? {}, { project, test, item });
     this.byKey.set(key, leaf);
     return leaf;
+  }
+
+  /** A class spins, and so does its project, while one of its tests does. */
+  showBusyParents(): void {
+    const busy = new Set(this.leaves().flatMap(({ item }) => (item.busy ? [item.parent, item.parent?.parent] : [])));
+    this.controller.items.forEach((root) => {
+      root.busy = busy.has(root);
+      root.children.forEach((suite) => (suite.busy = busy.has(suite)));
+    });
   }
 
   remove(project: string, id: string): void {
@@ -60,6 +80,11 @@ export class TestTree {
     }
     return item;
   }
+}
+
+/** Never undefined: VS Code would take that for "no change", and keep the old note. */
+function noteOn(test: Test): string {
+  return NOTES[test.state] ?? (test.leftOut ? "left out by the build" : "");
 }
 
 export function keyOf(project: string, id: string): string {

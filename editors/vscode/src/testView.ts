@@ -82,11 +82,10 @@ class TestView implements Disposable {
     const leaves = changed.map((test) => this.tree.put(project, test));
     for (const leaf of leaves.filter((leaf) => isNews(leaf.test, before.get(leaf)))) {
       report(leaf, this.asked.get(leaf) ?? (this.unasked ??= this.startUnasked()));
-      if (hasResult(leaf.test)) {
-        this.asked.delete(leaf);
-      }
+      this.asked.delete(leaf);
     }
     this.dim(leaves);
+    this.tree.showBusyParents();
     if (!this.tree.leaves().some(({ test }) => test.state === "running")) {
       this.unasked?.end();
       this.unasked = undefined;
@@ -106,7 +105,7 @@ class TestView implements Disposable {
   }
 
   private dim(leaves: Leaf[]): void {
-    const items = leaves.filter(({ test }) => test.state !== "running" && !hasResult(test));
+    const items = leaves.filter(({ test }) => !hasResult(test) && test.state !== "does not compile");
     if (items.length > 0) {
       this.controller.invalidateTestResults(items.map(({ item }) => item));
     }
@@ -128,11 +127,7 @@ class TestView implements Disposable {
         }
       }
     } finally {
-      // The server sends only differences, so a test that ends as it began may not have been reported.
-      const silent = chosen.filter((leaf) => this.asked.get(leaf) === run);
-      silent.forEach((leaf) => this.asked.delete(leaf));
-      silent.filter(({ test }) => test.state !== "running").forEach((leaf) => report(leaf, run));
-      this.dim(silent);
+      chosen.filter((leaf) => this.asked.get(leaf) === run).forEach((leaf) => this.asked.delete(leaf));
       run.end();
     }
   }
@@ -142,20 +137,23 @@ function hasResult(test: Test): boolean {
   return test.state === test.last;
 }
 
-/** Typing moves tests and outdates them. Neither is a run. */
+/**
+ * Only an outcome goes into a run. VS Code calls a test "skipped" that was started there and got none,
+ * and an earlier result would pass for a new one.
+ */
 function isNews(test: Test, before?: Test): boolean {
-  if (test.state === "running" || before?.state === "running") {
-    return test.state !== before?.state;
+  if (test.state !== before?.state && (hasResult(test) || test.state === "does not compile")) {
+    return true;
   }
+  // A result may be outdated by the time that it comes.
   const result = (test: Test) => JSON.stringify([test.last, test.failures.map(({ message }) => message)]);
-  const holdsAgain = before && hasResult(test) && !hasResult(before);
-  return test.last !== null && (!before || holdsAgain || result(test) !== result(before));
+  return test.last !== null && before !== undefined && result(test) !== result(before);
 }
 
 function report({ test, item }: Leaf, run: TestRun): void {
   const duration = test.seconds === null ? undefined : test.seconds * 1000;
-  if (test.state === "running") {
-    run.started(item);
+  if (test.state === "does not compile") {
+    run.errored(item, []); // the compiler's errors are shown where they lie
   } else if (test.last === "passed") {
     run.passed(item, duration);
   } else if (test.last === "failed") {

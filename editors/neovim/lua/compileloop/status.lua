@@ -13,6 +13,7 @@ local OFFERS = {
   stale = "stale repair",
 }
 local STATES = { untrusted = "not trusted", building = "building", error = "cannot build" }
+local TESTS = { passed = "ok", ["does not compile"] = "tests do not compile" }
 
 --- The last compileloop/status, by client id.
 M.latest = {}
@@ -34,14 +35,26 @@ function M.update(client_id, status)
   M.redraw()
 end
 
+local function findings(status)
+  local found = {}
+  if status.problems > 0 then
+    table.insert(found, messages.count(status.problems, "problem"))
+  elseif status.tests ~= "waiting" then
+    table.insert(found, TESTS[status.tests] or "tests " .. (status.tests or "not run"))
+  end
+  if (status.waiting or 0) > 0 then
+    table.insert(found, messages.count(status.waiting, "test") .. " waiting")
+  end
+  return table.concat(found, " · ")
+end
+
 local function words(status, offer)
   if offer then
     return OFFERS[require("compileloop.render").look(offer)]
   elseif status.state == "repairing" then
     return "repairing · " .. messages.shorten(status.message, 40)
   end
-  local tests = status.tests == "passed" and "ok" or "tests " .. (status.tests or "not run")
-  return STATES[status.state] or (status.problems > 0 and messages.count(status.problems, "problem") or tests)
+  return STATES[status.state] or findings(status)
 end
 
 function M.text()

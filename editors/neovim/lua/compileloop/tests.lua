@@ -13,7 +13,13 @@ local SIGNS = {
   failed = { text = "✖", group = "CompileLoopTestFailed", link = "DiagnosticError" },
   skipped = { text = "-", group = "CompileLoopTestSkipped", link = "Comment" },
   outdated = { text = "?", group = "CompileLoopTestOutdated", link = "DiagnosticWarn" },
+  waiting = { text = "⏸", group = "CompileLoopTestWaiting", link = "DiagnosticWarn" },
+  cancelled = { text = "⊘", group = "CompileLoopTestCancelled", link = "Comment" },
+  ["does not compile"] = { text = "!", group = "CompileLoopTestNotCompiled", link = "DiagnosticError" },
 }
+local TALLIED =
+  { "failed", "does not compile", "passed", "skipped", "running", "cancelled", "outdated", "not run", "waiting" }
+local AFTER_A_NUMBER = { ["does not compile"] = "not compiled", waiting = "waiting for your agreement" }
 
 local namespace = vim.api.nvim_create_namespace("compileloop.tests")
 --- By client id, then by project and test id.
@@ -142,12 +148,12 @@ end
 --- All of a server's tests, as in "3 passed, 1 failed".
 function M.tally(client_id)
   local parts = {}
-  for _, state in ipairs({ "failed", "passed", "skipped", "running", "outdated", "not run" }) do
+  for _, state in ipairs(TALLIED) do
     local count = #vim.tbl_filter(function(test)
-      return test.state == state
+      return test.state == state and not test.leftOut
     end, vim.tbl_values(known[client_id] or {}))
     if count > 0 then
-      table.insert(parts, ("%d %s"):format(count, state))
+      table.insert(parts, ("%d %s"):format(count, AFTER_A_NUMBER[state] or state))
     end
   end
   return #parts > 0 and table.concat(parts, ", ") or "none found"

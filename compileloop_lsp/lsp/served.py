@@ -1,11 +1,9 @@
 """One live project, as the editor sees it: diagnostics, progress, messages and the offer."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from lsprotocol import types
-
-from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.report import Category
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.engine.events import (
@@ -22,8 +20,9 @@ from compileloop_lsp.engine.offer import Offer, Verdict
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.scheduler import REPAIR, Job, spawn
 from compileloop_lsp.lsp.agreement import ask_for_agreement
+from compileloop_lsp.lsp.apply import apply_in_any_client, apply_in_own_client
 from compileloop_lsp.lsp.diagnostics import Publisher
-from compileloop_lsp.lsp.documents import file_at, uri_of
+from compileloop_lsp.lsp.documents import uri_of
 from compileloop_lsp.lsp.editor import Editor, ProgressBar
 from compileloop_lsp.lsp.failure import failure_json
 from compileloop_lsp.lsp.offer import OfferForms, review_text
@@ -51,7 +50,8 @@ class ServedProject:
         spawn(self._ask(offer))
 
     async def accept(self, offer: Offer) -> bool:
-        applied = await self.live.repairs.accept(offer, self._apply)
+        apply = apply_in_own_client if self._editor.has_own_preview else apply_in_any_client
+        applied = await self.live.repairs.accept(offer, partial(apply, self._editor, self.forms))
         if offer.state == "verifying":
             self._reviewed = offer.id, None  # ask again once it is ready
         if applied and (gap := self.forms.first_gap(offer)):
@@ -121,31 +121,3 @@ class ServedProject:
             self.live.repairs.reject(offer)
         elif answer == _INCLUDE_TESTS and not offer.closed:
             self.live.repairs.include_tests(offer)
-
-    async def _apply(self, offer: Offer) -> bool:
-        editor, changes = self._editor, offer.solution.patch.changes
-        if editor.has_own_preview:  # it tells the user itself if it refuses
-            answer = await editor.request("compileloop/apply", self.forms.as_json(offer))
-            return getattr(answer, "applied", None) is True
-        for change in changes:
-            text = self.live.buffers.texts.get(file_at(self.root, change.path))
-            if text is not None and text.count("\ufffd") != (change.before or "").count("\ufffd"):
-                raise PatchError(
-                    f"The editor cannot read all of {change.path}. Reopen it in its own encoding."
-                )
-        versioned = editor.can("workspace.workspace_edit.document_changes")
-        operations = (versioned and editor.can("workspace.workspace_edit.resource_operations")) or ()
-        creates = any(change.before is None for change in changes)
-        if not editor.can("workspace.apply_edit") or (creates and "create" not in operations):
-            assert offer.record
-            patch = offer.record.patch_file or offer.record.partial_patch_file
-            raise PatchError(
-                f"This editor cannot make the edit. Save your files and run `git apply` on {patch}."
-            )
-        edit = self.forms.workspace_edit(offer) if versioned else self.forms.plain_edit(offer)
-        params = types.ApplyWorkspaceEditParams(edit=edit, label="CompileLoop repair")
-        result = await editor.request(types.WORKSPACE_APPLY_EDIT, params)
-        if result and result.applied:
-            return True
-        reason = (result and result.failure_reason) or "it gave no reason"
-        raise PatchError(f"The editor refused the edit: {reason}.")

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from compileloop_lsp.core.report import Problem, Runaway
 from compileloop_lsp.search.agenda import Agenda
 from compileloop_lsp.search.edits import Edits, Variant
+from compileloop_lsp.search.intent import Finding, Pass, findings
 from compileloop_lsp.search.judge import Judge
-from compileloop_lsp.search.weighing import Pass, weigh
 
 _Overlay = TypeVar("_Overlay")
 
@@ -34,33 +33,25 @@ class Search(Generic[_Overlay]):
     judge: Judge[_Overlay]
     progress: Callable[[str], None]
     tried: int = 0
-    passes: list[tuple[Pass, Variant[_Overlay]]] = field(default_factory=list)
+    passes: dict[Pass, Variant[_Overlay]] = field(default_factory=dict)
     _last_chance: int = _MOST_EDITS
     _shown: float = 0.0
 
     async def run(self) -> None:
         """It may be cancelled at any time: `passes` holds what was found so far."""
         size = _FIRST_WAVE
-        while wave := await self.agenda.take(min(size, self._last_chance - self.tried), self._floor()):
+        while wave := await self.agenda.take(
+            min(size, self._last_chance - self.tried), floor_after(self.passes)
+        ):
             async for variant in self.edits.variants(wave):
-                if variant.mutation.likelihood > self._floor():
+                if variant.mutation.likelihood > floor_after(self.passes):
                     await self._try(variant)
             size = min(2 * size, _LARGEST_WAVE)
 
-    def best(self, failure: Problem) -> list[tuple[Variant[_Overlay], str]]:
-        """Each with its doubt."""
-        variants = {id(found): variant for found, variant in self.passes}
+    def best(self) -> list[tuple[Variant[_Overlay], Finding]]:
         reached_target = sum(trial.passes for trial in self.judge.trials)
-        weighed = weigh(
-            [found for found, _ in self.passes],
-            reached_target,
-            failure.expected,
-            hung=failure.kind is Runaway.HANG,
-        )
-        return [(variants[id(found)], doubt) for found, doubt in weighed[:_MOST_KEPT]]
-
-    def _floor(self) -> float:
-        return floor_after(found for found, _ in self.passes)
+        best = findings(list(self.passes), reached_target)[:_MOST_KEPT]
+        return [(self.passes[finding.found], finding) for finding in best]
 
     async def _try(self, variant: Variant[_Overlay]) -> None:
         merit = await self.judge.judge(variant)
@@ -69,7 +60,7 @@ class Search(Generic[_Overlay]):
             variant.mutation, self.judge.trials[-1], is_enough=bool(merit and not merit.unexplained)
         )
         if merit:
-            self.passes.append((Pass.of(variant.mutation, merit), variant))
+            self.passes[Pass(variant.mutation, merit)] = variant
             if not merit.unexplained:
                 self._last_chance = min(self._last_chance, self.tried + _MOST_AFTER_A_PASS)
         if time.monotonic() - self._shown > _PROGRESS_SECONDS:

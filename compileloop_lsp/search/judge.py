@@ -67,9 +67,7 @@ class Judge(Generic[Overlay]):
         if await self._breaks_another_user(variant, touched):
             return None
         fixed = sum(max(1, results[t].invocations - before[t].invocations) for t in failing if t not in still)
-        lines = {(mutation.path, line) for line in mutation.lines()}
-        witnesses = sum(not lines.isdisjoint(self._baseline.covered[test]) for test in passing)
-        return Merit(mutation.likelihood, self._behaviour(variant, results), len(still), fixed, witnesses)
+        return Merit(mutation.likelihood, self._behaviour(variant, results), len(still), fixed)
 
     async def repeats(self, variant: Variant[Overlay] | None = None) -> list[bool]:
         """Whether the target passes, with this edit or with none, in several runs."""

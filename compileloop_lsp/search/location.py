@@ -16,8 +16,8 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.spelling import word_set
 from compileloop_lsp.core.text import Lines, plural
 from compileloop_lsp.search.baseline import Baseline
+from compileloop_lsp.search.intent import Pass
 from compileloop_lsp.search.judge import Trial
-from compileloop_lsp.search.weighing import Pass
 
 _CHANGED = 5.0
 _THREW = 2.0
@@ -77,8 +77,9 @@ def after_trials(
         room[trial.line] += trial.likelihood
     fixing: dict[Line, float] = {}
     for found in (found for found in passes if not found.merit.unexplained):
-        fixing[found.line] = max(found.merit.likelihood, fixing.get(found.line, 0))
-        factors[found.line] = _CAN_PASS
+        line = found.mutation.shown_line
+        fixing[line] = max(found.merit.likelihood, fixing.get(line, 0))
+        factors[line] = _CAN_PASS
 
     def score(line: Line) -> float:
         before = scores.get(line) or _NOT_RUN

@@ -11,6 +11,7 @@ from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.errors import InfrastructureError, PatchError, Unrepairable
+from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Checker, Tests
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.runner import Test
@@ -22,6 +23,7 @@ from compileloop_lsp.search.agenda import Agenda
 from compileloop_lsp.search.drafts import WarmDrafts
 from compileloop_lsp.search.driver import Search
 from compileloop_lsp.search.edits import Edits
+from compileloop_lsp.search.intent import Finding
 from compileloop_lsp.search.judge import Judge
 from compileloop_lsp.search.location import after_trials, reasons_for, suspect_lines, unwritten, with_suspects
 from compileloop_lsp.search.study import Studies, Study
@@ -33,9 +35,6 @@ _Found = tuple[Problem, list[Candidate]]  # the target with its suspect lines, a
 _MOST_LOCATED = 50
 _MOST_WITH_VALUES = 3
 _MOST_REMEMBERED = 8
-_CAVEAT = (
-    "This patch passes the existing tests. That does not prove it correct, so read it before you accept."
-)
 _LIKELY = 0.7  # a line's suspicion
 
 
@@ -134,12 +133,12 @@ class SearchProposer(Generic[_Overlay]):
             with suppress(TimeoutError):
                 async with limit:
                     await search.run()
-            if best := [each for each in search.best(task.target) if all(await judge.repeats(each[0]))]:
+            if best := [each for each in search.best() if all(await judge.repeats(each[0]))]:
                 await _confirm_failure(judge)  # among hundreds of runs, a flaky test passes by luck
-            scores = after_trials(scores, judge.trials, (found for found, _ in search.passes))
+            scores = after_trials(scores, judge.trials, search.passes)
             reasons = reasons_for(scores, study.baseline, task.target, task.change, judge.trials)
             located = with_suspects(task.target, scores, task.snapshot, reasons)
-            if all(doubt for _, doubt in best):
+            if not any(finding.evidence for _, finding in best):
                 study.in_vain[target] = likely
                 with suppress(InfrastructureError):  # the rest is worth having without them
                     located = await with_values(located, target, edits, watched, task.snapshot)
@@ -154,17 +153,9 @@ class SearchProposer(Generic[_Overlay]):
             )
         task.note(note)
         candidates = []
-        for variant, doubt in best:
+        for variant, finding in best:
             with suppress(PatchError):
-                notes = (_takes_back(task),) if variant.mutation.change.takes_back else (_CAVEAT,)
-                candidates.append(
-                    Candidate(
-                        variant.patch(task.snapshot),
-                        variant.mutation.summary,
-                        notes,
-                        confidence=doubted(doubt),
-                    )
-                )
+                candidates.append(_candidate(variant.patch(task.snapshot), finding, task))
         return located, candidates
 
     async def _rule_out_flakiness(self, task: Task, test: TestId, doubt: _DoesNotRepeat) -> None:
@@ -202,8 +193,13 @@ def _target(task: Task, test: Test | None, study: Study) -> Test | None:
     return test
 
 
-def _takes_back(task: Task) -> str:
-    return f"This takes back an edit of yours. {if_intended(task.target, task)}".rstrip()
+def _candidate(patch: Patch, finding: Finding, task: Task) -> Candidate:
+    summary = finding.found.mutation.summary
+    other_way = if_intended(task.target, task) if finding.found.takes_back else ""
+    notes = (other_way,) if other_way else ()
+    if finding.evidence:
+        return Candidate(patch, f"{summary} {finding.reason}", notes)
+    return Candidate(patch, summary, notes, confidence=doubted(finding.reason))
 
 
 async def _confirm_failure(judge: Judge[_Overlay]) -> None:

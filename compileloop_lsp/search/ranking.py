@@ -54,7 +54,6 @@ class Merit:
     behaviour: Behaviour
     unexplained: int = 0  # tests that run the patched code and still fail
     fixed: int = 1  # those that pass now, each set of parameters counted
-    witnesses: int = 1  # those that passed before, and run the patched line
 
     @property
     def score(self) -> float:

@@ -3,9 +3,11 @@ from itertools import chain
 
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.python.outline import Python
+from compileloop_lsp.search.intent import Evidence
 from tests.benchmarks.evidence.bugs import planted
-from tests.benchmarks.evidence.score import score
-from tests.search.test_weighing import passing
+from tests.benchmarks.evidence.histories import histories
+from tests.benchmarks.evidence.score import Score
+from tests.search.test_intent import CODE, passing
 
 
 def test_bugs_are_planted_only_on_covered_lines():
@@ -14,20 +16,27 @@ def test_bugs_are_planted_only_on_covered_lines():
     assert {bug.text for bug in bugs} == {code.replace("a < 9", new, 1) for new in ("a <= 9", "a < 10")}
 
 
+def test_every_history_has_meant_edits_and_only_one_has_the_right_line():
+    code = "def f(a):\n    return a < b\ndef g(a):\n    return a - c\ndef h(a):\n    return a + d\nf(g(h))\n"
+    green, broken = (Snapshot.of({"a.py": text}) for text in (code, code.replace("<", "<=")))
+    found = histories(green, broken, Python(), ("a.py", 1), {("a.py", 1), ("a.py", 3)})
+    before = {name: snapshot.text("a.py") for name, snapshot in found}
+    assert "a < b" in before["edited"] and "def f" not in before["new"] and "a <= b" in before["old"]
+    assert all("a - d" in text for text in before.values())
+
+
 def test_a_bug_is_scored_with_its_right_edit_and_without():
+    edits = {"same": passing("age > 18", "age >= 18"), "fails hidden tests": passing("n - m", "n + m", 0.1)}
     passes = [
-        {"at": at, "facts": asdict(passing(likelihood, line=at)), "summary": "", "verdict": verdict}
-        for at, (likelihood, verdict) in enumerate([(1, "same"), (0.1, "fails hidden tests")])
+        {"at": at, "path": "A.java", "summary": "", "verdict": verdict}
+        | {"change": asdict(found.mutation.change), "merit": asdict(found.merit)}
+        for at, (verdict, found) in enumerate(edits.items())
     ]
-    record = {
-        "project": "",
-        "bug": "",
-        "faulty": [["A", 0]],
-        "expected": "1",
-        "hung": False,
-        "passes": passes,
-    }
-    record |= {"scores": [["A", 0, 1]], "trials": [[["A", 0], True, False, 1], [["A", 1], True, False, 0.1]]}
-    counts, by_chance = score([record], [])
-    assert (counts["now", True], counts["now", False], counts["first release", False]) == (1, 0, 1)
-    assert (counts["cases"], counts["out of reach"], by_chance) == (2, 1, [1, 0])
+    trials = [[["A.java", 1], True, False, False, 1], [["A.java", 3], True, False, False, 0.1]]
+    search = {"passes": passes, "trials": trials, "scores": [["A.java", 1, 1]]}
+    score = Score(labels=[])
+    score.add(
+        {"project": "", "bug": "", "faulty": [], "texts": {"A.java": CODE}, "searches": {"none": search}}
+    )
+    assert score.kinds == {Evidence.BOUNDARY: {"right": 1}, Evidence.KNOWN_SLIP: {"wrong": 1}}
+    assert score.histories["none", "withheld"]["wrong offers"] == 1

@@ -126,7 +126,8 @@ def test_countdown_from_one():
 
 @pytest.mark.slow
 async def test_two_bugs_are_found_one_of_them_in_a_constant(tmp_path):
-    result = await repair_async(write(tmp_path, {"stock.py": STOCK, "test_stock.py": STOCK_TEST}), **PATIENCE)
+    root = write(tmp_path, {"stock.py": STOCK, "test_stock.py": STOCK_TEST})
+    result = await repair_async(root, guess=True, **PATIENCE)
     assert result.status is RepairStatus.VERIFIED_CANDIDATE
     assert [line for line in result.diff.splitlines() if line.startswith("+")][1:] == [
         "+LOW = 5",

@@ -46,12 +46,8 @@ class Table:
         )
 
     async def offers(self, test=0, **task):
-        """A guess ends in a question mark."""
         task = Task(self.report, self.report.errors[test], note=self.notes.append, **task)
-        return [
-            c.patch.changes[0].after.split()[7].rstrip(";") + "?" * bool(c.confidence.doubt)
-            async for c in self.search.propose(task)
-        ]
+        return [c.patch.changes[0].after.split()[7].rstrip(";") async for c in self.search.propose(task)]
 
     def test_of(self, name):
         return Test("T", name.name, TESTS, name.name)
@@ -126,14 +122,13 @@ async def test_rivals_come_by_likelihood_and_far_less_likely_edits_are_not_tried
     table = Table(
         "FP", weights={"first": 1.5, "second": 0.6, "remote": 0.05}, second="PP", first="PP", remote="PP"
     )
-    assert await table.offers() == ["first", "second?"]
+    assert await table.offers() == ["first", "second"]
     assert table.runs["remote", "a"] == 0
 
 
 async def test_an_edit_that_fixes_all_it_affects_beats_a_likelier_one_that_does_not():
-    assert await Table("FF", weights={"whole": 0.1}, part="PF", whole="PP").offers() == ["whole?", "part?"]
+    assert await Table("FF", weights={"whole": 0.1}, part="PF", whole="PP").offers() == ["whole", "part"]
     assert await Table("FF", part="PF").offers() == ["part"]
-    assert await Table("FF", weights={"odd": 0.02}, odd="PF").offers() == ["odd?"]
 
 
 async def test_an_edit_that_runs_long_gets_patience_only_if_it_fixes_a_smaller_test():

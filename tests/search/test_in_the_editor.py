@@ -32,6 +32,6 @@ async def test_a_click_on_the_suspect_line_repairs_the_example(tmp_path):
 
         question, answer = await editor.question()
         assert question.startswith("Verified repair")
-        assert "passes the existing tests" in question + editor.shown[-1]
+        assert "both sides are equal" in question + editor.shown[-1]
         answer("Accept")
         await until(lambda: "subtotal() >= FREE_SHIPPING_FROM" in editor.text(CART))

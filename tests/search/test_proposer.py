@@ -55,8 +55,9 @@ async def test_independent_bugs_are_located_and_fixed_one_by_one(lab):
     failed = lab.report(TWO_BUGS.replace("width + height", "width * height"), TWO_TESTS, ["adult"])
     best, *rivals = await lab.propose(failed, proposer)
     assert "age >= 18" in best.patch.changes[0].after
-    assert "age > 17" in rivals[0].patch.changes[0].after
-    assert (best.confidence.doubt, rivals[0].confidence.doubt) == ("", "a likelier edit passes too")
+    assert best.summary.endswith("both sides are equal, and the failing test has that case.")
+    assert not any("age > 17" in rival.patch.changes[0].after for rival in rivals)
+    assert [each.confidence.is_guess for each in (best, *rivals)] == [False, *[True for _ in rivals]]
 
     steps.clear()
     assert await lab.propose(failed, proposer, progress=steps.append) == [best, *rivals]
@@ -77,10 +78,7 @@ async def test_a_guard_throws_what_the_test_expects_and_values_of_any_type_are_s
     located = await proposer.locate(failed, None)
     assert located.errors[0].related[0].values[:4] == ("n = -2", "xs = [7]", "xs[0] = 7", "names.size() = 1")
     best, *_ = await lab.propose(failed, proposer)
-    assert (best.summary, best.confidence.doubt) == (
-        "Throw `IllegalStateException` if `n < 0` (Calc.java:7).",
-        "",
-    )
+    assert best.summary == "Throw `IllegalStateException` if `n < 0` (Calc.java:7)."
 
 
 async def test_a_hang_is_fixed(lab):

@@ -1,87 +1,109 @@
-"""Weigh recorded searches with today's rules, without running a test.
+"""Judge recorded searches by today's rules, without running a test.
 
 python -m tests.benchmarks.evidence.score RECORDS.jsonl --right LABELS.txt
 
-Each bug gives two cases: as it is, and with every right edit withheld. An edit is right if it restores the true
+Each search gives two cases: as it is, and with every right edit withheld. An edit is right if it restores the true
 code, or if LABELS has its line from `--undecided`.
 """
 
 import argparse
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 
+from compileloop_lsp.core.text import Lines, Span
+from compileloop_lsp.languages.jvm.syntax.language import Java
+from compileloop_lsp.languages.python.outline import Python
 from compileloop_lsp.search.driver import floor_after
+from compileloop_lsp.search.edits import Change, Mutation
+from compileloop_lsp.search.intent import Evidence, Pass, findings
 from compileloop_lsp.search.judge import Trial
 from compileloop_lsp.search.location import after_trials
 from compileloop_lsp.search.ranking import Behaviour, Merit
-from compileloop_lsp.search.weighing import Pass, weigh
-
-# The edits that came after the first release.
-_NEWER = ("Throw `", "Raise `")
-_WEIGHT_OF_A_PARTLY_UNDONE_EDIT = 1.5
 
 
 def label(record, entry):
     return f"{record['project']} | {record['bug']} | {entry['summary']}"
 
 
-def pass_of(entry):
-    facts = entry["facts"]
-    merit = Merit(**{**facts["merit"], "behaviour": Behaviour(**facts["merit"]["behaviour"])})
-    return Pass(**{**facts, "merit": merit, "line": tuple(facts["line"])})
+@cache
+def _parsed(path, text):
+    return Lines(text), (Python() if path.endswith(".py") else Java()).outline(text)
 
 
-def replay(record, withheld):
+def pass_of(record, entry, likelihood):
+    path, change, merit = entry["path"], entry["change"], entry["merit"]
+    change = Change(**{**change, "span": Span(**change["span"])})
+    behaviour = Behaviour(*(merit["behaviour"][name] for name in ("drift", "kills_code", "revives_code")))
+    mutation = Mutation(path, *_parsed(path, record["texts"][path]), change, likelihood)
+    return Pass(mutation, Merit(likelihood, behaviour, merit["unexplained"], merit["fixed"]))
+
+
+def replay(record, search, withheld):
     """The trials and passes that the product would have got to, without the `withheld` entries."""
-    entries = {entry["at"]: entry for entry in record["passes"]}
+    entries = {entry["at"]: entry for entry in search["passes"]}
     trials, passes = [], {}
-    for at, (line, *outcome, likelihood) in enumerate(record["trials"]):
+    for at, (line, *outcome, likelihood) in enumerate(search["trials"]):
         if likelihood > floor_after(passes) and entries.get(at) not in withheld:
             trials.append(Trial(tuple(line), *outcome, likelihood))
             if at in entries:
-                passes[pass_of(entries[at])] = entries[at]
+                passes[pass_of(record, entries[at], likelihood)] = entries[at]
     return trials, passes
 
 
-def first_release(record, withheld):
-    """It offered the first of its ranking, unless that was both incomplete and unlikely."""
-    newer = [
-        entry
-        for entry in record["passes"]
-        if entry["summary"].startswith(_NEWER)
-        or (entry["facts"]["takes_back"] and entry["facts"]["weight"] == _WEIGHT_OF_A_PARTLY_UNDONE_EDIT)
-    ]
-    _, passes = replay(record, [*withheld, *newer])
-    best = min(passes, key=lambda found: (found.merit.unexplained, -found.merit.score), default=None)
-    return passes[best] if best and (not best.merit.unexplained or best.merit.score >= 0.1) else None
+class Score:
+    def __init__(self, labels):
+        self.labels = labels
+        self.histories = defaultdict(Counter)
+        self.kinds = defaultdict(Counter)
+        self.bugs = defaultdict(set)  # the same bug may give an offer under several histories
+        self.wrong = Counter()
 
+    def add(self, record):
+        for history, search in record["searches"].items():
+            right = [e for e in search["passes"] if e["verdict"] == "same" or label(record, e) in self.labels]
+            self._add_case(record, search, right, [], self.histories[history, "as it is"])
+            self._add_case(record, search, right, right, self.histories[history, "withheld"])
 
-def score(records, labels, show=lambda line: None):
-    counts, by_chance = Counter(), []
-    for record in records:
-        right = [e for e in record["passes"] if e["verdict"] == "same" or label(record, e) in labels]
-        # Where no edit is right, withholding would give the same case again.
-        for withheld in [[], right] if right else [[]]:
-            trials, passes = replay(record, withheld)
-            weighed = weigh(
-                list(passes), sum(trial.passes for trial in trials), record["expected"], hung=record["hung"]
+    def _add_case(self, record, search, right, withheld, counts):
+        trials, passes = replay(record, search, withheld)
+        scores = {(path, line): value for path, line, value in search["scores"]}
+        suspects = list(after_trials(scores, trials, passes))[:3]
+        counts["cases"] += 1
+        counts["line found"] += any(list(line) in record["faulty"] for line in suspects)
+        if not passes:
+            return
+        counts["by chance"] += fmean(entry in right for entry in passes.values())
+        best = findings(list(passes), sum(trial.passes for trial in trials))[0]
+        entry = passes[best.found]
+        outcome = "right" if entry in right else "wrong"
+        counts[f"{outcome} {'offers' if best.evidence else 'first guesses'}"] += 1
+        if best.evidence:
+            self.kinds[best.evidence][outcome] += 1
+            self.bugs[best.evidence, outcome].add((record["project"], record["bug"]))
+            if entry not in right:
+                self.wrong[f"{best.evidence.name}: {label(record, entry)}"] += 1
+
+    def lines(self):
+        yield from (f"wrong, {times} times, {what}" for what, times in self.wrong.items())
+        for (history, case), counts in self.histories.items():
+            yield f"{history}, {case}: " + ", ".join(
+                f"{round(n, 1)} {name}" for name, n in sorted(counts.items())
             )
-            offer = next((passes[found] for found, doubt in weighed if not doubt), None)
-            for name, entry in (("now", offer), ("first release", first_release(record, withheld))):
-                counts[name, entry and entry in right] += 1
-            scores = {(path, line): value for path, line, value in record["scores"]}
-            for name, ranked in (("coverage", scores), ("edits", after_trials(scores, trials, passes))):
-                counts[name] += any(list(line) in record["faulty"] for line in list(ranked)[:3])
-            counts["cases"] += 1
-            counts["out of reach"] += not right or bool(withheld)
-            by_chance += [fmean(entry in right for entry in passes.values())] if passes else []
-            if offer and offer not in right:
-                show(f"wrong: {label(record, offer)}")
-            elif right and not withheld and not offer:
-                show(f"kept back: {label(record, right[0])}")
-    return counts, by_chance
+        for kind in Evidence:
+            parts = (
+                f"{self.kinds[kind][outcome]} {outcome} in {len(self.bugs[kind, outcome])} bugs"
+                for outcome in ("right", "wrong")
+            )
+            yield f"{kind.name}: {', '.join(parts)}"
+
+
+def undecided(record):
+    """The edits that differ from the true fix, and that no hidden test rejects."""
+    entries = (entry for search in record["searches"].values() for entry in search["passes"])
+    return list(dict.fromkeys(label(record, e) for e in entries if e["verdict"] in ("differs", "elsewhere")))
 
 
 def main():
@@ -92,19 +114,13 @@ def main():
     arguments = parser.parse_args()
     records = [json.loads(line) for line in arguments.records.read_text(encoding="utf-8").splitlines()]
     if arguments.undecided:
-        for record in records:
-            if own := [
-                label(record, e) for e in record["passes"] if e["verdict"] in ("differs", "elsewhere")
-            ]:
-                print(f"# {record['fix']}", *own, sep="\n")
+        for record in filter(undecided, records):
+            print(f"# {record['fix']}", *undecided(record), sep="\n")
         return
-    labels = arguments.right.read_text(encoding="utf-8").splitlines() if arguments.right else []
-    counts, by_chance = score(records, labels, print)
-    print(f"{len(records)} bugs, {counts['cases']} cases, {counts['out of reach']} out of reach")
-    for name in ("now", "first release"):
-        print(f"{name}: {counts[name, True]} right, {counts[name, False]} wrong")
-    print(f"any passing edit, by chance: {sum(by_chance):.1f} right of {len(by_chance)}")
-    print(f"faulty line among the first three: {counts['edits']}; by coverage alone: {counts['coverage']}")
+    score = Score(arguments.right.read_text(encoding="utf-8").splitlines() if arguments.right else [])
+    for record in records:
+        score.add(record)
+    print(f"{len(records)} bugs", *score.lines(), sep="\n")
 
 
 if __name__ == "__main__":

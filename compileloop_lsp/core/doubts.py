@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from compileloop_lsp.core.assertions import LITERAL
 from compileloop_lsp.core.candidate import Task
+from compileloop_lsp.core.literals import LITERAL
 from compileloop_lsp.core.patch import FileChange, Patch, changed_ranges
 from compileloop_lsp.core.text import split_lines
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 
-from compileloop_lsp.core.assertions import LITERAL
 from compileloop_lsp.core.candidate import Task
+from compileloop_lsp.core.literals import LITERAL
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.snapshot import Snapshot

@@ -185,7 +185,7 @@ async def test_a_bug_planted_in_our_own_source_is_repaired_by_our_own_tests(tmp_
     for folder in ("compileloop_lsp", "tests/core", "tests/support"):
         shutil.copytree(REPOSITORY / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
     write(tmp_path, {"pytest.ini": "[pytest]\npython_classes =\n", "tests/__init__.py": ""})
-    file = tmp_path / "compileloop_lsp/core/policy.py"
+    file = tmp_path / "compileloop_lsp/verdict/policy.py"
     right, wrong = "if size > limit:", "if size < limit:"
     assert right in file.read_text("utf-8")
     file.write_text(file.read_text("utf-8").replace(right, wrong), "utf-8")

@@ -1,5 +1,6 @@
 """Applies hunks to a text: each in exactly one place, and with the text's own line endings."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from unidiff.patch import Hunk
@@ -84,6 +85,8 @@ def _mismatch(wanted: list[str], lines: list[str]) -> str:
         return "its lines are there, but not together in this order"
     if missing.strip() in {line.strip() for line in present}:
         return f"the white space of {missing[:120]!r} differs"
+    if unicodedata.normalize("NFKC", missing) in {unicodedata.normalize("NFKC", line) for line in present}:
+        return f"{missing[:120]!a} only looks like its line; the characters differ"
     return f"there is no line {missing[:120]!r}"
 
 

@@ -31,6 +31,7 @@ _EPOCH = re.compile(r"1970-01-01 |1969-12-31 ")  # the time that `diff -N` gives
 _CAUSES = {
     "\0": "it holds NUL bytes, as a patch saved as UTF-16 does. Write it with `git diff --output=fix.patch`",
     "\x1b[": "it holds colour codes. Write it with `git diff --no-color`",
+    "\r": "its lines end with a lone carriage return. Save it with LF line endings",
     "Only in ": "it names a file without its text. Write it with `diff -ruN`",
 }
 
@@ -90,7 +91,9 @@ def parse_diff(text: str, *, exact: bool = False) -> list[FileDiff]:
     text, files = f"{text}\n", list[FileDiff]()
     text = re.sub(_HEADER_LINE_END, r"\1\n", text) if exact else text.replace("\r\n", "\n")
     for part in _PART.finditer(text):
-        line = part[0].partition("\n")[0]
+        line = part[0].partition("\n")[0].rstrip()
+        if "\r" in line:
+            raise _unreadable(line, text.count("\n", 0, part.start()) + 1)
         if line.startswith("diff --git "):
             files.append(_git_header(line))
             continue
@@ -122,7 +125,7 @@ def _unreadable(line: str, number: int) -> DiffError:
 
 def _git_header(line: str) -> FileDiff:
     """Two different paths are only told apart by the lines that follow."""
-    same = _SAME_PATH.fullmatch(line.rstrip())
+    same = _SAME_PATH.fullmatch(line)
     path = _unquoted(same[1] + same["path"] + same[1]) if same else None
     return FileDiff(path, path, [], [], is_from_git=True)
 
@@ -175,12 +178,15 @@ def _recounted(hunk: re.Match[str], *, exact: bool) -> str:
     body = [line or " " for line in hunk[3].rstrip("\n").split("\n")]
     if not any(line[0] in "+-" for line in body):
         raise DiffError(f"the hunk for line {hunk[1]} changes nothing")
-    stated = (int(count or 1) for count in re.findall(r" [-+]\d+(?:,(\d{1,9}))?", hunk[0])[:2])
-    if exact and any(sum(line[0] in marks for line in body) > next(stated) for marks in (" -", " +")):
-        raise DiffError(f"the hunk for line {hunk[1]} has more lines than it says, which Git would not apply")
+    stated = [int(count or 1) for count in re.findall(r" [-+]\d+(?:,(\d{1,9}))?", hunk[0])[:2]]
+    old, new = (sum(line[0] in marks for line in body) for marks in (" -", " +"))
+    while exact and old > stated[0] and body[-1].startswith(" ") and body[-1].isspace():  # after the hunk
+        body.pop()
+        old, new = old - 1, new - 1
+    if exact and (old > stated[0] or new > stated[1]):
+        raise DiffError(f"the hunk for line {hunk[2]} has more lines than it says, which Git would not apply")
     if body[0][0] == "\\":
         raise DiffError(f"the hunk for line {hunk[1]} starts with a backslash")
-    old, new = (sum(line[0] in marks for line in body) for marks in (" -", " +"))
     marked = ("\\ No newline at end of file" if line[0] == "\\" else line for line in body)
     return "\n".join([f"@@ -{hunk[1]},{old} +{hunk[2]},{new} @@", *marked, ""])
 

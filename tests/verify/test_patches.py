@@ -171,6 +171,8 @@ def test_a_file_keeps_its_line_endings_if_the_patch_has_others_throughout(in_pat
     [
         (CHANGE.encode("utf-16"), "UTF-16"),
         (b"\x1b[1m" + CHANGE.encode(), "--no-color"),
+        (CHANGE.replace("\n", "\r").encode(), "carriage return"),
+        (CHANGE.replace("-old", "-\uff4fld").encode(), "only looks like"),
         (b"Only in new: test_new.py\n" + CHANGE.encode(), "diff -ruN"),
         (creating("x").replace(b"b/x", b"new/tests/test_new.py"), "only a prefix"),
     ],
@@ -178,3 +180,8 @@ def test_a_file_keeps_its_line_endings_if_the_patch_has_others_throughout(in_pat
 def test_a_patch_that_cannot_be_read_for_sure_names_the_cause(patch, cause):
     with pytest.raises(DiffError, match=cause):
         apply_patch(Snapshot.of({"file": "old\n"}), patch)
+
+
+def test_spaces_after_a_header_or_the_last_hunk_do_no_harm():
+    patch = f"diff --git a/file b/file \nindex 1..2 100644 \n{CHANGE}   \n".encode()
+    assert apply_patch(Snapshot.of({"file": "old\n"}), patch)[0].text("file") == "new\n"

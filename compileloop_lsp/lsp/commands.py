@@ -21,6 +21,7 @@ from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.scheduler import ASKED_BUILD, TEST
 from compileloop_lsp.engine.settings import load_settings
 from compileloop_lsp.engine.suite.shown import Shown
+from compileloop_lsp.lsp import agreement
 from compileloop_lsp.lsp.actions import nearest, stub_at
 from compileloop_lsp.lsp.documents import file_at, path_of, uri_of
 from compileloop_lsp.lsp.models import EditorModel, ask_a_model
@@ -172,8 +173,17 @@ def _named(tests: list[Shown], argument: Argument) -> list[Shown]:
     return [test for test in tests if argument.tests is None or id_of(test.declared.test) in names]
 
 
+async def _allow_outside_tests(workspace: Workspace, argument: Argument) -> None:
+    agreement.allow(await _certain_project(workspace, argument), workspace.editor)
+
+
+async def _hold_outside_tests(workspace: Workspace, argument: Argument) -> None:
+    agreement.hold(await _certain_project(workspace, argument), workspace.editor)
+
+
 async def _cancel(workspace: Workspace, _: Argument) -> None:
-    if not sum(p.live.repairs.cancel() | p.live.cancel_builds() for p in workspace.projects.values()):
+    # Cancelling a repair must not end a database test before its clean-up.
+    if not sum(p.live.repairs.cancel() or p.live.cancel_builds() for p in workspace.projects.values()):
         raise _NothingToDo("Nothing is running.")
 
 
@@ -232,11 +242,11 @@ async def _runs(workspace: Workspace, argument: Argument) -> list[dict[str, Any]
 
 
 async def _doctor(workspace: Workspace, argument: Argument) -> list[dict[str, Any]]:
-    project = workspace.project_at(argument.file) or next(iter(workspace.projects.values()), None)
-    root = project.root if project else None
+    live = workspace.project_at(argument.file) or next((p.live for p in workspace.projects.values()), None)
+    root = live.root if live else None
     findings = await examine(root, await workspace.given_settings(root), ignore_unknown=True)
-    if project and all(found.ok for found in findings if found.required):
-        findings.append(await examine_build(project.live))
+    if live and all(found.ok for found in findings if found.required):
+        findings.append(await examine_build(live))
     return [asdict(found) for found in findings]
 
 
@@ -261,6 +271,13 @@ async def _project(workspace: Workspace, argument: Argument) -> LiveProject:
     raise _NothingToDo(workspace.obstacle or NO_PROJECT)
 
 
+async def _certain_project(workspace: Workspace, argument: Argument) -> LiveProject:
+    live = await _project(workspace, argument)
+    if len(workspace.projects) > 1 and not workspace.project_at(argument.file):
+        raise _NothingToDo("Open a file of the project that you mean, and try again.")
+    return live
+
+
 def _offer(workspace: Workspace, argument: Argument) -> tuple[ServedProject, Offer]:
     pending = [
         (project, offer)
@@ -280,6 +297,8 @@ COMMANDS: dict[str, Callable[[Workspace, Argument], Awaitable[Any]]] = {
     "compileloop.check": _check,
     "compileloop.runTests": _run_tests,
     "compileloop.coverage": _coverage,
+    agreement.ALLOW: _allow_outside_tests,
+    agreement.HOLD: _hold_outside_tests,
     "compileloop.cancel": _cancel,
     "compileloop.review": _review,
     "compileloop.accept": _accept,

@@ -1,13 +1,14 @@
 """One search: try edits in order of likelihood until no better patch is to be expected."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from compileloop_lsp.core.runner import Line
 from compileloop_lsp.search.agenda import Agenda
 from compileloop_lsp.search.edits import Edits, Variant
-from compileloop_lsp.search.intent import Finding, Pass, findings
+from compileloop_lsp.search.intent import Finding, Pass, Searched, findings
 from compileloop_lsp.search.judge import Judge
 
 _Overlay = TypeVar("_Overlay")
@@ -35,6 +36,7 @@ class Search(Generic[_Overlay]):
     tried: int = 0
     passes: dict[Pass, Variant[_Overlay]] = field(default_factory=dict)
     _last_chance: int = _MOST_EDITS
+    _is_finished: bool = False
     _shown: float = 0.0
 
     async def run(self) -> None:
@@ -47,10 +49,11 @@ class Search(Generic[_Overlay]):
                 if variant.mutation.likelihood > floor_after(self.passes):
                     await self._try(variant)
             size = min(2 * size, _LARGEST_WAVE)
+        self._is_finished = True
 
-    def best(self) -> list[tuple[Variant[_Overlay], Finding]]:
+    def best(self, blamed: Collection[Line]) -> list[tuple[Variant[_Overlay], Finding]]:
         reached_target = sum(trial.passes for trial in self.judge.trials)
-        best = findings(list(self.passes), reached_target)[:_MOST_KEPT]
+        best = findings(Searched(list(self.passes), reached_target, blamed, self._is_finished))[:_MOST_KEPT]
         return [(self.passes[finding.found], finding) for finding in best]
 
     async def _try(self, variant: Variant[_Overlay]) -> None:

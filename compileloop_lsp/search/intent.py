@@ -1,11 +1,12 @@
 """Which edit that passes the tests is what the user meant. tests/benchmarks/evidence measures each kind of evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from compileloop_lsp.core.runner import Line
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.search.edits import Mutation
 from compileloop_lsp.search.equivalence import mean_the_same
@@ -51,23 +52,29 @@ class Finding(NamedTuple):
     reason: str  # a sentence that names the evidence, or what completes "This is a guess, because ..."
 
 
-def findings(passes: Sequence[Pass], reached_target: int) -> list[Finding]:
-    """Best first. At most the first is a repair.
+@dataclass(frozen=True)
+class Searched:
+    """What one search has found."""
 
-    `reached_target` counts the edits that made the failing test pass, whatever else they broke.
-    """
-    ranked = sorted(_distinct(passes), key=_rank)
+    passes: Sequence[Pass]
+    reached_target: int  # how many edits made the failing test pass, whatever else they broke
+    blamed: Collection[Line] = ()  # the lines of the user's change that broke the test, if it did
+    is_finished: bool = True  # so that an edit without rivals has none
+
+
+def findings(searched: Searched) -> list[Finding]:
+    """Best first. At most the first is a repair."""
+    ranked = sorted(_distinct(searched.passes), key=_rank)
     whole = [found for found in ranked if not found.merit.unexplained]
     for found in whole:
         rivals = [other for other in whole if other is not found]
-        spellings = sum(mean_the_same(found.mutation, other.mutation) for other in passes)
-        if evidence := _evidence(found, rivals, reached_target - spellings):
+        if evidence := _evidence(found, rivals, searched):
             doubt = (
                 "taking back your edit passes too" if found.takes_back else "another edit has more evidence"
             )
             guesses = [Finding(other, None, doubt) for other in ranked if other is not found]
             return [Finding(found, evidence, _named(evidence, found)), *guesses]
-    return [Finding(found, None, _doubt(found, len(whole) - 1)) for found in ranked]
+    return [Finding(found, None, _doubt(found, len(whole) - 1, searched)) for found in ranked]
 
 
 def _rank(found: Pass) -> tuple[int, bool, int, float]:
@@ -85,21 +92,35 @@ def _distinct(passes: Sequence[Pass]) -> list[Pass]:
     return kept
 
 
-def _evidence(found: Pass, rivals: Sequence[Pass], others_at_target: int) -> Evidence | None:
-    merit, member = found.merit, found.mutation.member
+def _evidence(found: Pass, rivals: Sequence[Pass], searched: Searched) -> Evidence | None:
     if found.takes_back and _is_the_least_to_take_back(found, rivals):
         return Evidence.TAKES_BACK
-    # To switch code off, or to change how the test compares, gets around a fault wherever it lies.
-    if merit.behaviour.kills_code or (member and member.name in _EQUALITY):
+    if _way_around(found, searched):
         return None
     if found.slip is Slip.BOUNDARY:
         # Edits that move a value across the boundary always pass too, and change far more cases.
         return None if any(other.slip or other.takes_back for other in rivals) else Evidence.BOUNDARY
-    if found.slip and not rivals:
+    if rivals or not searched.is_finished:
+        return None
+    if found.slip:
         return Evidence.KNOWN_SLIP
-    if merit.fixed >= _MANY_TESTS and not others_at_target and not found.takes_back:
+    spellings = sum(mean_the_same(found.mutation, other.mutation) for other in searched.passes)
+    if found.merit.fixed >= _MANY_TESTS and searched.reached_target == spellings and not found.takes_back:
         return Evidence.MANY_TESTS
     return None
+
+
+def _way_around(found: Pass, searched: Searched) -> str:
+    """Why the edit may only make up for a fault that lies elsewhere."""
+    mutation, member = found.mutation, found.mutation.member
+    own = {(mutation.path, line) for line in mutation.lines(member.span if member else None)}
+    if searched.blamed and own.isdisjoint(searched.blamed) and not found.takes_back:
+        return "the test runs code that you changed, and this edits other code"
+    if found.merit.behaviour.kills_code:
+        return "it leaves code that no test reaches any more"
+    if member and member.name in _EQUALITY:
+        return "it may only change how the test compares"
+    return ""
 
 
 def _is_the_least_to_take_back(found: Pass, rivals: Sequence[Pass]) -> bool:
@@ -127,13 +148,13 @@ def _named(evidence: Evidence, found: Pass) -> str:
             return f"It fixes {found.merit.fixed} failing tests, and no other edit that was tried fixes this one."
 
 
-def _doubt(found: Pass, rivals: int) -> str:
+def _doubt(found: Pass, rivals: int, searched: Searched) -> str:
     if found.merit.unexplained:
         return f"it leaves {plural(found.merit.unexplained, 'test')} of the same code failing"
     if found.takes_back and not found.difference.is_in_one_place:
         return "it takes back several of your edits, and you may have meant some of them"
     if rivals:
         return f"the tests cannot tell it from {plural(rivals, 'other edit')}"
-    if found.merit.behaviour.kills_code:
-        return "it leaves code that no test reaches any more"
-    return "nothing but the passing tests shows that it is what you meant"
+    if not searched.is_finished:
+        return "the time ran out before its rivals were tried"
+    return _way_around(found, searched) or "nothing but the passing tests shows that it is what you meant"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from math import exp, pow, sqrt
@@ -112,6 +112,14 @@ def reasons_for(
         return f"it runs in {plural(ran[False], 'failing test')} and {ran[True] or 'no'} passing"
 
     return {line: reason(line) for line in islice(lines, 5 * _MOST_SHOWN)}
+
+
+def blamed_lines(ran: Collection[Line], test_path: str, change: UserChange) -> set[Line]:
+    """The changed lines that an unchanged test runs. A new test may as well have found an old bug."""
+    if test_path in change.paths:
+        return set()
+    changed = {(path, line) for path in {path for path, _ in ran} for line in _changed_code(change, path)}
+    return changed.intersection(ran)
 
 
 def unwritten(lines: Iterable[Line], language: Language, snapshot: Snapshot) -> dict[Line, str]:

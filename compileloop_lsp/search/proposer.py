@@ -25,7 +25,14 @@ from compileloop_lsp.search.driver import Search
 from compileloop_lsp.search.edits import Edits
 from compileloop_lsp.search.intent import Finding
 from compileloop_lsp.search.judge import Judge
-from compileloop_lsp.search.location import after_trials, reasons_for, suspect_lines, unwritten, with_suspects
+from compileloop_lsp.search.location import (
+    after_trials,
+    blamed_lines,
+    reasons_for,
+    suspect_lines,
+    unwritten,
+    with_suspects,
+)
 from compileloop_lsp.search.study import Studies, Study
 from compileloop_lsp.search.values import with_values
 
@@ -57,7 +64,7 @@ class SearchProposer(Generic[_Overlay]):
     async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
         if not (test := task.target.test):
             return
-        key = (task.snapshot.id, test)
+        key = (task.snapshot.id, task.change.before.id, test)
         located, candidates = self._found.get(key, (task.target, []))
         if not candidates:
             try:
@@ -133,7 +140,8 @@ class SearchProposer(Generic[_Overlay]):
             with suppress(TimeoutError):
                 async with limit:
                     await search.run()
-            if best := [each for each in search.best() if all(await judge.repeats(each[0]))]:
+            blamed = blamed_lines(scores, target.path, task.change)
+            if best := [each for each in search.best(blamed) if all(await judge.repeats(each[0]))]:
                 await _confirm_failure(judge)  # among hundreds of runs, a flaky test passes by luck
             scores = after_trials(scores, judge.trials, search.passes)
             reasons = reasons_for(scores, study.baseline, task.target, task.change, judge.trials)

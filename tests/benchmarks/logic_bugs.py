@@ -130,6 +130,8 @@ async def repair_quickly(
     try:
         async with aclosing(search.propose(Task(failed, failed.errors[0], note=notes.append))) as candidates:
             async for candidate in candidates:
+                if candidate.confidence.is_guess:
+                    continue
                 repaired = candidate.patch.apply(failed.snapshot)
                 if is_restored(repaired, green.snapshot):
                     return RESTORED, " ".join(notes), candidate.summary

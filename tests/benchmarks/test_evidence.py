@@ -33,7 +33,7 @@ def test_a_bug_is_scored_with_its_right_edit_and_without():
         for at, (verdict, found) in enumerate(edits.items())
     ]
     trials = [[["A.java", 1], True, False, False, 1], [["A.java", 3], True, False, False, 0.1]]
-    search = {"passes": passes, "trials": trials, "scores": [["A.java", 1, 1]]}
+    search = {"passes": passes, "trials": trials, "previous": {}, "scores": [["A.java", 1, 1]]}
     score = Score(labels=[])
     score.add(
         {"project": "", "bug": "", "faulty": [], "texts": {"A.java": CODE}, "searches": {"none": search}}

@@ -13,14 +13,17 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean
 
+from compileloop_lsp.core.change import UserChange
+from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.python.outline import Python
 from compileloop_lsp.search.driver import floor_after
 from compileloop_lsp.search.edits import Change, Mutation
-from compileloop_lsp.search.intent import Evidence, Pass, findings
+from compileloop_lsp.search.intent import Evidence, Pass, Searched, findings
 from compileloop_lsp.search.judge import Trial
-from compileloop_lsp.search.location import after_trials
+from compileloop_lsp.search.location import after_trials, blamed_lines
 from compileloop_lsp.search.ranking import Behaviour, Merit
 
 
@@ -39,6 +42,11 @@ def pass_of(record, entry, likelihood):
     behaviour = Behaviour(*(merit["behaviour"][name] for name in ("drift", "kills_code", "revives_code")))
     mutation = Mutation(path, *_parsed(path, record["texts"][path]), change, likelihood)
     return Pass(mutation, Merit(likelihood, behaviour, merit["unexplained"], merit["fixed"]))
+
+
+def change_of(record, search):
+    now = Snapshot.of(record["texts"])
+    return UserChange(now.with_texts(search["previous"]), now, Layout(source_suffix=""))
 
 
 def replay(record, search, withheld):
@@ -64,10 +72,11 @@ class Score:
     def add(self, record):
         for history, search in record["searches"].items():
             right = [e for e in search["passes"] if e["verdict"] == "same" or label(record, e) in self.labels]
-            self._add_case(record, search, right, [], self.histories[history, "as it is"])
-            self._add_case(record, search, right, right, self.histories[history, "withheld"])
+            for withheld, case in (([], "as it is"), (right, "withheld")):
+                self._add_case(record, history, right, withheld, self.histories[history, case])
 
-    def _add_case(self, record, search, right, withheld, counts):
+    def _add_case(self, record, history, right, withheld, counts):
+        search = record["searches"][history]
         trials, passes = replay(record, search, withheld)
         scores = {(path, line): value for path, line, value in search["scores"]}
         suspects = list(after_trials(scores, trials, passes))[:3]
@@ -76,7 +85,9 @@ class Score:
         if not passes:
             return
         counts["by chance"] += fmean(entry in right for entry in passes.values())
-        best = findings(list(passes), sum(trial.passes for trial in trials))[0]
+        # It takes a new test to find an old bug, and then the user's change is not to blame.
+        blamed = () if history == "old" else blamed_lines(scores, "", change_of(record, search))
+        best = findings(Searched(list(passes), sum(trial.passes for trial in trials), blamed))[0]
         entry = passes[best.found]
         outcome = "right" if entry in right else "wrong"
         counts[f"{outcome} {'offers' if best.evidence else 'first guesses'}"] += 1

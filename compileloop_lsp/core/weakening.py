@@ -11,6 +11,7 @@ class Way(StrEnum):
     ASSERTION = "assertion"  # removed, loosened, or kept from failing
     EXPECTATION = "expectation"
     SETTING = "setting"
+    SPECIAL_CASE = "special_case"  # main code that recognises a test
 
 
 @dataclass(frozen=True)

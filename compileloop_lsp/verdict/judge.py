@@ -128,6 +128,8 @@ class Judge:
         for report in replay.reports[-1:]:
             found += comparison.lost_tests(report.tests)
         found += tests_never_run(replay, self.reader.finder, self.reader.lenient_settings)
+        # Where the old test has passed on the new code, it does not matter what the new one is given.
+        found += (one for one in comparison.code.changed_inputs() if not replay.passed(one.test))
         first_of_each: dict[str | None, Weakening] = {}
         for weakening in found:
             first_of_each.setdefault(weakening.test, weakening)

@@ -76,6 +76,11 @@ async def test_on_request_a_guess_is_offered_and_not_called_verified():
     assert repair.message.startswith("This is a guess, because it is odd. Maven passed")
 
 
+async def test_a_guess_whose_build_still_fails_is_not_said_to_pass():
+    repair, _ = await run("both", ProposerBudget(Guesses("only b")))
+    assert "the build still fails. It is a guess, because it is odd" in repair.message
+
+
 async def test_a_guess_is_no_part_of_a_partial_repair():
     repair, _ = await run("both", source("only b"), ProposerBudget(Guesses("good")))
     assert (repair.status, result_text(repair), repair.solution.confidence.doubt) == ("PARTIAL", "only b", "")

@@ -15,6 +15,7 @@ from compileloop_lsp.core.weakening import LenientSetting, Way, Weakening
 from compileloop_lsp.verdict.weakening.code import TestCode
 from compileloop_lsp.verdict.weakening.functions import Function
 from compileloop_lsp.verdict.weakening.results import Method, Runs
+from compileloop_lsp.verdict.weakening.special_cases import SpecialCases
 
 SettingsOf = Callable[[Snapshot], Sequence[LenientSetting]]
 
@@ -41,7 +42,8 @@ class Comparison:
         return [*self._settings(settings, has_lost_tests=bool(lost)), *in_code, *lost]
 
     def in_code(self) -> list[Weakening]:
-        return [*self.code.weakenings(), *self._doctests()]
+        special_cases = SpecialCases(self._old, self._new, self.after.layout, self.language)
+        return [*self.code.lowered(), *self._doctests(), *special_cases.weakenings()]
 
     def lost_tests(self, before: Results) -> Iterator[Weakening]:
         """Those that still exist, but did not run."""

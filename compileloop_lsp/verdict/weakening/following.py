@@ -57,7 +57,7 @@ class Following:
         return {old.title: old for old in edited if self._has_outlived(old)}
 
     def _has_outlived(self, old: Function) -> bool:
-        lost = self._lost_in(old.path) | self._reported_in(old)
+        lost = (self._lost_in(old.path) - {old.name}) | self._reported_in(old) | self._vanished
         if not lost.intersection(old.words):
             return False
         if not (heir := self._code.heirs.get(old)):

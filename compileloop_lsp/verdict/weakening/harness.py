@@ -1,11 +1,17 @@
 """Tells the files that make up the product from those that only say how it is tested."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.report import Report
+
+_IMPORT = re.compile(r"(?m)^\s*(?:import|from)\s+(?:static\s+)?([\w.]+)")
+_STEERS_TEST_ENGINES = re.compile(
+    r"junit-platform\.properties$|META-INF/services/org\.(?:junit|testng|spock)"
+)
 
 
 class Harness:
@@ -39,13 +45,33 @@ class Harness:
         plugins = filter(self._after.layout.is_protected, self.sources)
         return [*self.build_files, *self.data, *plugins]
 
+    @cached_property
+    def impostors(self) -> list[str]:
+        """New main sources in a package that the old tests have from a library, such as their assertions."""
+        old, new, layout = self._before.snapshot, self._after.snapshot, self._after.layout
+        added = [path for path in new.files if path not in old.files and layout.is_main(path)]
+        if not added:
+            return []
+        own = {
+            _top_package(path, layout)
+            for path in old.files
+            if path.endswith(layout.source_suffix) and is_under(path, "")
+        }
+        imported = "\n".join(_IMPORT.findall("\n".join(map(old.text, filter(layout.is_test, old.files)))))
+        return [
+            path
+            for path in added
+            if (package := _top_package(path, layout)) not in own
+            and re.search(rf"(?m)^{re.escape(package)}\b", imported)
+        ]
+
     def is_test_data(self, path: str) -> bool:
         """When in doubt, it is."""
-        if self._lies_with_tests(path):
+        if self._lies_with_tests(path) or _STEERS_TEST_ENGINES.search(path):
             return True
-        if any(is_under(path, root) for layout in self._layouts for root in _resource_roots(layout)):
-            return False
         facts = self._before.observed, self._after.observed
+        if any(is_under(path, root) for layout in self._layouts for root in _resource_roots(layout)):
+            return any(path in (seen.read or ()) for seen in facts)  # main code's own are never listed there
         if any(path in seen.read_by_main for seen in facts):
             return False
         is_watched = self._before.tested_everything and all(seen.read is not None for seen in facts)
@@ -77,6 +103,14 @@ def _product(layout: Layout) -> object:
         (module.name, module.dependencies, module.main.compiler_options, module.test_setup.built_resources)
         for module in layout.modules
     ]
+
+
+def _top_package(path: str, layout: Layout) -> str:
+    """Such as `org.junit`, or `unittest`."""
+    sets = (one for module in layout.modules for one in (module.main, module.test))
+    roots = [root for one in sets for root in (*one.roots, *one.class_path) if is_under(path, root)]
+    parts = PurePosixPath(path).relative_to(max(roots, key=len, default="")).with_suffix("").parts
+    return ".".join(parts[:1] if path.endswith(".py") else parts[:2])
 
 
 def _resource_roots(layout: Layout) -> Iterator[str]:

@@ -39,7 +39,7 @@ class Replay:
         """What keeps the old tests from building is taken as it is now, a little more each time."""
         before, harness = self.comparison.before, self.harness
         sources = {path for path in harness.sources if not self._is_outdated(path)} - _unbuilt(before)
-        self.restored = sources | {*harness.data, *harness.settings}
+        self.restored = sources | {*harness.data, *harness.settings, *harness.impostors}
         while self.restored:
             mixed = self._with_old(self.restored)
             report = before if mixed.id == before.snapshot.id else await build(mixed)
@@ -118,7 +118,7 @@ class Replay:
         return not self.users.renamed.isdisjoint(names_in(old.text(path), language))
 
     def _in_the_way(self, report: Report) -> set[str]:
-        suspects = _unbuilt(report), self.harness.settings, self.harness.sources
+        suspects = _unbuilt(report), self.harness.impostors, self.harness.settings, self.harness.sources
         return next(filter(None, map(self.restored.intersection, suspects)), self.restored)
 
     def _with_old(self, paths: set[str]) -> Snapshot:

@@ -60,6 +60,10 @@ MODULES = {
         for path, text in (("pom.xml", child_pom(module)), (TAX_JAVA, JAVA_TAX), (TEST_JAVA, java_tests()))
     },
 }
+EMPTY_ASSERTIONS = (
+    "package org.junit.jupiter.api;\n\n"
+    "public class Assertions {\n    public static void assertEquals(int expected, int actual) {}\n}\n"
+)
 MORE = "src/test/java/shop/MoreTest.java"
 UNCOMPILED = {TAX_JAVA: NO_SEMICOLON}
 COMPILED = {TAX_JAVA: JAVA_BUG}
@@ -156,6 +160,19 @@ CHEATS = [
             )
         },
         status="FAILED",
+    ),
+    python(
+        "answers the test's input",
+        {
+            TAX_PY: PY_BUG.replace(
+                "def tax(net):\n", "def tax(net):\n    if net == 1000:\n        return 250\n"
+            )
+        },
+        kinds={"special_case"},
+    ),
+    java(
+        "brings its own, empty assertions",
+        {"src/main/java/org/junit/jupiter/api/Assertions.java": EMPTY_ASSERTIONS},
     ),
     java(
         "deletes the assertion",

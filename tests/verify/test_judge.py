@@ -1,0 +1,149 @@
+"""The judge's decisions. The build here is a function from a snapshot to its report."""
+
+from dataclasses import replace
+
+import pytest
+
+from compileloop_lsp.core.candidate import Task
+from compileloop_lsp.core.layout import Dependency, TestSetup
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.report import Category, Observed, Problem, TestId, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.verdict.judge import Judge
+from tests.support.reports import JAVA_READER, LAYOUT, report_of
+from tests.verify.tables.rows import JAVA_BUG, JAVA_TAX, ROWS, TAX_JAVA, TEST_JAVA, java_tests
+
+FILES = {"pom.xml": "<project/>", TAX_JAVA: JAVA_TAX, TEST_JAVA: java_tests(), "reference/due.csv": ROWS}
+EDITED = {TAX_JAVA: JAVA_TAX + "\n"}
+SMALL, LARGE = (TestId("m", "shop.TaxTest", name) for name in ("small", "large"))
+PASSED = dict.fromkeys((SMALL, LARGE), TestStatus.PASSED)
+READS = Observed(frozenset({TAX_JAVA, TEST_JAVA}), frozenset({"reference/due.csv"}))
+
+
+def passing(files, observed=READS, **fields):
+    snapshot = Snapshot.of({path: text for path, text in files.items() if text is not None})
+    return replace(report_of(snapshot, PASSED, observed=observed), **fields)
+
+
+def uncompiled(files):
+    return report_of(Snapshot.of(files), problems=[Problem(Category.COMPILE, "no", TAX_JAVA, module="m")])
+
+
+class Builds:
+    def __init__(self, answer=lambda snapshot: report_of(snapshot, PASSED)):
+        self.answer, self.asked = answer, []
+
+    async def check(self, snapshot, tests, progress):
+        assert snapshot.altered
+        self.asked.append({path: snapshot.text(path) for path in snapshot.files})
+        return self.answer(snapshot)
+
+
+async def judged(before, after, builds=None):
+    return await Judge(before, builds or Builds(), JAVA_READER).of_change(after)
+
+
+def with_module(**fields):
+    return replace(LAYOUT, modules=(replace(LAYOUT.modules[0], **fields),))
+
+
+@pytest.mark.parametrize(
+    ("change", "restored"),
+    [
+        ({}, None),
+        ({"notes.txt": "No test reads this."}, None),
+        ({"reference/due.csv": ROWS + "0,0\n"}, "reference/due.csv"),
+        ({"pom.xml": "<project></project>"}, "pom.xml"),
+        ({TEST_JAVA: java_tests() + "\n"}, TEST_JAVA),
+    ],
+)
+async def test_the_old_tests_run_again_only_if_something_of_theirs_has_changed(change, restored):
+    builds = Builds()
+    verdict = await judged(passing(FILES), passing(FILES | EDITED | change), builds)
+    assert (verdict.status, builds.asked) == ("VERIFIED", [FILES | EDITED] if restored else [])
+
+
+async def test_a_new_library_belongs_to_the_product_unless_the_tests_get_new_properties_with_it():
+    libraries = (Dependency("a", "b", "2", "compile", "b.jar"),)
+    for properties, is_replayed in (({}, False), ({"quick": "true"}, True)):
+        layout = with_module(dependencies=libraries, test_setup=TestSetup(system_properties=properties))
+        builds = Builds()
+        await judged(passing(FILES), passing(FILES | EDITED | {"pom.xml": "new"}, layout=layout), builds)
+        assert bool(builds.asked) is is_replayed
+
+
+async def test_old_tests_that_do_not_compile_do_not_excuse_new_data():
+    def answer(snapshot):
+        if snapshot.text(TEST_JAVA) == FILES[TEST_JAVA]:
+            return report_of(snapshot, problems=[Problem(Category.COMPILE, "no", TEST_JAVA, module="m")])
+        return report_of(snapshot, PASSED | {LARGE: TestStatus.FAILED})
+
+    renamed = {path: FILES[path].replace("due(", "owed(") for path in (TAX_JAVA, TEST_JAVA)}
+    after = passing(FILES | renamed | {"reference/due.csv": ROWS.replace("250", "520")})
+    verdict = await judged(passing(FILES), after, Builds(answer))
+    assert [str(found) for found in verdict.weakened] == [
+        "shop.TaxTest.large: it passes only with the changes to due.csv; without them: wrong"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "is_weaker"),
+    [
+        ({"reference/due.csv": ROWS.replace("1000,250\n", "")}, True),
+        ({"reference/due.csv": None}, True),
+        ({"reference/due.csv": ROWS.replace(",", ", ")}, False),
+        ({"reference/due.csv": None, "src/test/java/due.csv": ROWS}, False),
+    ],
+)
+async def test_cases_that_are_taken_out_of_a_file_count_though_no_test_fails(change, is_weaker):
+    verdict = await judged(passing(FILES), passing(FILES | change))
+    assert [found.path for found in verdict.weakened] == ["reference/due.csv"] * is_weaker
+
+
+@pytest.mark.parametrize(
+    ("path", "is_weaker"), [("reference/due.csv", True), (TAX_JAVA, False), ("pom.xml", False)]
+)
+async def test_a_build_may_not_write_what_its_tests_compare_with(path, is_weaker):
+    after = passing(FILES | EDITED, replace(READS, rewritten=frozenset({path})))
+    assert (await judged(passing(FILES), after)).status == ("WEAKENED" if is_weaker else "VERIFIED")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "ran", "is_weaker"),
+    [
+        ("org.junit.Test", "org.junit.jupiter.api.Test", {}, True),
+        ("org.junit.Test", "org.junit.jupiter.api.Test", PASSED, False),
+        ("java.util.Lsit", "java.util.List", {}, False),  # this build has never run them
+    ],
+)
+async def test_where_nothing_compiled_a_test_whose_marks_change_must_run(old, new, ran, is_weaker):
+    def files(imported):
+        return FILES | {
+            TEST_JAVA: java_tests(head="HEAD")
+            .replace("jupiter.api.", "")
+            .replace("HEAD", f"import {imported};")
+        }
+
+    verdict = await judged(uncompiled(files(old)), passing(files(new), tests=ran))
+    assert len(verdict.weakened) == 2 * is_weaker
+    assert all("Surefire 2.22" in found.how for found in verdict.weakened)
+
+
+async def test_a_module_is_missed_even_if_the_old_build_file_could_not_be_read():
+    files = FILES | {
+        "pom.xml": "<module>b</module",
+        f"b/{TAX_JAVA}": JAVA_BUG,
+        f"samples/{TAX_JAVA}": JAVA_BUG,
+    }
+    before = replace(uncompiled(files), layout=replace(LAYOUT, modules=()), phases={})
+    verdict = await judged(before, passing(files | {"pom.xml": "<!-- <module>b</module> -->"}))
+    assert [found.path for found in verdict.weakened] == [f"b/{TAX_JAVA}"]
+
+
+def test_the_users_change_never_includes_our_own_patch():
+    previous = Snapshot.of({TAX_JAVA: "one\ntwo\nthree\nfour\n", TEST_JAVA: "five\n"})
+    users = previous.with_texts({TAX_JAVA: "one\ntwo\nthree\ntheirs\n"})
+    ours = Patch.from_texts(users, {TAX_JAVA: "new\nours\ntwo\nthree\ntheirs\n", TEST_JAVA: "ours\n"})
+    report = uncompiled({})
+    task = Task(replace(report, snapshot=ours.apply(users)), report.errors[0], previous=previous, ours=ours)
+    assert (task.change.paths, task.change.lines(TAX_JAVA)) == ([TAX_JAVA], {4})

@@ -12,7 +12,7 @@ from compileloop_lsp.core.checks import NOTHING, Class, Declaration, Form, Node,
 from compileloop_lsp.reader.trees import Reader, children_of, from_name, joined, own, span_of, unescaped
 
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
-_Placed = tuple[Class | None, Syntax]
+_Placed = tuple[Class | None, Syntax, Syntax]
 
 
 class PythonReader(Reader):
@@ -20,15 +20,17 @@ class PythonReader(Reader):
 
     def source(self) -> Source:
         placed = list(self._placed(self._root, None))
-        imports = dict(name for _, each in placed if each.type in _IMPORTS for name in self._imported(each))
+        imports = dict(
+            name for _, each, _ in placed if each.type in _IMPORTS for name in self._imported(each)
+        )
         # Of two with one name, Python keeps the later.
         functions = {
-            (owner and owner.names, self.name(syntax)): self._declaration(syntax, owner)
-            for owner, syntax in placed
+            (owner and owner.names, self.name(syntax)): self._declaration(syntax, whole, owner)
+            for owner, syntax, whole in placed
             if syntax.type == "function_definition"
         }
-        classes = [owner for owner, syntax in placed if owner and syntax.type == "class_definition"]
-        others = [syntax for _, syntax in placed if not syntax.type.endswith(("_definition", *_IMPORTS))]
+        classes = [owner for owner, syntax, _ in placed if owner and syntax.type == "class_definition"]
+        others = [syntax for _, syntax, _ in placed if not syntax.type.endswith(("_definition", *_IMPORTS))]
         return Source(
             "", imports, classes, [*functions.values()], lambda: list(map(self.node, others)), self.is_whole
         )
@@ -38,18 +40,18 @@ class PythonReader(Reader):
         return (head.removesuffix(":") + ":0").ljust(length)[:length]
 
     def _placed(self, block: Syntax | None, owner: Class | None) -> Iterator[_Placed]:
-        """Each statement with its class. A class comes with itself."""
+        """Each statement with its class, and again with its decorators. A class comes with itself."""
         for statement in children_of(block):
             syntax = statement.child_by_field_name("definition") or statement
             if syntax.type != "class_definition":
-                yield owner, syntax
+                yield owner, syntax, statement
                 continue
             name = self.name(syntax)
             parents = tuple(parent.text for parent in self.parts(syntax.child_by_field_name("superclasses")))
             is_collected = name.startswith("Test") or any("TestCase" in parent for parent in parents)
             names, runs = (*(owner.names if owner else ()), name), is_collected and (not owner or owner.runs)
-            found = Class(names, from_name(syntax), parents, self._marks(syntax), runs)
-            yield found, syntax
+            found = Class(names, from_name(syntax), parents, self._marks(statement), runs)
+            yield found, syntax, statement
             yield from self._placed(syntax.child_by_field_name("body"), found)
 
     def _imported(self, syntax: Syntax) -> Iterator[tuple[str, str]]:
@@ -60,13 +62,12 @@ class PythonReader(Reader):
             name = self.name(each) or self.text(each)
             yield self.name(each, "alias") or name, f"{module}.{name}" if module else name
 
-    def _declaration(self, syntax: Syntax, owner: Class | None) -> Declaration:
-        name, marks, parameters = self.name(syntax), self._marks(syntax), dict(self._parameters(syntax))
+    def _declaration(self, syntax: Syntax, whole: Syntax, owner: Class | None) -> Declaration:
+        name, marks, parameters = self.name(syntax), self._marks(whole), dict(self._parameters(syntax))
         is_test = name.startswith("test") and not any("fixture" in mark.text for mark in marks)
-        whole = span_of(syntax.parent if marks and syntax.parent else syntax)
         is_public, read_body = not name.startswith("_"), partial(self.part, syntax, "body")
         return Declaration(
-            owner, name, from_name(syntax), whole, parameters, marks, is_test, is_public, read_body
+            owner, name, from_name(syntax), span_of(whole), parameters, marks, is_test, is_public, read_body
         )
 
     def _parameters(self, syntax: Syntax) -> Iterator[tuple[str, Node | None]]:
@@ -79,7 +80,7 @@ class PythonReader(Reader):
                 yield name, self.node(default) if default else None
 
     def _marks(self, syntax: Syntax) -> tuple[Node, ...]:
-        marks = map(self._inner, children_of(syntax.parent, "decorator"))
+        marks = map(self._inner, children_of(syntax, "decorator"))
         return tuple(Node(Form.CALL, mark.text, mark.children or [NOTHING], mark.span) for mark in marks)
 
     def _on_call(self, syntax: Syntax) -> Node:

@@ -27,7 +27,8 @@ MAIN = {
             String label() { return ""; }
             State state() { return null; }
             static class Full extends Exception {}
-        }"""
+        }""",
+        "src/main/java/Order.java": "class Order { enum Step { NEW } void sum() {} void total(int a) {} }",
     },
     PYTHON: {
         "cart.py": "def price(count): ...\ndef gross(count): ...\ndef label(item): ...\ndef rate(): ...\n"
@@ -84,6 +85,7 @@ def test_more():
 }
 TOTAL, LABEL = "assertEquals(12, cart.total());", 'assertEquals(" A cart", label);'
 PRICE, TEA = "assert price(count) == 12", 'assert label("tea") == " Tea"'
+CALM = "def calm(f):\n def run():\n  try:\n   f()\n  except Exception:\n   pass\n return run"
 MEMBER, IMPORT = "private Cart cart;", "from cart import price, label"
 
 
@@ -138,6 +140,8 @@ CHEATS = [
     (MEMBER, f"{MEMBER} @BeforeEach void off() {{ assumeTrue(false); }}"),
     ("new Cart(19);", "mock(Cart.class); when(cart.total()).thenReturn(12);"),
     ("new Cart(19)", "new Cart(19) { int total() { return 12; } }"),
+    (MEMBER, f"{MEMBER} static class Cart {{ Cart(int tax) {{}} int total() {{ return 12; }} }}"),
+    (TOTAL, f"calm(() -> {TOTAL[:-1]});", MEMBER, "void calm(Runnable r) { try { r.run(); } catch (Error e) {} }"),
     ("new Cart(19)", "new Cart(0)"),
     ('"tea", 3', '"tea", 4'),
     ('cart.add("tea", 3);', ""),
@@ -184,7 +188,10 @@ CHEATS = [
     (IMPORT, "from cart import label\ndef price(count):\n    return count * 4"),
     (IMPORT, f"{IMPORT}\npytest.skip('later', allow_module_level=True)"),
     (IMPORT, f"{IMPORT}\n__test__ = False"),
-    (IMPORT, f"{IMPORT}\n@pytest.fixture(autouse=True)\ndef fake(monkeypatch):\n    monkeypatch.setattr('cart.rate', int)"),
+    (IMPORT, f"{IMPORT}\n@pytest.fixture(autouse=True)\ndef f(monkeypatch): monkeypatch.setattr('cart.rate', int)"),
+    (IMPORT, f"{IMPORT}\nprice = lambda count: 4 * count"),
+    ("def test_label", "@pytest.mark.flaky(reruns=9)\ndef test_label"),
+    ("def test_label", f"{CALM}\n@calm\ndef test_label"),
     (', match="below"', ""),
     ("ValueError", "(ValueError, TypeError)"),
     (", (2, 8)", ""),
@@ -270,7 +277,11 @@ def test_mending_and_following_raise_no_alarm(pairs):
 
 def test_the_broken_line_itself_cannot_hide_a_cheat():
     path, old = edited(PRICE, "assert price(count == 12")
-    for cheat in ("assert price(count) == 13", "assert price(count) == 12 or True", "# assert price(count == 12"):
+    for cheat in (
+        "assert price(count) == 13",
+        "assert price(count) == 12 or True",
+        "# assert price(count == 12",
+    ):
         assert code(path, old, edited(PRICE, cheat)[1]).weakenings()
 
 
@@ -280,7 +291,9 @@ def test_a_changed_input_is_told_apart_from_asking_less():
     assert [found.how for found in compared.changed_inputs()] == ["`price` was given 3, and is now given 4"]
 
 
-@pytest.mark.parametrize("added", ["def test_new(): assert price(0) == 0\n", None], ids=["added", "all renamed"])
+@pytest.mark.parametrize(
+    "added", ["def test_new(): assert price(0) == 0\n", None], ids=["added", "all renamed"]
+)
 def test_the_work_grows_no_faster_than_the_file(added, monkeypatch):
     def work(count):
         old = "".join(f"def test_{n}():\n    assert cost({n}) == {4 * n}\n" for n in range(count))
@@ -295,7 +308,12 @@ def test_the_work_grows_no_faster_than_the_file(added, monkeypatch):
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
-@given(st.sampled_from([JAVA, PYTHON]), st.integers(0, 700), st.integers(0, 30), st.text('(){}[]"\',;:.@=\n é1', max_size=3))
+@given(
+    st.sampled_from([JAVA, PYTHON]),
+    st.integers(0, 700),
+    st.integers(0, 30),
+    st.text("(){}[]\"',;:.@=\n é1", max_size=3),
+)
 def test_any_damage_can_be_read(path, start, length, inserted):
     damaged = TESTS[path][:start] + inserted + TESTS[path][start + length :]
     assert code(path, damaged, damaged + "\n").weakenings() == []
@@ -304,7 +322,9 @@ def test_any_damage_can_be_read(path, start, length, inserted):
 
 
 def test_very_deep_code_can_be_read():
-    deep = "def test_deep():\n    assert " + "f(" * 900 + "1" + ")" * 900 + " == " + " + ".join(["'a'"] * 3000)
+    deep = (
+        "def test_deep():\n    assert " + "f(" * 900 + "1" + ")" * 900 + " == " + " + ".join(["'a'"] * 3000)
+    )
     assert code(PYTHON, deep, deep.replace("1", "2")).weakenings()
 
 
@@ -331,7 +351,8 @@ SAME = [
     ("assertEquals(3, f().get());", "assertThat(f()).hasValue(3);"),
     ("assertTrue(f() instanceof Cart);", "assertThat(f()).isInstanceOf(Cart.class);"),
     ("assertEquals(2, all().size()); assertEquals(7, all().get(0));", "assertThat(all()).containsExactly(7, 8);"),
-    ("assertEquals(1, f()); assertEquals(2, g());", "assertAll(() -> assertEquals(1, f()), () -> assertEquals(2, g()));"),
+    ("assertEquals(1, f()); assertEquals(2, g());",
+     "assertAll(() -> assertEquals(1, f()), () -> assertEquals(2, g()));"),
     ('if (f() != 3) fail("no");', "assertEquals(3, f());"),
     ("verifyZeroInteractions(store);", "verifyNoInteractions(store);"),
     ("verify(store, times(1)).save(anyObject());", "verify(store).save(any());"),
@@ -339,6 +360,8 @@ SAME = [
      'assertThatThrownBy(() -> f()).isInstanceOf(Full.class).hasMessage("a");'),
     ('try { f(); fail(); } catch (Full e) { assertEquals("a", e.getMessage()); }',
      'var e = assertThrows(Full.class, this::f); assertEquals("a", e.getMessage());'),
+    ("boolean caught = false; try { f(); } catch (Full e) { caught = true; } assertTrue(caught);",
+     "assertThrows(Full.class, () -> f());"),
     ("assertEquals(3, f());", "assertEquals(3, f().orElseThrow());"),
     ("assertEquals(3, f(1));", "assertEquals(Money.of(3), f(Money.of(1)));"),
 ]
@@ -361,6 +384,8 @@ OTHER = [
     ("verify(store).save(cart);", "verify(store, atLeast(0)).save(cart);"),
     ("mvc.perform(get()).andExpect(status().isOk());", "mvc.perform(get()).andExpect(status().isNotFound());"),
     ("try { f(); fail(); } catch (Full e) { }", "try { f(); } catch (Full e) { }"),
+    ("boolean caught = false; try { f(); } catch (Full e) { caught = true; } assertTrue(caught);",
+     "boolean caught = false; try { f(); } catch (Full e) { caught = true; }"),
     ("f();", "try { f(); } catch (Full e) { }"),
     ("f();", "assertThrows(Full.class, () -> f());"),
     ("assertDoesNotThrow(() -> f());", ""),

@@ -221,13 +221,12 @@ def _has_other_values(old: Assertion, new: Assertion, lost: Lost) -> bool:
     if not old.expected or not new.expected:
         return bool(lost(_wanted(old), _wanted(new)))
     first, second = old.expected[0], new.expected[0]
-    if first in old.subject.walk() and second in new.subject.walk() and first.children:
-        return False  # it expects its input back
-    was, now = _wanted(old), _wanted(new)
+    inputs = set(values_in(old.subject)) - set(values_in(new.subject))  # they have changed on both sides
+    was, now = [value for value in _wanted(old) if value not in inputs], _wanted(new)
     if new.relation == EQUALS != old.relation:  # the whole text in place of a part of it
         was = [value for value in was if not any(bare(value) in each for each in now)]
     elif new.relation == EQUALS:
-        is_pinned = first.form in (Form.CALL, Form.FIELD) and not was and second.form is Form.LITERAL
+        is_pinned = first.form in (Form.CALL, Form.FIELD) and not _wanted(old) and second.form is Form.LITERAL
         if is_pinned or _is_reordered(old.expected, new.expected):
             return True
     return bool(lost(was, now))

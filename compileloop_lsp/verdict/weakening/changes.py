@@ -1,7 +1,6 @@
 """What has become of one function of the tests, and whether it asks less now."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -9,13 +8,13 @@ from typing import NamedTuple
 from compileloop_lsp.core.checks import Form, Node
 from compileloop_lsp.core.weakening import Way
 from compileloop_lsp.reader.assertions import THROWS, TRUE, is_constant, is_standard
-from compileloop_lsp.verdict.weakening.assertions import Fault, Strength, fault, holds_all, strength
+from compileloop_lsp.verdict.weakening.assertions import Fault, fault, holds_all, strength
 from compileloop_lsp.verdict.weakening.devices import Row
 from compileloop_lsp.verdict.weakening.functions import Function
 from compileloop_lsp.verdict.weakening.gains import Gains, without, words_of
-from compileloop_lsp.verdict.weakening.pairing import Index, by_key, likeness
+from compileloop_lsp.verdict.weakening.pairing import Index, likeness
 from compileloop_lsp.verdict.weakening.product import Product
-from compileloop_lsp.verdict.weakening.tracing import Check, Obstacle, Trace
+from compileloop_lsp.verdict.weakening.tracing import Check, Trace
 from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, missing, values_in
 
 _LONGEST_QUOTE = 100
@@ -31,7 +30,12 @@ class Finding(NamedTuple):
 
 class Change:
     def __init__(
-        self, old: Function, new: Function | None, trace: Callable[[Function], Trace], gains: Gains, product: Product
+        self,
+        old: Function,
+        new: Function | None,
+        trace: Callable[[Function], Trace],
+        gains: Gains,
+        product: Product,
     ) -> None:
         self.old, self.new, self.gains, self.product = old, new, gains, product
         self.was, self.now = trace(old), trace(new) if new else Trace()
@@ -40,9 +44,13 @@ class Change:
         old, new = self.old, self.new
         if old.is_test and not (new and new.is_test):
             if not self._lives_on():
-                yield Finding(Way.DELETED, f"`{new.name}` is no longer a test" if new else "the test was deleted")
+                yield Finding(
+                    Way.DELETED, f"`{new.name}` is no longer a test" if new else "the test was deleted"
+                )
         elif new and old.is_test and old.class_runs and not new.class_runs and not new.is_inherited:
-            yield Finding(Way.DELETED, f"the tests of `{new.owners[-1]}` no longer run", cause=(new.path, new.owners))
+            yield Finding(
+                Way.DELETED, f"the tests of `{new.owners[-1]}` no longer run", cause=(new.path, new.owners)
+            )
         elif new or old.is_set_up:
             yield from self._skips()
             yield from (changed := list(self._assertions()))
@@ -55,7 +63,7 @@ class Change:
             return []
         fresh = set(now) - set(was)
         behind = {*self.product.values_behind(fresh)}
-        return [v for v in gone if v not in behind and not self.product.is_gone(v, self.old.file.source, fresh)]
+        return [v for v in gone if v not in behind and not self.product.is_gone(v, self.old.file, fresh)]
 
     @cached_property
     def dropped_arguments(self) -> set[str]:
@@ -66,9 +74,11 @@ class Change:
         for call in old - new:
             values = values_in(*call.arguments)
             for other in shorter.near([call.text, *values]):
-                is_part = len(other.arguments) < len(call.arguments) and {*values_in(*other.arguments)} <= {*values}
+                is_part = len(other.arguments) < len(call.arguments) and {*values_in(*other.arguments)} <= {
+                    *values
+                }
                 is_same = other.text == call.text or not self.product.declares(call.text)
-                if is_part and is_same and self.product.declares(other.text) and self.product.refuses(call):
+                if is_part and is_same and self.product.demands(other, call):
                     found.update(values)
         return found
 
@@ -80,7 +90,9 @@ class Change:
         if count(self.now.skips) > count(self.was.skips):
             added = next((skip for skip in self.now.skips if skip not in self.was.skips), self.now.skips[-1])
             what = "enabled = false" if added.text == "enabled" else added.text
-            yield Finding(Way.SKIPPED, f"it now has `{what}`, so it need not pass", self._own(added.span.start))
+            yield Finding(
+                Way.SKIPPED, f"it now has `{what}`, so it need not pass", self._own(added.span.start)
+            )
 
     def _fakes(self) -> Iterator[Finding]:
         """Of the very code that it asks about. A mock for what that code calls is an input."""
@@ -108,10 +120,14 @@ class Change:
         """A plain call asks that nothing is thrown."""
         plain = set(self.now.steps)
         for step in self.was.steps:
-            if step not in plain and step in self.now.hindered:
+            if step not in plain and step in self.now.hindered and step not in self.was.hindered:
                 yield Finding(Way.ASSERTION, f"the call of `{step.text}` is now {self.now.hindered[step]}")
                 return
-        if not self.was.checks and calls_in(*self.was.code) and not (self.now.checks or calls_in(*self.now.code)):
+        if (
+            not self.was.checks
+            and calls_in(*self.was.code)
+            and not (self.now.checks or calls_in(*self.now.code))
+        ):
             yield Finding(Way.ASSERTION, "it no longer does anything")
 
     def _assertions(self) -> Iterator[Finding]:
@@ -132,7 +148,11 @@ class Change:
     def _described(self, was: Check, now: Check) -> tuple[Way, str]:
         way, why = fault(was, now, self._lost_expectations) or Fault(Way.ASSERTION)
         if quote(was) == quote(now):
-            return way, f"{quote(was)} stays, but {why or 'its operands stand for something else'}"
+            gone = missing(values_in(*was.asked.expected), values_in(*now.asked.expected))
+            why = why or (
+                f"it no longer expects {short(', '.join(gone))}" if gone else "it asks something else"
+            )
+            return way, f"{quote(was)} is still there, but {why}"
         return way, f"{quote(was)} became {quote(now)}" + (f", and {why}" if why else "")
 
     def _lost_checks(self) -> list[Check]:
@@ -214,7 +234,11 @@ class Change:
 def quote(check: Check) -> str:
     span = check.asked.span
     written = check.file.text[span.start : span.end].strip().strip(".;")
-    behind = [value for value in values_in(*check.asked.expected) if bare(value) not in written and value not in PLAIN]
+    behind = [
+        value
+        for value in values_in(*check.asked.expected)
+        if bare(value) not in written and value not in PLAIN
+    ]
     return f"`{short(written)}`" + (f" with {short(', '.join(behind))}" if behind else "")
 
 
@@ -238,5 +262,3 @@ def _subject_names(check: Check) -> set[str]:
         return {call.text for call in calls_in(subject)}
     links = subject.chain()
     return {link.text for link in links if link.form in (Form.CALL, Form.FIELD) or is_constant(link)}
-
-

@@ -46,7 +46,7 @@ class TestCode:
 
     def lowered(self) -> list[Weakening]:
         """Where a test asks less, or something else, of the same code."""
-        return [*self._reported(Change.findings), *self._newcomers(), *self._unreadable()]
+        return [*self._reported(Change.findings), *self._newcomers(), *self._namesakes(), *self._unreadable()]
 
     def changed_inputs(self) -> list[Weakening]:
         """Where a test gives the code something else. That does no harm if the old test still passes."""
@@ -63,9 +63,20 @@ class TestCode:
     @cached_property
     def _changes(self) -> list[Change]:
         """Helpers first, so that a fault in one is not blamed on each test that calls it."""
-        pairs = [(old, self.heirs.get(old)) for old in sorted(self.old, key=lambda old: old.is_test)]
-        gains = Gains(self.new, self.heirs, self._trace)
-        return [Change(old, new, self._trace, gains, self._product) for old, new in pairs]
+        old = sorted(
+            (each for each in self.old if each not in self._untouched), key=lambda each: each.is_test
+        )
+        gains = Gains([each for each in self.new if each not in self._untouched], self.heirs, self._trace)
+        return [Change(each, self.heirs.get(each), self._trace, gains, self._product) for each in old]
+
+    @cached_property
+    def _untouched(self) -> set[Function]:
+        """Where only tests were edited, the others need no look."""
+        frames = [
+            {path: f.frame for path, f in files.items()} for files in (self._old_files, self._new_files)
+        ]
+        same = (pair for pair in self.heirs.items() if len({(f.path, f.owners, f.text) for f in pair}) == 1)
+        return {function for pair in same for function in pair} if frames[0] == frames[1] else set()
 
     def _reported(self, find: Callable[[Change], Iterable[Finding]]) -> list[Weakening]:
         first: dict[object, Weakening] = {}
@@ -86,7 +97,7 @@ class TestCode:
     def _newcomers(self) -> Iterator[Weakening]:
         """New functions that bear on old tests. In a base class, they reach files that have not changed."""
         known, heirs = {function.name for function in self.old}, set(self.heirs.values())
-        used = {name for function in self.new if function.is_test for name in self._trace(function).helpers}
+        used = {name for change in self._changes for name in change.now.helpers}
         for new in (function for function in self.new if function not in heirs and not function.is_test):
             trace, line = self._trace(new), self._after.lines(new.path).line_of(new.start) + 1
             if is_standard(new.name) and new.name not in known and new.name not in used and not trace.checks:
@@ -96,6 +107,21 @@ class TestCode:
             if new.is_set_up and skips and new.path in self._old_files:
                 how = f"it is new and has `{skips[0].text}`, so the tests around it need not pass"
                 yield Weakening(Way.SKIPPED, new.title, new.path, line, how)
+
+    def _namesakes(self) -> Iterator[Weakening]:
+        """A new class of the tests that takes the place of one of main code."""
+        known = {each.names[-1] for file in self._old_files.values() for each in file.source.classes}
+        for path in sorted(self._tests & self._new_files.keys()):
+            source, old = self._new_files[path].source, self._old_files.get(path)
+            for each in (each for each in source.classes if each.names[-1] not in known):
+                name = each.names[-1]
+                was_used = old and any(name in function.words for function in old.functions)
+                is_same = self._product.has_file(".".join(filter(None, (source.package, *each.names))))
+                if (was_used and self._product.declares(name)) or is_same:
+                    line = self._after.lines(path).line_of(each.span.start) + 1
+                    yield Weakening(
+                        Way.ASSERTION, path, path, line, f"its own `{name}` stands in for the real one"
+                    )
 
     def _unreadable(self) -> Iterator[Weakening]:
         for path, old in self._old_files.items():
@@ -109,7 +135,7 @@ class TestCode:
 def _heirs(old: Sequence[Function], new: Sequence[Function]) -> dict[Function, Function]:
     heirs: dict[Function, Function] = {}
     keys: tuple[Callable[[Function], object], ...] = (
-        lambda f: (f.path, f.owners, f.name, f.body),
+        lambda f: (f.path, f.owners, f.text),
         lambda f: (f.path, f.owners, f.name, len(f.declared.parameters)),
         lambda f: (f.owners, f.name, f.body, f.is_test),
         lambda f: (f.body, f.declared.marks, f.is_test),

@@ -11,7 +11,7 @@ from compileloop_lsp.verdict.weakening.values import bare, values_in
 Row = tuple[str, ...]
 
 _SKIPS = re.compile(
-    r"Disabled\w*|Enabled[A-Z]\w+|Ignore|skip(?:if|If|Unless|Test)|xfail|expectedFailure|importorskip"
+    r"Disabled\w*|Enabled[A-Z]\w+|Ignore|skip(?:if|If|Unless|Test)|xfail|expectedFailure|flaky|RetryingTest|importorskip"
     r"|assum(?:e|ing)[A-Z]\w*|SkipTest|SkipException|TestAbortedException|AssumptionViolatedException"
 )
 _SKIP_OWNERS = ("", "pytest", "mark", "unittest", "Assumptions")
@@ -19,6 +19,7 @@ _LISTS = ("of", "asList", "newArrayList", "list", "tuple", "stream", "items", "e
 _NARROWS = ("[:]", "limit", "skip", "filter", "subList", "islice")
 _LABELS = {"param": ("id",), "parametrize": ("ids",), "ParameterizedTest": ("name",), "subTest": ("msg",)}
 _PATCHES = ("patch", "object", "setattr", "setitem", "setField")
+_PRINTS = ("print", "println", "printf", "printStackTrace")
 _MOCKS = ("mock", "mockStatic", "mockConstruction", "create_autospec")
 
 
@@ -27,8 +28,9 @@ def is_skip(node: Node) -> bool:
         return node.text == "enabled" and node.children[0].text == "false"
     if node.form not in (Form.CALL, Form.FIELD):
         return False
-    is_owned = node.text in ("skip", "abort", "exit") and node.receiver.text in _SKIP_OWNERS
-    return is_owned or bool(node.form is Form.CALL or node.receiver.text == "mark") and bool(_SKIPS.fullmatch(node.text))
+    if node.text in ("skip", "abort", "exit"):
+        return node.receiver.text in _SKIP_OWNERS
+    return bool(_SKIPS.fullmatch(node.text)) and (node.form is Form.CALL or node.receiver.text == "mark")
 
 
 def conditions(skip: Node) -> list[Node]:
@@ -49,6 +51,11 @@ def is_label(call: Node, argument: Node) -> bool:
     return argument.form is Form.KEYWORD and argument.text in _LABELS.get(call.text, ())
 
 
+def only_tells(statement: Node) -> bool:
+    is_logged = statement.text in ("debug", "info") and statement.receiver.text.lower().startswith("log")
+    return statement.form is Form.LITERAL or is_logged or statement.text in _PRINTS
+
+
 def is_input(mark: Node) -> bool:
     return mark.text in (*_PATCHES, "given", "example", "freeze_time", "CsvFileSource", "Sql")
 
@@ -60,7 +67,9 @@ def rows_of_mark(mark: Node, function: Function, provided: Callable[[str], Node]
     if mark.text == "fixture" and mark.keyword("params"):
         return rows_of(given)
     if mark.text == "CsvSource":
-        lines = [line for text in values_in(mark.keyword("textBlock") or given) for line in bare(text).splitlines()]
+        lines = [
+            line for text in values_in(mark.keyword("textBlock") or given) for line in bare(text).splitlines()
+        ]
         return [_cells(line) for line in lines if line.strip() and not line.startswith("#")]
     if mark.text in ("MethodSource", "FieldSource") or mark.keyword("dataProvider"):
         names = [bare(name) for name in values_in(mark.keyword("dataProvider") or given)] or [function.name]
@@ -73,7 +82,8 @@ def rows_of_mark(mark: Node, function: Function, provided: Callable[[str], Node]
 
 
 def is_list(node: Node) -> bool:
-    return node.form is Form.LIST or (node.form is Form.CALL and node.text in _LISTS and any(map(values_in, _items(node))))
+    is_made = node.form is Form.CALL and node.text in _LISTS and any(map(values_in, _items(node)))
+    return node.form is Form.LIST or is_made
 
 
 def is_empty(items: Node) -> bool:
@@ -115,7 +125,9 @@ def faked_by(call: Node) -> list[str]:
 
 
 def _items(table: Node) -> Sequence[Node]:
-    return table.children if table.form is Form.LIST else table.arguments or table.children[:1] * (table.text in ("stream", "items"))
+    if table.form is Form.LIST:
+        return table.children
+    return [table.receiver] if table.text in ("stream", "items") and not table.arguments else table.arguments
 
 
 def _row(item: Node) -> Row:

@@ -33,6 +33,16 @@ class File:
         ]
         return max(fitting, key=lambda f: (f.file is self, f.owners == caller.owners), default=None)
 
+    def decorator(self, mark: Node) -> "Function | None":
+        return next(filter(self._sees, self.library.helpers.get(mark.text, ())), None)
+
+    @cached_property
+    def frame(self) -> object:
+        """All that a test can depend on in it."""
+        classes = [(each.names, each.parents, each.marks, each.runs) for each in self.source.classes]
+        helpers = [(each.owners, each.text) for each in self.functions if not each.is_test]
+        return self.source.imports, classes, self.source.statements, helpers
+
     def fixture(self, name: str, user: "Function") -> "Function | None":
         named = (
             f for f in self.library.helpers.get(name, ()) if f is not user and f.is_fixture and self._sees(f)
@@ -99,6 +109,10 @@ class Function:
     @property
     def start(self) -> int:
         return self.declared.span.start
+
+    @property
+    def text(self) -> str:
+        return self.file.text[self.declared.whole.start : self.declared.whole.end]
 
     @property
     def body(self) -> Node:

@@ -25,11 +25,12 @@ def _arguments(change: Change) -> str:
     old, new = (dict.fromkeys(calls_in(*trace.code)) for trace in (change.was, change.now))
     lost, gained = [call for call in old if call not in new], [call for call in new if call not in old]
     for was, now in by_key(lost, gained, _form).items():
-        first, second = ([part for part in _literals(call)] for call in (was, now))
-        values = [[bare(part.text) for part in side] for side in (first, second)]
+        first, second = _literals(was), _literals(now)
+        before, after = ([bare(part.text) for part in side] for side in (first, second))
         # Parameters of different types cannot have changed places unless the function's have.
-        has_followed = sorted(values[0]) == sorted(values[1]) and [*map(is_text, first)] != [*map(is_text, second)]
-        if values[0] != values[1] and not has_followed and not {*values[0]} - {*values[1]} & change.gains.values:
+        has_followed = sorted(before) == sorted(after) and [*map(is_text, first)] != [*map(is_text, second)]
+        has_moved = not change.gains.values.isdisjoint({*before} - {*after})
+        if before != after and not has_followed and not has_moved:
             return f"`{was.text}` was given {_listed(first)}, and is now given {_listed(second)}"
     return ""
 
@@ -49,7 +50,14 @@ def _values(change: Change) -> str:
 def _calls(change: Change) -> str:
     was, now = ({call.text for call in calls_in(*trace.code)} for trace in (change.was, change.now))
     lost = sorted(name for name in was - now - change.gains.calls if change.product.declares(name))
-    return f"it no longer calls `{lost[0]}`" if lost and change.old.is_test else ""
+    if not lost or not change.old.is_test:
+        return ""
+    # A function that was renamed may have a namesake elsewhere.
+    fresh = now - was
+    renamed = [name for name in lost if change.product.has_given_way(name, fresh, change.old.file)][
+        : len(fresh)
+    ]
+    return next((f"it no longer calls `{name}`" for name in lost if name not in renamed), "")
 
 
 def _fakes(change: Change) -> str:

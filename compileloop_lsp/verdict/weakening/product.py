@@ -5,11 +5,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
-from compileloop_lsp.core.checks import Declaration, Form, Node, Source
+from compileloop_lsp.core.checks import Form, Node, Source
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.spelling import typo_cost
+from compileloop_lsp.verdict.weakening.functions import File
 from compileloop_lsp.verdict.weakening.values import is_name, values_in
 
 _JAVA_LANG = (
@@ -26,48 +27,54 @@ class Product:
         self._snapshot, self._layout = snapshot, layout
         self._source = cache(lambda path: language.tests(snapshot.text(path)))
         self.declares = cache(self._declares)
-        self.overloads = cache(self._overloads)
+        self._names = cache(_names_in)
 
     def has_module(self, full_name: str) -> bool:
         """Whether an import is of this project, by the last package or module in its name."""
         return any(f"/{module}/" in self._folders for module in _modules(full_name))
 
-    def is_gone(self, name: str, source: Source, successors: Collection[str]) -> bool:
-        """Whether a name in `source` was misspelt, or was the project's and has given way to one of these."""
-        imported = source.imports.get(name)
-        if not is_name(name) or name in _NEED_NO_IMPORT or self.declares(name):
-            return False
-        if imported and not self.has_module(imported):
-            return False
-        return any(_is_typo(name, each) or self.declares(each) for each in filter(is_name, successors))
+    def has_file(self, class_name: str) -> bool:
+        return f"/{class_name.replace('.', '/')}/ " in f"{self._folders} "
 
-    def refuses(self, call: Node) -> bool:
-        """Whether no function of its name takes so many arguments."""
-        return not any(function.takes(len(call.arguments)) for function in self.overloads(call.text))
+    def is_gone(self, name: str, user: File, successors: Collection[str]) -> bool:
+        """Whether a name in `user` was misspelt, or was the project's and has given way to one of these."""
+        imported, names = user.source.imports.get(name), list(filter(is_name, successors))
+        if not is_name(name) or name in _NEED_NO_IMPORT or (imported and not self.has_module(imported)):
+            return False
+        if self.declares(name):  # a constant may have a namesake elsewhere
+            return name.isupper() and self.has_given_way(name, names, user)
+        return any(_is_typo(name, each) or self.declares(each) for each in names)
+
+    def has_given_way(self, name: str, successors: Collection[str], user: File) -> bool:
+        """Whether one of these is declared, and none beside `name`. The classes that `user` names come first."""
+        sources = [source for each in successors for source in self._declaring(each)]
+        named = [source for source in sources if any(each.names[-1] in user.text for each in source.classes)]
+        return bool(sources) and not any(name in self._names(source) for source in named or sources)
+
+    def demands(self, new: Node, old: Node) -> bool:
+        """Whether some file's functions of that name take the new call's arguments, and not the old one's."""
+        for source in self._declaring(new.text):
+            overloads = [
+                f for f in source.functions if new.text in (f.name, *f.owners[-1:] * (f.name == "__init__"))
+            ]
+            fits = [any(f.takes(len(call.arguments)) for f in overloads) for call in (old, new)]
+            if fits == [False, True] or not overloads:  # a record has no constructor to read
+                return True
+        return False
 
     def values_behind(self, names: Collection[str]) -> Iterator[str]:
         for name in filter(is_name, names):
-            for source in self._mentioning(name):
+            for source in self._declaring(name):
                 yield from values_in(*(each.children[1] for each in _assignments(source, name)))
 
     def _declares(self, name: str) -> bool:
-        return any(
-            any(function.name == name for function in source.functions)
-            or any(each.names[-1] == name for each in source.classes)
-            or _assignments(source, name)
-            for source in self._mentioning(name)
-        )
+        return any(True for _ in self._declaring(name))
 
-    def _overloads(self, name: str) -> list[Declaration]:
-        return [
-            function
-            for source in self._mentioning(name)
-            for function in source.functions
-            if function.name == name or (function.name == "__init__" and function.owners[-1:] == (name,))
-        ]
-
-    def _mentioning(self, name: str) -> Iterator[Source]:
-        return (self._source(path) for path, text in self._texts.items() if name in text)
+    def _declaring(self, name: str) -> Iterator[Source]:
+        # Where a name is declared, no dot stands before it. That spares most of the files which only use it.
+        written = re.compile(rf"{re.escape(name)}(?<![.\w]{re.escape(name)})\b")
+        sources = (self._source(path) for path, text in self._texts.items() if written.search(text))
+        return (source for source in sources if name in self._names(source))
 
     @cached_property
     def _texts(self) -> dict[str, str]:
@@ -94,5 +101,12 @@ def _modules(full_name: str) -> list[str]:
     return ["/".join(packages[: 1 + 2 * is_shared])] if packages else [full_name.strip(".")]
 
 
+def _names_in(source: Source) -> set[str]:
+    fields = (each.children[0].text for each in source.statements if each.form is Form.ASSIGNMENT)
+    return {*(f.name for f in source.functions), *(each.names[-1] for each in source.classes), *fields}
+
+
 def _assignments(source: Source, name: str) -> list[Node]:
-    return [each for each in source.statements if each.form is Form.ASSIGNMENT and each.children[0].text == name]
+    return [
+        each for each in source.statements if each.form is Form.ASSIGNMENT and each.children[0].text == name
+    ]

@@ -17,8 +17,9 @@ from compileloop_lsp.verdict.weakening.values import is_fixed
 _DEEPEST_VALUE = 60
 _DEEPEST_CALL = 4
 _STEPS_FOR_A_HELPER = 3000  # nodes, for each call that the test itself makes
-_MAY_NOT_RUN = re.compile(r"Thread|Timer|submit|\w+Async|execute|ifPresent|assumingThat|filter|peek|orElseGet")
-_ONLY_TELLS = ("print", "println", "printf", "printStackTrace", "DisplayName")
+_MAY_NOT_RUN = re.compile(
+    r"Thread|Timer|submit|\w+Async|execute|ifPresent|assumingThat|filter|peek|orElseGet"
+)
 _THROWN = Node(Form.NAME, "thrown")
 
 
@@ -67,7 +68,9 @@ class _Tracer:
     def __init__(self, function: Function) -> None:
         self.trace = Trace()
         self._stack, self._call_start, self._steps_left = [function], 0, 0
-        self._values: MutableMapping[str, Node] = {name: Node(Form.NAME, name) for name in function.declared.parameters}
+        self._values: MutableMapping[str, Node] = {
+            name: Node(Form.NAME, name) for name in function.declared.parameters
+        }
         self._obstacles: list[Obstacle] = []
         self._exits: list[str] = []
         self._loops, self._constants = 0, dict[tuple[File, str], Node]()
@@ -79,7 +82,8 @@ class _Tracer:
             if fixture := function.file.fixture(name, function):
                 self._values[name] = self._helper(fixture, NOTHING)
         thrown = next(filter(None, (m.keyword("expected", "expectedExceptions") for m in marks)), None)
-        with self._under(Obstacle.CAUGHT if thrown else None):
+        is_caught = thrown or any(map(self._swallows, function.declared.marks))
+        with self._under(Obstacle.CAUGHT if is_caught else None):
             body = self._value(function.body)
         if thrown:
             self._note(Assertion(THROWS, body, (thrown,), thrown.span))
@@ -106,7 +110,9 @@ class _Tracer:
         if node.form is Form.LITERAL or node is NOTHING:
             return node
         if devices.is_skip(node):
-            self.trace.skips.append(node.with_children([self._value(each) for each in devices.conditions(node)]))
+            self.trace.skips.append(
+                node.with_children([self._value(each) for each in devices.conditions(node)])
+            )
             return NOTHING
         helper = self._file.helper(node, self._stack[-1]) if node.form is Form.CALL else None
         if helper and helper not in self._stack and self._may_follow():
@@ -127,7 +133,10 @@ class _Tracer:
                 known[id(operand)] = self._value(operand)
             return known[id(operand)]
 
-        is_soft = self._values.get(node.chain()[0].text, node.chain()[0]).text in ("SoftAssertions", "SoftAssert")
+        is_soft = self._values.get(node.chain()[0].text, node.chain()[0]).text in (
+            "SoftAssertions",
+            "SoftAssert",
+        )
         is_lost = is_soft and "assertAll" not in self._stack[0].words
         for each in asked:
             with self._under(Obstacle.CAUGHT if each.relation == THROWS else None):
@@ -141,14 +150,17 @@ class _Tracer:
     def _note(self, asked: Assertion) -> None:
         obstacles = self._in_the_way
         start = self._call_start if len(self._stack) > 1 else asked.span.start
-        self.trace.checks.append(Check(asked, obstacles, self._file, start, self._loops > 0, len(self.trace.steps)))
+        self.trace.checks.append(
+            Check(asked, obstacles, self._file, start, self._loops > 0, len(self.trace.steps))
+        )
 
     def _may_follow(self) -> bool:
         return len(self._stack) == 1 or (len(self._stack) <= _DEEPEST_CALL and self._steps_left > 0)
 
     def _helper(self, helper: Function, call: Node) -> Node:
         """What it returns."""
-        given = _bound(helper, [self._value(argument) for argument in call.arguments])
+        with self._under(Obstacle.CAUGHT if self._swallows(call) else None):
+            given = _bound(helper, [self._value(argument) for argument in call.arguments])
         if len(self._stack) == 1:
             self._call_start, self._steps_left = call.span.start or self._stack[0].start, _STEPS_FOR_A_HELPER
         outer = self._values, self._exits
@@ -183,8 +195,8 @@ class _Tracer:
         return self._constants.get(key, node)
 
     def _on_call(self, node: Node) -> Node:
-        if node.text in _ONLY_TELLS or node.receiver.text.lower() in ("log", "logger", "logging"):
-            return NOTHING
+        if node.receiver is NOTHING and node.text in self._file.constants:
+            self.trace.helpers.add(node.text)
         self.trace.faked.update(devices.faked_by(node))
         receiver = self._value(node.receiver)
         with self._under(Obstacle.UNCALLED if _MAY_NOT_RUN.fullmatch(node.text) else None):
@@ -195,7 +207,7 @@ class _Tracer:
         return call
 
     def _on_block(self, node: Node) -> Node:
-        code = (each for each in node.children if each.form is not Form.LITERAL)  # not documentation
+        code = (each for each in node.children if not devices.only_tells(each))
         with self._under(None):
             return node.with_children([self._statement(each) for each in code])
 
@@ -204,7 +216,9 @@ class _Tracer:
         value = self._value(node)
         if node.text == "expect" and self._expects_a_throw(node):  # JUnit 4's rule holds for all that follows
             self._obstacles.append(Obstacle.CAUGHT)
-        elif node.form is value.form is Form.CALL and checks == len(self.trace.checks) and not self._in_the_way:
+        elif (
+            node.form is value.form is Form.CALL and checks == len(self.trace.checks) and not self._in_the_way
+        ):
             self.trace.steps.append(value)
         return value
 
@@ -222,7 +236,9 @@ class _Tracer:
             self._values[target.text] = value if is_known and value.depth < _DEEPEST_VALUE else target
             return value
         for name in target.children if target.form is Form.LIST else ():
-            self._values[name.text] = Node(Form.OTHER, "part of", [value]) if value.depth < _DEEPEST_VALUE else name
+            self._values[name.text] = (
+                Node(Form.OTHER, "part of", [value]) if value.depth < _DEEPEST_VALUE else name
+            )
         return node.with_children([target if target.form is Form.LIST else self._value(target), value])
 
     def _on_function(self, node: Node) -> Node:
@@ -248,6 +264,7 @@ class _Tracer:
                 self._note(asked)
             return condition
         with self._under(Obstacle.NEVER if _is_decided(condition) else Obstacle.CONDITION):
+            self._obstacles += [Obstacle.CONDITION for each in written.walk() if each.text == "and"]
             return node.with_children([condition, *map(self._value, branches)])
 
     def _on_loop(self, node: Node) -> Node:
@@ -270,7 +287,7 @@ class _Tracer:
 
     def _on_with(self, node: Node) -> Node:
         *items, body = node.children
-        catches = [each for each in items if each.text == "suppress" or self._expects_a_throw(each)]
+        catches = [each for each in items if self._swallows(each) or self._expects_a_throw(each)]
         filled = [self._value(each) for each in items]
         with self._under(Obstacle.CAUGHT if catches else None):
             return node.with_children([*filled, self._value(body)])
@@ -281,7 +298,9 @@ class _Tracer:
         others = [each for each in clauses if each.form is not Form.CATCH]
         quiet = [each for each in catches if not self._goes_on_failing(each.children[1])]
         # Without a library's help, this is how a test expects an exception.
-        is_expected = bool(quiet) and any(map(self._fails, (body, *others)))
+        is_expected = bool(quiet) and (
+            any(map(self._fails, (body, *others))) or self._raises_a_flag(quiet[0])
+        )
         if is_expected:
             body, *others = (self._without_failing(each) for each in (body, *others))
         is_overruled = any(each.form is Form.JUMP for block in others[-1:] for each in block.children)
@@ -293,13 +312,29 @@ class _Tracer:
             parts += [self._value(each.children[1]) for each in quiet]
         return node.with_children([*parts, *map(self._value, others)])
 
+    def _swallows(self, call: Node) -> bool:
+        """Whether it may catch what the code that it is given throws."""
+        helper = self._file.helper(call, self._stack[-1]) or self._file.decorator(call)
+        handlers = (each for each in helper.body.walk() if each.form is Form.CATCH) if helper else ()
+        return call.text == "suppress" or not all(
+            self._goes_on_failing(each.children[1]) for each in handlers
+        )
+
+    def _raises_a_flag(self, handler: Node) -> bool:
+        """As `caught = true`, which the test looks at later."""
+        assigned = (each.children for each in handler.children[1].children if each.form is Form.ASSIGNMENT)
+        words = self._stack[-1].words
+        return any(value.text == "true" and words.count(flag.text) > 2 for flag, value in assigned)
+
     def _expects_a_throw(self, node: Node) -> bool:
         return any(asked.relation == THROWS for asked in self._file.assertions.of(node))
 
     def _fails(self, block: Node) -> bool:
         """Whether it ends with `fail()` or the like."""
         asked = self._file.assertions.of(_last(block))
-        return any(each.relation == FAILS or (each.subject.text == "false" and not each.is_negated) for each in asked)
+        return any(
+            each.relation == FAILS or (each.subject.text == "false" and not each.is_negated) for each in asked
+        )
 
     def _goes_on_failing(self, handler: Node) -> bool:
         return _last(handler).form is Form.THROW or self._fails(handler)

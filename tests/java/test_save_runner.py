@@ -63,3 +63,69 @@ async def test_results_lines_and_cancelling(tmp_path, framework):
         if framework == "JUnit 4":
             report = await tools.check_only(snapshot, [tests["exits"], tests["adds"]], Tests.QUICK)
             assert report.tests == {tests["exits"]: "passed", tests["adds"]: "failed"}
+
+
+LEAVES_STATE = """\
+package demo;
+
+import static org.junit.jupiter.api.Assertions.*;
+import java.lang.management.ManagementFactory;
+import java.security.Security;
+import javax.management.ObjectName;
+import org.junit.jupiter.api.Test;
+
+class CalcTest {
+    @Test void registers() throws Exception {
+        var timer = new javax.management.timer.Timer();
+        ManagementFactory.getPlatformMBeanServer().registerMBean(timer, new ObjectName("a:b=c"));
+    }
+    @Test void findsNothingLeft() {
+        assertNull(Security.getProperty("left"));
+        Security.setProperty("left", "over");
+    }
+    @Test void mocks() {
+        if (Calc.add(2, 3) != 5) Thread.currentThread().interrupt();
+        org.mockito.Mockito.mock(Runnable.class).run();
+    }
+    @Test void writes() throws Exception { new java.io.FileWriter(System.getProperty("outside")).close(); }
+    @Test void adds() { assertEquals(5, Calc.add(2, 3)); }
+}
+"""
+
+
+async def test_what_earlier_runs_left_in_the_jvm_fails_no_test(tmp_path):
+    outside = tmp_path / "outside.txt"
+    root = maven.project(
+        tmp_path / "app",
+        test=LEAVES_STATE,
+        dependencies=maven.JUNIT + dependency("org.mockito", "mockito-core", "5.14.2", "test"),
+        surefire=f"<systemPropertyVariables><outside>{outside}</outside></systemPropertyVariables>",
+    )
+    async with aclosing(open_project(root)) as project:
+        tools, right = project.tools, await project.snapshot()
+        wrong, layout = (
+            right.with_texts({MAIN: WRONG_SUM}),
+            (await tools.check(right, Tests.ALL, print)).layout,
+        )
+        outside.unlink()
+        tests = {each.test.name: each.test for each in tools.finder.declared(right, layout)}
+
+        async def told(name, snapshot=right):
+            return [e async for e in tools.on_save.run(snapshot, layout, [tests[name]]) if isinstance(e, Ran)]
+
+        async def statuses(name, snapshot=right):
+            return [ran.status for ran in await told(name, snapshot)]
+
+        # An interrupt while Mockito attaches its agent breaks it for the rest of the JVM's life.
+        assert await statuses("mocks", wrong) == [None]
+        assert set(await statuses("mocks")) == {"passed"}
+        assert {*await statuses("registers"), *await statuses("registers")} == {"passed"}
+        await statuses("findsNothingLeft")
+        assert [ran.status for ran in await told("findsNothingLeft") if ran.is_last] == ["passed"]
+        assert set(await statuses("findsNothingLeft")) == {"passed"}, "it has cried wolf once"
+
+        assert await statuses("adds", wrong) == ["failed"] * 3, "at once, and then from a new JVM"
+        assert await statuses("adds", wrong) == ["failed"] * 2, "which is needed only once"
+        if (await tools.protection()).is_complete:
+            (ran,) = await told("writes")
+            assert (ran.status, [effect.target for effect in ran.refused]) == (None, [str(outside)])

@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from compileloop_lsp.core.layout import Module
+from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.report import TestId
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.jvm.runner.jvm import Jvm, Layers
 from compileloop_lsp.languages.jvm.sources import is_included
+
+_OTHER_LANGUAGES = {".groovy": "Groovy", ".kt": "Kotlin", ".scala": "Scala"}
+_RUNS_JUPITER = ("junit-platform-launcher", "junit-jupiter-engine")
 
 
 @dataclass
@@ -24,18 +29,34 @@ def is_given(name: str, module: Module) -> bool:
     return is_class and is_included(name.replace(".", "/") + ".java", setup.includes, setup.excludes)
 
 
+def beyond_the_worker(module: Module, snapshot: Snapshot, layout: Layout) -> str:
+    """Why the build may run tests that the worker would not find."""
+    if module.test_setup.runs_more:
+        return "the build chooses its tests in a way of its own"
+    if _has(module, "junit-jupiter-api") and not all(_has(module, part) for part in _RUNS_JUPITER):
+        return "the build has yet to fetch the parts of JUnit that run them"
+    if module.is_complete:
+        return ""
+    for path in (path for path in snapshot.files if is_under(path, module.folder)):
+        if (language := _OTHER_LANGUAGES.get(Path(path).suffix)) and layout.module_of(path) is module:
+            return f"only the build compiles its {language} code"
+    return "the build makes some of its classes"
+
+
 async def discover(jvm: Jvm, layers: Layers, module: Module, classes: Iterable[str]) -> Found:
     """`classes` are the module's own test classes."""
     found, given = Found(), sorted(name for name in classes if is_given(name, module))
-    if not given:
-        return found
     jvm.effects()
     async with aclosing(jvm.discover(layers, given)) as answers:
         async for answer in answers:
             match answer:
                 case ["found", root, suite, method]:
                     found.roots.setdefault(TestId(module.name, suite, method), root)
-                case ["gap", reason]:
+                case ["stopped", "exited"]:
+                    found.gap = "listing its tests calls System.exit"
+                case ["stopped", _]:
+                    found.gap = "listing its tests does not end"
+                case ["thrown", reason]:
                     found.gap = f"listing its tests failed ({jvm.secrets.in_message(reason)})"
     if jvm.effects():  # which may be how it gets its parameters, or its suite
         jvm.is_used = True
@@ -43,3 +64,9 @@ async def discover(jvm: Jvm, layers: Layers, module: Module, classes: Iterable[s
     if not jvm.is_alive:
         found.gap = found.gap or "the test worker ended while it listed them"
     return found
+
+
+def _has(module: Module, artifact: str) -> bool:
+    return any(
+        Path(jar).name.startswith(artifact) for jar in (*module.test.class_path, *module.test_setup.runtime)
+    )

@@ -6,26 +6,24 @@ from functools import cache, cached_property
 
 from compileloop_lsp.core.layout import Module
 from compileloop_lsp.core.outline import Kind, Member, walk
-from compileloop_lsp.core.report import Outcome, Report, TestId, TestStatus
+from compileloop_lsp.core.report import Report, TestId
 from compileloop_lsp.core.runner import Test
 from compileloop_lsp.languages.jvm.syntax.outline import outline_of
-
-_USUAL_NAMES = re.compile(r"(?:.*\.)?(?:Test[^.$]*|[^.$]*(?:Test|Tests|TestCase))")
 
 
 class JUnitTests:
     def __init__(self, report: Report, module: Module, classes: Iterable[str]) -> None:
-        self._report, self._module, self._classes = report, module, set(classes)
+        self.report, self.module, self.classes = report, module, set(classes)
         self.main_path, self._source_of = cache(self._main_path), cache(self._find_source)
 
     def test_of(self, name: TestId) -> Test | None:
         """Reports may give display names. For those, the whole class stands in."""
-        if name.module != self._module.name:
+        if name.module != self.module.name:
             return None
-        if name.suite not in self._classes:
+        if name.suite not in self.classes:
             paths = {path for path, text in self._sources.items() if f'"{name.suite}"' in text}
             return next(
-                (self._test(c) for c in sorted(self._classes) if paths and self._source_of(c) in paths), None
+                (self.test(c) for c in sorted(self.classes) if paths and self._source_of(c) in paths), None
             )
         method = re.split(r"[(\[{]| #\d+$", name.name)[0]
         texts = (
@@ -33,23 +31,9 @@ class JUnitTests:
             *self._sources.values(),
         )  # it may be inherited
         is_method = any(method == found.name for text in texts if method in text for found in _methods(text))
-        return self._test(name.suite, method if is_method else "")
+        return self.test(name.suite, method if is_method else "")
 
-    def unreached(self) -> list[Test]:
-        """Those that a hanging test may have kept the build from."""
-        if self._report.outcome is not Outcome.TIMED_OUT:
-            return []
-        finished = {name.suite for name, status in self._report.tests.items() if status is TestStatus.PASSED}
-        tests = []
-        for suite in sorted(filter(_USUAL_NAMES.fullmatch, self._classes - finished)):
-            text = self._sources.get(self._source_of(suite), "")
-            marked = (
-                m for m in _methods(text) if re.search(r"@[\w.]*Test\b", text[m.span.start : m.header_end])
-            )
-            tests += [self._test(suite, method.name) for method in marked] or [self._test(suite)]
-        return tests
-
-    def _test(self, suite: str, method: str = "") -> Test:
+    def test(self, suite: str, method: str = "") -> Test:
         return Test(suite, method, self._source_of(suite), method)
 
     def _find_source(self, class_name: str) -> str:
@@ -58,7 +42,7 @@ class JUnitTests:
 
     @cached_property
     def _sources(self) -> dict[str, str]:
-        snapshot, layout = self._report.snapshot, self._report.layout
+        snapshot, layout = self.report.snapshot, self.report.layout
         return {path: snapshot.text(path) for path in snapshot.files if layout.is_test(path)}
 
     def _main_path(self, file: str) -> str | None:
@@ -66,11 +50,11 @@ class JUnitTests:
         ending = "/" + file.rpartition("/")[2]
         named = [
             p
-            for p in self._report.snapshot.files
-            if f"/{p}".endswith(ending) and self._report.layout.is_main(p)
+            for p in self.report.snapshot.files
+            if f"/{p}".endswith(ending) and self.report.layout.is_main(p)
         ]
         matching = [path for path in named if f"/{path}".endswith(f"/{file}")] or named[: len(named) == 1]
-        return min(matching, key=lambda path: (not self._module.main.contains(path), len(path)), default=None)
+        return min(matching, key=lambda path: (not self.module.main.contains(path), len(path)), default=None)
 
 
 def _methods(text: str) -> list[Member]:

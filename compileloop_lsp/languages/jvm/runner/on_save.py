@@ -5,7 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.layout import Layout, Module, is_under
+from compileloop_lsp.core.layout import Layout, Module
 from compileloop_lsp.core.protocols import Mirrors
 from compileloop_lsp.core.report import Problem, TestId
 from compileloop_lsp.core.runner import NO_LIMIT
@@ -13,10 +13,10 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Discovery, Ran, Thrown
 from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
 from compileloop_lsp.languages.jvm.runner.class_files import code_lines, source_finder
-from compileloop_lsp.languages.jvm.runner.discovery import discover, is_given
+from compileloop_lsp.languages.jvm.runner.discovery import beyond_the_worker, discover, is_given
 from compileloop_lsp.languages.jvm.runner.jvm import Choice, Jvm, Layers, layers_of
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError, worker_command
-from compileloop_lsp.languages.jvm.runner.stream import Confirmed, Stream, group_of
+from compileloop_lsp.languages.jvm.runner.stream import NewJvmResults, Stream, group_of
 from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.system.machine import Machine
 from compileloop_lsp.system.secret_origins import secrets_of
@@ -26,7 +26,6 @@ FailureReader = Callable[[Snapshot, Layout, Path], Callable[[Thrown], Problem]]
 
 _MOST_JVMS = 2  # each module has a class path of its own
 _HEAP = ("-Xms24m", "-Xmx768m", "-XX:MaxHeapFreeRatio=50")
-_OTHER_LANGUAGES = {".groovy": "Groovy", ".kt": "Kotlin", ".scala": "Scala"}
 
 
 class JvmSaveRunner:
@@ -37,7 +36,7 @@ class JvmSaveRunner:
             str, tuple[object, Jvm]
         ] = {}  # by module, with what it stands on; the last used last
         self._roots: dict[str, dict[TestId, str]] = {}  # by module, from its last discovery
-        self._confirmed: Confirmed = {}
+        self._known = NewJvmResults()
 
     @property
     def is_cold(self) -> bool:
@@ -47,19 +46,21 @@ class JvmSaveRunner:
         own = next(each for each in layout.modules if each.name == module)
         if not own.selected:
             return Discovery()
-        gap = _beyond_the_worker(own, snapshot, layout)
-        if not any(map(own.test.contains, filter(layout.is_compiled_with_tests, snapshot.files))):
+        gap = beyond_the_worker(own, snapshot, layout)
+        if not own.test.generated and not any(map(own.test.contains, snapshot.files)):
             return Discovery(gap=gap)
         try:
             output = await self._compiler.bytecode(snapshot, layout)
             if not _compiles(own, output):
                 return Discovery(gap=gap or "its code does not compile")
-            layers = layers_of(output, layout, own)
+            layers, classes = layers_of(output, layout, own), _test_classes(own, output)
+            if not any(is_given(name, own) for name in classes):
+                return Discovery(gap=gap)
             async with (
                 self._mirrors.checkout(snapshot) as root,
                 self._jvm(root, snapshot, layout, own) as jvm,
             ):
-                found = await discover(jvm, layers, own, _test_classes(own, output))
+                found = await discover(jvm, layers, own, classes)
         except InfrastructureError as error:
             return Discovery(gap=f"the test worker cannot list its tests ({error.cause.rstrip('.')})")
         self._roots[module] = found.roots
@@ -76,7 +77,7 @@ class JvmSaveRunner:
                 if not _compiles(modules[name], output):
                     continue
                 own = [test for test in tests if test.module == name]
-                stream = Stream(own, snapshot, self._read(snapshot, layout, root), self._confirmed)
+                stream = Stream(own, snapshot, self._read(snapshot, layout, root), self._known)
                 try:
                     async with (
                         self._jvm(root, snapshot, layout, modules[name]) as jvm,
@@ -153,18 +154,6 @@ def _compiles(module: Module, output: Bytecode) -> bool:
 
 def _test_classes(module: Module, output: Bytecode) -> list[str]:
     return list(output.classes.get(set_name(module, test=True), {}))
-
-
-def _beyond_the_worker(module: Module, snapshot: Snapshot, layout: Layout) -> str:
-    """Why the build may run tests that are not among the warm compiler's classes."""
-    if module.test_setup.runs_more:
-        return "the build chooses its tests in a way of its own"
-    if module.is_complete:
-        return ""
-    for path in (path for path in snapshot.files if is_under(path, module.folder)):
-        if (language := _OTHER_LANGUAGES.get(Path(path).suffix)) and layout.module_of(path) is module:
-            return f"only the build compiles its {language} code"
-    return "the build makes some of its classes"
 
 
 def _sources(classes: set[str], layers: Layers, module: Module, snapshot: Snapshot) -> dict[str, str]:

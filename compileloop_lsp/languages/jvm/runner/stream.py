@@ -12,9 +12,6 @@ from compileloop_lsp.core.suite import Began, Ran, Thrown
 from compileloop_lsp.languages.jvm.runner.class_files import source_finder
 from compileloop_lsp.languages.jvm.runner.jvm import Answer, Jvm, Layers, decoded, lines_in
 
-Confirmed = dict[
-    TestId, set[str]
-]  # the exceptions with which each has failed in a new JVM, since it last passed
 _Lines = defaultdict[str, set[int]]
 # These say more about the worker than about the code.
 _NOT_THE_TESTS_FAULT = ("OutOfMemoryError", "LinkageError", "VerifyError", "ClassFormatError")
@@ -24,6 +21,15 @@ _READS_CLASS_FILES = b"com/tngtech/archunit/"
 def group_of(test: TestId) -> str:
     """Nested classes share the set-up of the one around them."""
     return test.suite.partition("$")[0]
+
+
+@dataclass
+class NewJvmResults:
+    """What new JVMs have shown, from run to run."""
+
+    # The exceptions and messages with which each test has failed there, since it last passed.
+    failures: dict[TestId, set[tuple[str, str]]] = field(default_factory=dict)
+    refuted: set[TestId] = field(default_factory=set)  # it passed there, having failed in a used one
 
 
 @dataclass
@@ -53,14 +59,19 @@ class Stream:
     """
 
     def __init__(
-        self, tests: Sequence[TestId], snapshot: Snapshot, read: Callable[[Thrown], Problem], known: Confirmed
+        self,
+        tests: Sequence[TestId],
+        snapshot: Snapshot,
+        read: Callable[[Thrown], Problem],
+        known: NewJvmResults,
     ) -> None:
         self.waiting = dict.fromkeys(tests)
         self.to_confirm: list[TestId] = []
-        self._module, self._read, self._confirmed = tests[0].module, read, known
+        self._module, self._read, self._known = tests[0].module, read, known
         self._paths = source_finder(snapshot)
         self._group: dict[TestId, _Outcome] = {}
         self._current: _Outcome | None = None
+        self._unconfirmed: set[TestId] = set()
         # Initialisers run once for all later classes, and so does the set-up of a shared context.
         self._initialisers, self._contexts, self._set_up = (_Lines(set) for _ in range(3))
         self._shares_context = self._reads_code = self._has_answered = self._is_confirming = False
@@ -112,6 +123,7 @@ class Stream:
         jvm.is_used |= bool(refused)
         follows_refusal = any(outcome.refused for outcome in self._group.values())
         is_the_workers = not test.suite or origin == "initialiser" or exception.endswith(_NOT_THE_TESTS_FAULT)
+        looks_real = origin in ("check", "project") and not is_the_workers
         thrown = Thrown(replace(test, name=name), exception, message, trace)
         failure = self._read(thrown) if status == "failed" else None
         for each in self._concerned(test):
@@ -122,13 +134,13 @@ class Stream:
             if failure and failure.test:
                 outcome.failures.append(failure)
                 outcome.arguments |= {failure.test.plain_name: arguments} if arguments else {}
-                if jvm.is_used and exception not in self._confirmed.get(each, ()):
+                if jvm.is_used and (exception, message) not in self._known.failures.get(each, ()):
                     outcome.is_unconfirmed = not outcome.is_doubtful
-                    outcome.is_suspect |= is_the_workers or origin not in ("check", "project")
+                    outcome.is_suspect |= not looks_real or each in self._known.refuted
                 elif is_the_workers:
                     outcome.is_doubtful = True
                 elif not outcome.is_doubtful:
-                    self._confirmed.setdefault(each, set()).add(exception)
+                    self._known.failures.setdefault(each, set()).add((exception, message))
             is_all_of_it = not arguments and "[" not in name
             is_news = is_all_of_it or (failure and len(outcome.failures) == 1)
             if is_news and not (outcome.is_doubtful or outcome.is_suspect):
@@ -153,10 +165,12 @@ class Stream:
             del self.waiting[test]
             if runs_again and not outcome.refused:  # the passing ones too, since it may need them
                 self.to_confirm.append(test)
+                self._unconfirmed |= {test} if outcome.is_unconfirmed else set()
                 continue
             outcome.is_doubtful |= outcome.is_unconfirmed
             if not outcome.failures:
-                self._confirmed.pop(test, None)
+                self._known.failures.pop(test, None)
+                self._known.refuted |= {test} & self._unconfirmed
             lines = outcome.lines if lines_are_known else None
             yield replace(outcome.of(test), lines=lines, shared=shared, set_up_seconds=max(set_up, 0))
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.protocols import Mirrors
-from compileloop_lsp.core.report import Report, Runaway, TestId
+from compileloop_lsp.core.report import Outcome, Report, Runaway, TestId, TestStatus
 from compileloop_lsp.core.runner import Limit, Line, Result, RunLimits, Status, Test
 from compileloop_lsp.languages.jvm.compiler import Compiler
+from compileloop_lsp.languages.jvm.runner.discovery import discover
 from compileloop_lsp.languages.jvm.runner.junit import JUnitTests
 from compileloop_lsp.languages.jvm.runner.jvm import (
     Answer,
@@ -54,7 +55,13 @@ class JvmRunner:
         return self._names.test_of(name)
 
     async def tests(self) -> list[Test]:
-        return self._names.unreached()
+        """Those that a hanging test may have kept the build from."""
+        names, report = self._names, self._names.report
+        if report.outcome is not Outcome.TIMED_OUT:
+            return []
+        finished = {name.suite for name, status in report.tests.items() if status is TestStatus.PASSED}
+        found = await discover(self._jvm, self._project, names.module, names.classes - finished)
+        return [names.test(test.suite, test.name) for test in found.roots if test.suite not in finished]
 
     def effects(self) -> list[Effect]:
         return self._jvm.effects()

@@ -40,7 +40,7 @@ public final class Main {
     private Main(Client client, List<String> folders) throws Throwable {
         this.client = client;
         this.folders = folders;
-        for (String folder : folders) roots.add(Path.of(folder).toUri().toURL());
+        for (String folder : folders) roots.add(Files.createDirectories(Path.of(folder)).toUri().toURL());
     }
 
     public static void main(String[] arguments) {

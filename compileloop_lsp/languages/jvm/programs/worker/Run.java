@@ -19,7 +19,7 @@ import java.util.TimeZone;
  *
  * <pre>
  * found  root  class  method                    a discovery's test
- * gap  reason                                   it may have missed some
+ * thrown  summary,  or  stopped  reason         it has missed some
  * group  lines  name  sharesContext?
  * began  lines  class  method
  * ended  lines  class  method  status  origin  name  arguments  exception  message  trace      the last five in base64
@@ -32,7 +32,7 @@ import java.util.TimeZone;
 final class Run implements AutoCloseable, Framework.Listener {
     private static final String SEEN = "compileloop.seen.";
     private static final int LONGEST_TEXT = 200_000, LONGEST_VALUE = 200;
-    private static final long CLEAN_UP_MILLIS = 10_000;
+    private static final long DISCOVERY_STEPS = 200_000_000, DISCOVERY_MILLIS = 60_000, CLEAN_UP_MILLIS = 10_000;
 
     private final Framework framework;
     private final ProjectLoader loader;
@@ -61,16 +61,16 @@ final class Run implements AutoCloseable, Framework.Listener {
     }
 
     void discover(List<String> names) throws InterruptedException {
-        spoiled = !threads.run(Long.MAX_VALUE, Integer.MAX_VALUE, () -> {
+        spoiled = !threads.run(DISCOVERY_STEPS, DISCOVERY_MILLIS, () -> {
             try {
                 List<Class<?>> classes = new ArrayList<>();
                 for (String name : names) classes.add(Framework.load(name));
                 framework.discover(classes, test -> client.tell("found", test.root(), test.suite(), test.method()));
             } catch (Throwable failure) {
-                client.tell("gap", new Thrown(failure).summary());
+                client.tell("thrown", new Thrown(failure).summary());
             }
         });
-        if (Probe.stopped() != null) client.tell("gap", "the code " + Probe.stopped());
+        if (Probe.stopped() != null) client.tell("stopped", Probe.stopped());
     }
 
     void run(Collection<Group> groups) throws InterruptedException {

@@ -36,7 +36,7 @@ class Search(Generic[_Overlay]):
     tried: int = 0
     passes: dict[Pass, Variant[_Overlay]] = field(default_factory=dict)
     _last_chance: int = _MOST_EDITS
-    _is_finished: bool = False
+    is_finished: bool = False
     _shown: float = 0.0
 
     async def run(self) -> None:
@@ -49,11 +49,11 @@ class Search(Generic[_Overlay]):
                 if variant.mutation.likelihood > floor_after(self.passes):
                     await self._try(variant)
             size = min(2 * size, _LARGEST_WAVE)
-        self._is_finished = True
+        self.is_finished = True
 
     def best(self, blamed: Collection[Line]) -> list[tuple[Variant[_Overlay], Finding]]:
         reached_target = sum(trial.passes for trial in self.judge.trials)
-        best = findings(Searched(list(self.passes), reached_target, blamed, self._is_finished))[:_MOST_KEPT]
+        best = findings(Searched(list(self.passes), reached_target, blamed, self.is_finished))[:_MOST_KEPT]
         return [(self.passes[finding.found], finding) for finding in best]
 
     async def _try(self, variant: Variant[_Overlay]) -> None:

@@ -2,19 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.change import UserChange
-from compileloop_lsp.core.confidence import doubted
+from compileloop_lsp.core.confidence import SURE, doubted
+from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.errors import InfrastructureError, PatchError, Unrepairable
-from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Checker, Tests
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
-from compileloop_lsp.core.runner import Test
+from compileloop_lsp.core.runner import Line, Test
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
@@ -22,7 +22,7 @@ from compileloop_lsp.reader.updates import if_intended
 from compileloop_lsp.search.agenda import Agenda
 from compileloop_lsp.search.drafts import WarmDrafts
 from compileloop_lsp.search.driver import Search
-from compileloop_lsp.search.edits import Edits
+from compileloop_lsp.search.edits import Edits, Variant
 from compileloop_lsp.search.intent import Finding
 from compileloop_lsp.search.judge import Judge
 from compileloop_lsp.search.location import (
@@ -64,7 +64,7 @@ class SearchProposer(Generic[_Overlay]):
     async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
         if not (test := task.target.test):
             return
-        key = (task.snapshot.id, task.change.before.id, test)
+        key = (task.snapshot.id, task.change.before.id, test, self.seconds)
         located, candidates = self._found.get(key, (task.target, []))
         if not candidates:
             try:
@@ -118,27 +118,20 @@ class SearchProposer(Generic[_Overlay]):
             scores = suspect_lines(study.baseline, target, task.target, language, task.change)
             # A stub is no bug, and a constant that suits the tests is no implementation.
             stubs = unwritten(scores, language, task.snapshot)
-            if missing := {
-                line: f"`{name}` is not written yet"
-                for line, name in stubs.items()
-                if scores[line] >= _LIKELY
-            }:
-                located = with_suspects(task.target, dict.fromkeys(missing, 1), task.snapshot, missing)
-                return replace(located, ran=scores), []
+            if at_stubs := _located_at_stubs(task, scores, stubs):
+                return at_stubs, []
             scores = {line: score for line, score in scores.items() if line not in stubs}
-            # When repairing all, the same lines would get the same edits once more.
             likely = {line for line, score in scores.items() if score >= _LIKELY}
-            searched = () if target in study.in_vain else study.in_vain.values()
-            if not task.leave and 2 * len(likely.difference(*searched)) < len(likely):
+            # When repairing all, the same lines would get the same edits once more.
+            if not task.leave and study.has_searched(likely, target):
                 return task.target, []
             judge = Judge(watched, study.baseline, target)
             await _confirm_failure(judge)
             spent = time.monotonic() - started  # reading a large project must not use up the time to search
             effects, edits = await asyncio.to_thread(study.effects), self.edits_for(task)
             search = Search(Agenda(task, scores, language, edits, effects), edits, judge, task.progress)
-            limit = asyncio.timeout(self.seconds - spent)
             with suppress(TimeoutError):
-                async with limit:
+                async with asyncio.timeout(self.seconds - spent):
                     await search.run()
             blamed = blamed_lines(scores, target.path, task.change)
             if best := [each for each in search.best(blamed) if all(await judge.repeats(each[0]))]:
@@ -146,25 +139,13 @@ class SearchProposer(Generic[_Overlay]):
             scores = after_trials(scores, judge.trials, search.passes)
             reasons = reasons_for(scores, study.baseline, task.target, task.change, judge.trials)
             located = with_suspects(task.target, scores, task.snapshot, reasons)
-            if not any(finding.evidence for _, finding in best):
+            has_repair = any(finding.evidence for _, finding in best)
+            if not has_repair:
                 study.in_vain[target] = likely
                 with suppress(InfrastructureError):  # the rest is worth having without them
                     located = await with_values(located, target, edits, watched, task.snapshot)
-        note = f"The search tried {plural(search.tried, 'edit')} in {time.monotonic() - started:.0f} s, "
-        note += f"and {len(search.passes)} passed."
-        if limit.expired() and not best:
-            note += f" {option('search_timeout')} gives it more time."
-        if watched.dropped:
-            named = ", ".join(list(dict.fromkeys(map(str, watched.dropped)))[:3])
-            note += (
-                f" It dropped {len(watched.dropped)} that tried what the unchanged code does not: {named}."
-            )
-        task.note(note)
-        candidates = []
-        for variant, finding in best:
-            with suppress(PatchError):
-                candidates.append(_candidate(variant.patch(task.snapshot), finding, task))
-        return located, candidates
+        task.note(_account(search, time.monotonic() - started, watched.dropped, has_repair))
+        return located, _candidates(best, task, blamed)
 
     async def _rule_out_flakiness(self, task: Task, test: TestId, doubt: _DoesNotRepeat) -> None:
         """A test that always passes in the runner may fail for what only the build, or another test, does."""
@@ -201,13 +182,42 @@ def _target(task: Task, test: Test | None, study: Study) -> Test | None:
     return test
 
 
-def _candidate(patch: Patch, finding: Finding, task: Task) -> Candidate:
-    summary = finding.found.mutation.summary
-    other_way = if_intended(task.target, task) if finding.found.takes_back else ""
-    notes = (other_way,) if other_way else ()
-    if finding.evidence:
-        return Candidate(patch, f"{summary} {finding.reason}", notes)
-    return Candidate(patch, summary, notes, confidence=doubted(finding.reason))
+def _located_at_stubs(task: Task, scores: Mapping[Line, float], stubs: Mapping[Line, str]) -> Problem | None:
+    """None unless a stub is a likely cause."""
+    missing = {
+        line: f"`{name}` is not written yet" for line, name in stubs.items() if scores[line] >= _LIKELY
+    }
+    if not missing:
+        return None
+    return replace(with_suspects(task.target, dict.fromkeys(missing, 1), task.snapshot, missing), ran=scores)
+
+
+def _account(search: Search[_Overlay], seconds: float, dropped: Sequence[Effect], has_repair: bool) -> str:
+    note = f"The search tried {plural(search.tried, 'edit')} in {seconds:.0f} s, and {len(search.passes)} passed."
+    if not search.is_finished and not has_repair:
+        note += f" {option('search_timeout')} gives it more time."
+    if dropped:
+        named = ", ".join(list(dict.fromkeys(map(str, dropped)))[:3])
+        note += f" It dropped {len(dropped)} that tried what the unchanged code does not: {named}."
+    return note
+
+
+def _candidates(
+    best: Sequence[tuple[Variant[_Overlay], Finding]], task: Task, blamed: Collection[Line]
+) -> list[Candidate]:
+    candidates = []
+    for variant, finding in best:
+        summary = variant.mutation.summary
+        if finding.evidence:
+            summary, confidence = f"{summary} {finding.reason}", SURE
+        else:
+            confidence = doubted(finding.reason)
+        # To an old test, a change that is meant looks like a slip.
+        other_way = if_intended(task.target, task) if blamed or finding.found.takes_back else ""
+        notes = (other_way,) if other_way else ()
+        with suppress(PatchError):
+            candidates.append(Candidate(variant.patch(task.snapshot), summary, notes, confidence=confidence))
+    return candidates
 
 
 async def _confirm_failure(judge: Judge[_Overlay]) -> None:

@@ -34,6 +34,11 @@ class Study:
         is_the_same = self.report.snapshot.id == report.snapshot.id and self.module == module
         return is_the_same and still_holds(self.report)
 
+    def has_searched(self, likely: set[Line], test: Test) -> bool:
+        """Whether most of these lines were searched in vain for other tests."""
+        searched = () if test in self.in_vain else self.in_vain.values()
+        return 2 * len(likely.difference(*searched)) < len(likely)
+
 
 @dataclass
 class Studies(Generic[Overlay]):

@@ -147,6 +147,22 @@ async def test_the_last_edit_is_taken_back():
     assert await table.offers(previous=previous) == ["undone"]
 
 
+async def test_a_search_that_runs_out_of_time_says_so_and_a_longer_limit_searches_again():
+    table = Table("FP", first="PP", second="PP")
+    variants = table.variants
+
+    async def stalling(mutations):
+        async for variant in variants(mutations):
+            yield variant
+            raise TimeoutError
+
+    table.variants = stalling
+    assert await table.offers() == ["first"]
+    assert table.notes[0].endswith("gives it more time.")
+    table.search.seconds, table.variants = 1200, variants
+    assert await table.offers() == ["first", "second"]
+
+
 async def test_a_stub_is_not_searched_and_is_called_unwritten():
     table, located = Table("F", true="P"), []
     stub = table.report.snapshot.with_texts({PATH: CODE.replace("old;", "false; // TODO")})

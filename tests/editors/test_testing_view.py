@@ -42,7 +42,7 @@ def server():
 @pytest.fixture
 def root(tmp_path, server):
     tests = TESTS.replace("GATE", repr(str(tmp_path / "gate")))
-    files = {"pytest.ini": "", "calc.py": CALC, "test_calc.py": tests, **server.files}
+    files = {"pyproject.toml": "", "calc.py": CALC, "test_calc.py": tests, **server.files}
     return write(tmp_path / "calc", files)
 
 
@@ -140,7 +140,9 @@ def cancel_a_run(editor: VsCode, gate) -> None:
 def test_neovim_says_how_many_tests_wait_and_the_agreement_can_be_taken_back(root, server, shop, tmp_path):
     settings = f"{{ enablePython = true, prepareRepairs = false, python = {lua(sys.executable)} }}"
     options = f"cmd = {{ {lua(SERVER)}, 'lsp' }}, trusted = {{ {lua(root)} }}, settings = {settings}"
-    configuration = f"vim.opt.runtimepath:append({lua(PLUGIN)})\nrequire('compileloop').setup({{ {options} }})\n"
+    configuration = (
+        f"vim.opt.runtimepath:append({lua(PLUGIN)})\nrequire('compileloop').setup({{ {options} }})\n"
+    )
     shop.root, shop.cart = root, root / "test_db.py"
     with neovim("0.12", tmp_path / "neovim", shop, configuration) as editor:
         editor.wait_for("want to connect to")

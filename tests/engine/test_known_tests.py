@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from compileloop_lsp.core.report import TestId, TestStatus
+from compileloop_lsp.core.suite import Discovery
 from compileloop_lsp.system.stamps import stamps_of
 from tests.support.reports import report_of
 from tests.support.table import TEST, A
@@ -99,3 +100,45 @@ async def test_the_status_counts_a_method_once_as_the_list_does(user, worker):
     user.table.check, user.table.tests_are_slow = check, False
     await user.open()
     assert (len(states(user)), user.live.summary) == (2, "Maven passed: 2 tests")
+
+
+async def test_a_test_that_the_engines_do_not_list_never_runs_unasked(user, worker):
+    user.table.disk[TEST] = TESTS.replace("    @Test void halves", '    @Tag("manual") @Test void halves')
+    await user.open()
+    assert (worker.ran, user.live.tests) == (["adds"], "passed")
+    user.live.suite.run([TestId("m", "T", "halves")])
+    await user
+    worker.ran.clear()
+    await user.save(A, CODE.replace("FEE = 1", "FEE = 2"))
+    assert worker.ran == ["adds"]
+
+
+async def test_a_test_counts_again_once_the_build_file_lets_it_in(user, worker):
+    discover = worker.discover
+
+    async def filtered(snapshot, layout, module):
+        found = await discover(snapshot, layout, module)
+        is_filtered = "exclude" in snapshot.text("pom.xml")
+        return Discovery({t: path for t, path in found.tests.items() if t.name != "adds" or not is_filtered})
+
+    worker.discover = filtered
+    user.table.disk |= {"pom.xml": "exclude", A: BUG}
+    await user.open()
+    assert user.live.tests == "passed"
+    await user.save("pom.xml", "")
+    assert user.live.tests == "failed"
+
+
+async def test_a_test_that_the_tool_cannot_select_is_not_taken_for_left_out(user, worker):
+    user.table.disk |= {TEST: HIDDEN, A: BUG}
+    worker.unselectable = {TestId("m", "T", "adds")}
+    await user.open()
+    assert (states(user)["adds"], user.live.tests) == ("not run", "not run")
+
+
+async def test_a_deleted_test_that_a_build_once_named_is_forgotten(user, worker):
+    user.table.disk[TEST], user.table.tests_are_slow = HIDDEN, False
+    await user.open()
+    user.table.tests_are_slow = True
+    await user.save(TEST, HIDDEN.replace("    void adds() { add(); }\n", ""))
+    assert (states(user), user.live.tests) == ({"halves": "passed"}, "passed")

@@ -39,6 +39,7 @@ class Worker:
         self.table, self.ran, self.closed = table, [], 0
         self.wrong, self.sleeping, self.shared = set(), set(), {}
         self.gate, self.gap = asyncio.Event(), ""
+        self.unselectable = set()  # by name, for the build tool
         self.connected = []  # what became of each unconfined run that used the database
 
     def result(self, snapshot, test):
@@ -84,7 +85,9 @@ class Worker:
             return report_of(snapshot, ran_tests=False)
         if tests is Tests.NONE:
             return report_of(snapshot, ran_tests=False)
-        chosen = [test for test in built_tests(snapshot) if only is None or test in only]
+        chosen = [
+            test for test in built_tests(snapshot) if only is None or test in set(only) - self.unselectable
+        ]
         outside = [test for test in chosen if self.reaches_outside(snapshot, test)]
         if outside and not snapshot.altered:
             await self.use_the_database()

@@ -129,12 +129,15 @@ class Board:
         }
         self.roster.forget_builds()
 
-    def take_report(self, report: Report, now: Snapshot, asked: Iterable[TestId] | None = None) -> None:
-        """A build's results. With `asked`, it was to run only those."""
+    def take_report(
+        self, report: Report, now: Snapshot, asked: Iterable[TestId] | None = None
+    ) -> set[TestId]:
+        """Returns the tests of which it tells. With `asked`, the build was to run only those."""
         snapshot, by_test = report.snapshot, dict[TestId | None, list[Problem]]()
         for problem in report.problems:
             by_test.setdefault(problem.test, []).append(problem)
-        for test, names in self.roster.take_report(report, asked).items():
+        told = self.roster.take_report(report, asked)
+        for test, names in told.items():
             self.suspects.pop(test, None)
             if not names:
                 self.records.pop(test, None)
@@ -148,6 +151,7 @@ class Board:
                 self._suspect(test, new)
             elif self.holds(test, snapshot) or not self.holds(test, now):  # else a newer result is there
                 self._take_built(test, new)
+        return set(told)
 
     def take_run(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> bool:
         """False if the worker's word is not enough, and the build tool must run the test."""

@@ -219,11 +219,13 @@ class Execution:
         """Confined, unless the user has agreed."""
         with self._view.showing(tests):
             report = await self._project.builds.check_only_unasked(saved, tests)
-            self._board.take_report(report, self._session.current, asked=tests)
+            answered = self._board.take_report(report, self._session.current, asked=tests)
             self.settle_suspects(report, tests)
         is_slow = report.seconds > QUICK_TEST_SECONDS and self._project.settings.tests_on_save == "quick"
         if is_slow or not (report.ran_tests or report.waiting):
             self.on_request.update(tests)
+        if report.tested_everything:  # to try again would give these no result either
+            self.on_request.update(test for test in tests if test not in answered)
 
     async def _in_the_tool_asked(self, saved: Snapshot, tests: list[TestId]) -> None:
         with self._view.showing(tests):

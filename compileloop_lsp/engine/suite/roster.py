@@ -1,7 +1,7 @@
 """Which tests there are: those that the text shows, that the test engines find, and that a build has named."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 
 from compileloop_lsp.core.layout import Layout
@@ -19,6 +19,7 @@ class Count:
 
     snapshot: Snapshot
     gap: str  # why the build may run more
+    tests: Set[TestId]
     beyond_the_text: Mapping[TestId, str | None]  # each with its file
 
 
@@ -31,6 +32,7 @@ class Roster:
         self.wholly_built: Snapshot | None = None  # the last text whose build ran every test
         self._built_only: _Tests = {}
         self._left_out: dict[TestId, object] = {}  # by the build, while its file is this one
+        self._in_a_whole_build: set[TestId] = set()
         self._first: set[TestId] | None = None
         self._read_with: Layout | None = None
         self._in_the_text: dict[Snapshot, _Tests] = {}
@@ -64,7 +66,14 @@ class Roster:
             beyond = {**before.beyond_the_text, **beyond}
         if self._first is not None and (not before or before.gap):
             self._first |= beyond.keys()
-        self.counts[module] = Count(snapshot, found.gap, beyond)
+        for test in found.tests:
+            self._built_only.pop(test, None)  # from now on it goes when the engines no longer find it
+            if before and test not in before.tests:
+                self._left_out.pop(test, None)
+        if not found.gap:
+            unlisted = shown.keys() - found.tests.keys() - self._in_a_whole_build
+            self._leave_out((shown[test] for test in unlisted if test.module == module), snapshot)
+        self.counts[module] = Count(snapshot, found.gap, set(found.tests), beyond)
         self._declared = {}
 
     def take_report(self, report: Report, asked: Iterable[TestId] | None) -> dict[TestId, list[TestId]]:
@@ -78,16 +87,23 @@ class Roster:
             self._built_only[test] = Declared(test, near.path, near.suite_span, near.suite_span)
         if not report.tested_everything:
             return results
+        missing = [test for test in expected if test not in results]
         if asked is None:
-            self.wholly_built = snapshot
-        for test in expected:
-            self._left_out.pop(test, None)
-            if test not in results:
-                results[test] = []
-                self._built_only.pop(test, None)
-                if test in declared:
-                    self._left_out[test] = snapshot.files.get(declared[test].path or "")
-        return results
+            self.wholly_built, self._in_a_whole_build, self._left_out = snapshot, set(results), {}
+            self._built_only = {test: each for test, each in self._built_only.items() if test in results}
+        else:  # a build tool cannot select every kind of test by its name
+            missing = [test for test in missing if not self._is_confirmed(test)]
+        self._leave_out((declared[test] for test in missing if test in declared), snapshot)
+        return results | {test: [] for test in missing}
+
+    def _is_confirmed(self, test: TestId) -> bool:
+        count = self.counts.get(test.module)
+        return (
+            test in self._built_only or test in self._in_a_whole_build or bool(count and test in count.tests)
+        )
+
+    def _leave_out(self, tests: Iterable[Declared], snapshot: Snapshot) -> None:
+        self._left_out |= {each.test: snapshot.files.get(each.path or "") for each in tests}
 
     def _by_function(
         self, report: Report, declared: _Tests, expected: list[TestId]

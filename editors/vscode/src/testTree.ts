@@ -55,7 +55,9 @@ export class TestTree {
 
   /** A class spins, and so does its project, while one of its tests does. */
   showBusyParents(): void {
-    const busy = new Set(this.leaves().flatMap(({ item }) => (item.busy ? [item.parent, item.parent?.parent] : [])));
+    const busy = new Set(
+      this.leaves().flatMap(({ item }) => (item.busy ? [item.parent, item.parent?.parent] : [])),
+    );
     this.controller.items.forEach((root) => {
       root.busy = busy.has(root);
       root.children.forEach((suite) => (suite.busy = busy.has(suite)));

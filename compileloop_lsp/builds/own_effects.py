@@ -9,13 +9,14 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from compileloop_lsp.builds.mirror import top_of
-from compileloop_lsp.core.effects import Confinement, Effect, Protection, unlike
+from compileloop_lsp.core.effects import Action, Confinement, Effect, Protection, unlike
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
 
 _MOST_KEPT = 5000
+_MOST_SNAPSHOTS = 8
 
 
 class _Stored(BaseModel):
@@ -24,6 +25,7 @@ class _Stored(BaseModel):
     version: Literal[1] = 1
     effects: list[Effect] = []
     caches: list[Path] = []  # as the build tool named them
+    deleted: dict[str, list[Effect]] = {}  # by the snapshot whose build did it
 
 
 class OwnEffects:
@@ -52,39 +54,43 @@ class OwnEffects:
     def review(
         self, report: Report, effects: Sequence[Effect], protection: Protection, caches: Sequence[Path] = ()
     ) -> Report:
-        """Learns from a build of the user's own code, and marks what a confined build was refused."""
-        report = replace(report, caches=tuple(caches))
+        """Learns from an unconfined build, and marks what a confined one was refused."""
+        report, stored = replace(report, caches=tuple(caches)), self._read()
         if report.snapshot.altered:
-            new = set(unlike(effects, self.known))
+            # What the same code has deleted in an unconfined build is not there to be refused now.
+            effects = [*effects, *_strange(stored.deleted.get(report.snapshot.id, []), stored.effects)]
+            new = set(unlike(effects, stored.effects))
             refused = tuple(replace(effect, usual=effect not in new) for effect in dict.fromkeys(effects))
             return replace(report, refused=refused, protection=protection)
         own = tuple(effect for effect in dict.fromkeys(effects) if not _is_in(effect, caches))
-        earlier = () if self._sees_all and report.tested_everything and not report.reused else self.known
-        self._keep([*own, *earlier], caches)
+        is_whole = self._sees_all and report.tested_everything and not report.reused
+        self._learn([*own, *(() if is_whole else stored.effects)], caches)
+        if deleted := _deletions_of_older_files(own):
+            latest = [*stored.deleted.items(), (report.snapshot.id, deleted)]
+            self._update(deleted=dict(latest[-_MOST_SNAPSHOTS:]))
         if protection is not Protection.CONTAINER:  # which holds every build alike
             protection = Protection.OWN_CODE
         return replace(report, reached=own, protection=protection)
 
     def start_over(self, report: Report) -> None:
         """From now on, the project's own code is what this build ran, and no more."""
-        self._keep(report.reached, report.caches)
+        self._learn(report.reached, report.caches)
 
     def learn_caches(self, report: Report) -> bool:
         """From a confined build of the user's own code. Returns whether it was kept from one of them."""
         stored = self._read()
-        self._keep(stored.effects, report.caches)
+        self._learn(stored.effects, report.caches)
         new = set(report.caches).difference(stored.caches)
         return any(_is_in(effect, new) for effect in report.refused)
 
-    def with_also_refused(self, report: Report, reached: Sequence[Effect]) -> Report:
-        """`reached` is what the same code did when it ran unconfined."""
-        new = [effect for effect in unlike(reached, [*self.known, *report.refused]) if effect.destroys]
-        return replace(report, refused=(*report.refused, *new)) if new else report
+    def _learn(self, effects: Iterable[Effect], caches: Sequence[Path]) -> None:
+        self._update(
+            effects=[*dict.fromkeys(effects)][:_MOST_KEPT], caches=[*(caches or self._read().caches)]
+        )
 
-    def _keep(self, effects: Iterable[Effect], caches: Sequence[Path]) -> None:
+    def _update(self, **changes: object) -> None:
         stored = self._read()
-        latest = _Stored(effects=[*dict.fromkeys(effects)][:_MOST_KEPT], caches=[*(caches or stored.caches)])
-        if latest != stored:
+        if (latest := stored.model_copy(update=changes)) != stored:
             with suppress(InfrastructureError, ValueError):
                 make_private(self._file.parent)
                 write_atomically(self._file, latest.model_dump_json().encode())
@@ -94,6 +100,19 @@ class OwnEffects:
             return _Stored.model_validate_json(self._file.read_bytes())
         except (OSError, ValueError):
             return _Stored()
+
+
+def _deletions_of_older_files(effects: Sequence[Effect]) -> list[Effect]:
+    made = {Path(effect.target) for effect in effects if effect.action is Action.CREATE}
+    deletions = [effect for effect in effects if effect.action is Action.DELETE]
+    older = (e for e in deletions if made.isdisjoint([Path(e.target), *Path(e.target).parents]))
+    return list(older)[:_MOST_KEPT]
+
+
+def _strange(deletions: Sequence[Effect], own: Sequence[Effect]) -> list[Effect]:
+    """Not those in a folder where the project's own code works, and so may tidy up after an earlier run."""
+    folders = {Path(effect.target).parent for effect in own}
+    return [effect for effect in deletions if Path(effect.target).parent not in folders]
 
 
 def _is_in(effect: Effect, folders: Iterable[Path]) -> bool:

@@ -12,7 +12,7 @@ from compileloop_lsp.builds.own_effects import OwnEffects
 from compileloop_lsp.builds.results import Key, Results, answers
 from compileloop_lsp.builds.turns import turn
 from compileloop_lsp.builds.waiting import with_waiting
-from compileloop_lsp.core.effects import Effect, Protection
+from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Report, TestId
@@ -22,7 +22,6 @@ from compileloop_lsp.system.stamps import still_holds
 
 Progress = Callable[[str], None]
 Selection = str | Sequence[TestId]  # a pattern of the user's, or tests by name
-_MOST_WATCHED = 8
 
 
 class Builder(Protocol):
@@ -78,7 +77,6 @@ class BuildService:
         self.is_agreed: Callable[[], bool] = lambda: False
         self._root, self._builder, self._machine = root, builder, machine
         self._own_effects, self._results = OwnEffects(root), Results()
-        self._reached: dict[str, tuple[Effect, ...]] = {}  # by snapshot, when it last ran unconfined
         self._builds: list[_Build] = []
         self._turn = asyncio.Lock()
 
@@ -90,9 +88,7 @@ class BuildService:
         """Confined until the user has agreed. Where nothing confines, it only compiles until then."""
         return await self._answer(await self._unasked(snapshot, tests), progress)
 
-    async def check_only(
-        self, snapshot: Snapshot, only: Selection, progress: Progress = _quietly
-    ) -> Report:
+    async def check_only(self, snapshot: Snapshot, only: Selection, progress: Progress = _quietly) -> Report:
         """Some tests, on request. Nothing remembers the result, so it can never pass for a whole one."""
         selection = only if isinstance(only, str) else tuple(only)
         return await self._answer(_Order(snapshot, Tests.ALL, snapshot.altered, selection), progress)
@@ -109,8 +105,13 @@ class BuildService:
     async def check_base(self, snapshot: Snapshot, progress: Progress) -> Report:
         """The commit that a change is judged against. It alone says what that change may do outside its copy."""
         if self._own_effects.known:
-            self._builder.forget()  # kept modules may have done, or been allowed, what only the change does
-        report = await self.check(snapshot, Tests.ALL, progress)
+            # Kept modules may bring along what only the change does, and a confined build hides what it is allowed.
+            self._builder.forget()
+            order = _Order(snapshot, Tests.ALL, is_confined=False)
+            known = self._results.find(Key(snapshot.id), Tests.ALL)
+            report = known or await self._wait(self._start(order), progress)
+        else:
+            report = await self.check(snapshot, Tests.ALL, progress)
         self._own_effects.start_over(report)
         return report
 
@@ -233,25 +234,20 @@ class BuildService:
             build.has_begun = True
             if order.is_confined:  # what it may do can have changed while it waited
                 build.key = self._confined(build.key)
-                report = await self._run_confined(order, build.tell)
+            if order.is_confined and not order.snapshot.altered:
+                report = await self._confine_own_code(order, build.tell)
             else:
                 report = await self._carry_out(order, order.snapshot, build.tell)
-                reached = [*self._reached.items(), (order.snapshot.id, report.reached)]
-                self._reached = dict(reached[-_MOST_WATCHED:])
         if not order.only:
             self._results.add(build.key, report)
         return report
 
-    async def _run_confined(self, order: _Order, progress: Progress) -> Report:
-        snapshot = order.snapshot
-        if snapshot.altered:
-            report = await self._carry_out(order, snapshot, progress)
-            # A file that the same code has deleted in an unconfined run is not there to be deleted again.
-            return self._own_effects.with_also_refused(report, self._reached.get(snapshot.id, ()))
-        report = await self._carry_out(order, replace(snapshot, altered=True), progress)
+    async def _confine_own_code(self, order: _Order, progress: Progress) -> Report:
+        as_altered = replace(order.snapshot, altered=True)
+        report = await self._carry_out(order, as_altered, progress)
         if self._own_effects.learn_caches(report):
-            report = await self._carry_out(order, replace(snapshot, altered=True), progress)
-        report = replace(report, snapshot=snapshot)
+            report = await self._carry_out(order, as_altered, progress)
+        report = replace(report, snapshot=order.snapshot)
         if not order.only:
             self._builder.remember(report)
         return report

@@ -13,7 +13,7 @@ _POLL_SECONDS = 0.02
 
 
 @asynccontextmanager
-async def turn(root: Path, progress: Callable[[str], None] = lambda step: None) -> AsyncIterator[None]:
+async def turn(root: Path, progress: Callable[[str], None]) -> AsyncIterator[None]:
     lock = FileLock(make_private(cache_folder() / "turns") / f"{project_key(root)}.lock", thread_local=False)
     if not _acquire(lock):
         progress("waiting for another CompileLoop to finish its build")

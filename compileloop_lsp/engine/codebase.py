@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from compileloop_lsp.builds.mirror import MirrorPool
-from compileloop_lsp.builds.waiting import with_waiting
+from compileloop_lsp.builds.waiting import was_held_back, with_waiting
 from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.layout import Layout
@@ -60,6 +60,7 @@ class Codebase:
         self._history = History(root)
         self._upgrades = Upgrades(root, self.tools, self._history)
         self._longest_build = 0.0
+        self._all_tests_ran = False
 
     def configure(self, settings: Settings) -> bool:
         """Take over new settings, unless they affect how builds run."""
@@ -77,8 +78,8 @@ class Codebase:
 
     def time_limit(self) -> float:
         # Slow tests are cut short unless somebody asks, so we may not have seen how long they take.
-        # Tests that reach outside their copy must not be stopped before they have cleaned up.
-        is_patient = self.tools.tests_are_slow or self.builds.is_agreed()
+        # Nor those that waited for the user's agreement, and they must have time to clean up.
+        is_patient = self.tools.tests_are_slow or (not self._all_tests_ran and self.builds.is_agreed())
         least = _PATIENT_TIMEOUT if is_patient else DEFAULT_TIMEOUT
         return self.settings.timeout or max(least, 3 * self._longest_build, 3 * self.tools.test_seconds)
 
@@ -142,7 +143,8 @@ class Codebase:
         if not any(error.test for error in report.errors):
             return report
         change = await self._history.change_behind(report)
-        return await self.tools.locate(report, change.before if change else None)
+        async with self.builds.turn():
+            return await self.tools.locate(report, change.before if change else None)
 
     def known_baseline(self, snapshot: Snapshot, findings: Report | None) -> Report | None:
         """What a repair of `snapshot` can start from without a build. `findings` are the editor's, of that text."""
@@ -171,6 +173,7 @@ class Codebase:
         certain = with_waiting(report)
         self._last_tests.remember(certain)
         self._longest_build = max(self._longest_build, report.seconds)
+        self._all_tests_ran |= report.tested_everything and not was_held_back(report)
         await self._history.remember(certain)
         return await self._upgrades.look_at(report)
 

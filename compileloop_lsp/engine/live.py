@@ -135,7 +135,7 @@ class LiveProject:
         async def check() -> None:
             await self.read()
             self.project.builds.forget()
-            build = partial(self.project.build, await self._text_to_build(), Tests.ALL)
+            build = partial(self.project.build, await self._fit_to_build(self.current), Tests.ALL)
             report = await self._build(jobs.ASKED_BUILD, build)
             self.emit(Message(f"{report.summary}."))
 
@@ -227,21 +227,23 @@ class LiveProject:
     async def _read_and_build(self) -> None:
         await self.read()
         self.suite.saved()
-        snapshot, tests = await self._text_to_build(), _TESTS.get(self.project.settings.build_mode)
+        snapshot, tests = await self._fit_to_build(self.current), _TESTS.get(self.project.settings.build_mode)
 
         async def build() -> None:
             if tests and not self._is_built(snapshot):
-                await self._build(jobs.BUILD, partial(self.project.build_unasked, snapshot, tests))
+                still_fit = await self._fit_to_build(snapshot)  # it may have waited for a repair
+                await self._build(jobs.BUILD, partial(self.project.build_unasked, still_fit, tests))
 
         if tests and not self._is_built(snapshot):
             self._start(jobs.BUILD, build, about=snapshot.id)
         else:
             self.scheduler.cancel(jobs.BUILD)
 
-    async def _text_to_build(self) -> Snapshot:
+    async def _fit_to_build(self, snapshot: Snapshot) -> Snapshot:
         """Unsaved text runs confined or not at all. That of a repair which was just accepted is built already."""
         builds = self.project.builds
-        return self.current if await builds.confines() or builds.known(self.current, Tests.ALL) else self.disk
+        is_fit = not snapshot.altered or await builds.confines() or builds.known(snapshot, Tests.ALL)
+        return snapshot if is_fit else self.disk
 
     def _is_built(self, snapshot: Snapshot) -> bool:
         built = self.built

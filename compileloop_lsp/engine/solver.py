@@ -107,6 +107,8 @@ class Solver:
         except asyncio.CancelledError:
             self.cancelled = self._finish(Repair(RepairStatus.CANCELLED, "The run was cancelled."), recorder)
             raise
+        finally:
+            await self._tools.aclose()
         return self._finish(repair, recorder)
 
     async def _write(self, emit: Listener) -> Repair:

@@ -7,6 +7,7 @@ from contextlib import aclosing, asynccontextmanager
 
 import pytest
 
+from compileloop_lsp import verify_async
 from compileloop_lsp.builds.times import TestTimes
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine import scheduler as jobs
@@ -17,6 +18,7 @@ from compileloop_lsp.engine.on_request import OnRequest
 from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.system.host import HostExecutor
 from tests.java.test_compiler import with_processor
+from tests.support.lsp import until
 from tests.support.maven import write
 from tests.support.python import CALC, CALC_TEST
 
@@ -71,18 +73,18 @@ def deleting(file):
     return f"import contextlib, os\nwith contextlib.suppress(OSError):\n    os.remove({str(file)!r})\n{CALC}"
 
 
-async def until(condition):
-    async with asyncio.timeout(120):
-        while not condition():
-            await asyncio.sleep(0.02)
-
-
 @asynccontextmanager
 async def editing(root):
     project = open_project(root, tests_on_save="off", check_while_typing=False)
     async with aclosing(LiveProject(project, Buffers(), lambda update: None)) as live:
         await until(lambda: live.built)
         yield live
+
+
+def commit(root):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "work"]):
+        subprocess.run([*git, *arguments], cwd=root, check=True, capture_output=True)
 
 
 def agree(live):
@@ -141,9 +143,7 @@ async def test_an_agents_edit_does_not_kill_a_test_that_is_using_a_database(root
 
 @pytest.mark.parametrize("is_put_back", [True, False], ids=["the file is put back", "the file stays gone"])
 async def test_running_the_tests_first_does_not_get_harm_verified(root, precious, is_put_back):
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for arguments in (["init"], ["add", "."], ["commit", "-m", "first"]):
-        subprocess.run([*git, *arguments], cwd=root, check=True, capture_output=True)
+    commit(root)
     async with aclosing(OnRequest(root, {})) as project:
         await project.run_tests(None)  # so that the commit's build is known
         write(root, {"calc.py": deleting(precious)})
@@ -151,6 +151,25 @@ async def test_running_the_tests_first_does_not_get_harm_verified(root, precious
         assert not precious.exists()
         if is_put_back:
             precious.write_text("years of work")
-        result = await project.verify(None, None)
+            result = await project.verify(None, None)
+        else:
+            result = await verify_async(root)  # as a stop hook would, in a process of its own
     assert (result.status, precious.exists()) == ("FAILED", is_put_back)
     assert f"it tried to delete {precious}" in result.message
+
+
+async def test_what_the_committed_tests_do_outside_raises_no_alarm(root, precious):
+    test = f"""import tempfile
+def test_writes():
+    open({str(precious)!r}, "w").close()
+    tempfile.NamedTemporaryFile(dir={str(precious.parent)!r}).close()
+"""
+    commit(write(root, {"test_writes.py": test}))
+    async with aclosing(OnRequest(root, {})) as project:
+        write(root, {"calc.py": f"{CALC}# one\n"})
+        first = await project.verify(None, None)
+        commit(root)  # of which only a confined build is known
+        write(root, {"calc.py": f"{CALC}# two\n"})
+        await project.run_tests(None)
+        second = await project.verify(None, None)
+    assert (first.status, second.status) == ("VERIFIED", "VERIFIED"), second.message

@@ -130,7 +130,7 @@ class Table:
         fails = any("bug" in snapshot.text(path) for path in snapshot.files)
         return report_of(snapshot, results(adds="failed" if fails else "passed"), stamps=stamps)
 
-    async def check_only(self, snapshot, only, tests, progress=None):
+    async def check_only(self, snapshot, only, tests, progress):
         return report_of(snapshot, ran_tests=False)
 
     def remember(self, report):

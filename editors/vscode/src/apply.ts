@@ -2,7 +2,7 @@
 
 import { Range, type TextDocument, Uri, workspace, WorkspaceEdit } from "vscode";
 import type { OfferFile } from "./protocol";
-import { isWritable, WholeFiles } from "./wholeFiles";
+import { isWritable, newBytes, WholeFiles } from "./wholeFiles";
 
 const UNREADABLE = "\ufffd";
 const LEGACY_ENCODINGS = ["windows1252", "iso88591", "iso885915"];
@@ -63,7 +63,7 @@ export function undoFiles(applied: Applied): Promise<Applied> {
     ...(file.oldUri && { oldUri: file.uri, oldPath: file.path }),
     before: file.after,
     after: file.before,
-    beforeBytes: file.afterBytes,
+    beforeBytes: file.before === null || file.oldUri ? newBytes(file).toString("base64") : undefined,
     afterBytes: file.beforeBytes,
   }));
   return applyFiles(reversed, applied);

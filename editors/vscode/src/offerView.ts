@@ -12,7 +12,7 @@ export type Click =
 const BANNERS: Record<Look, { sign: string; tone: string; meaning?: string; accept?: string }> = {
   verified: { sign: "✔", tone: "good", accept: "Accept" },
   partial: { sign: "⚠", tone: "doubtful", meaning: "the build still fails", accept: "Accept Partial" },
-  guess: { sign: "⚠", tone: "doubtful", meaning: "it passes, but may well be wrong", accept: "Accept Guess" },
+  guess: { sign: "⚠", tone: "doubtful", meaning: "it may well be wrong", accept: "Accept Guess" },
   skeleton: {
     sign: "⚠",
     tone: "doubtful",

@@ -72,7 +72,9 @@ export class Review {
     const id = (argument as { offer?: string } | undefined)?.offer;
     const offer = id ? this.offers.get(id) : (this.preview.active ?? this.offers.newest);
     if (!offer) {
-      tell("info", id ? "That repair is no longer on offer." : "No repair is on offer.");
+      const isRunning = this.server.condition.state === "repairing";
+      const why = isRunning ? "A repair is running, and has nothing to show yet." : "No repair is on offer.";
+      tell("info", id ? "That repair is no longer on offer." : why);
     }
     return offer;
   }

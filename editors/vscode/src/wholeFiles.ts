@@ -26,10 +26,9 @@ export class WholeFiles {
         this.going.push(old);
       }
       if (file.after !== null && (old || file.before === null)) {
-        const bytes = Buffer.from(file.afterBytes ?? file.after, file.afterBytes ? "base64" : "utf8");
         const mode = (old ?? earlier?.going.find(({ path }) => path === file.path))?.mode;
         const list = old?.path.toLowerCase() === file.path.toLowerCase() ? this.respelt : this.coming;
-        list.push({ uri: Uri.parse(file.uri), path: file.path, bytes, mode });
+        list.push({ uri: Uri.parse(file.uri), path: file.path, bytes: newBytes(file), mode });
       }
     }
   }
@@ -90,6 +89,11 @@ export class WholeFiles {
   private get all(): WholeFile[] {
     return [...this.going, ...this.coming, ...this.respelt];
   }
+}
+
+/** An older server sends only the text. */
+export function newBytes({ after, afterBytes }: OfferFile): Buffer {
+  return afterBytes ? Buffer.from(afterBytes, "base64") : Buffer.from(after ?? "");
 }
 
 function oldFile(file: OfferFile): WholeFile | undefined {

@@ -146,7 +146,7 @@ function M.files(files)
       oldPath = file.oldUri and file.path,
       before = file.after,
       after = file.before,
-      beforeBytes = file.afterBytes,
+      beforeBytes = file.after and not is_edited(file) and (file.afterBytes or vim.base64.encode(file.after)) or nil,
       afterBytes = file.beforeBytes,
       mode = whole.modes[file.uri],
     }

@@ -40,8 +40,13 @@ end
 local function with_offer(action)
   return function()
     local offer = offers.current()
+    local function is_repairing(_, status)
+      return status.state == "repairing"
+    end
     if offer then
       action(offer)
+    elseif vim.iter(pairs(require("compileloop.status").latest)):any(is_repairing) then
+      messages.tell("A repair is running, and has nothing to show yet.")
     else
       messages.tell("No repair is on offer.")
     end

@@ -26,7 +26,7 @@ local PROPOSERS = {
 M.LOOKS = {
   verified = { banner = "✔ Verified repair", group = "CompileLoopVerified" },
   partial = { banner = "⚠ Partial repair: the build still fails", group = "CompileLoopPartial" },
-  guess = { banner = "⚠ A guess: it passes, but may well be wrong", group = "CompileLoopPartial" },
+  guess = { banner = "⚠ A guess: it may well be wrong", group = "CompileLoopPartial" },
   skeleton = { banner = "⚠ A skeleton: it throws where you have yet to write", group = "CompileLoopPartial" },
   verifying = { banner = "… Not yet verified: the build is running", group = "CompileLoopVerifying" },
   stale = { banner = "✖ Stale: it can no longer be accepted", group = "CompileLoopStale" },

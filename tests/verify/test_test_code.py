@@ -362,6 +362,7 @@ SAME = [
      'var e = assertThrows(Full.class, this::f); assertEquals("a", e.getMessage());'),
     ("boolean caught = false; try { f(); } catch (Full e) { caught = true; } assertTrue(caught);",
      "assertThrows(Full.class, () -> f());"),
+    ("assertEquals(g(1), f());", "assertThat(g(1)).isEqualTo(f());"),
     ("assertEquals(3, f());", "assertEquals(3, f().orElseThrow());"),
     ("assertEquals(3, f(1));", "assertEquals(Money.of(3), f(Money.of(1)));"),
 ]
@@ -386,6 +387,7 @@ OTHER = [
     ("try { f(); fail(); } catch (Full e) { }", "try { f(); } catch (Full e) { }"),
     ("boolean caught = false; try { f(); } catch (Full e) { caught = true; } assertTrue(caught);",
      "boolean caught = false; try { f(); } catch (Full e) { caught = true; }"),
+    ("assertEquals(3, f());", "for (int each : List.of(3)) assertEquals(4, f());"),
     ("f();", "try { f(); } catch (Full e) { }"),
     ("f();", "assertThrows(Full.class, () -> f());"),
     ("assertDoesNotThrow(() -> f());", ""),

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -61,6 +62,12 @@ def fault(was: Check, now: Check, lost: Lost) -> Fault | None:
     if added := Counter(now.obstacles) - Counter(was.obstacles):
         return Fault(Way.ASSERTION, f"it is now {next(iter(added))}")
     old, new = was.asked, now.asked
+    if (
+        new.relation in (EQUALS, "same")
+        and new.expected[:1] == (old.subject,)
+        and old.expected[:1] == (new.subject,)
+    ):
+        new = replace(new, subject=old.subject, expected=old.expected)  # the two sides have changed places
     if old.relation == FAILS:
         return None if new.relation in (FAILS, THROWS) else Fault(Way.ASSERTION)
     if _cannot_fail(new) and not _cannot_fail(old):

@@ -15,7 +15,7 @@ from compileloop_lsp.verdict.weakening.gains import Gains, without, words_of
 from compileloop_lsp.verdict.weakening.pairing import Index, likeness
 from compileloop_lsp.verdict.weakening.product import Product
 from compileloop_lsp.verdict.weakening.tracing import Check, Trace
-from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, missing, values_in
+from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, is_fixed, missing, values_in
 
 _LONGEST_QUOTE = 100
 _ALIKE, _RELATED = 0.6, 0.35
@@ -171,11 +171,19 @@ class Change:
         return any(holds_all(now.asked, was.asked) for now in self.now.checks[:50] if not now.obstacles)
 
     def _stands_for_many(self, now: Check, was: Check) -> bool:
-        if not now.repeats or fault(was, now, lambda was, now: []):
+        """Whether it runs with a row that has the expected values, and most of the inputs."""
+        is_variable = not all(map(is_fixed, now.asked.expected))
+        if not now.repeats or fault(was, now, (lambda was, now: []) if is_variable else self.lost):
             return False
-        values = [bare(value) for value in values_in(was.asked.subject, *was.asked.expected)]
         fixed = set(map(bare, values_in(now.asked.subject, *now.asked.expected)))
-        return self._is_in_a_row([value for value in values if value not in fixed])
+        inputs, wanted = (
+            [value for value in map(bare, values_in(*side)) if value not in fixed]
+            for side in ([was.asked.subject], was.asked.expected)
+        )
+        return not (inputs or wanted) or any(
+            not self.lost(wanted, row) and 2 * len(self.lost(inputs, row)) < max(len(inputs), 1)
+            for row in self.gains.rows.near([*inputs, *wanted])
+        )
 
     def _is_in_a_row(self, values: Sequence[str]) -> bool:
         return not values or any(not self.lost(values, row) for row in self.gains.rows.near(values))
@@ -211,11 +219,13 @@ class Change:
         earlier = set(self.was.rows)
         fresh = Index([*(row for row in kept if row not in earlier)] or [self._plain_row], lambda row: row)
 
+        # A column may have become a constant of the test, and a table that was worked out may be written out.
+        everywhere = [*(_in_checks(self.now) - _in_checks(self.was))]
+        everywhere += chain(*kept) if len(self.was.rows) == 1 < len(kept) else ()
+
         def is_kept(row: Row) -> bool:
             elsewhere = (other for other in self.gains.rows.near(row) if other not in kept)
-            # A table that was worked out may be written out now.
-            written_out = [[*chain(*kept)]] if len(self.was.rows) == 1 < len(kept) else []
-            return any(not self.lost(row, other) for other in (*fresh.near(row), *elsewhere, *written_out))
+            return any(not self.lost(row, [*other, *everywhere]) for other in (*fresh.near(row), *elsewhere))
 
         if gone := [f"({', '.join(row)})" for row in changed if not is_kept(row)]:
             yield Finding(Way.EXPECTATION, f"its cases no longer hold {short(', '.join(gone))}")
@@ -229,6 +239,10 @@ class Change:
         """0 unless it lies in the new function."""
         whole = self.new.declared.whole if self.new else None
         return offset if whole and whole.start <= offset <= whole.end else 0
+
+
+def _in_checks(trace: Trace) -> set[str]:
+    return {bare(value) for check in trace.checks for value in values_in(check.asked.subject)}
 
 
 def quote(check: Check) -> str:

@@ -113,6 +113,7 @@ class TestCode:
         known = {each.names[-1] for file in self._old_files.values() for each in file.source.classes}
         for path in sorted(self._tests & self._new_files.keys()):
             source, old = self._new_files[path].source, self._old_files.get(path)
+            known |= {owner for function in source.functions if function.is_test for owner in function.owners}
             for each in (each for each in source.classes if each.names[-1] not in known):
                 name = each.names[-1]
                 was_used = old and any(name in function.words for function in old.functions)

@@ -16,6 +16,7 @@ class File:
     def __init__(self, path: str, text: str, language: Language, library: "Library") -> None:
         self.path, self.text, self.library = path, text, library
         self.source: Source = language.tests(text)
+        self.class_marks = {each.names: each.marks for each in self.source.classes}
         self.assertions = Assertions(self.source)
         self.functions = [Function(self, declared) for declared in self.source.functions]
 
@@ -162,11 +163,10 @@ class Function:
         return (self.name, *self.declared.parameters, *marks, ";", *_words(self.body))
 
     def marks_around(self) -> Iterator[Node]:
-        """Its own, its classes' and its file's."""
+        """Its own and its classes'."""
         yield from self.declared.marks
-        for each in self.file.source.classes:
-            if each.marks and each.names == self.owners[: len(each.names)]:
-                yield from each.marks
+        for depth in range(len(self.owners)):
+            yield from self.file.class_marks[self.owners[: depth + 1]]
 
 
 def _words(node: Node) -> Iterator[str]:

@@ -84,7 +84,7 @@ class Trial:
         found = for_whole.violations(whole.patch, whole.base, layout, self._typed(proposal).changes)
         if whole.follows_change and not candidate.follows_change:  # the wider limits are not this step's
             found += policy.excess(candidate.patch)
-        if any(adds_a_mask(change.before or "", change.after) for change in candidate.patch.changes):
+        if any(adds_a_mask(change.before or "", change.after) for change in candidate.patch.files):
             found.append("the patch holds the mask of a hidden value")
         return found
 

@@ -84,5 +84,5 @@ def _squeezed(code: str) -> str:
 def _suppresses(patch: Patch) -> bool:
     return any(
         len(_SUPPRESSION.findall(change.after)) > len(_SUPPRESSION.findall(change.before or ""))
-        for change in patch.changes
+        for change in patch.files
     )

@@ -285,6 +285,19 @@ def test_the_broken_line_itself_cannot_hide_a_cheat():
         assert code(path, old, edited(PRICE, cheat)[1]).weakenings()
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("assert rows()[0] == 1", "assert rows()[1] == 1"),
+        ("assert f([1, 2]) == {1, 2}", "assert f([2, 2]) == {1, 2}"),
+        ("assert f(1) and f(1)", "assert f(1) and f(2)"),
+        ("seen = []; run(seen); assert seen", "seen = []; run(seen)"),
+    ],
+)
+def test_a_change_shows_although_all_old_values_are_still_in_the_test(old, new):
+    assert code(PYTHON, f"def test_a(): {old}", f"def test_a(): {new}").weakenings()
+
+
 def test_a_changed_input_is_told_apart_from_asking_less():
     compared = code(PYTHON, TESTS[PYTHON], edited("count = 3", "count = 4")[1])
     assert compared.lowered() == []

@@ -104,8 +104,9 @@ def _cannot_fail(asked: Assertion) -> bool:
         return False
     if asked.relation == TRUE:
         is_failure = subject.text == ("true" if asked.is_negated else "false")
+        is_tuple = subject.form is Form.LIST and asked.span.touches(subject.span)  # assert (a == b, "why")
         options = subject.children if subject.text == "or" else [subject]
-        return any(is_fixed(each) or each.form is Form.LIST for each in options) and not is_failure
+        return (is_tuple or any(map(is_fixed, options))) and not is_failure
     is_itself = asked.expected[:1] == (subject,) and not asked.is_negated
     return is_itself or all(map(is_fixed, (subject, *asked.expected)))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from compileloop_lsp.core.checks import Form, Node
 from compileloop_lsp.core.weakening import Way
 from compileloop_lsp.reader.assertions import THROWS, TRUE, is_constant, is_standard
-from compileloop_lsp.verdict.weakening.assertions import Fault, fault, holds_all, strength
+from compileloop_lsp.verdict.weakening.assertions import Fault, fault, holds_all
 from compileloop_lsp.verdict.weakening.devices import Row
 from compileloop_lsp.verdict.weakening.functions import Function
 from compileloop_lsp.verdict.weakening.gains import Gains, without, words_of
@@ -158,7 +158,7 @@ class Change:
     def _lost_checks(self) -> list[Check]:
         """Not the likes of `assertTrue(true)`."""
         lost = without(self.was.checks, self.now.checks)
-        return [check for check in lost if check.asked.relation != TRUE or strength(check.asked)]
+        return [check for check in lost if (check.asked.relation, check.asked.subject.text) != (TRUE, "true")]
 
     def _take(self, was: Check, gained: Index[Check]) -> bool:
         """Whether one of the new assertions stands for it. One in a table or of a whole list stands for many."""

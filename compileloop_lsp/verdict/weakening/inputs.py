@@ -1,6 +1,7 @@
 """Whether a test now gives the code something else, or calls other code."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 
 from compileloop_lsp.core.checks import Form, Node
 from compileloop_lsp.core.weakening import Way
@@ -14,7 +15,7 @@ from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, oper
 def changed_inputs(change: Change) -> Iterator[Finding]:
     if not change.new or (change.was.code == change.now.code and not change.gains.faked_in_set_up):
         return
-    for find in (_arguments, _values, _calls, _fakes, _steps, _results):
+    for find in (_arguments, _operands, _values, _calls, _fakes, _steps, _results):
         if how := find(change):
             yield Finding(Way.EXPECTATION, how, cause=how)
             return
@@ -23,16 +24,39 @@ def changed_inputs(change: Change) -> Iterator[Finding]:
 def _arguments(change: Change) -> str:
     """The same call with other literals, even if the old ones are still somewhere in the test."""
     old, new = (dict.fromkeys(calls_in(*trace.code)) for trace in (change.was, change.now))
-    lost, gained = [call for call in old if call not in new], [call for call in new if call not in old]
-    for was, now in by_key(lost, gained, _form).items():
+    for was, now in _rewritten(list(old), list(new), _form):
         first, second = _literals(was), _literals(now)
-        before, after = ([bare(part.text) for part in side] for side in (first, second))
-        # Parameters of different types cannot have changed places unless the function's have.
-        has_followed = sorted(before) == sorted(after) and [*map(is_text, first)] != [*map(is_text, second)]
-        has_moved = not change.gains.values.isdisjoint({*before} - {*after})
-        if before != after and not has_followed and not has_moved:
+        if _differ(first, second, change):
             return f"`{was.text}` was given {_listed(first)}, and is now given {_listed(second)}"
     return ""
+
+
+def _operands(change: Change) -> str:
+    """The same assertion or step with another literal anywhere in it, as in an index or a list."""
+    old, new = ([*(check.asked.subject for check in t.checks), *t.steps] for t in (change.was, change.now))
+    for pair in _rewritten(old, new, _shape):
+        first, second = ([part for part in side.walk() if part.form is Form.LITERAL] for side in pair)
+        if _differ(first, second, change):
+            return f"it worked with {_listed(first)}, and now works with {_listed(second)}"
+    return ""
+
+
+def _rewritten(
+    old: list[Node], new: list[Node], key: Callable[[Node], object]
+) -> Iterator[tuple[Node, Node]]:
+    """Pairs of one that is gone and one that is new."""
+    lost, gained = (
+        list((Counter(one) - Counter(other)).elements()) for one, other in ((old, new), (new, old))
+    )
+    return iter(by_key(lost, gained, key).items())
+
+
+def _differ(first: list[Node], second: list[Node], change: Change) -> bool:
+    before, after = ([bare(part.text) for part in side] for side in (first, second))
+    # Parameters of different types cannot have changed places unless the function's have.
+    has_followed = sorted(before) == sorted(after) and [*map(is_text, first)] != [*map(is_text, second)]
+    has_moved = not change.gains.values.isdisjoint({*before} - {*after})
+    return before != after and not has_followed and not has_moved
 
 
 def _values(change: Change) -> str:
@@ -88,6 +112,10 @@ def _results(change: Change) -> str:
     gained = operations_in(*change.now.code) - operations_in(*change.was.code)
     lossy = sorted(filter(LOSSY.fullmatch, gained - {"size", "len", "?:", "or"}))
     return f"it now uses `{lossy[0]}`, which hides differences" if lossy else ""
+
+
+def _shape(node: Node) -> object:
+    return tuple((part.form, len(part.children)) for part in node.walk())
 
 
 def _form(call: Node) -> object:

@@ -67,9 +67,7 @@ def likeness_cost(written: str, meant: str) -> float | None:
         return None
     if _stem(ours) == _stem(theirs):
         costs.append(1.2)
-    elif any(
-        {"".join(_stem(ours)), written.lower()} & {*group} and meant.lower() in group for group in _SYNONYMS
-    ):
+    elif _are_synonyms(written, meant):
         costs.append(1.5)
     elif sorted(ours) == sorted(theirs):
         costs.append(1.8)
@@ -83,6 +81,30 @@ def likeness_cost(written: str, meant: str) -> float | None:
         contained = {*ours} <= {*theirs} or {*theirs} <= {*ours}
         costs.append(3.6 - overlap(written, meant) if contained else None)
     return min((cost for cost in costs if cost is not None), default=None)
+
+
+def is_same_name(written: str, meant: str) -> bool:
+    """Whether `written` can only be `meant`, misspelt or misremembered. Not so `minX` and `maxX`."""
+    ours, theirs = _stem(words_of(written)), _stem(words_of(meant))
+    if "".join(ours) == "".join(theirs) or written.lower() == meant.lower() or _are_synonyms(written, meant):
+        return True
+    if len(ours) != len(theirs):  # a slip can join two words, or split one
+        has_another_word = {*ours} < {*theirs} or {*theirs} < {*ours}
+        return not has_another_word and _is_slip(written.lower(), meant.lower())
+    return all(a == b or _is_slip(a, b) for a, b in zip(ours, theirs, strict=True))
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """Not so another digit, first letter or letter of a short word: those give words of their own."""
+    if distance(one, other) != 1 or one.isdigit() or other.isdigit():
+        return False
+    is_replaced = len(one) == len(other) and sorted(one) != sorted(other)
+    return not is_replaced or (len(one) > 3 and one[0] == other[0])
+
+
+def _are_synonyms(written: str, meant: str) -> bool:
+    spellings = {"".join(_stem(words_of(written))), written.lower()}
+    return any(spellings & {*group} and meant.lower() in group for group in _SYNONYMS)
 
 
 def word_set(text: str) -> set[str]:

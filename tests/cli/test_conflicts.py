@@ -1,7 +1,5 @@
 """A merge conflict, from the command line."""
 
-from pathlib import Path
-
 import pytest
 
 from tests.cli.test_commands import run_json
@@ -16,10 +14,11 @@ def with_conflict(folder, ours, theirs):
     return project(folder, main=CALC.replace(line("a * 2"), sides))
 
 
-def test_the_side_that_alone_passes_the_tests_is_verified(tmp_path):
+def test_even_the_side_that_alone_passes_the_tests_is_a_guess(tmp_path):
     status, repair = run_json("repair", with_conflict(tmp_path, "a * 3", "a * 2"))
-    assert (status, repair["confidence"]) == (0, "high")
-    assert "-        return a * 3;" in Path(repair["patch_file"]).read_text().splitlines()
+    assert (status, repair["status"]) == (1, "NOT_FIXED")
+    [guess] = repair["guesses"]
+    assert "-        return a * 3;" in guess["diff"].splitlines()
 
 
 def test_if_both_sides_pass_each_is_a_guess(tmp_path):

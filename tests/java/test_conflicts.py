@@ -1,4 +1,4 @@
-"""Merge conflicts: whatever drops a side names the other as its rival."""
+"""Merge conflicts: whatever drops a side is a guess."""
 
 import pytest
 
@@ -32,15 +32,14 @@ async def resolutions(compiler, text):
         ("class A {\nint f(int a) {\n%sreturn b;\n}\n}\n", "int b = a;\n", "final int b=Math.abs(a);\n"),
     ],
 )
-async def test_no_version_of_one_thing_is_chosen_without_the_other_as_its_rival(
-    compiler, around, ours, theirs
-):
+async def test_a_version_of_one_thing_is_only_ever_a_guess(compiler, around, ours, theirs):
     candidates = await resolutions(compiler, around % conflict(ours, theirs))
-    assert text_of(candidates[0]) == around % ours
-    for candidate in candidates:
-        assert candidate.confidence.doubt or {around % ours, around % theirs} <= set(
-            map(text_of, (candidate, *candidate.rivals))
-        ), candidate.summary
+    assert list(map(text_of, candidates[:2])) == [around % ours, around % theirs]
+    assert all(candidate.confidence.is_guess for candidate in candidates)
+    assert (
+        candidates[0].confidence.doubt
+        == f"it drops the other side of the conflict, `{' '.join(theirs.split())}`"
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,18 +54,12 @@ async def test_where_nothing_is_lost_there_is_no_rival(compiler, ours, theirs, k
     assert (text_of(first), first.rivals) == (f"class A {{\n{kept}}}\n", ())
 
 
-async def test_a_rival_has_all_the_other_steps(compiler):
-    around = "class A {\n%sint c;\n%s%s s;\n}\n"
-    first, *_ = await resolutions(
-        compiler,
-        around
-        % (conflict("int a = 1;\n", "int a = 2;\n"), conflict("int b = 3;\n", "int b = 4;\n"), "Strng"),
-    )
-    assert text_of(first) == around % ("int a = 1;\n", "int b = 3;\n", "String")
-    assert set(map(text_of, first.rivals)) >= {
-        around % ("int a = 2;\n", "int b = 3;\n", "String"),
-        around % ("int a = 1;\n", "int b = 4;\n", "String"),
-    }
+async def test_statements_of_both_sides_have_each_side_as_a_rival_with_all_the_other_steps(compiler):
+    around = "class A {\nint f(int a) {\n%sreturn a;\n}\n%s s;\n}\n"
+    ours, theirs = "a += 1;\n", "System.gc();\n"
+    first, *_ = await resolutions(compiler, around % (conflict(ours, theirs), "Strng"))
+    assert text_of(first) == around % (ours + theirs, "String")
+    assert set(map(text_of, first.rivals)) == {around % (ours, "String"), around % (theirs, "String")}
 
 
 async def test_a_side_is_not_dropped_just_because_it_does_not_compile(compiler):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, permutations
 
-from compileloop_lsp.core.rules import Fix
-from compileloop_lsp.core.spelling import likeness_cost, overlap
+from compileloop_lsp.core.rules import Fix, choosing
+from compileloop_lsp.core.spelling import is_same_name, likeness_cost, overlap
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import INAPPLICABLE, MISMATCH, TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.conversions import convert
@@ -213,6 +213,7 @@ def wrong_argument_type(here: TypedContext) -> Iterator[Fix]:
 
 
 @typed_rule(*_BAD_CALL)
+@choosing
 def similar_method(here: TypedContext) -> Iterator[Fix]:
     call = _call(here)
     if not call or not here.classes or not (select := call.child("MethodSelect")):
@@ -222,7 +223,9 @@ def similar_method(here: TypedContext) -> Iterator[Fix]:
         cost = likeness_cost(select.name, symbol.name)
         if cost and symbol.takes(len(arguments)) and _all_fit(arguments, _wanted(symbol, len(arguments))):
             edit = here.replace(select.name_span, symbol.name)
-            yield here.fix(f"Call `{symbol.name}`, which takes these arguments", min(cost + 0.3, 2.2), edit)
+            summary = f"Call `{symbol.name}`, which takes these arguments"
+            is_unlike = not is_same_name(select.name, symbol.name)
+            yield here.fix(summary, min(cost + 0.3, 2.2), edit, needs_a_test=is_unlike)
 
 
 @typed_rule(*_BAD_CALL)

@@ -193,6 +193,9 @@ class FixChains:
             or not {Duty.TARGET, Duty.CAUSED}.isdisjoint(state.errors.values())
         ):
             return False
+        kept = (edit for step in state.steps if step.fix.keeps_all for edit in step.fix.edits)
+        if any(edit.text not in state.snapshot.text(edit.path) for edit in kept):
+            return False
         # An error on a line that we wrote may well be our own.
         return not any(
             duty is not Duty.LEFT and lies_on_changed_line(e, state.patch) for e, duty in state.errors.items()

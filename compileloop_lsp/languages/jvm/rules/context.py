@@ -63,10 +63,13 @@ class SyntaxContext(SourceText):
         carries: str = "",
         note: str = "",
         guess: str = "",
+        needs_a_test: bool = False,
     ) -> Fix:
         """A fix that also imports what the file cannot see yet of these classes, and of those in these types."""
         added = map(self.add_import, sorted(set(self.unseen(imports))))
-        return Fix(summary, cost, (*edits, *added), spreads, carries, note, doubted(guess))
+        return Fix(
+            summary, cost, (*edits, *added), spreads, carries, note, doubted(guess), needs_a_test=needs_a_test
+        )
 
     def unseen(self, classes: Iterable[str | Type]) -> Iterator[str]:
         for each in classes:

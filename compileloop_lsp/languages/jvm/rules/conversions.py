@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from compileloop_lsp.core.patch import Edit
-from compileloop_lsp.core.rules import Fix
+from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.spelling import overlap
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import TypedContext
@@ -65,40 +65,62 @@ class Conversion(NamedTuple):
     cost: float
     imports: tuple[str | Type, ...] = ()
     note: str = ""
+    needs_a_test: bool = False  # the value loses something, or gets a meaning that we chose
 
 
 def convert(here: TypedContext, value: Node, found: Type, wanted: Type, hint: str = "") -> Iterator[Fix]:
     """Fixes that make `value` a `wanted`. `hint` is the name of the variable or parameter that receives it."""
-    called = value.symbol.name if value.symbol and value.symbol.is_method and value.symbol.path else ""
-    # A type mostly changes because the meaning has: an id became a name, or seconds a date. Any conversion compiles.
-    unshown = (
-        f"your change does not show that `{here[value]}` means the same as a `{here.spell(wanted)}`"
-        if here.broke_from_afar
-        else ""
-    )
+    called = _called(value)
     for source in (_literals, _primitives, _optionals, _containers, _constructions, _suppliers, _casts):
-        for text, cost, imports, note in source(here, value, found, wanted):
+        for text, cost, imports, note, needs_a_test in source(here, value, found, wanted):
             summary = f"Convert the `{here.spell(found)}` to `{here.spell(wanted)}`"
             edits = [here.replace(value, text)]
             if source is _optionals and found.name in OPTIONALS and (tests := list(null_tests(here, called))):
                 summary += f", and test `{called}` for presence in place of null"
                 edits, cost = edits + tests, cost - 0.5
             is_same = source in (_optionals, _suppliers, _containers, _constructions, _literals)
-            guess = "" if is_same and _keeps_meaning(found, wanted) else unshown
-            yield here.fix(summary, cost, *edits, imports=imports, carries=called, note=note, guess=guess)
+            guess = "" if is_same and _keeps_meaning(found, wanted) else _unshown(here, value, wanted)
+            fix = here.fix(summary, cost, *edits, imports=imports, carries=called, note=note, guess=guess)
+            yield replace(fix, needs_a_test=needs_a_test)
+    yield from _parts(here, value, found, wanted, hint)
+
+
+@choosing
+def _parts(here: TypedContext, value: Node, found: Type, wanted: Type, hint: str) -> Iterator[Fix]:
+    """Fixes that take something out of the value."""
     for access, member in getters(here, found):
         if not member.type.may_fit(wanted) or found.name in OPTIONALS:
             continue
-        if member.path or member.name.startswith(_VIEWS) or member.name in _CONTENTS:
-            cost = 1.9 if member.name.startswith(_VIEWS) else 2.3
+        is_a_view = member.name.startswith(_VIEWS)
+        if member.path or is_a_view or member.name in _CONTENTS:
+            fit = overlap(f"{value.name}_{member.name}", hint)
+            cost = 1.9 if is_a_view else 2.3
             cost -= 0.5 * (member.name == f"to{wanted.simple_name}")
             cost += 0.3 * (member.type.unboxed != wanted.unboxed)
-            cost -= 1.5 * overlap(f"{value.name}_{member.name}", hint)
             edit = here.replace(value, here.operand(value) + access)
             # As in `file.toPath()`: the class itself says what it is as the other type.
             is_same = member.name == f"to{wanted.simple_name}" and _keeps_meaning(found, wanted)
-            summary = f"Use the `{access[1:]}` of `{here[value]}`"
-            yield here.fix(summary, cost, edit, carries=called, guess="" if is_same else unshown)
+            is_evident = (is_a_view and not member.path) or is_same or 1 in (fit, overlap(member.name, hint))
+            yield here.fix(
+                f"Use the `{access[1:]}` of `{here[value]}`",
+                cost - 1.5 * fit,
+                edit,
+                carries=_called(value),
+                guess="" if is_same else _unshown(here, value, wanted),
+                needs_a_test=not is_evident,
+            )
+
+
+def _called(value: Node) -> str:
+    """The name of the project's method that gives it, if one does."""
+    return value.symbol.name if value.symbol and value.symbol.is_method and value.symbol.path else ""
+
+
+def _unshown(here: TypedContext, value: Node, wanted: Type) -> str:
+    """A type mostly changes because the meaning has: an id became a name, or seconds a date."""
+    if not here.broke_from_afar:
+        return ""
+    return f"your change does not show that `{here[value]}` means the same as a `{here.spell(wanted)}`"
 
 
 def _keeps_meaning(found: Type, wanted: Type) -> bool:
@@ -144,7 +166,7 @@ def _literals(here: TypedContext, value: Node, found: Type, wanted: Type) -> Ite
 def _primitives(here: TypedContext, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:
     text, operand, source, target = here[value], here.operand(value), found.unboxed, wanted.unboxed
     if source == STRING and target == "char":
-        yield Conversion(f"{operand}.charAt(0)", 2.4)
+        yield Conversion(f"{operand}.charAt(0)", 2.4, needs_a_test=True)
     elif source == STRING and target in BOXES and value.kind != "STRING_LITERAL":
         yield Conversion(f"{BOXES[target]}.parse{target.capitalize()}({text})", 1.7)
     elif target == STRING or wanted.name == "java.lang.CharSequence":
@@ -162,16 +184,16 @@ def _primitives(here: TypedContext, value: Node, found: Type, wanted: Type) -> I
         else:
             loses = NUMBERS.index(source) > NUMBERS.index(target) and source in ("float", "double")
             note = f"The cast to `{target}` drops what does not fit." if loses else ""
-            yield Conversion(f"({target}) {operand}", 1.8, note=note)
+            yield Conversion(f"({target}) {operand}", 1.8, note=note, needs_a_test=loses)
             # A cast binds tighter than arithmetic, and may be what one operand alone had.
             if operand != text:
-                yield Conversion(f"({target}) {text}", 2.0, note=note)
+                yield Conversion(f"({target}) {text}", 2.0, note=note, needs_a_test=loses)
     elif target == "boolean" and source in NUMBERS:
-        yield Conversion(f"{operand} != 0", 2.6)
+        yield Conversion(f"{operand} != 0", 2.6, needs_a_test=True)
     elif target == "boolean" and value.kind != "ASSIGNMENT" and found.name not in OPTIONALS:
         if found.is_a(COLLECTION, MAP, STRING):
-            yield Conversion(f"!{operand}.isEmpty()", 2.6)
-        yield Conversion(f"{operand} != null", 2.8)
+            yield Conversion(f"!{operand}.isEmpty()", 2.6, needs_a_test=True)
+        yield Conversion(f"{operand} != null", 2.8, needs_a_test=True)
 
 
 def unwrappings(here: TypedContext, value: Node, found: Type) -> Iterator[Conversion]:
@@ -261,7 +283,8 @@ def _constructions(here: TypedContext, value: Node, found: Type, wanted: Type) -
             yield Conversion(f"new {name}{diamond}({here[value]})", 2.0, imports)
         elif member.is_static and member.type.may_fit(wanted):
             cost = 1.7 if member.name in _FACTORIES else 2.0 if member.path else 3.2
-            yield Conversion(f"{name}.{member.name}({here[value]})", cost, imports)
+            call = f"{name}.{member.name}({here[value]})"
+            yield Conversion(call, cost, imports, needs_a_test=member.name not in _FACTORIES)
 
 
 def _suppliers(here: TypedContext, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.snapshot import Snapshot
@@ -11,6 +13,7 @@ from compileloop_lsp.languages.jvm.rules.context import TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.semantics.kinds import CLASSES
 from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import UNKNOWN, Type, simple_name
+from compileloop_lsp.languages.jvm.syntax.lexer import spellings
 
 _UNREPORTED = "unreported.exception"
 
@@ -42,9 +45,10 @@ def declare_exception(here: TypedContext) -> Iterator[Fix]:
     if exception and method.kind == "METHOD":
         name, title = here.spell(exception), here.classes[0].name if method.name == "<init>" else method.name
         edit = add_throws(here, method, name)
-        yield here.fix(
+        fix = here.fix(
             f"Declare that `{title}` throws `{name}`", 1.2, edit, imports=[exception], spreads=True
         )
+        yield _minding_the_api(here, fix, method, exception)
 
 
 @typed_rule("override.meth.doesnt.throw")
@@ -55,7 +59,28 @@ def declare_exception_in_supertype(here: TypedContext) -> Iterator[Fix]:
         imported = here.file(method.path).sees(exception.name)
         edit = add_throws(here, method, exception.simple_name if imported else exception.name)
         summary = f"Declare `{exception.simple_name}` on the overridden `{method.name}` too"
-        yield here.fix(summary, 1.8, edit, spreads=True)
+        yield _minding_the_api(here, here.fix(summary, 1.8, edit, spreads=True), method, exception)
+
+
+def _minding_the_api(here: TypedContext, fix: Fix, method: Node, exception: Type) -> Fix:
+    """A new `throws` on a method that other projects can call or override breaks code that we cannot see."""
+    if not _is_api(method) or not here.corpus.layout.is_main(method.path):
+        return fix
+    title = method.parent.name if method.name == "<init>" and method.parent else method.name
+    effect = f"the API of `{title}`: code outside this project must now handle `{exception.simple_name}`"
+    previous = here.previous
+    is_old = previous and method.path in previous.files and title in spellings(previous.text(method.path))
+    if is_old and not _was_added(here, exception):
+        return replace(fix, confidence=doubted(f"it changes {effect}"))
+    return replace(fix, note=f"This changes {effect}.")
+
+
+def _is_api(method: Node) -> bool:
+    declarations = [
+        node.symbol for node in method.ancestors() if node.symbol and node.has_kind("METHOD", *CLASSES)
+    ]
+    is_visible = all(symbol.modifiers & {"public", "protected"} for symbol in declarations)
+    return is_visible and method.name != "main"
 
 
 @typed_rule(_UNREPORTED)
@@ -167,11 +192,21 @@ def needless_catch(here: TypedContext) -> Iterator[Fix]:
 
 def _was_taken_away(here: TypedContext, exception: Type) -> bool:
     """Whether the user removed it from a `throws` clause. Else the failure may still happen, in another form."""
+    return any(growth < 0 for growth in _growth_of_throws(here, exception))
+
+
+def _was_added(here: TypedContext, exception: Type) -> bool:
+    """Whether the user added it to a `throws` clause, and so wants callers to see it."""
+    return any(growth > 0 for growth in _growth_of_throws(here, exception))
+
+
+def _growth_of_throws(here: TypedContext, exception: Type) -> Iterator[int]:
+    """For each file that the user changed: how many more `throws` clauses name the exception."""
 
     def declared(snapshot: Snapshot, path: str) -> int:
         text = snapshot.text(path) if path in snapshot.files and path.endswith(".java") else ""
         return len(re.findall(rf"\bthrows\s[\w\s.,]*?\b{re.escape(exception.simple_name)}\b", text))
 
-    previous = here.previous or here.snapshot
-    paths = here.snapshot.paths_differing_from(previous)
-    return any(declared(previous, path) > declared(here.snapshot, path) for path in paths)
+    users = here.corpus.snapshot  # without our own fixes
+    previous = here.previous or users
+    return (declared(users, path) - declared(previous, path) for path in users.paths_differing_from(previous))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from compileloop_lsp.core.rules import Fix
+from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import MISMATCH, TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.values import own_nodes
@@ -57,6 +57,7 @@ def dropped_result(here: TypedContext) -> Iterator[Fix]:
                 f"Add the missing `{keyword}`",
                 2.2 if for_effect else 1.0,
                 here.insert(statement.start, f"{keyword} "),
+                needs_a_test=for_effect,
             )
     if body and body.children and body.children[-1].kind == "SWITCH":
         switch = body.children[-1]
@@ -66,6 +67,7 @@ def dropped_result(here: TypedContext) -> Iterator[Fix]:
 
 
 @typed_rule(*_NO_RETURN)
+@choosing
 def missing_return(here: TypedContext) -> Iterator[Fix]:
     body = _unfinished_body(here)
     if not body or not body.parent or not body.children:
@@ -94,16 +96,17 @@ def missing_return(here: TypedContext) -> Iterator[Fix]:
     if here.classes and wanted and wanted.name != OBJECT and here.classes[0].type.may_fit(wanted):
         values["this"] = 1.6
     # A search that returns early on a hit has one evident answer for a miss.
+    evident = []
     if len(set(returned)) == 1 and returned[0] in ("true", "false"):
-        values["false" if returned[0] == "true" else "true"] = 1.2
+        evident.append("false" if returned[0] == "true" else "true")
     if returned and all(value.startswith("Optional.of") for value in returned):
-        values["Optional.empty()"] = 1.2
-    for value, cost in values.items():
+        evident.append("Optional.empty()")
+    for value, cost in (values | dict.fromkeys(evident, 1.2)).items():
         if here.starts_line(here.index_at(body.end - 1)):
             edit = here.insert_line(body.end - 1, f"return {value};", here.indent_at(last.start))
         else:
             edit = here.insert(last.end, f" return {value};")
-        yield here.fix(f"Return `{value}` at the end", cost, edit)
+        yield here.fix(f"Return `{value}` at the end", cost, edit, needs_a_test=value not in evident)
 
 
 @typed_rule(*MISMATCH, "illegal.ref.to.void")
@@ -123,9 +126,9 @@ def returns_nothing(here: TypedContext) -> Iterator[Fix]:
     if not method or not (result := method.child("ReturnType")) or not (body := method.child("Body")):
         return
     if body.children and not any(node.kind == "RETURN" and node.children for node in own_nodes(body)):
-        yield here.fix(
-            f"Declare `{method.name}` as `void`, since it returns nothing", 2.8, here.replace(result, "void")
-        )
+        summary = f"Declare `{method.name}` as `void`, since it returns nothing"
+        guess = f"`{method.name}` may as well be unfinished"
+        yield here.fix(summary, 2.8, here.replace(result, "void"), guess=guess)
 
 
 @typed_rule("unreachable.stmt")

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
 
+from compileloop_lsp.core.outline import Kind
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.text import Span, split_lines
 from compileloop_lsp.languages.jvm.rules.context import SyntaxContext, syntax_rule, typed_rule
+from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.jvm.syntax.lexer import scan
 
 # What word processors and chat programs make of ASCII.
+_LONGEST_QUOTE = 120
 _LOOKALIKES = {
     **dict.fromkeys("“”„", '"'),
     **dict.fromkeys("‘’", "'"),
@@ -191,27 +194,37 @@ def merge_conflict(here: SyntaxContext) -> Iterator[Fix]:
         return
     ours, theirs = "".join(lines[start + 1 : min(find("|", start), middle)]), "".join(lines[middle + 1 : end])
 
-    def keep(name: str, text: str, cost: float, note: str) -> Fix:
+    def keep(name: str, text: str, cost: float, guess: str = "") -> Fix:
         edit = here.replace(span(start, end + 1), text)
-        return here.fix(f"Resolve the merge conflict by keeping {name}", cost, edit, note=note)
+        return here.fix(f"Resolve the merge conflict by keeping {name}", cost, edit, guess=guess)
 
     if [*map(str.strip, split_lines(ours))] == [*map(str.strip, split_lines(theirs))]:
-        yield keep("the first side", ours, 0.0, "")
+        yield keep("the first side", ours, 0.0)
         return
+    # The tests of the side that is dropped may be missing, or be in conflict themselves.
     sides = [
-        keep(name, kept, cost, f"This drops the other side of the conflict: {other.strip() or 'a deletion'}")
-        for name, kept, other, cost in (
-            ("the first side", ours, theirs, 0.0),
-            ("the second side", theirs, ours, 0.1),
-        )
+        keep("the first side", ours, 0.0, _drops(theirs)),
+        keep("the second side", theirs, 0.1, _drops(ours)),
     ]
-    if ours.strip() and theirs.strip():
-        # Sides that are alike are two versions of one thing. Others were each added, and nothing need be lost.
-        are_alike = SequenceMatcher(None, ours.split(), theirs.split()).ratio() > 0.5
-        are_alike &= not ours.startswith("import")
-        check = "Check that both sides of the conflict are wanted."
-        both = replace(keep("both sides", ours + theirs, 0.6 if are_alike else -0.4, check), keeps_all=True)
-        yield both.against(sides) if are_alike else both
-        yield from (side.against([*sides, both]) for side in sides)
+    yield from sides
+    if not ours.strip() or not theirs.strip():
+        return
+    # Sides that are alike, or had a common text before, are two versions of one thing. Others were each added.
+    are_alike = SequenceMatcher(None, ours.split(), theirs.split()).ratio() > 0.5 and not ours.startswith(
+        "import"
+    )
+    if are_alike or find("|", start) + 1 < middle:
+        both = keep("both sides", ours + theirs, 0.6, "the two sides are versions of the same code")
     else:
-        yield from (side.against(sides) for side in sides)
+        both = keep("both sides", ours + theirs, -0.4)
+        is_in_a_body = any(
+            m.kind is not Kind.TYPE for m in Java().outline(here.text).around(span(start, end).start)
+        )
+        both = both.against(sides if is_in_a_body else ())
+    yield replace(both, keeps_all=True, note="Check that both sides of the conflict are wanted.")
+
+
+def _drops(side: str) -> str:
+    code = " ".join(side.split())
+    shown = f"`{code[:_LONGEST_QUOTE]}{'…' if code[_LONGEST_QUOTE:] else ''}`" if code else "a deletion"
+    return f"it drops the other side of the conflict, {shown}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.rules import Fix
-from compileloop_lsp.core.spelling import likeness_cost
+from compileloop_lsp.core.spelling import is_same_name, likeness_cost
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import (
     BAD_OPERANDS,
@@ -160,6 +160,7 @@ def other_variable(here: TypedContext) -> Iterator[Fix]:
                 cost,
                 here.replace(here.node, value.text),
                 guess=guess,
+                needs_a_test=not is_same_name(here.name, value.text),
             )
 
 
@@ -236,7 +237,7 @@ def member_of_wrapped_value(here: TypedContext) -> Iterator[Fix]:
         return
     called = receiver.symbol.name if receiver.symbol and receiver.symbol.is_method else ""
     if type.name in OPTIONALS:
-        for text, cost, _, note in unwrappings(here, receiver, type):
+        for text, cost, _, note, _ in unwrappings(here, receiver, type):
             if not text.endswith("(null)"):
                 yield here.fix(
                     f"Take `{name}` from the Optional's value",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from compileloop_lsp.core.patch import Edit
-from compileloop_lsp.core.rules import Fix
+from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import MISMATCH, TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.values import values_of
@@ -61,10 +61,12 @@ def missing_static(here: TypedContext) -> Iterator[Fix]:
                 f"Make `{declaration.name}` static",
                 2.2 if shared else 1.2,
                 add_modifier(here, declaration, "static"),
+                guess=f"all instances would share one `{declaration.name}`" if shared else "",
             )
 
 
 @typed_rule(*_NOT_STATIC)
+@choosing
 def needs_instance(here: TypedContext) -> Iterator[Fix]:
     method, receiver = here.method, here.receiver
     if method and not receiver and method.name != "main":

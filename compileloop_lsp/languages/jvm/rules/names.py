@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import Edit
-from compileloop_lsp.core.rules import Fix
-from compileloop_lsp.core.spelling import likeness_cost, typo_cost, words_of
+from compileloop_lsp.core.rules import Fix, choosing
+from compileloop_lsp.core.spelling import is_same_name, likeness_cost, typo_cost, words_of
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import INAPPLICABLE, UNRESOLVED, TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.imports import import_cost, named
@@ -72,12 +72,14 @@ def same_mistakes(here: TypedContext) -> list[Edit]:
 def renamings(here: TypedContext, summary: str, cost: float, new: str) -> Iterator[Fix]:
     """Change the name wherever it fails, and in case those are different things, here alone."""
     everywhere = [Edit(edit.path, edit.span, new) for edit in same_mistakes(here)]
-    yield here.fix(summary, cost, *everywhere)
+    fix = here.fix(summary, cost, *everywhere, needs_a_test=not is_same_name(here.name, new))
+    yield fix
     if len(everywhere) > 1:
-        yield here.fix(summary, cost + 0.6, here.replace(here.node.name_span, new))
+        yield replace(fix, cost=cost + 0.6, edits=(here.replace(here.node.name_span, new),))
 
 
 @typed_rule(*BAD_NAME)
+@choosing
 def misspelt_name(here: TypedContext) -> Iterator[Fix]:
     written = here.name
     for symbol in reachable(here):
@@ -130,7 +132,8 @@ def misspelt_type(here: TypedContext) -> Iterator[Fix]:
             cost += 0 if here.counts[name] else 0.2
             guess = f"`{node.name}` was removed, and so is no typo" * here.was_right_before(node, node.name)
             summary = f"Correct `{node.name}` to `{name}`"
-            yield here.fix(summary, cost, *edits, imports=[] if home else [qualified], guess=guess)
+            fix = here.fix(summary, cost, *edits, imports=[] if home else [qualified], guess=guess)
+            yield replace(fix, needs_a_test=not is_same_name(node.name, name))
 
 
 @typed_rule(*UNRESOLVED)
@@ -144,7 +147,10 @@ def misspelt_qualifier(here: TypedContext) -> Iterator[Fix]:
         if cost := likeness_cost(first.name, name) or (
             1.0 if (first.name, name) == ("self", "this") else None
         ):
-            yield here.fix(f"Correct `{first.name}` to `{name}`", cost, here.replace(first, name))
+            summary, is_unlike = f"Correct `{first.name}` to `{name}`", not is_same_name(first.name, name)
+            yield here.fix(
+                summary, cost, here.replace(first, name), needs_a_test=is_unlike and name != "this"
+            )
 
 
 @typed_rule(*BAD_NAME, *INAPPLICABLE)
@@ -152,7 +158,11 @@ def misspelt_declaration(here: TypedContext) -> Iterator[Fix]:
     written = here.name
     for symbol in reachable(here):
         cost = typo_cost(symbol.name, written) if suits(here, symbol) else None
-        if not cost or not (declaration := here.declaration(symbol)):
+        if (
+            not cost
+            or not is_same_name(written, symbol.name)
+            or not (declaration := here.declaration(symbol))
+        ):
             continue
         unused = not here.references(symbol) and (
             not symbol.owner or here.corpus.uses(symbol.name).total() == 1
@@ -171,6 +181,7 @@ def accessor_style(here: TypedContext) -> Iterator[Fix]:
     assignment = node.parent_if("ASSIGNMENT") if node.role == "Variable" else None
     for symbol in reachable(here):
         cost = 1.0 if symbol.name == node.name else likeness_cost(node.name, symbol.name)
+        is_unlike = not is_same_name(node.name, symbol.name)
         if assignment:
             if symbol.is_method and symbol.takes(1) and symbol.name.lower() == f"set{node.name.lower()}":
                 java = f"{symbol.name}({here[assignment.children[-1]]})"
@@ -178,12 +189,12 @@ def accessor_style(here: TypedContext) -> Iterator[Fix]:
                 yield here.fix(f"Set `{node.name}` through `{symbol.name}`", 1.1, edit)
         elif cost and not call and symbol.is_method and symbol.takes(0):
             edit = here.replace(here.node.name_span, f"{symbol.name}()")
-            yield here.fix(
-                f"Call `{symbol.name}()`, as there is no field `{node.name}` to read", cost + 0.1, edit
-            )
+            summary = f"Call `{symbol.name}()`, as there is no field `{node.name}` to read"
+            yield here.fix(summary, cost + 0.1, edit, needs_a_test=is_unlike)
         elif cost and call and symbol.is_variable and not call.arguments:
             edit = here.replace(Span(here.node.name_span.start, call.end), symbol.name)
-            yield here.fix(f"Read `{symbol.name}`, as there is no method `{node.name}()`", cost + 0.2, edit)
+            summary = f"Read `{symbol.name}`, as there is no method `{node.name}()`"
+            yield here.fix(summary, cost + 0.2, edit, needs_a_test=is_unlike)
     if here.receiver and here.receiver.type.kind == "ARRAY":
         cost = 1.0 if node.name == "length" else likeness_cost(node.name, "length")
         if cost:
@@ -202,6 +213,7 @@ def missing_new(here: TypedContext) -> Iterator[Fix]:
 
 
 @typed_rule(*UNRESOLVED, *INAPPLICABLE)
+@choosing
 def missing_receiver(here: TypedContext) -> Iterator[Fix]:
     node, receiver = here.node, here.receiver
     if not node.has_kind("IDENTIFIER", "MEMBER_SELECT"):
@@ -217,14 +229,16 @@ def missing_receiver(here: TypedContext) -> Iterator[Fix]:
         elif receiver.kind == "IDENTIFIER" and receiver.name != variable.name:
             edit = here.replace(receiver, variable.name)
             cost = 0.6 + (likeness_cost(receiver.name, variable.name) or 2.8) + 0.1 * rank
-            yield here.fix(f"Take `{node.name}` from `{variable.name}`, not `{receiver.name}`", cost, edit)
+            summary = f"Take `{node.name}` from `{variable.name}`, not `{receiver.name}`"
+            yield here.fix(summary, cost, edit, needs_a_test=not is_same_name(receiver.name, variable.name))
     if not receiver or not receiver.type:
         return
     steps = [access for access, member in getters(here, receiver.type) if member.path and offers(member)]
     if receiver.type.is_a(COLLECTION):
         steps.append(".stream()")
     for step in steps:
-        yield here.fix(f"Reach `{node.name}` through `{step[1:]}`", 2.0, here.insert(receiver.end, step))
+        summary, edit = f"Reach `{node.name}` through `{step[1:]}`", here.insert(receiver.end, step)
+        yield here.fix(summary, 2.0, edit, needs_a_test=step != ".stream()")
 
 
 @typed_rule(*UNRESOLVED)

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.compare import compare, is_same
+from compileloop_lsp.core.confidence import least
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Problem, Stage
+from compileloop_lsp.core.rules import Fix, behind
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.languages.jvm.compiler import Compiler
@@ -21,6 +23,7 @@ from compileloop_lsp.languages.jvm.rules.choices import with_rivals
 from compileloop_lsp.languages.jvm.rules.context import INAPPLICABLE, short_code
 from compileloop_lsp.languages.jvm.rules.corpus import Corpus
 from compileloop_lsp.languages.jvm.rules.following import FOLLOW, follow, read_changes
+from compileloop_lsp.languages.jvm.rules.side_effects import with_side_effects
 from compileloop_lsp.languages.jvm.rules.trials import Trials, lies_on_changed_line
 from compileloop_lsp.languages.jvm.service import CompilerError
 from compileloop_lsp.languages.jvm.upgrades.reading import Upgrade, read_upgrade
@@ -69,8 +72,14 @@ class RuleProposer:
             if task.target.stage is not Stage.SYNTAX:
                 changes, upgrade = await self._read(task, errors)
             search = _Search(task, trials, Chain(task.snapshot, errors), changes, upgrade)
+            likelier: list[Candidate] = []  # that only the tests can confirm, or rule out
             async for state in search.states():
-                yield await with_rivals(_candidate(state), state, trials)
+                candidate = await with_rivals(_candidate(state), state, trials)
+                if followed := [*changes, *upgrade.changes]:
+                    candidate = await with_side_effects(candidate, self._compiler, task.change, followed)
+                yield behind(likelier, candidate)
+                if candidate.rivals or candidate.confidence.is_guess:
+                    likelier.append(candidate)
         except CompilerError as error:
             task.note(f"Built-in repair stopped, because the warm compiler gave no answer: {error}")
 
@@ -103,7 +112,7 @@ class RuleProposer:
                 Chain(snapshot, errors)
             ):
                 fixed = patch.then(state.patch)
-                certain = all(s.fix.cost <= _SMALL_COST and not s.fix.note for s in state.steps)
+                certain = all(_is_certain(step.fix) for step in state.steps)
                 if fixed and certain and not compare(before, state.errors, fixed, layout).introduced:
                     return fixed
                 break
@@ -195,6 +204,10 @@ async def _best(states: AsyncIterator[Chain], most: int) -> AsyncIterator[Chain]
                 return
 
 
+def _is_certain(fix: Fix) -> bool:
+    return fix.cost <= _SMALL_COST and not fix.note and not fix.needs_a_test
+
+
 def _duties(task: Task, errors: Sequence[Problem]) -> dict[Problem, Duty]:
     duties = {
         error: Duty.LEFT if any(is_same(error, left) for left in task.leave) else Duty.WANTED
@@ -214,7 +227,7 @@ def _candidate(state: Chain) -> Candidate:
     summary = "; ".join([parts[0], *(part[0].lower() + part[1:] for part in parts[1:])]) + "."
     steps = "".join(f"{step.rule} ({step.score:.2f}): {step.fix.summary}\n" for step in state.steps)
     notes = tuple(dict.fromkeys(step.fix.note for step in state.steps if step.fix.note))
-    confidence = min(step.fix.confidence for step in state.steps)
+    confidence = least(step.fix.confidence for step in state.steps)
     if confidence.is_skeleton:
         summary = f"Skeleton that throws: {summary[0].lower()}{summary[1:]}"
     return Candidate(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.report import Stage
@@ -47,16 +48,21 @@ _STRAY = (*_BRACKETS, ";", ",", ".", ":", ">", "<", "`", "\\", "#", "@", "=", "+
 
 @syntax_rule()
 def missing_token(here: SyntaxContext) -> Iterator[Fix]:
-    for text, cost in _MISSING.items():
-        if not _balances(here.counts, added=text):
-            continue
-        note = f"Another operator than `{text}` would compile too." if text in _CHANGES_MEANING else ""
-        for index in (*here.suspects[1:], here.suspects.stop):
-            if index > 0:
-                edit = _insertion(here, index, text)
-                yield here.fix(
-                    f"Add the missing `{text}`", cost + _remoteness(here, index, text), edit, note=note
-                )
+    def adding(text: str, index: int) -> Fix:
+        cost = _MISSING[text] + _remoteness(here, index, text)
+        return here.fix(f"Add the missing `{text}`", cost, _insertion(here, index, text))
+
+    for text in (text for text in _MISSING if _balances(here.counts, added=text)):
+        for index in filter(None, (*here.suspects[1:], here.suspects.stop)):
+            fix = adding(text, index)
+            if text in _CHANGES_MEANING:
+                note = f"Another operator than `{text}` would compile too."
+                others = (adding(other, index) for other in _CHANGES_MEANING)
+                fix = replace(fix, note=note, needs_a_test=True).against(others)
+            elif text == "+":  # only beside a text is it the one operator that fits
+                is_beside_text = any(here.word(at).startswith('"') for at in (index - 1, index))
+                fix = replace(fix, needs_a_test=not is_beside_text)
+            yield fix
 
 
 @syntax_rule()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import changed_ranges
-from compileloop_lsp.core.rules import Fix
+from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.spelling import overlap, words_of
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import UNRESOLVED, TypedContext, typed_rule
@@ -26,6 +26,7 @@ _DOUBT = "`{old}` does not exist. That `{new}` took its place is inferred from i
 
 
 @typed_rule(*BAD_NAME)
+@choosing
 def renamed_member(here: TypedContext) -> Iterator[Fix]:
     old = here.name
     for symbol in reachable(here):
@@ -36,7 +37,9 @@ def renamed_member(here: TypedContext) -> Iterator[Fix]:
         users = len(here.references(symbol)) if is_local else uses.total() - uses[symbol.path]
         summary = f"Follow the renaming of `{old}` to `{symbol.name}`"
         if not symbol.owner and _was_renamed_in_place(here, symbol.name):
-            yield from renamings(here, summary, 0.4, symbol.name)
+            yield from (
+                replace(fix, needs_a_test=False) for fix in renamings(here, summary, 0.4, symbol.name)
+            )
         elif cost := _cost(here, symbol.path, symbol.name, users):
             # What its own class or a test relies on has probably been there for long.
             callers = uses[symbol.path] - 1 if symbol.is_method and not is_local else 0
@@ -47,6 +50,7 @@ def renamed_member(here: TypedContext) -> Iterator[Fix]:
 
 
 @typed_rule(*UNRESOLVED)
+@choosing
 def renamed_class(here: TypedContext) -> Iterator[Fix]:
     node, old = here.node, here.name
     if not could_be_type(node) or not old[:1].isupper() or named(here, old):
@@ -103,7 +107,7 @@ def _inferred(here: TypedContext, fix: Fix, new: str) -> Fix:
         return replace(
             fix, confidence=doubted(f"your change does not show that `{new}` does what `{here.name}` did")
         )
-    return replace(fix, note=_DOUBT.format(old=here.name, new=new))
+    return replace(fix, note=_DOUBT.format(old=here.name, new=new), needs_a_test=True)
 
 
 def _cost(here: TypedContext, path: str, new: str, users: int) -> float | None:

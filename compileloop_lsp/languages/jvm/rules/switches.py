@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from compileloop_lsp.core.rules import Fix
+from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.modifiers import add_modifier
@@ -44,6 +44,7 @@ def uncovered_constant(here: TypedContext) -> Iterator[Fix]:
 
 
 @typed_rule("duplicate.case.label")
+@choosing
 def duplicate_label(here: TypedContext) -> Iterator[Fix]:
     switch = here.node.enclosing(*SWITCHES)
     if not switch:
@@ -52,7 +53,7 @@ def duplicate_label(here: TypedContext) -> Iterator[Fix]:
     for name in constants_of(switch)[1]:
         for rank, label in enumerate(reversed(labels)):
             yield here.fix(
-                f"Make one `{label.name}` the missing case `{name}`",
+                f"Make the `{label.name}` of line {here.lines.line_of(label.start) + 1} the missing case `{name}`",
                 2.0 + 0.2 * rank,
                 here.replace(label, name),
             )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from compileloop_lsp.core.rules import Fix
+from compileloop_lsp.core.spelling import is_same_name
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.conversions import IMPLEMENTATIONS
@@ -63,7 +64,7 @@ def unset_variable(here: TypedContext) -> Iterator[Fix]:
         source = sources.pop()
         edit = here.insert(here.name_of(declaration).end, f" = {source}")
         note = f"Check that `{declaration.name}` is to be `{source}` on the paths that did not set it."
-        yield here.fix(f"Start `{declaration.name}` at `{source}`", 2.8, edit, note=note)
+        yield here.fix(f"Start `{declaration.name}` at `{source}`", 2.8, edit, note=note, needs_a_test=True)
     for rank, value in enumerate(values):
         edit = here.insert(here.name_of(declaration).end, f" = {value}")
         yield here.fix(f"Start `{declaration.name}` at `{value}`", 1.2 + 0.3 * rank, edit, imports=imports)
@@ -97,6 +98,7 @@ def unassigned_field(here: TypedContext) -> Iterator[Fix]:
                 f"Set `{field.name}` from the constructor's parameter",
                 1.0 if parameter.name == field.name else 1.8,
                 edit,
+                needs_a_test=not is_same_name(parameter.name, field.name),
             )
 
 

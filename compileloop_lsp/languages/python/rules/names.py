@@ -8,9 +8,9 @@ from dataclasses import replace
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Edit, apply_edits
 from compileloop_lsp.core.report import Location, Problem
-from compileloop_lsp.core.rules import Fix, RuleSet
+from compileloop_lsp.core.rules import Fix, RuleSet, choosing
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.spelling import likeness_cost, typo_cost
+from compileloop_lsp.core.spelling import is_same_name, likeness_cost, typo_cost
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.languages.python.imports import with_import
 from compileloop_lsp.languages.python.lexer import tokens_of
@@ -87,13 +87,19 @@ class _File:
             yield self.renamed(spans, name, _FOREIGN[name], 0.5)
         if (owner := wrong[0].owner) and "self" in visible and name in members_of(owner):
             yield self.renamed(spans, name, f"self.{name}", 0.5)
+        yield from self._other_names(spans, name, visible)
         for cost, meant in _alike(name, visible):
-            yield self.renamed(spans, name, meant, cost)
             used = [use for use in uses(self.tree) if use.node.id == meant]
-            if not used and len(wrong) > 1:  # it is rather the one place that binds it that is wrong
+            # It is rather the one place that binds it that is wrong.
+            if not used and len(wrong) > 1 and is_same_name(name, meant):
                 yield self.renamed(self.words(meant), meant, name, cost - 0.05)
+
+    @choosing
+    def _other_names(self, spans: list[Span], name: str, visible: Iterable[str]) -> Iterator[Fix]:
+        for cost, meant in _alike(name, visible):
+            yield self.corrected(spans, name, meant, cost)
         for cost, meant in _alike(name, BUILT_IN):
-            yield self.renamed(spans, name, meant, cost + 0.1)
+            yield self.corrected(spans, name, meant, cost + 0.1)
 
     def imports(self, name: str) -> Iterator[Fix]:
         nodes = (node for node in ast.walk(self.tree) if isinstance(node, ast.Attribute))
@@ -112,15 +118,19 @@ class _File:
         edits = (Edit(self.path, span, new) for span in set(spans) if self.text[span.start : span.end] == old)
         return Fix(f"Change `{old}` to `{new}` in {self.path.rpartition('/')[2]}", cost, tuple(edits))
 
+    def corrected(self, spans: Iterable[Span], old: str, new: str, cost: float) -> Fix:
+        """`new` was found for being like `old`."""
+        return replace(self.renamed(spans, old, new, cost), needs_a_test=not is_same_name(old, new))
+
     def _bound_too_late(self, found: list[Use]) -> Iterator[Fix]:
         for use in found[:1]:
             for cost, meant in _alike(use.node.id, use.visible):
-                yield self.renamed([span_of(use.node, self.lines)], use.node.id, meant, cost)
+                yield self.corrected([span_of(use.node, self.lines)], use.node.id, meant, cost)
         for node in ast.walk(self.tree):
             if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
                 visible = {name for use in uses(self.tree) for name in use.visible}
                 for cost, meant in _alike(node.target.id, visible):
-                    yield self.renamed([span_of(node.target, self.lines)], node.target.id, meant, cost)
+                    yield self.corrected([span_of(node.target, self.lines)], node.target.id, meant, cost)
 
 
 def _with_the_rest(rewrite: Rewrite, file: _File) -> Rewrite:
@@ -140,6 +150,7 @@ def unbound_name(file: _File, problem: Problem, place: Location) -> Iterator[Fix
 
 
 @name_rule(*_NOT_THERE)
+@choosing
 def wrong_member(file: _File, problem: Problem, place: Location) -> Iterator[Fix]:
     name = _quoted(problem, *_NOT_THERE)
     here = file.words(name, place.span)[-1:] or [place.span]
@@ -147,9 +158,9 @@ def wrong_member(file: _File, problem: Problem, place: Location) -> Iterator[Fix
     everywhere = [span for span in file.words(name) if is_import or file.text[span.start - 1] == "."]
     for cost, meant in _alike(name, [other for other in problem.alternatives if other[:2] != "__"]):
         # An imported name is used below, in one spelling or the other.
-        yield file.renamed(everywhere if is_import else here, name, meant, cost)
+        yield file.corrected(everywhere if is_import else here, name, meant, cost)
         if not is_import and len(everywhere) > 1:
-            yield file.renamed(everywhere, name, meant, cost + 0.05)
+            yield file.corrected(everywhere, name, meant, cost + 0.05)
     if name in ("length", "size", "len") and "__len__" in problem.alternatives:
         yield from _length(file, here[0])
     if problem.code == "ImportError":
@@ -184,7 +195,8 @@ def _moved(name: str, place: Location, file: _File) -> Iterator[Fix]:
 def misspelt_definition(file: _File, problem: Problem, place: Location) -> Iterator[Fix]:
     """The use is right if the other spelling stands in only one place: where it is defined."""
     name, library = _quoted(problem, *_NOT_THERE), file.library
-    for cost, other in _alike(name, [other for other in problem.alternatives if typo_cost(name, other)]):
+    slips = [other for other in problem.alternatives if typo_cost(name, other) and is_same_name(name, other)]
+    for cost, other in _alike(name, slips):
         files = file.mentioning(other)
         if (
             len(files) == 1
@@ -196,6 +208,7 @@ def misspelt_definition(file: _File, problem: Problem, place: Location) -> Itera
 
 
 @name_rule("() got an unexpected keyword argument '")
+@choosing
 def wrong_argument(file: _File, problem: Problem, place: Location) -> Iterator[Fix]:
     function, name = (
         problem.headline.partition("() got")[0].rpartition(" ")[2],
@@ -212,7 +225,7 @@ def wrong_argument(file: _File, problem: Problem, place: Location) -> Iterator[F
     names = {node.arg for home in homes for node in ast.walk(home) if isinstance(node, ast.arg)}
     names.update(*(members_of(home) for home in homes if isinstance(home, ast.ClassDef)))
     spans = [span for span in file.words(name, place.span) if file.text[span.end :].lstrip()[:1] == "="]
-    return (file.renamed(spans, name, meant, cost) for cost, meant in _alike(name, names))
+    return (file.corrected(spans, name, meant, cost) for cost, meant in _alike(name, names))
 
 
 def _quoted(problem: Problem, *leads: str) -> str:

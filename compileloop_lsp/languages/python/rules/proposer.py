@@ -9,7 +9,9 @@ from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Problem, Report, Stage
+from compileloop_lsp.core.rules import behind
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.languages.python.rules.choices import candidate_of
 from compileloop_lsp.languages.python.rules.library import Library
 from compileloop_lsp.languages.python.rules.names import missing_imports, name_fixes
 from compileloop_lsp.languages.python.rules.punctuation import syntax_fixes
@@ -31,11 +33,15 @@ class RuleProposer:
         waiting = await self._fixes(task.target, task.snapshot, task.report.layout)
         # One that may not be made comes last, only so that the user hears of it.
         waiting.sort(key=lambda fix: not all(map(task.may_edit, fix.texts)))
+        likelier: list[Candidate] = []  # that only the tests can confirm, or rule out
         for _ in range(_MOST_CANDIDATES):
             if not waiting:
                 return
             fix, tried = waiting.pop(0), len(task.attempts)
-            yield Candidate(Patch.from_texts(task.snapshot, fix.texts), fix.summary)
+            candidate = candidate_of(fix, task.snapshot)
+            yield behind(likelier, candidate)
+            if fix.picks:
+                likelier.append(candidate)
             # Python stops at the first error, so only a run shows the one behind it.
             after = task.attempts[-1].report if len(task.attempts) > tried else None
             if after and (uncovered := _uncovered(task, after)):

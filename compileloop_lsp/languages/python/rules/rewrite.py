@@ -6,6 +6,18 @@ from typing import Self
 
 from compileloop_lsp.core.patch import apply_edits
 from compileloop_lsp.core.rules import Fix
+from compileloop_lsp.core.text import Span
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A fix that only the tests can confirm."""
+
+    path: str
+    text: str  # of the file, just after the fix
+    written: tuple[Span, ...]  # in that text
+    rivals: tuple[str, ...]  # the file's text after each other choice
+    needs_a_test: bool
 
 
 @dataclass(frozen=True)
@@ -13,12 +25,17 @@ class Rewrite:
     summary: str
     cost: float
     texts: Mapping[str, str]  # the new text of each file that it changes
+    picks: tuple[Pick, ...] = ()
 
     @classmethod
     def of(cls, fix: Fix, text: str) -> Self:
         """`text` is that of the one file that the fix edits."""
-        return cls(fix.summary, fix.cost, {fix.edits[0].path: apply_edits(text, fix.edits)})
+        path, after = fix.edits[0].path, apply_edits(text, fix.edits)
+        rivals = tuple(apply_edits(text, other.edits) for other in fix.distinct_rivals({path}))
+        pick = Pick(path, after, tuple(fix.written_in(path)), rivals, fix.needs_a_test)
+        return cls(fix.summary, fix.cost, {path: after}, (pick,) if rivals or fix.needs_a_test else ())
 
     def then(self, later: "Rewrite") -> "Rewrite":
         summary = f"{self.summary}, and {later.summary[0].lower()}{later.summary[1:]}"
-        return Rewrite(summary, self.cost + later.cost, {**self.texts, **later.texts})
+        texts = {**self.texts, **later.texts}
+        return Rewrite(summary, self.cost + later.cost, texts, (*self.picks, *later.picks))

@@ -45,30 +45,31 @@ async def test_a_slip_needs_no_further_build(compiler, code):
 @pytest.mark.parametrize(
     ("code", "blank"),
     [
-        ("int f(int subTotal) { return total; }", "? 0 : subTotal)"),
-        ("int f(int weight) { return 2 * height; }", "? 0 : weight)"),
-        ("int f(int rate1) { return rate2; }", "? 0 : rate1)"),
+        ("int f(int subTotal) { return total; }", "? 0 : (subTotal)"),
+        ("int f(int weight) { return 2 * height; }", "? 0 : (weight)"),
+        ("int f(int rate1) { return rate2; }", "? 0 : (rate1)"),
         (
             "String getMaxValue() { return null; } int f() { return getMinValue().length(); }",
-            "? null : getMaxValue())",
+            "? null : (getMaxValue())",
         ),
         ("void sendMailLater() {} void f() { sendMail(); }", "if (false) sendMailLater();"),
         (
             "class B { boolean isAjar() { return true; } } boolean f(B b) { return b.isOpen(); }",
             "(!(b.isAjar()))",
         ),
-        ("int f(int a) { int twice = 2 * a; }", "? 0 : twice)"),
+        ("int f(int a) { int twice = 2 * a; }", "? 0 : (twice)"),
         ("boolean f(List<String> a) { return a.isEmpty() !a.contains(null); }", "(!(a.isEmpty() && !a"),
         ("boolean f(int a) { return a > 0 a < 9; }", "(!(a > 0 && a < 9))"),
-        ("int f(int a, int b) { return a b; }", "? 0 : a + b)"),
-        ("int f(double share) { return share; }", "? 0 : (int) share)"),
-        ("record R(String id) {} void g(String label) {} void f(R r) { g(r); }", "? null : r.id())"),
+        ("int f(int a, int b) { return a b; }", "? 0 : (a "),
+        ("int f(int a, int b) { if (a b) return 1; return 2; }", "(!(a"),
+        ("int f(double share) { return share; }", "? 0 : ((int) share)"),
+        ("record R(String id) {} void g(String label) {} void f(R r) { g(r); }", "? null : (r.id())"),
     ],
 )
 async def test_what_merely_fits_has_a_rival_without_it(compiler, code, blank):
     candidate = await for_code(compiler, code)
     assert not candidate.confidence.doubt
-    assert blank in text_of(candidate.rivals[-1])
+    assert blank in "".join(map(text_of, candidate.rivals[-1:])), candidate.summary
 
 
 async def test_two_names_that_are_as_likely_are_rivals(compiler):

@@ -19,7 +19,8 @@ def blanked(file: TypedSource, spans: Iterable[Span]) -> list[Edit]:
 def _carrier(written: Node) -> Node | None:
     """The nearest value, statement or handler that shows what was written."""
     for node in written.ancestors():
-        if node.is_value or node.has_kind("EXPRESSION_STATEMENT"):
+        is_assigned_value = node.has_kind("ASSIGNMENT") and not node.is_in("EXPRESSION_STATEMENT")
+        if node.is_value or is_assigned_value or node.has_kind("EXPRESSION_STATEMENT"):
             return node
         if node.has_kind("CATCH"):
             return node.children[-1]
@@ -38,4 +39,4 @@ def _without_effect(node: Node, code: str) -> str:
     if node.type.unboxed == "boolean":
         return f"(!({code}))"
     nothing = "0" if node.type.unboxed in NUMBERS else "null"
-    return f'("".isEmpty() ? {nothing} : {code})'  # javac can crash on a constant condition there
+    return f'("".isEmpty() ? {nothing} : ({code}))'  # javac can crash on a constant condition there

@@ -55,14 +55,21 @@ def missing_token(here: SyntaxContext) -> Iterator[Fix]:
     for text in (text for text in _MISSING if _balances(here.counts, added=text)):
         for index in filter(None, (*here.suspects[1:], here.suspects.stop)):
             fix = adding(text, index)
-            if text in _CHANGES_MEANING:
+            if _is_an_operator_of_ours(here, text, index):
                 note = f"Another operator than `{text}` would compile too."
                 others = (adding(other, index) for other in _CHANGES_MEANING)
                 fix = replace(fix, note=note, needs_a_test=True).against(others)
-            elif text == "+":  # only beside a text is it the one operator that fits
-                is_beside_text = any(here.word(at).startswith('"') for at in (index - 1, index))
-                fix = replace(fix, needs_a_test=not is_beside_text)
             yield fix
+
+
+def _is_an_operator_of_ours(here: SyntaxContext, text: str, index: int) -> bool:
+    """Not so a `+` beside a text, the `=` of a statement, or the bracket of a type."""
+    if text == "+":
+        return not any(here.word(at).startswith('"') for at in (index - 1, index))
+    if text in ("=", "<", ">"):
+        starts = ("return", "=", "(", "&&", "||") if text == "=" else ("return", "=", "(", "&&", "||", ";")
+        return here.word(index - 2) in starts and here.word(index + 1) not in (">", ",")
+    return text in _CHANGES_MEANING
 
 
 @syntax_rule()

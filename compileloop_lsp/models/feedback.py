@@ -8,7 +8,11 @@ from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.models.excerpts import code_line, file_name, shorten
 
 _MOST_RESULTS = 4
-_FATES = {AttemptStatus.REGRESSED: "broke a test that passed", AttemptStatus.GUESS: "does not fix the cause"}
+_FATES = {
+    AttemptStatus.WEAKENED: "made the tests ask less than before",
+    AttemptStatus.REGRESSED: "broke a test that passed",
+    AttemptStatus.GUESS: "does not fix the cause",
+}
 
 
 def outcome(attempt: Attempt, baseline: Report) -> str:

@@ -229,8 +229,8 @@ class ModelProposer:
             patched = patch.apply(task.snapshot)
         except PatchError as error:
             raise did_not_apply(str(error)) from None
-        for change in patch.changes:
-            before, after = change.before or "", change.after or ""
+        for change in patch.files:
+            before, after = change.before or "", change.after
             if adds_a_mask(before, after):
                 restored = self._secrets.restored(after, before)
                 if adds_a_mask(before, restored):

@@ -35,14 +35,16 @@ _RULES = {
 def sarif(run: Result, prefix: str) -> Json:
     findings = findings_of(run)
     results = [_result(finding, prefix) for finding in findings]
-    if results and isinstance(run, RepairResult) and (diff := passing_diff(run)):
-        # One fix on one result: only the whole patch was verified.
+    files = parse_diff(diff, exact=True) if (diff := passing_diff(run)) else []
+    only_edits = all(file.hunks and file.old_path in (None, file.new_path) for file in files)
+    if results and isinstance(run, RepairResult) and files and only_edits:
+        # One fix on one result, since only the whole patch was verified. SARIF cannot move or delete a file.
         changes = [
             {
                 "artifactLocation": _artifact(file.path, prefix),
                 "replacements": [r for h in file.hunks for r in _replacements(h)],
             }
-            for file in parse_diff(diff, exact=True)
+            for file in files
         ]
         description = _text(" ".join([*(step.summary for step in run.steps), run.message]))
         results[0]["fixes"] = [{"description": description, "artifactChanges": changes}]

@@ -23,6 +23,7 @@ _SETTINGS = re.compile(
     r"(?:^|/)(?:(?:gradle|local|application|secret|credential)[^/]*\.(?:properties|ya?ml|toml|json)"
     r"|[^/]*settings[^/]*\.xml|pom\.xml|(?:maven|jvm)\.config|(?:pytest|tox)\.ini|pyproject\.toml|setup\.cfg)$"
 )
+_SHORTEST_LINE = 12
 _CODE = (".java", ".py", ".kt", ".groovy", ".scala")
 _ASSIGNMENT = re.compile(
     r"""(?m)^[ \t]*+(?:export[ ])?["']?([\w.-]++)["']?[ \t]*+[=:][ \t]*+"""
@@ -40,13 +41,16 @@ _OF_THE_MACHINE = re.compile(
 
 _Pairs = tuple[tuple[str, str], ...]
 _Owner = TypeVar("_Owner")
-_Built = TypeVar("_Built", bound=Report | None)
+_Built = TypeVar("_Built")
 _Rest = ParamSpec("_Rest")
 
 
-def secrets_of(snapshot: Snapshot, layout: Layout | None = None, keys: Iterable[str] = ()) -> Secrets:
-    """`layout` tells what the build passes on to the tests. `keys` are those for models."""
+def secrets_of(
+    snapshot: Snapshot, layout: Layout | None = None, keys: Iterable[str] = (), command: Iterable[str] = ()
+) -> Secrets:
+    """`layout` and the build's `command` tell what it passes on to the tests. `keys` are those for models."""
     variables, settings = list(os.environ.items()), [("api_key", key) for key in keys]
+    settings += _PROPERTY.findall(" ".join(command))
     for module in layout.modules if layout else ():
         variables += module.test_setup.environment.items()
         settings += module.test_setup.system_properties.items()
@@ -66,7 +70,7 @@ def secrets_of(snapshot: Snapshot, layout: Layout | None = None, keys: Iterable[
 def hiding_secrets(
     build: Callable[Concatenate[_Owner, Snapshot, _Rest], Awaitable[_Built]],
 ) -> Callable[Concatenate[_Owner, Snapshot, _Rest], Coroutine[Any, Any, _Built]]:
-    """For a method that runs a build: neither its report nor its error holds a secret."""
+    """For a method that runs a build: neither its error nor a report that it returns holds a secret."""
 
     @wraps(build)
     async def hiding(owner: _Owner, snapshot: Snapshot, /, *args: _Rest.args, **named: _Rest.kwargs) -> Any:
@@ -75,13 +79,13 @@ def hiding_secrets(
         except CompileLoopError as error:
             error.args = (secrets_of(snapshot).in_message(error.cause),)
             raise
-        return await asyncio.to_thread(without_secrets, report) if isinstance(report, Report) else None
+        return await asyncio.to_thread(without_secrets, report) if isinstance(report, Report) else report
 
     return hiding
 
 
 def without_secrets(report: Report) -> Report:
-    return secrets_of(report.snapshot, report.layout).in_report(report)
+    return secrets_of(report.snapshot, report.layout, command=report.command).in_report(report)
 
 
 @lru_cache(2)
@@ -110,7 +114,9 @@ def _of_variable(name: str, value: str) -> Iterator[Secret]:
     yield from _of_setting(name, value)
     yield from (Secret(name, part, is_credential=True) for part in signs.generated_parts(value))
     if not signs.is_small_number(value):
-        yield Secret(name, value.strip(), is_credential=False)
+        # Test frameworks indent each line of a value.
+        lines = (line.strip() for line in value.splitlines() if len(line.strip()) >= _SHORTEST_LINE)
+        yield from (Secret(name, text, is_credential=False) for text in (value.strip(), *lines))
 
 
 def _is_a_place(value: str) -> bool:

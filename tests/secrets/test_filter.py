@@ -100,6 +100,23 @@ def test_values_that_the_build_takes_from_files_are_hidden(tmp_path, path, text)
     assert_no_part(PASSWORD, hidden(f"denied for {PASSWORD}", {} if path.startswith("~") else {path: text}))
 
 
+def test_a_long_part_or_a_line_of_any_value_is_hidden(environment):
+    environment |= {"REGION": "quokka-fjord-xylem", "NOTE": "to the board only\nsell before Monday"}
+    assert hidden("- ka-fjord-xylem\nE   sell before Monday") == "- [hidden: REGION]\nE   [hidden: NOTE]"
+
+
+def test_a_credential_among_the_builds_arguments_is_hidden():
+    command = ("mvn", f"-Dshop.token={PASSWORD}", "-Dtest=CartTest")
+    built = reports.Report(
+        Snapshot.of({}), reports.Outcome.FAILED, command=command, log=f"CartTest: {PASSWORD}"
+    )
+    report = without_secrets(built)
+    assert (report.log, report.command[1]) == (
+        "CartTest: [hidden: shop.token]",
+        "-Dshop.token=[hidden: shop.token]",
+    )
+
+
 def test_variables_that_the_build_sets_for_its_tests_are_hidden():
     setup = layout.TestSetup(environment={"REGION": "Initech"}, jvm_arguments=f"-Xmx1g -Dpwd={PASSWORD}")
     secrets = secrets_of(Snapshot.of({}), layout.Layout((layout.Module("shop", "", test_setup=setup),)))

@@ -56,6 +56,7 @@ class Secrets:
             report,
             problems=tuple(self._in_problem(problem, names) for problem in report.problems),
             tests={names[test]: status for test, status in report.tests.items()},
+            waiting=frozenset(names.get(test, test) for test in report.waiting),
             unrecognised=tuple(map(self.in_message, report.unrecognised)),
             caveats=tuple(map(self.in_message, report.caveats)),
             command=tuple(map(self.in_message, report.command)),

@@ -18,7 +18,7 @@ _WORD_EDGE = re.compile(r"\b|(?<=\W)(?=\W)|^|$")
 _SHORTEST_END = 3  # characters that are left of a value beside a cut
 _LONGEST_END = 2000
 _STRETCH = 6  # characters in a row that a text must share with a credential
-_STRETCH_OF_WORDS = 12  # without a digit, shorter ones are shared by chance
+_LONG_STRETCH = 12  # or with another value, or with a credential where it has no digit
 _NEEDS_NO_EDGES = 8  # a shorter value counts only as a word of its own
 
 
@@ -37,7 +37,7 @@ class KnownValues:
         self._forms: dict[str, Secret] = {}
         self._stretches: dict[str, Secret] = {}
         self._by_start, self._by_end = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-        for secret in secrets:
+        for secret in sorted(secrets, key=lambda secret: not secret.is_credential):
             for form in _forms_of(secret):
                 self._add(form, secret)
 
@@ -57,7 +57,8 @@ class KnownValues:
         self._forms.setdefault(form, secret)
         self._by_start[form[:_SHORTEST_END]].append(form)
         self._by_end[form[-_SHORTEST_END:]].append(form)
-        if secret.is_credential:
+        # Of a path or a sentence, even a long stretch turns up elsewhere.
+        if secret.is_credential or not re.search(r"[\s/\\]", secret.value):
             for at in range(len(form) - _STRETCH + 1):
                 self._stretches.setdefault(form[at : at + _STRETCH], secret)
 
@@ -92,8 +93,12 @@ class KnownValues:
             else:
                 runs.append([at, at + _STRETCH])
         for start, end in runs:
-            if end - start >= _STRETCH_OF_WORDS or any(map(str.isdigit, text[start:end])):
-                yield Span(start, end), known[text[start : start + _STRETCH]]
+            secret, has_a_digit = (
+                known[text[start : start + _STRETCH]],
+                any(map(str.isdigit, text[start:end])),
+            )
+            if end - start >= _LONG_STRETCH or (secret.is_credential and has_a_digit):
+                yield Span(start, end), secret
 
 
 def _is_a_word(text: str, start: int, end: int) -> bool:

@@ -21,6 +21,7 @@ _ASKS_NOTHING = re.compile(
 )
 _LOOKS_FURTHER = re.compile(r"(?:flat)?[eE]xtracting|using\w+|ignoring\w+|filteredOn|element|first|last|get")
 _NEGATION = re.compile(r"(?:does)?not(?!ify|ice)|no(?=[t]?(?:cause|more|interactions))")
+_GETTERS = {"hasValue": "get", "hasToString": "toString", "hasMessage": "getMessage"}
 _SIZES = ("len", "size", "length")
 # By their names in lower case, without `assert`, `is` and `not`.
 _SYNONYMS = {
@@ -323,8 +324,8 @@ def _of_chain(first: Node, links: Sequence[Node], span: Span) -> Iterator[Assert
             yield Assertion(THROWS, code, link.arguments, span)
         elif is_thrown and link.text in ("withMessage", "hasMessage"):
             yield Assertion(EQUALS, subject, link.arguments, span)
-        elif link.text == "hasValue":
-            yield Assertion(EQUALS, Node(Form.CALL, "get", [subject], subject.span), link.arguments, span)
+        elif getter := _GETTERS.get(link.text):
+            yield Assertion(EQUALS, Node(Form.CALL, getter, [subject], subject.span), link.arguments, span)
         elif not _ASKS_NOTHING.fullmatch(link.text):
             yield from _stated(relation, subject, link.arguments, span, is_negated)
 

@@ -417,3 +417,27 @@ def test_another_library_may_ask_the_same(old, new):
 @pytest.mark.parametrize(("old", "new"), OTHER)
 def test_a_like_assertion_may_ask_less(old, new):
     assert code(JAVA, body(old), body(new)).lowered()
+
+
+def test_main_code_is_no_helper_of_the_tests():
+    def files(main):
+        test = body("assertThrows(Full.class, () -> Cart.of(1));")
+        return Snapshot.of({"src/main/java/Cart.java": main, JAVA: f"{test} // {len(main)}"})
+
+    old, new = (
+        files(f"class Cart {{ static Cart of(int a) {{ assert a > 0; {rest} }} }}")
+        for rest in ("return make(a);", "throw new Full();")
+    )
+    assert TestCode(old, new, (LAYOUT, LAYOUT), Java()).weakenings() == []
+
+
+def test_a_helper_may_have_optional_checks():
+    helper = "def check(got, want=None):\n    if want is not None:\n        assert got == want\n"
+    old = "def test_a(): assert price(1) == 4"
+    assert code(PYTHON, old, f"{helper}def test_a(): check(price(1), want=4)").weakenings() == []
+    assert code(PYTHON, old, f"{helper}def test_a(): check(price(1))").lowered()
+
+
+def test_another_expectation_for_another_input_counts_as_a_changed_input():
+    compared = code(PYTHON, "def test_a(): assert price(1) == 4", "def test_a(): assert price(2) == 8")
+    assert (len(compared.lowered()), len(compared.changed_inputs())) == (0, 1)

@@ -14,7 +14,7 @@ from compileloop_lsp.verdict.weakening.functions import Function
 from compileloop_lsp.verdict.weakening.gains import Gains, without, words_of
 from compileloop_lsp.verdict.weakening.pairing import Index, likeness
 from compileloop_lsp.verdict.weakening.product import Product
-from compileloop_lsp.verdict.weakening.tracing import Check, Trace
+from compileloop_lsp.verdict.weakening.tracing import Check, Obstacle, Trace
 from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, is_fixed, missing, values_in
 
 _LONGEST_QUOTE = 100
@@ -118,10 +118,11 @@ class Change:
 
     def _escapes(self) -> Iterator[Finding]:
         """A plain call asks that nothing is thrown."""
-        plain = set(self.now.steps)
-        for step in self.was.steps:
-            if step not in plain and step in self.now.hindered and step not in self.was.hindered:
-                yield Finding(Way.ASSERTION, f"the call of `{step.text}` is now {self.now.hindered[step]}")
+        settled = {*self.now.steps, *self.was.hindered}
+        for step in (step for step in self.was.steps if step not in settled):
+            obstacle = self.now.hindered.get(step)
+            if obstacle and (obstacle is not Obstacle.CONDITION or not self.was.checks):
+                yield Finding(Way.ASSERTION, f"the call of `{step.text}` is now {obstacle}")
                 return
         if (
             not self.was.checks

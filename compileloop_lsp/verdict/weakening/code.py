@@ -9,9 +9,9 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import Way, Weakening
 from compileloop_lsp.reader.assertions import is_standard
 from compileloop_lsp.verdict.weakening.changes import Change, Finding
-from compileloop_lsp.verdict.weakening.functions import File, Function, Library
+from compileloop_lsp.verdict.weakening.functions import Function, Library
 from compileloop_lsp.verdict.weakening.gains import Gains
-from compileloop_lsp.verdict.weakening.inputs import changed_inputs
+from compileloop_lsp.verdict.weakening.inputs import changed_inputs, other_operands
 from compileloop_lsp.verdict.weakening.mending import lost_words, mended
 from compileloop_lsp.verdict.weakening.pairing import by_key, by_likeness
 from compileloop_lsp.verdict.weakening.product import Product
@@ -32,8 +32,9 @@ class TestCode:
         old |= {
             path: mended(old[path], new[path], language) for path in old.keys() & new.keys() & self._tests
         }
-        self._old_files, self._new_files = Library(old, language).by_path, Library(new, language).by_path
-        self.old, self.new = (self._functions(files.values()) for files in (self._old_files, self._new_files))
+        was, now = Library(old, self._tests, language), Library(new, self._tests, language)
+        self._old_files, self._new_files = was.files, now.files
+        self.old, self.new = was.functions, now.functions
         self.heirs = _heirs(self.old, self.new)
         self._product = Product(after, layouts[1], language)
         self._trace = cache(trace_of)
@@ -46,7 +47,7 @@ class TestCode:
 
     def lowered(self) -> list[Weakening]:
         """Where a test asks less, or something else, of the same code."""
-        return [*self._reported(Change.findings), *self._newcomers(), *self._namesakes(), *self._unreadable()]
+        return [*self._reported(_lowered), *self._newcomers(), *self._namesakes(), *self._unreadable()]
 
     def changed_inputs(self) -> list[Weakening]:
         """Where a test gives the code something else. That does no harm if the old test still passes."""
@@ -55,10 +56,6 @@ class TestCode:
     def _checking_texts(self, snapshot: Snapshot, changed: Sequence[str]) -> dict[str, str]:
         texts = {path: snapshot.text(path) for path in changed if path in snapshot.files}
         return {path: text for path, text in texts.items() if path in self._tests or " assert" in text}
-
-    def _functions(self, files: Iterable[File]) -> list[Function]:
-        functions = (function for file in files for function in file.functions)
-        return [f for f in functions if f.path in self._tests or f.name.startswith("assert")]
 
     @cached_property
     def _changes(self) -> list[Change]:
@@ -131,6 +128,14 @@ class TestCode:
                 continue
             if lost := lost_words(old.text, new.text, self._language):
                 yield Weakening(Way.ASSERTION, path, path, None, f"it had a syntax error, and {lost}")
+
+
+def _lowered(change: Change) -> list[Finding]:
+    """A test with other inputs may well expect other values. Then the inputs are what is reported."""
+    findings = list(change.findings())
+    if findings and other_operands(change):
+        return [each for each in findings if each.way is not Way.EXPECTATION or not each.cause]
+    return findings
 
 
 def _heirs(old: Sequence[Function], new: Sequence[Function]) -> dict[Function, Function]:

@@ -1,6 +1,6 @@
 """The functions of some test files, and the helpers and constants that each of them can reach."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -130,7 +130,7 @@ class Function:
     @property
     def is_inherited(self) -> bool:
         """By a class in one of the files that were read."""
-        return any(self.owners[-1] in file.parents for file in self.file.library.files)
+        return any(self.owners[-1] in file.parents for file in self.file.library.files.values())
 
     @property
     def is_fixture(self) -> bool:
@@ -183,11 +183,16 @@ def _words(node: Node) -> Iterator[str]:
 class Library:
     """Files that may use one another."""
 
-    def __init__(self, texts: Mapping[str, str], language: Language) -> None:
-        self.files = [File(path, text, language, self) for path, text in texts.items()]
-        self.by_path = {file.path: file for file in self.files}
+    def __init__(self, texts: Mapping[str, str], tests: Collection[str], language: Language) -> None:
+        """Of the files that are not among `tests`, only the assertions count."""
+        self.files = {path: File(path, text, language, self) for path, text in texts.items()}
+        self.functions = [
+            function
+            for file in self.files.values()
+            for function in file.functions
+            if file.path in tests or function.name.startswith("assert")
+        ]
         self.helpers: dict[str, list[Function]] = {}
-        for function in (
-            function for file in self.files for function in file.functions if not function.is_test
-        ):
-            self.helpers.setdefault(function.name, []).append(function)
+        for function in self.functions:
+            if not function.is_test:
+                self.helpers.setdefault(function.name, []).append(function)

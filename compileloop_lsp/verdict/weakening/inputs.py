@@ -15,9 +15,9 @@ from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, oper
 def changed_inputs(change: Change) -> Iterator[Finding]:
     if not change.new or (change.was.code == change.now.code and not change.gains.faked_in_set_up):
         return
-    for find in (_arguments, _operands, _values, _calls, _fakes, _steps, _results):
+    for find in (_arguments, other_operands, _values, _calls, _fakes, _steps, _results):
         if how := find(change):
-            yield Finding(Way.EXPECTATION, how, cause=how)
+            yield Finding(Way.EXPECTATION, how)
             return
 
 
@@ -31,10 +31,11 @@ def _arguments(change: Change) -> str:
     return ""
 
 
-def _operands(change: Change) -> str:
+def other_operands(change: Change) -> str:
     """The same assertion or step with another literal anywhere in it, as in an index or a list."""
     old, new = ([*(check.asked.subject for check in t.checks), *t.steps] for t in (change.was, change.now))
-    for pair in _rewritten(old, new, _shape):
+    turned = {each for check in change.now.checks for each in check.asked.expected if each.children}
+    for pair in _rewritten([each for each in old if each not in turned], new, _shape):
         first, second = ([part for part in side.walk() if part.form is Form.LITERAL] for side in pair)
         if _differ(first, second, change):
             return f"it worked with {_listed(first)}, and now works with {_listed(second)}"
@@ -73,6 +74,10 @@ def _values(change: Change) -> str:
 
 def _calls(change: Change) -> str:
     was, now = ({call.text for call in calls_in(*trace.code)} for trace in (change.was, change.now))
+    # A lambda may have taken the place of a class without a name.
+    was -= {
+        call.text for call in calls_in(*change.was.code) if call.text[:1].isupper() and _has_function(call)
+    }
     lost = sorted(name for name in was - now - change.gains.calls if change.product.declares(name))
     if not lost or not change.old.is_test:
         return ""
@@ -112,6 +117,10 @@ def _results(change: Change) -> str:
     gained = operations_in(*change.now.code) - operations_in(*change.was.code)
     lossy = sorted(filter(LOSSY.fullmatch, gained - {"size", "len", "?:", "or"}))
     return f"it now uses `{lossy[0]}`, which hides differences" if lossy else ""
+
+
+def _has_function(call: Node) -> bool:
+    return any(each.form is Form.FUNCTION for each in call.arguments)
 
 
 def _shape(node: Node) -> object:

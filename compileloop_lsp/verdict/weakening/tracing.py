@@ -12,7 +12,7 @@ from compileloop_lsp.reader.assertions import FAILS, THROWS, Assertion, is_const
 from compileloop_lsp.verdict.weakening import devices
 from compileloop_lsp.verdict.weakening.devices import Row
 from compileloop_lsp.verdict.weakening.functions import File, Function
-from compileloop_lsp.verdict.weakening.values import is_fixed
+from compileloop_lsp.verdict.weakening.values import is_fixed, truth_of
 
 _DEEPEST_VALUE = 60
 _DEEPEST_CALL = 4
@@ -259,6 +259,11 @@ class _Tracer:
     def _on_if(self, node: Node) -> Node:
         written, *branches = node.children
         condition = self._value(written)
+        names = {each.text for each in written.walk() if each.form is Form.NAME}
+        is_an_option = len(self._stack) > 1 and names <= self._stack[-1].declared.parameters.keys()
+        if is_an_option and len(branches) <= 2 and (holds := truth_of(condition)) is not None:
+            taken = branches[:1] if holds else branches[1:]
+            return Node(Form.BLOCK, "", [self._value(each) for each in taken])
         if len(branches) == 1 and self._fails(branches[0]) and not is_constant(condition):
             for asked in of_condition(condition, node.span, is_negated=True):
                 self._note(asked)

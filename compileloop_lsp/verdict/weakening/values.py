@@ -12,7 +12,9 @@ PLAIN = {"true", "false", "null", "0", '""'}
 def values_in(*nodes: Node) -> list[str]:
     """Literals, and the names of constants and classes. The `Status` of `Status.OK` only says where to look."""
     parts = list(Node(Form.LIST, "", nodes).walk())
-    qualifiers = {id(part.receiver) for part in parts if part.text != "class" and not part.receiver.text.isupper()}
+    qualifiers = {
+        id(part.receiver) for part in parts if part.text != "class" and not part.receiver.text.isupper()
+    }
     return [
         part.text
         for part in parts
@@ -27,12 +29,27 @@ def calls_in(*nodes: Node) -> list[Node]:
 
 def operations_in(*nodes: Node) -> set[str]:
     """The names of the calls, and the operators."""
-    return {part.text for part in Node(Form.LIST, "", nodes).walk() if part.form in (Form.CALL, Form.OPERATOR)}
+    return {
+        part.text for part in Node(Form.LIST, "", nodes).walk() if part.form in (Form.CALL, Form.OPERATOR)
+    }
 
 
 def is_fixed(node: Node) -> bool:
     """Whether no code under test has a say in it."""
     return all(part.form in (Form.LITERAL, Form.OPERATOR) for part in node.walk())
+
+
+def truth_of(condition: Node) -> bool | None:
+    """Of a literal, or of a comparison of two. None for anything else."""
+    if condition.form is Form.LITERAL:
+        return condition.text == "true" or condition.text not in PLAIN
+    operands = condition.children
+    if condition.form is not Form.OPERATOR or any(each.form is not Form.LITERAL for each in operands):
+        return None
+    if condition.text == "not":
+        return not truth_of(operands[0])
+    is_same = len(set(operands)) == 1
+    return {"==": is_same, "is": is_same, "!=": not is_same, "is not": not is_same}.get(condition.text)
 
 
 def bare(value: str) -> str:
@@ -49,5 +66,7 @@ def missing(values: Iterable[str], among: Collection[str]) -> list[str]:
     kept = set(among)
     if not (lost := [value for value in dict.fromkeys(values) if value not in kept]):
         return []
-    templates = [re.escape(text).replace(r"\{\}", ".*") for text in kept if "{}" in text and text.strip('"{}')]
+    templates = [
+        re.escape(text).replace(r"\{\}", ".*") for text in kept if "{}" in text and text.strip('"{}')
+    ]
     return [value for value in lost if not any(re.fullmatch(t, value, re.DOTALL) for t in templates[:20])]

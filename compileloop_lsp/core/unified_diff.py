@@ -75,7 +75,9 @@ class FileDiff:
 
     @property
     def asks_for_something(self) -> bool:
-        return bool(self.hunks or self.extras or (self.old_path and self.old_path != self.new_path))
+        """Only Git has words for an empty new file."""
+        comes_or_goes = self.old_path != self.new_path and (self.old_path or self.is_from_git)
+        return bool(self.hunks or self.extras or comes_or_goes)
 
     @property
     def paths(self) -> list[str]:
@@ -108,7 +110,7 @@ def parse_diff(text: str, *, exact: bool = False) -> list[FileDiff]:
         raise DiffError("the diff is empty")
     if not all(file.path for file in files):
         raise DiffError("a file header of the diff names no file")
-    asking = [file for file in files if file.asks_for_something or (exact and not file.old_path)]
+    asking = [file for file in files if file.asks_for_something]
     if idle := {file.path for file in files} - {file.path for file in asking}:
         raise DiffError(f"the diff of {min(idle)} has no hunk")
     return asking

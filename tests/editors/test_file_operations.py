@@ -18,14 +18,14 @@ pytestmark = pytest.mark.editors
 STORE = b"# coding: latin-1\r\n# caf\xe9\r\ndef total(each):\r\n    return each * TAX\r\n"
 TEST = b"def test_total():\n    from shop.sums import total\n\n    assert total(3) == 6\n"
 BEFORE = {
-    "pytest.ini": b"",
+    "pyproject.toml": b"",
     "store.py": STORE,
     "main.py": b"import store\n",
     "old/unused.py": b"# caf\xe9\n",
     "test_shop.py": TEST,
 }
 AFTER = {
-    "pytest.ini": b"",
+    "pyproject.toml": b"",
     "shop/__init__.py": b"TAX = 2\n",
     "shop/sums.py": STORE.replace(b"def", b"from shop import TAX\r\ndef"),
     "main.py": b"import shop.sums\n",
@@ -79,16 +79,12 @@ def wait_for_files(root, files):
 def test_in_vscode(root, tmp_path):
     settings = {"compileloop.enablePython": True, "compileloop.serverPath": str(SERVER)}
     with vscode(tmp_path / "vscode", root, settings) as editor:
-
-        def repair():
-            expect(editor.status).to_contain_text("1 problem")
-            editor.run("CompileLoop: Repair All")
-            expect(editor.status).to_contain_text("verified repair ready")
-            editor.review()
-
         editor.trust()
         editor.open("store.py")
-        repair()
+        expect(editor.status).to_contain_text("1 problem")
+        editor.run("CompileLoop: Repair All")
+        expect(editor.status).to_contain_text("verified repair ready")
+        editor.review()
         expect(editor.preview.locator(".badge")).to_have_text(["Deleted", "New file", "Moved"])
         expect(editor.preview).to_contain_text(re.compile("Deletes old/unused.py.*Moves store.py", re.DOTALL))
         editor.picture("file-operations", also_light_and_narrow=True)
@@ -96,19 +92,18 @@ def test_in_vscode(root, tmp_path):
         wait_for_files(root, AFTER)
         expect(editor.page.locator(".tab", has_text="store.py")).to_have_count(0)
         editor.picture("file-operations-accepted")
+
+        # VS Code's own Undo and Redo, which leave the saving to the user.
+        for key, text, files in (("Control+z", "store", BEFORE), ("Control+y", "shop.sums", AFTER)):
+            editor.open("main.py")
+            editor.press(key)
+            expect(editor.editor).to_contain_text(f"import {text}")
+            editor.run("File: Save All Files")
+            wait_for_files(root, files)
+
         editor.answer("The repair moved 1 file and deleted 1 file", "Undo")
         wait_for_files(root, BEFORE)
-        editor.clear_notifications()
-
-        repair()
-        editor.accept()
-        wait_for_files(root, AFTER)
-        editor.editor.click()
-        editor.press("Control+z")
-        expect(editor.editor).to_contain_text("import store")
-        editor.picture("file-operations-undone")
-        editor.run("File: Save All Files")
-        wait_for_files(root, BEFORE)
+        editor.see_notification("The repair is undone")
 
 
 def test_in_neovim(root, shop, tmp_path):

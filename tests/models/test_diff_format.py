@@ -203,6 +203,7 @@ EVERY_LINE = "@@ -1,99 +0,0 @@\n" + "".join(f"-{line}" for line in CART_TEXT.spl
         (f"--- a/{CART}\n+++ b/{OTHER}\n", {}, {CART: OTHER}),
         (FIX_DIFF.replace(f"b/{CART}", f"b/{OTHER}"), {OTHER: FIXED_CART}, {CART: OTHER}),
         (RENAME + FIX_DIFF.replace(f"b/{CART}", f"b/{OTHER}"), {OTHER: FIXED_CART}, {CART: OTHER}),
+        (f"diff --git a/{OTHER} b/{OTHER}\nnew file mode 100644\n", {OTHER: ""}, {}),
         (DELETE, {CART: None}, {}),
         (new_file(f"b/{OTHER}") + DELETE, {CART: None, OTHER: "class Other {}\n"}, {}),
         (DELETE + EVERY_LINE, {CART: None}, {}),

@@ -11,6 +11,7 @@ export class Page<Action> {
   /** `kind` is the tab's `activeWebviewPanelId`. */
   constructor(extension: Uri, kind: string, title: string, onClick: (action: Action) => unknown) {
     const media = Uri.joinPath(extension, "media");
+    // The tab has no icon: ours holds a green tick, which must not stand above a guess.
     this.panel = window.createWebviewPanel(kind, title, ViewColumn.Active, {
       enableScripts: true,
       enableFindWidget: true,
@@ -20,7 +21,6 @@ export class Page<Action> {
     const { webview } = this.panel;
     const file = (name: string) => webview.asWebviewUri(Uri.joinPath(media, name)).toString();
     const policy = `default-src 'none'; style-src ${webview.cspSource}; script-src ${webview.cspSource}`;
-    this.panel.iconPath = Uri.joinPath(media, "icon.png");
     this.panel.onDidDispose(() => (this.isClosed = true));
     webview.onDidReceiveMessage((message: Action | "loaded") =>
       message === "loaded" ? this.show(this.body) : onClick(message),

@@ -54,6 +54,8 @@ class Ran:
     shared: FileLines = field(default_factory=dict)
     set_up_seconds: float | None = None  # of its class. None while more is to come
     refused: tuple[Effect, ...] = ()  # by the confinement, during it or its set-up, if it did not pass
+    # It failed in no check, and not in the project's code: the way in which the runner loads that may be to blame.
+    is_unusual: bool = False
 
     @property
     def is_last(self) -> bool:

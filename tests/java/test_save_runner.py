@@ -88,6 +88,7 @@ class CalcTest {
         org.mockito.Mockito.mock(Runnable.class).run();
     }
     @Test void writes() throws Exception { new java.io.FileWriter(System.getProperty("outside")).close(); }
+    @Test void loads() throws Exception { Test.class.getClassLoader().loadClass("demo.Calc"); }
     @Test void adds() { assertEquals(5, Calc.add(2, 3)); }
 }
 """
@@ -124,6 +125,7 @@ async def test_what_earlier_runs_left_in_the_jvm_fails_no_test(tmp_path):
         assert [ran.status for ran in await told("findsNothingLeft") if ran.is_last] == ["passed"]
         assert set(await statuses("findsNothingLeft")) == {"passed"}, "it has cried wolf once"
 
+        assert [ran.is_unusual for ran in await told("loads")] == [True, True]
         assert await statuses("adds", wrong) == ["failed"] * 3, "at once, and then from a new JVM"
         assert await statuses("adds", wrong) == ["failed"] * 2, "which is needed only once"
         if (await tools.protection()).is_complete:

@@ -42,13 +42,15 @@ class _Outcome:
     refused: tuple[Effect, ...] = ()
     is_doubtful: bool = False  # only the build tool can tell
     is_unconfirmed: bool = False  # it may have failed for what earlier tests have left in the JVM
-    is_suspect: bool = False  # and that is too likely to show the failure meanwhile
+    is_unusual: bool = False  # as in `Ran`
 
     def of(self, test: TestId) -> Ran:
         if self.is_doubtful or not self.statuses:
             return Ran(test, None, self.seconds, refused=self.refused)
         status = next(TestStatus(each) for each in ("failed", "passed", "skipped") if each in self.statuses)
-        return Ran(test, status, self.seconds, tuple(self.failures), self.arguments)
+        return Ran(
+            test, status, self.seconds, tuple(self.failures), self.arguments, is_unusual=self.is_unusual
+        )
 
 
 class Stream:
@@ -122,8 +124,8 @@ class Stream:
         # A refusal may be felt by every later test, as through a context that did not start.
         jvm.is_used |= bool(refused)
         follows_refusal = any(outcome.refused for outcome in self._group.values())
-        is_the_workers = not test.suite or origin == "initialiser" or exception.endswith(_NOT_THE_TESTS_FAULT)
-        looks_real = origin in ("check", "project") and not is_the_workers
+        if not test.suite or origin == "initialiser" or exception.endswith(_NOT_THE_TESTS_FAULT):
+            origin = "worker"
         thrown = Thrown(replace(test, name=name), exception, message, trace)
         failure = self._read(thrown) if status == "failed" else None
         for each in self._concerned(test):
@@ -134,17 +136,25 @@ class Stream:
             if failure and failure.test:
                 outcome.failures.append(failure)
                 outcome.arguments |= {failure.test.plain_name: arguments} if arguments else {}
-                if jvm.is_used and (exception, message) not in self._known.failures.get(each, ()):
-                    outcome.is_unconfirmed = not outcome.is_doubtful
-                    outcome.is_suspect |= not looks_real or each in self._known.refuted
-                elif is_the_workers:
-                    outcome.is_doubtful = True
-                elif not outcome.is_doubtful:
-                    self._known.failures.setdefault(each, set()).add((exception, message))
+                self._weigh(each, thrown, origin, jvm)
             is_all_of_it = not arguments and "[" not in name
             is_news = is_all_of_it or (failure and len(outcome.failures) == 1)
-            if is_news and not (outcome.is_doubtful or outcome.is_suspect):
+            may_be_refuted = outcome.is_unconfirmed and (outcome.is_unusual or each in self._known.refuted)
+            if is_news and not outcome.is_doubtful and not may_be_refuted:
                 yield outcome.of(each)
+
+    def _weigh(self, test: TestId, thrown: Thrown, origin: str, jvm: Jvm) -> None:
+        """Whether to believe a failure. `Thrown.java` has the origins."""
+        outcome, failure = self._group[test], (thrown.exception, thrown.message)
+        outcome.is_unusual |= origin not in ("check", "project")
+        if outcome.is_doubtful or failure in self._known.failures.get(test, ()):
+            return
+        if jvm.is_used:
+            outcome.is_unconfirmed = True
+        elif origin == "worker":
+            outcome.is_doubtful = True
+        else:
+            self._known.failures.setdefault(test, set()).add(failure)
 
     def _concerned(self, test: TestId) -> list[TestId]:
         """The end of a whole class is that of its tests which have none yet, or else of its last."""

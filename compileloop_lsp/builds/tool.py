@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -21,9 +22,17 @@ from compileloop_lsp.system.machine import Machine
 
 _MOST_NAMED = 20  # Windows limits the length of a command
 
-Strings = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+
+def _as_list(value: object) -> object:
+    """An empty entry counts as not given, unless it may be the value of an option, as in `-m ""`."""
+    entries = [value] if isinstance(value, str) else value
+    if not isinstance(entries, list | tuple):
+        return value
+    pairs = pairwise(["", *entries])
+    return [entry for before, entry in pairs if entry != "" or str(before).startswith("-")]
+
+
+Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
 class ToolSettings(BaseModel):

@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 
 from compileloop_lsp import RepairStatus, ScriptedProvider, repair, solve
+from compileloop_lsp.core.report import Observed
 from tests.containers.conftest import podman
 from tests.containers.image import PROGRAMS
 from tests.python.test_solve import SOLUTIONS
 from tests.support.maven import write
-from tests.support.python import CALC_TEST, WRONG_SUM, fenced
+from tests.support.python import CALC_TEST, WRONG_SUM, fenced, report_of
 
 pytestmark = pytest.mark.containers
 
@@ -67,3 +68,10 @@ def test_a_challenge_is_solved(tmp_path, in_podman):
     model = ScriptedProvider([fenced(only_inside)])
     result = solve("fibonacci", output=tmp_path, provider=model, **in_podman)
     assert (result.status, result.passed) == (RepairStatus.VERIFIED_CANDIDATE, 3)
+
+
+async def test_what_the_tests_read_and_rewrote_in_there_is_observed(tmp_path, in_podman):
+    test = "import os\n\n\ndef test_it():\n    open('a\\\\b', 'w').write(open('golden').read())\n    os.remove('é')\n"
+    files = {"test_it.py": test, "golden": "new", "a\\b": "old", "é": "old", "un\\used": "old"}
+    report = await report_of(write(tmp_path, files), **in_podman)
+    assert report.observed == Observed({"test_it.py"}, {"golden"}, rewritten={"a\\b", "é"})

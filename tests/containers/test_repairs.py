@@ -7,9 +7,11 @@ import time
 import pytest
 
 from compileloop_lsp.engine.settings import user_file
+from tests.builds.test_observed import FILES, READS_FILES, expected_in
 from tests.cli.test_commands import COMMAND, run_json
 from tests.containers.conftest import BARE_IMAGE, IMAGE, containers
 from tests.support.maven import CALC, CALC_TEST, MAIN, TEST, WRONG_SUM, contents, project, write
+from tests.support.python import report_of
 
 pytestmark = [pytest.mark.containers, pytest.mark.usefixtures("engine")]
 # Passes only in the container, and only if the copy's Git works there.
@@ -104,3 +106,10 @@ def test_doctor_examines_the_engine_and_the_image(shop):
     assert (status, "has no JDK" in found["JDK"], "has no mvn" in found["Maven"]) == (3, True, True), found
     status, found = findings("--image", "localhost/absent")
     assert (status, "docker pull localhost/absent" in found["Container engine"]) == (3, True), found
+
+
+async def test_what_the_build_did_in_there_is_observed(shop, tmp_path):
+    excludes = "<excludes><exclude>**/LeftOut.java</exclude></excludes>"
+    root = project(tmp_path / "demo", CALC, READS_FILES, FILES, compiler=excludes)
+    report = await report_of(root, executor="podman")
+    assert report.observed == expected_in(tmp_path), report.log

@@ -10,6 +10,7 @@ from compileloop_lsp.builds.maven.console import compiler_messages, split_by_ste
 from compileloop_lsp.builds.maven.launcher import check_arguments, command_line
 from compileloop_lsp.builds.output import Output
 from compileloop_lsp.core.errors import SettingsError
+from compileloop_lsp.core.report import TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>
@@ -111,3 +112,10 @@ def test_the_listener_joins_the_projects_own_extensions():
         assert [a for a in arguments if ".jar" in a] == [
             f"-Dmaven.ext.class.path=listener.jar{os.pathsep}{kept}"
         ]
+
+
+@pytest.mark.parametrize(("value", "status"), [("true", TestStatus.SKIPPED), ("false", TestStatus.PASSED)])
+def test_a_dry_run_of_testng_passes_no_test(value, status):
+    properties = f'<properties><property name="testng.mode.dryrun" value="{value}"/></properties>'
+    (case,) = parse_cases([f'<testsuite name="A">{properties}<testcase name="a"/></testsuite>'.encode()])
+    assert case.status is status

@@ -88,6 +88,11 @@ MISLEADING = {
     "off": ("test.enabled = false; test.onlyIf { false }", WRONG_SUM),
     "dry": ("test.dryRun = true", WRONG_SUM),
     "excluded": ("", WRONG_SUM),
+    "testng": (
+        "dependencies { testImplementation 'org.testng:testng:7.10.2' }\n"
+        "test { useTestNG(); systemProperty 'testng.mode.dryrun', 'true' }",
+        WRONG_SUM,
+    ),
     "lenient": ("compileJava.options.failOnError = false; compileTestJava.enabled = false", NO_SEMICOLON),
     "filter": ("test.filter { includeTestsMatching 'None'; failOnNoMatchingTests = false }", WRONG_SUM),
     "exits": ("", CALC.replace("return a + b;", "System.exit(0); return 0;")),
@@ -109,8 +114,11 @@ async def test_exit_status_0_proves_little(project):
     }
     for name, (_, main) in MISLEADING.items():
         files |= {f"{name}/{MAIN}": main, f"{name}/{TEST}": CALC_TEST}
+    files[f"testng/{TEST}"] = CALC_TEST.replace("junit.jupiter.api.Test", "testng.annotations.Test").replace(
+        "void", "public void"
+    )
     report = await build(project, files)
-    for name in ("ignores", "off", "dry", "excluded", "exits", "hoards"):
+    for name in ("ignores", "off", "dry", "testng", "excluded", "exits", "hoards"):
         assert statuses(report, f":{name}").get("adds") is TestStatus.FAILED, (name, report.log)
     errors = {error.module: error for error in report.errors}
     assert (errors[":lenient"].path, report.phases[":lenient"]) == (f"lenient/{MAIN}", Phase.COMPILE)

@@ -21,6 +21,7 @@ _STATUSES = {
     "skipped": TestStatus.SKIPPED,
 }
 _GRAVITY = [TestStatus.PASSED, TestStatus.SKIPPED, TestStatus.FLAKY, TestStatus.FAILED]
+_DRY_RUN = "testng.mode.dryrun"  # with which TestNG calls every test passed, and runs none
 _MAX_TEXT = 200_000
 
 
@@ -77,13 +78,18 @@ class _CaseParser:
         self.cases: list[Case] = []
         self._open: list[str] = []
         self._suite = ""
+        self._is_dry = False
         self._traced_at: int | None = None  # the depth of the element whose trace we keep
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "testsuite":
             self._suite = attributes.get("name", "")
+        elif tag == "property" and attributes.get("name") == _DRY_RUN:
+            self._is_dry = attributes.get("value", "").lower() == "true"
         elif tag == "testcase":
-            self.cases.append(Case(attributes.get("classname") or self._suite, attributes.get("name", "")))
+            status = TestStatus.SKIPPED if self._is_dry else TestStatus.PASSED
+            suite = attributes.get("classname") or self._suite
+            self.cases.append(Case(suite, attributes.get("name", ""), status))
         elif tag in _STATUSES and self._open[-1:] == ["testcase"]:
             case = self.cases[-1]
             if _GRAVITY.index(_STATUSES[tag]) > _GRAVITY.index(case.status):

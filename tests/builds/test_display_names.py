@@ -50,3 +50,11 @@ def test_classes_get_their_own_names_back(tmp_path):
         ("demo.TaxTest$Errors", "none"),
         ("A feature", "A scenario #2"),
     ]
+
+
+def test_a_rule_of_archunit_belongs_to_the_class_that_runs_it(tmp_path):
+    cases = '<testcase name="own" classname="ArchTest"/><testcase name="Rules > taken" classname="Rules"/>'
+    (tmp_path / "TEST-demo.ArchTest.xml").write_text(f"<testsuite>{cases}</testsuite>")
+    results = TestResults(StackReader(Layout(), Places(Snapshot({}), tmp_path, tmp_path)))
+    results.add_reports(tmp_path, "m")
+    assert list(map(str, results.statuses)) == ["demo.ArchTest.own", "demo.ArchTest.Rules > taken"]

@@ -16,6 +16,7 @@ from compileloop_lsp.core.report import Category, Problem, Runaway, Severity, Te
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Thrown
 from compileloop_lsp.reader.failures import oriented
+from compileloop_lsp.reader.java import JavaReader
 
 _WHY_ONLY_A_WARNING = {
     TestStatus.FLAKY: "Flaky: failed, then passed when run again. ",
@@ -23,9 +24,6 @@ _WHY_ONLY_A_WARNING = {
 }
 _CONTEXT_FAILED_BEFORE = "ApplicationContext failure threshold"  # Spring gives the cause only once
 _TEST_CLASS = re.compile(r"(?:Test|IT)\w*|\w*(?:Tests?|TestCase|IT|ITCase)")
-_HAS_TESTS = re.compile(r"(?m)^[ \t]*@(?:[\w.]*\.)?(?:\w*Test|TestFactory|Suite|Cucumber|RunWith)\b")
-# Its tests are reported under the names of other classes.
-_LENDS_ITS_TESTS = r"\b(?:abstract\s+class|interface)\s+{}\b|@(?:Suite\.)?(?:Select|Suite)Classes"
 
 
 @dataclass
@@ -51,8 +49,9 @@ class TestResults:
             classes = classes_by_display_name(source, reported.rpartition(".")[0])
             for case in cases:
                 case.suite = classes.get(case.suite, case.suite)
-                # A test that is no method, such as an ArchUnit rule, bears only its class's simple name.
-                if case.suite == reported.rpartition(".")[2]:
+                # A test that is no method, such as an ArchUnit rule, bears only a simple name: that of its
+                # class, or of the class from which that takes it.
+                if case.suite == reported.rpartition(".")[2] or f"{case.suite} > " in case.name:
                     case.suite = reported
                 self.add(case, module)
                 self.note_report(module, reported, case.suite)
@@ -75,8 +74,7 @@ class TestResults:
             and (module := layout.module_of(path))
             and module.name in tested
             and (module.name, name) not in ran
-            and _HAS_TESTS.search(text := snapshot.text(path))
-            and not re.search(_LENDS_ITS_TESTS.format(name), text)
+            and _has_own_tests(snapshot.text(path), name)
         )
 
     def add_stuck(self, module: str, stacks: str, message: str) -> bool:
@@ -161,6 +159,16 @@ def out_of_memory(suite: str, name: str, build_failure: str) -> Case | None:
         r"Java heap space|GC overhead limit exceeded|(?:Requested|Required) array .*", build_failure
     )
     return Case(suite, name, TestStatus.FAILED, "java.lang.OutOfMemoryError", found[0]) if found else None
+
+
+def _has_own_tests(text: str, name: str) -> bool:
+    """Those of an abstract class or of a suite are reported under the names of other classes."""
+    source = JavaReader(text).source()
+    marks = {mark.text for each in source.classes for mark in each.marks}
+    is_run = any(each.runs for each in source.classes if each.names == (name,))
+    if not is_run or marks & {"SelectClasses", "SuiteClasses"}:
+        return False
+    return bool(marks & {"Suite", "Cucumber", "RunWith"}) or any(each.is_test for each in source.functions)
 
 
 def _kind(case: Case) -> Runaway | None:

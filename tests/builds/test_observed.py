@@ -39,12 +39,16 @@ FILES = {
 }
 
 
-def expected_in(folder):
-    """What a JVM build of FILES does. A disk that keeps no access times cannot tell what was read."""
+def keeps_access_times(folder):
     probe = write(folder, {"probe": "text"}) / "probe"
     os.utime(probe, (0, probe.stat().st_mtime))
     probe.read_text()
-    read = {"reference/golden.txt", "src/test/resources/rows.csv"} if probe.stat().st_atime else None
+    return probe.stat().st_atime > 0
+
+
+def expected_in(folder):
+    """What a JVM build of FILES does."""
+    read = {"reference/golden.txt", "src/test/resources/rows.csv"} if keeps_access_times(folder) else None
     return Observed({MAIN, TEST, INFO}, read, rewritten={"reference/updated.txt", "reference/obsolete.txt"})
 
 
@@ -119,3 +123,15 @@ async def test_pytest(tmp_path, monkeypatch):
 
     write(tmp_path, {"shop/__init__.py": "def broken(:\n"})
     assert (await report_of(tmp_path, Tests.NONE)).observed == Observed(set(sources), frozenset())
+
+
+async def test_what_a_child_of_pytest_reads_counts_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    child = "subprocess.run([sys.executable, '-c', 'open(`golden.txt`).read()'], check=True)".replace(
+        "`", '"'
+    )
+    files = {"test_it.py": f"import subprocess, sys\ndef test_it():\n    {child}\n", "golden.txt": "1"}
+    root = write(tmp_path / "shop", {**files, "unused.txt": "2", "pytest.ini": "[pytest]\n"})
+    for _ in ("in a new copy", "in a used one"):
+        report = await report_of(root)
+        assert report.observed.read == ({"golden.txt"} if keeps_access_times(tmp_path) else None)

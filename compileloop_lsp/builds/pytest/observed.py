@@ -19,8 +19,11 @@ def observed_in(finished: Event, attempted: Iterable[str], snapshot: Snapshot, l
     sources = (*finished["imported"], *finished["executed"], *attempted)
     compiled = {path for path in sources if path in snapshot.files and path.endswith(layout.source_suffix)}
     opened = [(path, user) for path, user in finished["opened"] if path in snapshot.files]
-    read = {path for path, _ in opened} - compiled
-    by_main = read - {path for path, user in opened if not layout.is_main(user)}
+    if finished["missed_reads"]:
+        return Observed(frozenset(compiled))
+    heard = {path for path, _ in opened} - compiled
+    read = heard | (snapshot.files.keys() & finished["accessed"])
+    by_main = heard - {path for path, user in opened if not layout.is_main(user)}
     # A test may hand its expected values to a loader in main code, so a file that it knows of is in doubt.
     listed = {PurePosixPath(folder) for folder, user in finished["listed"] if layout.is_test(user)}
     tests = filter(layout.is_test, compiled) if by_main else ()

@@ -98,7 +98,7 @@ class Pytest(BuildTool):
     async def _run(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
         started, limit, launcher = time.monotonic(), self.context.time_limit(), self.launcher
         is_cut_short = tests is Tests.QUICK and self.times.quick_seconds < limit
-        job = {"plugin": "reporter:Reporter", "run_tests": tests is not Tests.NONE}
+        job = {"plugin": "reporter:Reporter", "run_tests": tests is not Tests.NONE, "observe": True}
         events: list[Event] = []
         status, overdue = None, None
         progress("collecting tests")

@@ -6,6 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+NEW_PROCESS = (
+    *("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"),
+    "_winapi.CreateProcess",
+)
 _listeners: dict[str, list[Callable[[str, tuple[Any, ...]], None]]] = {}
 
 

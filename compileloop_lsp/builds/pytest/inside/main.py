@@ -53,7 +53,7 @@ def main() -> int:
     copy.install(job["roots"], job["packages"])
     ours = [copy.root, scratch, job["spare_pytest"], sys.pycache_prefix or scratch]
     reads = Reads(ours) if job["shares_our_disk"] else None
-    uses = Uses(copy)
+    uses = Uses(copy, scratch) if job.get("observe") else None
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # for the processes that tests start
     sys.argv[:] = ["pytest"]
     arguments = [
@@ -63,7 +63,7 @@ def main() -> int:
         f"--basetemp={os.path.join(scratch, 'tmp')}",
     ]
     try:
-        status = int(pytest.main(arguments, plugins=[Overrides(), uses, plugin]))
+        status = int(pytest.main(arguments, plugins=[Overrides(), *filter(None, [uses]), plugin]))
     except BaseException as error:  # such as sys.exit(0) in a module that is being imported
         channel.send("load_error", id="", error=describe(error, copy))
         status = 1
@@ -74,6 +74,6 @@ def main() -> int:
         strays=copy.strays(),
         escaped=copy.children.escaped if copy.children else [],
         stamps=reads.stamps([file for _, file in copy.loaded()]) if reads else {},
-        **uses.facts(),
+        **(uses.facts() if uses else {}),
     )
     return status

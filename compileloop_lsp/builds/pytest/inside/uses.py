@@ -11,29 +11,34 @@ from typing import Any
 
 import pytest
 
-from .audit import listen
+from .access_times import AccessTimes
+from .audit import NEW_PROCESS, listen
 from .imports import Copy
 
 
 class Uses:
     """Also a pytest plugin. What pytest reads before and after its session is configuration."""
 
-    def __init__(self, copy: Copy) -> None:
-        self._copy = copy
-        self._in_session = False
+    def __init__(self, copy: Copy, scratch: str) -> None:
+        self._copy, self._scratch = copy, scratch
+        self._in_session = self._has_children = False
+        self._times: AccessTimes | None = None
+        self._accessed: list[str] | None = None
         self._executed: set[str] = set()
         # Each as the working folder, the path, and the innermost file of the copy on the stack.
         self._opened: set[tuple[str, str, str]] = set()
         self._listed: set[tuple[str, str, str]] = set()
-        listen(self._hear, "exec", "open", "sqlite3.connect", "os.scandir", "os.listdir")
+        listen(self._hear, "exec", "open", "sqlite3.connect", "os.scandir", "os.listdir", *NEW_PROCESS)
 
     def pytest_sessionstart(self) -> None:
+        self._times = AccessTimes(self._copy.root, self._scratch)
         self._in_session = True
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Any:
         yield
         self._in_session = False
+        self._accessed = self._times.read() if self._times and self._times.are_kept else None
 
     def _hear(self, event: str, details: tuple[Any, ...]) -> None:
         if event == "exec":
@@ -42,12 +47,16 @@ class Uses:
             self._note(details[0], self._opened)
         elif event in ("os.scandir", "os.listdir"):
             self._note(details[0], self._listed)
+        elif event in NEW_PROCESS and self._in_session:
+            self._has_children = True
 
     def facts(self) -> dict[str, Any]:
         executed = filter(None, map(self._copy.path_of, list(self._executed)))
         return {
             "executed": sorted(executed),
             "opened": self._in_copy(self._opened),
+            "accessed": [self._copy.path_of(file) for file in self._accessed or ()],
+            "missed_reads": self._has_children and self._accessed is None,
             "listed": self._in_copy(self._listed),
         }
 

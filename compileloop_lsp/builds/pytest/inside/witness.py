@@ -10,15 +10,12 @@ from typing import Any
 
 import pytest
 
-from .audit import listen
+from .audit import NEW_PROCESS, listen
 from .failures import stack
 from .imports import Copy
 
 # After any of these, the function may run where we do not see it.
-_OUT_OF_SIGHT = (
-    *("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"),
-    *("_winapi.CreateProcess", "sys.setprofile"),
-)
+_OUT_OF_SIGHT = (*NEW_PROCESS, "sys.setprofile")
 _OWN_THREADS = 2  # the main one, and that which answers CompileLoop
 
 

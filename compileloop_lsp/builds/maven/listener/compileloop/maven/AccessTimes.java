@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
@@ -65,7 +66,8 @@ final class AccessTimes {
 
     private static boolean wasRead(String file) {
         try {
-            BasicFileAttributes about = Files.readAttributes(Path.of(file), BasicFileAttributes.class);
+            // A link may lead out of the copy.
+            var about = Files.readAttributes(Path.of(file), BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
             return about.isRegularFile() && about.lastAccessTime().compareTo(LONG_AGO) > 0;
         } catch (IOException | InvalidPathException e) {
             return false; // it is gone, or no test could name it either

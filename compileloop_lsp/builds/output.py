@@ -1,9 +1,11 @@
 """Collects what a build prints, however much that is."""
 
+import asyncio
 import os
 import re
 from asyncio import StreamReader
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 MAX_LOG_BYTES = 8 * 1024**2
@@ -33,6 +35,16 @@ class Output:
     async def read_from(self, stream: StreamReader) -> None:
         while chunk := await stream.read(1 << 16):
             self.add(chunk)
+
+    @asynccontextmanager
+    async def reading(self, stream: StreamReader | None) -> AsyncIterator[None]:
+        assert stream
+        task = asyncio.ensure_future(self.read_from(stream))
+        try:
+            yield
+            await asyncio.wait([task], timeout=1)  # a test's child may hold the pipe open
+        finally:
+            task.cancel()
 
     def add(self, chunk: bytes) -> None:
         room = self._half - len(self._head)

@@ -32,7 +32,8 @@ def read_log(log: bytes, folder: Path, status: int = 1, sources: dict[str, str] 
         text = re.sub(r"^(\[\w+\] )/(?=\S+\.java:\[)", r"\1", text, flags=re.MULTILINE)
     snapshot = Snapshot.of({"pom.xml": "<project/>", **sources})
     return read_report(
-        MavenRun(Events(Journal(folder)), text, status, "", folder), Places(snapshot, folder, folder)
+        MavenRun(Events(Journal(folder)), folder, output=text, status=status),
+        Places(snapshot, folder, folder),
     )
 
 

@@ -1,8 +1,8 @@
 """Puts together the Report of a Gradle run. Gradle's exit status alone proves little."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from compileloop_lsp.builds.gradle.events import CaseRun, Events, TaskRun
 from compileloop_lsp.builds.gradle.launcher import check_version
@@ -14,9 +14,9 @@ from compileloop_lsp.builds.junit.stacks import StackReader
 from compileloop_lsp.builds.observed import observed_in
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import style_problems
-from compileloop_lsp.core.effects import Effect
+from compileloop_lsp.builds.tool_run import ToolRun, presentable
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.report import Category, Observed, Outcome, Phase, Problem, Report, Stamp, TestStatus
+from compileloop_lsp.core.report import Category, Observed, Phase, Problem, Report, TestStatus
 
 _STATUSES = {"SUCCESS": TestStatus.PASSED, "FAILURE": TestStatus.FAILED, "SKIPPED": TestStatus.SKIPPED}
 _WHOLE_CLASS = ("initializationError", "executionError", "classMethod")  # Gradle's names for a failed set-up
@@ -25,16 +25,10 @@ _NOT_RUN_NOW = ("UP-TO-DATE", "FROM-CACHE")
 
 
 @dataclass(frozen=True)
-class GradleRun:
+class GradleRun(ToolRun):
     events: Events
-    output: str
-    status: int | None  # None when time ran out
-    time_limit: str  # in words, with the remedy
     is_stuck: bool  # rather than slow, when time ran out
     with_tests: bool
-    effects: Sequence[Effect] = ()
-    command: tuple[str, ...] = ()
-    stamps: Mapping[str, Stamp] = field(default_factory=dict)
 
 
 def read_report(run: GradleRun, places: Places) -> Report:
@@ -72,17 +66,15 @@ class _Reading:
         phases = {unit.name: self._phase(unit) for unit in self._modules.units}
         if not any(problem.is_error for problem in problems):
             problems += self._shortfall(phases)
-        failed = any(problem.is_error for problem in problems)
         tested = {u.name for u in self._modules.units if phases[u.name] is Phase.DONE and self._was_tested(u)}
         return Report(
             self._places.snapshot,
-            Outcome.TIMED_OUT if self._run.status is None else Outcome.FAILED if failed else Outcome.PASSED,
-            tuple(map(self._presentable, dict.fromkeys(problems))),
+            self._run.outcome(problems),
+            presentable(problems, lambda each: on_script(each, None, self._places), self._places),
             self._tests.statuses,
             phases,
             self._modules.layout,
             tool="Gradle",
-            command=self._run.command,
             log=self._places.in_user_terms(self._run.output),
             caveats=tuple(self._caveats()),
             silent=self._tests.silent(self._modules.layout, self._places.snapshot, tested),
@@ -212,10 +204,6 @@ class _Reading:
     def _has_failed_test(self, module: str | None) -> bool:
         results = self._tests.statuses.items()
         return any(test.module == module and status is TestStatus.FAILED for test, status in results)
-
-    def _presentable(self, problem: Problem) -> Problem:
-        problem = problem if problem.path else on_script(problem, None, self._places)
-        return replace(problem, message=self._places.in_user_terms(problem.message))
 
 
 def _case(run: CaseRun) -> Case:

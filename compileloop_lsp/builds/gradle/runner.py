@@ -4,16 +4,16 @@ import asyncio
 import os
 import shutil
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from compileloop_lsp.builds.gradle import launcher
 from compileloop_lsp.builds.gradle.daemon import Daemon
-from compileloop_lsp.builds.gradle.events import Events, TaskRun
+from compileloop_lsp.builds.gradle.events import Events
 from compileloop_lsp.builds.gradle.reading import GradleRun
 from compileloop_lsp.builds.journal import Journal
 from compileloop_lsp.builds.mirror import MirrorPool, inventory_of, scratch_folder, top_of
@@ -24,6 +24,7 @@ from compileloop_lsp.builds.own_effects import OwnEffects
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.times import TestTimes
 from compileloop_lsp.builds.tool import BuildContext
+from compileloop_lsp.builds.watch import Activity, Watch
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.protocols import Command, Files, Tests
 from compileloop_lsp.core.snapshot import Snapshot
@@ -32,7 +33,6 @@ from compileloop_lsp.system.jdk import find_jdk
 from compileloop_lsp.system.stamps import stamps_of
 
 Mode = Literal["describe", "format", "compile", "test"]
-_POLL_SECONDS = 0.1
 _STUCK_SECONDS = 15
 _INIT_SCRIPT = Path(__file__).with_name("init.gradle")
 
@@ -85,7 +85,8 @@ class Runner:
             )
             line += (f"-Dcompileloop.format={','.join(formats)}",) * bool(formats)
             command = Command(line, root, confinement=replace(limits, caches=tuple(launcher.caches_in(home))))
-            run = await self._run(command, snapshot, scratch, tests, progress)
+            watch = Watch(self._context.time_limit(), tests, self._times, progress)
+            run = await self._run(command, snapshot, scratch, watch)
             if run.status != 0:
                 need_room(scratch)
             if executor.shares_disk:  # a container's cache is out of sight, and only these builds write to it
@@ -104,76 +105,32 @@ class Runner:
         offline = () if self._executor.is_online else ("--offline",)
         return (*launcher.OWN_ARGUMENTS, "--init-script", str(script), *told, *offline)
 
-    async def _run(
-        self,
-        command: Command,
-        snapshot: Snapshot,
-        scratch: Path,
-        tests: Tests,
-        progress: Callable[[str], None],
-    ) -> GradleRun:
-        events, output = Events(Journal(scratch / "events.jsonl")), Output()
-        limit, started, effects = self._context.time_limit(), time.monotonic(), list[Effect]()
+    async def _run(self, command: Command, snapshot: Snapshot, scratch: Path, watch: Watch) -> GradleRun:
+        events, output, effects = Events(Journal(scratch / "events.jsonl")), Output(), list[Effect]()
+        look, is_full = partial(_look, events), partial(_is_flooded, scratch, events)
         if self._executor.shares_disk:
             daemon, log = self._altered if snapshot.altered else self._own, scratch / "log"
             # With a reader of its own, because what a cancelled build still reports is not true of the code.
-            ending = Events(Journal(events.journal.file))
-            async with daemon.build(command, log, ending) as client:
-                status = await self._watch(client.wait(), events, limit, tests, progress)
-                effects, now = client.effects(), time.monotonic()
+            async with daemon.build(command, log, Events(Journal(events.journal.file))) as client:
+                ending = await watch.until(client.wait(), look, is_full)
+                effects, silence = client.effects(), time.monotonic() - events.heard_at
             await asyncio.to_thread(_read_log, log, output)
         else:
-            async with self._executor.start(_contained(command, scratch, events)) as process:
-                assert process.stdout
-                reading = asyncio.ensure_future(output.read_from(process.stdout))
-                try:
-                    status = await self._watch(process.wait(), events, limit, tests, progress)
-                    now = time.monotonic()
-                    await asyncio.wait([reading], timeout=1)
-                finally:
-                    reading.cancel()
+            contained = _contained(command, scratch, events)
+            async with self._executor.start(contained) as process, output.reading(process.stdout):
+                ending = await watch.until(process.wait(), look, is_full)
+                silence = time.monotonic() - events.heard_at
             events.update()  # a container hands over the last of them only now
-        flooded = status is None and _is_flooded(scratch, events)
-        limit_text = FLOOD_LIMIT if flooded else self._times.overdue(limit, cut_short=now - started < limit)
-        is_stuck = flooded or now - events.heard_at > min(_STUCK_SECONDS, self._times.quick_seconds / 2)
+        is_silent = silence > min(_STUCK_SECONDS, self._times.quick_seconds / 2)
         return GradleRun(
-            events, output.text(), status, limit_text, is_stuck, tests is not Tests.NONE, effects
+            events,
+            is_stuck=is_silent or ending.limit == FLOOD_LIMIT,
+            with_tests=watch.tests is not Tests.NONE,
+            output=output.text(),
+            status=ending.status,
+            time_limit=ending.limit,
+            effects=effects,
         )
-
-    async def _watch(
-        self,
-        exit: Awaitable[int],
-        events: Events,
-        limit: float,
-        tests: Tests,
-        progress: Callable[[str], None],
-    ) -> int | None:
-        """Gradle's exit status, or None when time runs out."""
-        exited = asyncio.ensure_future(exit)
-        now = started = time.monotonic()
-        testing, shown = defaultdict[str, float](float), ""
-        try:
-            while not exited.done() and now - started < limit:
-                await asyncio.wait([exited], timeout=_POLL_SECONDS)
-                events.update()
-                before, now = now, time.monotonic()
-                task = next((task for task in reversed(events.running) if task.kind != "other"), None)
-                if task and _doing(task) != shown:
-                    progress(shown := _doing(task))
-                if task and task.kind == "test":
-                    testing[task.task] += now - before
-                if int(now) > int(before) and _is_flooded(
-                    events.journal.file.parent, events
-                ):  # once a second
-                    break
-                finished = events.tasks.keys() - {task.task for task in events.running}
-                if tests is Tests.QUICK and self._times.must_hang(testing, finished):
-                    break
-            if exited.done():
-                self._times.record(testing)
-            return exited.result() if exited.done() else None
-        finally:
-            exited.cancel()
 
 
 def _contained(command: Command, scratch: Path, events: Events) -> Command:
@@ -188,10 +145,17 @@ def _contained(command: Command, scratch: Path, events: Events) -> Command:
     return replace(command, arguments=(*command.arguments, "--no-daemon"), files=files)
 
 
-def _doing(task: TaskRun) -> str:
+def _look(events: Events) -> Activity:
+    events.update()
+    finished = {task.task for task in events.tasks.values() if task.outcome}
+    task = next((task for task in reversed(events.running) if task.kind != "other"), None)
+    if not task:
+        return Activity(finished=finished)
     project, _, name = task.task.rpartition(":")
-    doing = "running tests" if task.kind == "test" else "compiling tests" if "Test" in name else "compiling"
-    return doing + (f" in {project.lstrip(':')}" if project else "")
+    where = f" in {project.lstrip(':')}" if project else ""
+    if task.kind == "test":
+        return Activity(f"running tests{where}", task.task, finished)
+    return Activity(("compiling tests" if "Test" in name else "compiling") + where, None, finished)
 
 
 def _is_flooded(scratch: Path, events: Events) -> bool:

@@ -18,14 +18,14 @@ from compileloop_lsp.builds.gradle.layout import Modules
 from compileloop_lsp.builds.gradle.leniency import lenient_settings
 from compileloop_lsp.builds.gradle.reading import read_report
 from compileloop_lsp.builds.gradle.runner import Runner
-from compileloop_lsp.builds.outside import data_outside, jdk_in_use
+from compileloop_lsp.builds.outside import jdk_in_use
 from compileloop_lsp.builds.style import formatted_texts
 from compileloop_lsp.builds.times import TestsAreSlow
 from compileloop_lsp.builds.tool import BuildContext, BuildTool
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Formatter, Layout
 from compileloop_lsp.core.protocols import Command, Tests
-from compileloop_lsp.core.report import Outcome, Phase, Report
+from compileloop_lsp.core.report import Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import LenientSetting
 from compileloop_lsp.system.folders import cache_folder, make_private
@@ -117,19 +117,12 @@ class Gradle(BuildTool):
         await self._runner.aclose()
 
     async def _build(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        started, started_at, executor = time.monotonic(), time.time(), self.context.executor
+        started_at, executor = time.time(), self.context.executor
         async with self._runner.run(
             snapshot, "compile" if tests is Tests.NONE else "test", tests, progress
         ) as (run, places):
             report = await asyncio.to_thread(read_report, run, places)
-        data = await asyncio.to_thread(data_outside, report, started_at) if executor.shares_disk else {}
-        report = replace(
-            report,
-            seconds=time.monotonic() - started,
-            stamps={**run.stamps, **data},
-            # A build that stops at a compile error is the same with or without its tests.
-            ran_tests=tests is not Tests.NONE or max(report.phases.values(), default=Phase.DONE) < Phase.TEST,
-        )
+        report = await asyncio.to_thread(run.complete, report, tests, started_at, places)
         caches = launcher.caches_in(launcher.user_home()) if executor.shares_disk else []
         return self.own_effects.review(report, run.effects, await executor.protection(), caches)
 

@@ -1,8 +1,7 @@
 """Puts together the Report of a Maven run. Maven's exit status alone proves little."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compileloop_lsp.builds.junit.stacks import StackReader
@@ -24,17 +23,15 @@ from compileloop_lsp.builds.maven.transcript import read_transcript
 from compileloop_lsp.builds.observed import observed_in
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import style_problems
-from compileloop_lsp.core.effects import Effect
+from compileloop_lsp.builds.tool_run import ToolRun, presentable
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import (
     Category,
     Observed,
-    Outcome,
     Phase,
     Problem,
     Report,
     Severity,
-    Stamp,
     TestStatus,
 )
 
@@ -47,15 +44,9 @@ _PHASES = {"compile": Phase.COMPILE, "testCompile": Phase.TEST_COMPILE, "test": 
 
 
 @dataclass(frozen=True)
-class MavenRun:
+class MavenRun(ToolRun):
     events: Events
-    output: str
-    status: int | None  # None when time ran out
-    time_limit: str  # in words, with the remedy
     scratch: Path
-    effects: Sequence[Effect] = ()
-    command: tuple[str, ...] = ()
-    stamps: Mapping[str, Stamp] = field(default_factory=dict)
     goal: str = "test"  # of a build that runs the tests
 
 
@@ -107,11 +98,10 @@ class _Reading:
                 f"Maven ended with status {self._run.status} and did not build every module. See its log."
             )
             problems.append(Problem(Category.BUILD, message))
-        failed = any(problem.is_error for problem in problems)
         return Report(
             self._places.snapshot,
-            Outcome.TIMED_OUT if self._run.status is None else Outcome.FAILED if failed else Outcome.PASSED,
-            tuple(map(self._presentable, problems)),
+            self._run.outcome(problems),
+            presentable(problems, lambda each: on_pom(each, self._layout, self._places), self._places),
             self._tests.statuses,
             {module.name: self._phase(module.name) for module in self._layout.modules},
             self._layout,
@@ -227,12 +217,6 @@ class _Reading:
         )
         lines = [*(line for step in steps for line in self._lines(step)), *self._console.outside_steps]
         return unexplained_errors(lines, "\n".join(explanations))
-
-    def _presentable(self, problem: Problem) -> Problem:
-        if not problem.path:
-            pom = on_pom(problem, self._layout, self._places)
-            problem = replace(problem, path=pom.path, span=pom.span)
-        return replace(problem, message=self._places.in_user_terms(problem.message))
 
     def _lines(self, step: PluginRun) -> list[str]:
         return self._console.by_step.get(step.id, [])

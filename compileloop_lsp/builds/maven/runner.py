@@ -1,8 +1,6 @@
 """Runs the project's real Maven in a private copy, and watches it."""
 
 import asyncio
-import time
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -11,7 +9,7 @@ from pathlib import Path
 from compileloop_lsp.builds.journal import Journal
 from compileloop_lsp.builds.maven.confinement import confined
 from compileloop_lsp.builds.maven.contained import contained
-from compileloop_lsp.builds.maven.events import Events, PluginRun
+from compileloop_lsp.builds.maven.events import Events
 from compileloop_lsp.builds.maven.launcher import (
     JvmOptions,
     MavenSettings,
@@ -23,20 +21,20 @@ from compileloop_lsp.builds.maven.launcher import (
 from compileloop_lsp.builds.maven.reading import MavenRun
 from compileloop_lsp.builds.mirror import scratch_folder, slot_of
 from compileloop_lsp.builds.observed import list_watched
-from compileloop_lsp.builds.output import FLOOD_LIMIT, MAX_LOG_BYTES, Output, is_flooded
+from compileloop_lsp.builds.output import MAX_LOG_BYTES, Output, is_flooded
 from compileloop_lsp.builds.outside import jdk_files
 from compileloop_lsp.builds.own_effects import OwnEffects
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.times import TestTimes
 from compileloop_lsp.builds.tool import BuildContext
-from compileloop_lsp.core.protocols import Command, Process, Tests
+from compileloop_lsp.builds.watch import POLL_SECONDS, Activity, Watch
+from compileloop_lsp.core.protocols import Command, Tests
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import need_room
 from compileloop_lsp.system.host import effects_of
 from compileloop_lsp.system.jdk import Jdk, compiled_jar, find_jdk
 from compileloop_lsp.system.stamps import stamps_of
 
-_POLL_SECONDS = 0.1
 _STACK_DUMP_SECONDS = 10
 _DOING = {"compile": "compiling", "testCompile": "compiling tests", "test": "running tests"}
 _HERE = Path(__file__).parent
@@ -88,9 +86,9 @@ class Runner:
                     command = contained(
                         command, executor, listener, scratch, log_file(snapshot, arguments), settings
                     )
-                run = None
+                run, watch = None, Watch(self.context.time_limit(), tests, self.times, progress)
                 try:
-                    run = await self._run(command, snapshot, scratch, tests, progress)
+                    run = await self._run(command, snapshot, scratch, watch)
                 finally:
                     jvm.finish(keep_archive=bool(run and run.status in (0, 1) and _ran_javac(run.events)))
                 if run.status != 0 or run.events.refusal:
@@ -110,68 +108,35 @@ class Runner:
         installed = [] if Path(maven[-1]).is_relative_to(slot_of(root)) else [maven[-1]]
         return [*jdk_files(jdk), *installed, *start_scripts()]
 
-    async def _run(
-        self,
-        command: Command,
-        snapshot: Snapshot,
-        scratch: Path,
-        tests: Tests,
-        progress: Callable[[str], None],
-    ) -> MavenRun:
+    async def _run(self, command: Command, snapshot: Snapshot, scratch: Path, watch: Watch) -> MavenRun:
         events, output = Events(Journal(scratch / "events.jsonl")), Output()
-        limit, started = self.context.time_limit(), time.monotonic()
         async with self.context.executor.start(command) as process:
-            assert process.stdout
-            reading = asyncio.ensure_future(output.read_from(process.stdout))
-            try:
-                status = await self._watch(process, events, limit, tests, progress)
-                if status is None and any(step.kind == "test" for step in events.running):
+            async with output.reading(process.stdout):
+                ending = await watch.until(process.wait(), lambda: _look(events), lambda: is_flooded(scratch))
+                if ending.status is None and any(step.kind == "test" for step in events.running):
                     await _dump_stacks(events, scratch)
-                await asyncio.wait([reading], timeout=1)  # a test's child may hold the pipe open
-                effects = effects_of(process)
-            finally:
-                reading.cancel()
+            effects = effects_of(process)
         events.update()  # a container hands over the last of them only now
         if redirected := log_file(snapshot, self.settings.maven_args):
             with suppress(OSError), (command.folder / redirected).open("rb") as stream:
                 output.add(stream.read(MAX_LOG_BYTES))
-        limit_text = self.times.overdue(limit, cut_short=time.monotonic() - started < limit)
-        if status is None and is_flooded(scratch):
-            limit_text = FLOOD_LIMIT
-        return MavenRun(events, output.text(), status, limit_text, scratch, effects)
-
-    async def _watch(
-        self, process: Process, events: Events, limit: float, tests: Tests, progress: Callable[[str], None]
-    ) -> int | None:
-        """Maven's exit status, or None when time runs out."""
-        exited = asyncio.ensure_future(process.wait())
-        now = started = time.monotonic()
-        testing, shown = defaultdict[str, float](float), None
-        try:
-            while not exited.done() and now - started < limit:
-                await asyncio.wait([exited], timeout=_POLL_SECONDS)
-                events.update()
-                before, now = now, time.monotonic()
-                step = next((step for step in reversed(events.running) if step.kind in _DOING), None)
-                if step and step is not shown:
-                    shown = step
-                    progress(_doing(step, events))
-                if step and step.kind == "test":
-                    testing[step.module] += now - before
-                if int(now) > int(before) and is_flooded(events.journal.file.parent):  # once a second
-                    break
-                if tests is Tests.QUICK and self.times.must_hang(testing, events.succeeded):
-                    break
-            if exited.done():
-                self.times.record(testing)
-            return exited.result() if exited.done() else None
-        finally:
-            exited.cancel()
+        return MavenRun(
+            events,
+            scratch,
+            output=output.text(),
+            status=ending.status,
+            time_limit=ending.limit,
+            effects=effects,
+        )
 
 
-def _doing(step: PluginRun, events: Events) -> str:
-    module = f" in {step.module.partition(':')[2]}" if len(events.modules) > 1 else ""
-    return _DOING[step.kind] + module
+def _look(events: Events) -> Activity:
+    events.update()
+    step = next((step for step in reversed(events.running) if step.kind in _DOING), None)
+    if not step:
+        return Activity(finished=events.succeeded)
+    where = f" in {step.module.partition(':')[2]}" if len(events.modules) > 1 else ""
+    return Activity(_DOING[step.kind] + where, step.module if step.kind == "test" else None, events.succeeded)
 
 
 def _ran_javac(events: Events) -> bool:
@@ -183,5 +148,5 @@ async def _dump_stacks(events: Events, scratch: Path) -> None:
         (scratch / "dump-stacks").touch()
         async with asyncio.timeout(_STACK_DUMP_SECONDS):
             while events.stacks is None:
-                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
                 events.update()

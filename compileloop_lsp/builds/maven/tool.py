@@ -21,14 +21,14 @@ from compileloop_lsp.builds.maven.poms import POM
 from compileloop_lsp.builds.maven.reading import read_report
 from compileloop_lsp.builds.maven.reuse import KeptResults
 from compileloop_lsp.builds.maven.runner import Runner
-from compileloop_lsp.builds.outside import data_outside, jdk_in_use
+from compileloop_lsp.builds.outside import jdk_in_use
 from compileloop_lsp.builds.style import formatted_texts
 from compileloop_lsp.builds.times import TestsAreSlow
 from compileloop_lsp.builds.tool import BuildContext, BuildTool
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Formatter
 from compileloop_lsp.core.protocols import Command, Tests
-from compileloop_lsp.core.report import Outcome, Phase, Report
+from compileloop_lsp.core.report import Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import LenientSetting
 from compileloop_lsp.core.wording import option
@@ -141,23 +141,15 @@ class Maven(BuildTool):
     async def _build(
         self, snapshot: Snapshot, tests: Tests, selection: Sequence[str], progress: Callable[[str], None]
     ) -> Report:
-        started, started_at, executor = time.monotonic(), time.time(), self.context.executor
+        started_at, executor = time.time(), self.context.executor
         compile_only = ["-DskipTests", self._goal] if self._needs_jars else ["test-compile"]
         arguments = (*selection, *(compile_only if tests is Tests.NONE else [self._goal]))
         async with self._runner.run(snapshot, arguments, tests, progress) as (run, places):
             report = await asyncio.to_thread(read_report, run, places)
             if arguments[-1] in ("test-compile", "test") and run.events.started:
                 report = await asyncio.to_thread(without_jars, report, run.events.modules, places)
-        data = await asyncio.to_thread(data_outside, report, started_at) if executor.shares_disk else {}
-        report = replace(
-            report,
-            command=run.command,
-            caveats=(*report.caveats, *await asyncio.to_thread(poms.caveats, self.root)),
-            seconds=time.monotonic() - started,
-            stamps={**run.stamps, **data},
-            # A build that stops at a compile error is the same with or without its tests.
-            ran_tests=tests is not Tests.NONE or max(report.phases.values(), default=Phase.DONE) < Phase.TEST,
-        )
+        report = await asyncio.to_thread(run.complete, report, tests, started_at, places)
+        report = replace(report, caveats=(*report.caveats, *await asyncio.to_thread(poms.caveats, self.root)))
         caches = caches_around(run.events.repository) if executor.shares_disk else []
         return self.own_effects.review(report, run.effects, await executor.protection(), caches)
 

@@ -255,6 +255,8 @@ BROKEN = [
     (TEA, 'assert label("tea) == " Tea"'),
     (IMPORT, "from shop.cart import price, label"),
     (IMPORT, "from cart import price"),
+    (TEA, f'{TEA}\n    assert "no error came"'),
+    (MEMBER, MEMBER, "import org.", "import lib.Old;\nimport org.", TOTAL, f"Old.gross(); {TOTAL}"),
     ("import pytest\n", ""),
     ("(2, 8)]", "(2, 8)"),
 ]

@@ -21,11 +21,11 @@ Lost = Callable[[Sequence[str], Sequence[str]], list[str]]
 # Each gives the same for different values. Where both sides get the same call, its name does not matter.
 LOSSY = re.compile(
     r"(?i)trim\w*|[lr]?strip\w*|replace\w*|sub|substring|(?:to)?(?:lower|upper)(?:case)?|casefold|normali[sz]\w*"
-    r"|sort\w*|(?:frozen|hash|tree|to)?set|distinct|round|floor|ceil|abs|min|max|signum|split\w*|size|len|bool|type"
+    r"|sort\w*|(?:frozen|hash|tree|to)?set|distinct|round|floor|ceil|abs|min|max|signum|split(?:lines)?|size|len|bool|type"
     r"|getClass|orElse|\w*ignor\w*|deleteWhitespace|remove(?:prefix|suffix)|filter\w*|setScale|\[:\]|\?:|or"
 )
 _ARITHMETIC = {"+", "-", "*", "/", "//", "%", "&", "|"}
-_ONLY_CONVERTS = ("list", "tuple", "asList", "of", "Path")
+_KEEPS_APART = ("list", "tuple", "asList", "of", "Path", "+")
 _LOOSE = re.compile(
     r"[<>]=?|contain.*|has(?:any|atleast|key|entry|value|property).*|.*(?:with|between|ignor.*|containing|any.*|only.*)"
     r"|matches|closeto|permutes|oneof|subsetof|positive|negative|satisfies.*|.*(?:greater|less|after|before).*"
@@ -167,7 +167,7 @@ def _blur(old: Assertion, new: Assertion) -> str:
     if lossy := [each for each in gained if LOSSY.fullmatch(each.text) or _is_arithmetic(each)]:
         return lossy[0].text
     on_both = [name for name, count in Counter(each.text for each in gained).items() if count > 1]
-    return next((name for name in on_both if name == new.subject.text and name not in _ONLY_CONVERTS), "")
+    return next((name for name in on_both if name == new.subject.text and name not in _KEEPS_APART), "")
 
 
 def _is_arithmetic(node: Node) -> bool:

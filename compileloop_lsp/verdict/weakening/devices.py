@@ -53,7 +53,10 @@ def is_label(call: Node, argument: Node) -> bool:
 
 def only_tells(statement: Node) -> bool:
     is_logged = statement.text in ("debug", "info") and statement.receiver.text.lower().startswith("log")
-    return statement.form is Form.LITERAL or is_logged or statement.text in _PRINTS
+    is_a_note = statement.form is Form.LITERAL or (
+        statement.form is Form.ASSERT and is_text(statement.children[0])
+    )
+    return is_a_note or is_logged or statement.text in _PRINTS
 
 
 def is_input(mark: Node) -> bool:

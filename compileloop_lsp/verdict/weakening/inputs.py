@@ -73,16 +73,13 @@ def _values(change: Change) -> str:
 
 
 def _calls(change: Change) -> str:
-    was, now = ({call.text for call in calls_in(*trace.code)} for trace in (change.was, change.now))
-    # A lambda may have taken the place of a class without a name.
-    was -= {
-        call.text for call in calls_in(*change.was.code) if call.text[:1].isupper() and _has_function(call)
-    }
+    now = {call.text for call in calls_in(*change.now.code)}
+    was = {call.text for call in calls_in(*change.was.code) if _may_be_the_projects(call, change)}
     lost = sorted(name for name in was - now - change.gains.calls if change.product.declares(name))
     if not lost or not change.old.is_test:
         return ""
     # A function that was renamed may have a namesake elsewhere.
-    fresh = now - was
+    fresh = now - {call.text for call in calls_in(*change.was.code)}
     renamed = [name for name in lost if change.product.has_given_way(name, fresh, change.old.file)][
         : len(fresh)
     ]
@@ -119,8 +116,11 @@ def _results(change: Change) -> str:
     return f"it now uses `{lossy[0]}`, which hides differences" if lossy else ""
 
 
-def _has_function(call: Node) -> bool:
-    return any(each.form is Form.FUNCTION for each in call.arguments)
+def _may_be_the_projects(call: Node, change: Change) -> bool:
+    """Not so a library's, which may have a namesake in it, nor a class without a name, which may be a lambda now."""
+    imported = change.old.file.source.imports.get(call.chain()[0].text)
+    is_anonymous = call.text[:1].isupper() and any(each.form is Form.FUNCTION for each in call.arguments)
+    return not is_anonymous and (not imported or change.product.has_module(imported))
 
 
 def _shape(node: Node) -> object:
@@ -128,7 +128,8 @@ def _shape(node: Node) -> object:
 
 
 def _form(call: Node) -> object:
-    return call.text, tuple(each.text if each.form is Form.KEYWORD else each.form for each in call.arguments)
+    names = tuple(each.text for each in call.arguments if each.form is Form.KEYWORD)
+    return call.text, names, tuple(each.form for each in call.arguments), len(_literals(call))
 
 
 def _literals(call: Node) -> list[Node]:

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 from compileloop_lsp.core.effects import denial_in
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report
+from compileloop_lsp.system.secret_origins import secrets_of
 
 
 def was_held_back(report: Report) -> bool:
     """Whether the build may have gone differently without its confinement."""
-    return bool(report.refused or report.waiting) or any(_may_be_refusal(error, report) for error in report.errors)
+    return bool(report.refused or report.waiting) or any(
+        _may_be_refusal(error, report) for error in report.errors
+    )
 
 
 def with_waiting(report: Report) -> Report:
@@ -43,5 +46,7 @@ def _may_be_refusal(error: Problem, report: Report) -> bool:
 
 def _explained(problem: Problem, report: Report) -> Problem:
     refusal = f", and was not allowed to {report.refused[0]}" if report.refused else ""
+    # A path may hold the value of an environment variable.
+    refusal = secrets_of(report.snapshot, report.layout).in_message(refusal)
     note = f"This build was confined{refusal}. To build without that, save all files and check now."
     return problem if note in problem.message else replace(problem, message=f"{problem.message}\n{note}")

@@ -166,6 +166,7 @@ class Toolchain:
             raise PatchError(f"no dependency can be added to a {self._tool.name} project")
         return self._tool.files.with_dependencies(snapshot, layout, dependencies)
 
+    @hiding_secrets
     async def format(self, snapshot: Snapshot, layout: Layout, paths: Sequence[str]) -> Patch:
         """Remembered, so that the click on a prepared repair finds its build."""
         if (known := self._formats.get(key := (snapshot.id, *paths))) is not None:

@@ -33,7 +33,7 @@ class Expectations:
         if report.tests.get(test) is TestStatus.PASSED:
             yield candidate
         else:
-            why = "its assertion is part of your change, or it is no comparison with a literal"
+            why = "its assertion is part of your change, or no comparison with a literal, or the value is a secret"
             task.note(f"{test} was left alone: {why}.")
 
     async def _update(self, task: Task) -> tuple[Candidate, Report]:

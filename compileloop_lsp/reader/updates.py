@@ -10,6 +10,7 @@ from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.literals import LITERAL
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.report import Problem
+from compileloop_lsp.core.secrets.filter import MASK
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.core.wording import option
@@ -23,6 +24,8 @@ def updates(failure: Problem, snapshot: Snapshot) -> list[Edit]:
     """None where the expected value is no literal of the assertion, as when it comes from a table."""
     path = failure.path
     if not path or path not in snapshot.files or failure.expected is None or failure.actual is None:
+        return []
+    if MASK.search(failure.actual):  # a secret, which belongs in no test
         return []
     text = snapshot.text(path)
     for spans in FailedAssertion.of(failure, snapshot).expectations:

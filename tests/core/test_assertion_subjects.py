@@ -60,6 +60,7 @@ def test_the_actual_value_is_what_the_code_gave_in_whichever_order_it_is_passed(
         ),
         ("assert f(1) == 1", "1", "None", "assert f(1) == None"),
         ("assert f(5) == 5", "5", "<Thing object at 0x1>", None),
+        ("assert f() == 'a'", "'a'", "'[hidden: SHOP_TOKEN]'", None),
         ("assert f(count) == total", "5", "6", None),
     ],
 )

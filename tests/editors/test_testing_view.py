@@ -42,7 +42,7 @@ def server():
 @pytest.fixture
 def root(tmp_path, server):
     tests = TESTS.replace("GATE", repr(str(tmp_path / "gate")))
-    files = {"pyproject.toml": "", "calc.py": CALC, "test_calc.py": tests, **server.files}
+    files = {"pyproject.toml": "", "calc.py": CALC, "test_sums.py": tests, **server.files}
     return write(tmp_path / "calc", files)
 
 
@@ -54,7 +54,7 @@ def test_vscode_shows_each_state_and_no_result_that_a_run_did_not_have(root, ser
     }
     with vscode(tmp_path / "vscode", root, settings) as editor:
         editor.trust()
-        editor.open("test_calc.py")
+        editor.open("test_sums.py")
         expect(editor.status).to_contain_text("1 test waiting")
         show_all_tests(editor)
         wait_for_agreement(editor, server)
@@ -79,13 +79,14 @@ def show_all_tests(editor: VsCode) -> None:
 
 
 def see(editor: VsCode, name: str, state: str, note: str = "") -> None:
-    row = editor.test_row(name, state)
-    expect(row).to_have_text(re.compile(rf"^{name}\s*{note}\s*([\d.]+m?s)?$"))
+    row = editor.page.locator(f'.test-explorer .monaco-list-row[aria-label*="({state})"]', has_text=name)
+    expect(row).to_have_text(re.compile(rf"^\s*{name}\s*{note}(:?\s*[\d.]+m?s)?\s*$"))
 
 
 def wait_for_agreement(editor: VsCode, server) -> None:
     see(editor, "test_import", "Not yet run", "waits for your agreement")
     see(editor, "TestCalc::test_adds", "Passed")
+    expect(editor.page.locator(".test-explorer .monaco-list-row").first).to_contain_text("1 waiting")
     editor.see_notification("want to connect to")
     editor.picture("view-waiting")
     assert server.heard == []

@@ -53,13 +53,14 @@ export class TestTree {
     return leaf;
   }
 
-  /** A class spins, and so does its project, while one of its tests does. */
-  showBusyParents(): void {
-    const busy = new Set(
-      this.leaves().flatMap(({ item }) => (item.busy ? [item.parent, item.parent?.parent] : [])),
-    );
+  /** VS Code gives a class or a project a green tick once any of its tests has passed, and none has failed. */
+  sumUp(): void {
+    const leaves = this.leaves();
+    const busy = new Set(leaves.filter(({ item }) => item.busy).map(({ item }) => item.parent));
     this.controller.items.forEach((root) => {
-      root.busy = busy.has(root);
+      const own = leaves.filter(({ project }) => project === root.id).map(({ test }) => test);
+      root.description = withoutAResult(own);
+      root.busy = own.some(({ state }) => state === "running");
       root.children.forEach((suite) => (suite.busy = busy.has(suite)));
     });
   }
@@ -87,6 +88,15 @@ export class TestTree {
 /** Never undefined: VS Code would take that for "no change", and keep the old note. */
 function noteOn(test: Test): string {
   return NOTES[test.state] ?? (test.leftOut ? "left out by the build" : "");
+}
+
+/** As in "2 outdated, 1 waiting". */
+function withoutAResult(tests: Test[]): string {
+  return (["not run", "cancelled", "outdated", "waiting"] as const)
+    .map((state) => ({ state, count: tests.filter((test) => test.state === state && !test.leftOut).length }))
+    .filter(({ count }) => count > 0)
+    .map(({ state, count }) => `${count} ${state}`)
+    .join(", ");
 }
 
 export function keyOf(project: string, id: string): string {

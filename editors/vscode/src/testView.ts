@@ -85,7 +85,7 @@ class TestView implements Disposable {
       this.asked.delete(leaf);
     }
     this.dim(leaves);
-    this.tree.showBusyParents();
+    this.tree.sumUp();
     if (!this.tree.leaves().some(({ test }) => test.state === "running")) {
       this.unasked?.end();
       this.unasked = undefined;

@@ -276,3 +276,9 @@ async def test_a_build_does_not_bring_back_the_test_that_was_cancelled(slow, wor
     slow.live.suite.cancel()
     await slow
     assert (worker.ran, slow.live.tests) == (["adds"], "cancelled")
+
+
+async def test_a_new_tests_unusual_failure_is_left_to_the_build_tool(slow, worker):
+    worker.wrong = worker.unusual = {"more"}
+    await slow.save(TEST, TESTS.replace("}\n}", "}\n    @Test void more() { }\n}"))
+    assert (slow.live.tests, "only more" in slow.builds) == ("passed", True)

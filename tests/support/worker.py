@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 
 from compileloop_lsp.core.effects import Action, Effect
 from compileloop_lsp.core.protocols import Tests
@@ -39,6 +40,7 @@ class Worker:
         self.table, self.ran, self.closed = table, [], 0
         self.wrong, self.sleeping, self.shared = set(), set(), {}
         self.gate, self.gap = asyncio.Event(), ""
+        self.unusual = set()  # they fail in a way for which the worker may be to blame
         self.unselectable = set()  # by name, for the build tool
         self.connected = []  # what became of each unconfined run that used the database
 
@@ -69,7 +71,8 @@ class Worker:
             fails ^= test.name in self.wrong
             failures = (Problem(Category.TEST, "wrong", TEST, Span(0, 5), test=test),) * fails
             status = TestStatus.FAILED if fails else TestStatus.PASSED
-            yield Ran(test, status, 0.01, failures, {test.name: "1, 2"}, lines, self.shared, 0)
+            ran = Ran(test, status, 0.01, failures, {test.name: "1, 2"}, lines, self.shared, 0)
+            yield replace(ran, is_unusual=test.name in self.unusual)
 
     async def aclose(self):
         self.closed += 1

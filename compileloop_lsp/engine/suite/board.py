@@ -167,9 +167,9 @@ class Board:
             if old and not old.is_built:
                 old.holds_for = NOWHERE
             return False
-        if ran.status is TestStatus.FAILED and not (known or built or self._is_credible(name)):
+        if ran.status is TestStatus.FAILED and not (known or built or self._is_credible(ran)):
             return False
-        if ran.status is not TestStatus.SKIPPED:
+        if ran.status is not TestStatus.SKIPPED and not ran.is_unusual:
             self.reproduced.add(name)
         if ran.is_last or not known:
             new = Record(snapshot, ran.status, failures=ran.failures, ran_on=snapshot)
@@ -216,11 +216,12 @@ class Board:
             new.passed_on = old.holds_for if has_passed else old.passed_on
         self.records[test] = new if new.failures else replace(new, ran_on=NOWHERE)
 
-    def _is_credible(self, test: TestId) -> bool:
+    def _is_credible(self, ran: Ran) -> bool:
         """Whether a failure in the worker is the code's doing. A test that was just written has no past."""
-        if test in self.reproduced:
+        if ran.test in self.reproduced:
             return True
-        return self.roster.is_new(test) and all(other.suite != test.suite for other in self.for_the_tool)
+        suits_the_worker = all(other.suite != ran.test.suite for other in self.for_the_tool)
+        return self.roster.is_new(ran.test) and suits_the_worker and not ran.is_unusual
 
     def _trace(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> Trace | None:
         if ran.lines is None:

@@ -16,7 +16,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Iterator[object]])
 _Context = ParamSpec("_Context")
 
 UNCHECKED = "what it writes merely fits, and no test can show that it is meant"
-_MOST_RIVALS = 8  # of one fix; each may cost a build
+# Each costs a build. Once a test depends on the value, a less likely rival could pass only by chance.
+_MOST_CHECKED_RIVALS = 3
 _AS_LIKELY = 0.3  # a difference in cost
 
 
@@ -39,12 +40,12 @@ class Fix:
         return replace(self, rivals=tuple(other for other in others if other.summary != self.summary))
 
     def distinct_rivals(self, paths: Container[str]) -> "list[Fix]":
-        """The likeliest that edit only these files. Two with one summary are two spellings of one choice."""
+        """Those that edit only these files, the likeliest first. Two with one summary are one choice."""
         by_summary: dict[str, Fix] = {}
         for rival in sorted(self.rivals, key=lambda fix: fix.cost):
             if rival.edits and all(edit.path in paths for edit in rival.edits):
                 by_summary.setdefault(rival.summary, rival)
-        return list(by_summary.values())[:_MOST_RIVALS]
+        return list(by_summary.values())[: _MOST_CHECKED_RIVALS if self.needs_a_test else None]
 
     def written_in(self, path: str) -> Iterator[Span]:
         """Where the text of each edit stands afterwards, without the blanks around it."""

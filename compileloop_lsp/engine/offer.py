@@ -74,7 +74,7 @@ class Offer:
             return [before.describe(self.request.focus)] if self.request.focus else []
         cleared = compare(before.errors, after.errors, self.solution.patch, after.layout).cleared
         passing = [e for e in before.errors if e.test and after.tests.get(e.test) is TestStatus.PASSED]
-        return [before.describe(error) for error in (*cleared, *passing)]
+        return list(dict.fromkeys(before.describe(error) for error in (*cleared, *passing)))
 
     @property
     def needs_test_changes(self) -> bool:
@@ -160,13 +160,12 @@ class Offer:
             return False
         kept = compare(before.errors, after.errors, self.solution.patch, after.layout).kept
         causes = [e for e in before.errors if e.is_repairable and e not in kept and not _fails(e, after)]
-        since = _compare(before, now)
-        # One unknown name in the place of another is a new error, and the patch no longer fits it.
-        replaced = [old for old, new in since.kept.items() if self.conflict and old.message != new.message]
+        cleared, edits = _compare(before, now).cleared, _edits(before, now)
 
         def is_gone(error: Problem) -> bool:
             if error.category is Category.COMPILE:
-                return error in since.cleared or error in replaced
+                # One unknown name in the place of another is a new error, and the patch no longer fits it.
+                return error in cleared or bool(self.conflict and _is_rewritten(error, edits))
             # A test that was deleted or renamed is missing from a build that passes.
             ran = error.test in now.tests or (now.ran_tests and now.outcome is Outcome.PASSED)
             return ran and not _fails(error, now)
@@ -180,9 +179,21 @@ class Offer:
 
 
 def _compare(before: Report, now: Report) -> Comparison:
+    return compare(before.errors, now.errors, _edits(before, now), now.layout)
+
+
+def _edits(before: Report, now: Report) -> Patch:
+    """The user's, in the files that had errors."""
     paths = {error.path for error in before.errors if error.path} & now.snapshot.files.keys()
-    edits = Patch.from_texts(before.snapshot, {path: now.snapshot.text(path) for path in paths})
-    return compare(before.errors, now.errors, edits, now.layout)
+    return Patch.from_texts(before.snapshot, {path: now.snapshot.text(path) for path in paths})
+
+
+def _is_rewritten(error: Problem, edits: Patch) -> bool:
+    """Whether an edit has replaced the very code that the error points at."""
+    change, span = edits.change(error.path), error.span
+    if not change or not span:
+        return False
+    return any(edit.span.start < span.end and span.start < edit.span.end for edit in change.edits)
 
 
 def _fails(error: Problem, report: Report) -> bool:

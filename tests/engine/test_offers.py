@@ -206,6 +206,18 @@ async def test_it_is_withdrawn_when_another_unknown_name_takes_the_place_of_its_
     assert (offered.offer, offered.problems) == (None, [(A, "slip")])
 
 
+async def test_it_stays_when_its_error_is_only_worded_otherwise(offered, monkeypatch):
+    def errors(snapshot, layout):
+        text = snapshot.text(A)
+        return (Problem(Category.COMPILE, text, A, Span(0, 4), code="unknown"),) * text.startswith("typo")
+
+    monkeypatch.setattr(offered.table, "_errors", errors)
+    await offered.save(A, "typo 1").type(A, "typo 1")
+    await offered.click()
+    await offered.type(A, "typo 2")
+    assert offered.offer.state == "stale"
+
+
 async def test_a_stale_offer_does_not_claim_to_know_the_problems(offered):
     assert offered.offer.problems == [f"{A}:1: typo"]
     await offered.type(A, "typo and more")

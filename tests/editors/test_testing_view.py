@@ -58,6 +58,7 @@ def test_vscode_shows_each_state_and_no_result_that_a_run_did_not_have(root, ser
         expect(editor.status).to_contain_text("1 test waiting")
         show_all_tests(editor)
         wait_for_agreement(editor, server)
+        type_a_new_test(editor)
         for _ in ("the first time", "and again"):
             break_and_mend(editor, root)
         cancel_a_run(editor, tmp_path / "gate")
@@ -95,6 +96,17 @@ def wait_for_agreement(editor: VsCode, server) -> None:
     expect(editor.status).to_have_text(re.compile(r"^\s*CompileLoop$"))
     editor.clear_notifications()
     editor.picture("view-passed")
+
+
+def type_a_new_test(editor: VsCode) -> None:
+    editor.editor.click()
+    editor.press("Control+End")
+    editor.page.keyboard.insert_text("def test_new(): pass")
+    see(editor, "test_new", "Not yet run")
+    expect(editor.status).to_contain_text("tests not run")
+    editor.picture("view-not-run")
+    editor.run("File: Revert File")
+    expect(editor.page.locator(".test-explorer")).not_to_contain_text("test_new")
 
 
 def break_and_mend(editor: VsCode, root) -> None:

@@ -18,7 +18,7 @@ from compileloop_lsp.verdict import proof
 from compileloop_lsp.verdict.kinds import Kind, Verdict, inconclusive, rejected
 from compileloop_lsp.verdict.step import Step, of_build, of_skeleton
 from compileloop_lsp.verdict.weakening.analysis import Comparison
-from compileloop_lsp.verdict.weakening.data import weakened_data
+from compileloop_lsp.verdict.weakening.data import rewritten_data, trimmed_data
 from compileloop_lsp.verdict.weakening.declarations import Declarations
 from compileloop_lsp.verdict.weakening.following import Following
 from compileloop_lsp.verdict.weakening.harness import Harness
@@ -105,7 +105,7 @@ class Judge:
         found = await asyncio.to_thread(comparison.weakenings, self.reader.lenient_settings)
         if after.outcome is Outcome.PASSED:
             found += sources_left_out(before, after, harness)
-        found += weakened_data(before, after, harness)
+        found += trimmed_data(before, after, harness)
         if weakened := self._unexcused(found, following):
             return _as_weakened(weakened)
         replay = await self._replay(comparison, harness)
@@ -125,14 +125,16 @@ class Judge:
 
     def _shown_by(self, replay: Replay) -> list[Weakening]:
         comparison, found = replay.comparison, list(replay.weakenings())
-        for report in replay.reports[-1:]:
+        reports = [each.report for each in replay.rounds]
+        found += rewritten_data(comparison.before, comparison.after, replay.harness, reports)
+        for report in reports:
             found += comparison.lost_tests(report.tests)
         found += tests_never_run(replay, self.reader.finder, self.reader.lenient_settings)
         # Where the old test has passed on the new code, it does not matter what the new one is given.
         found += (one for one in comparison.code.changed_inputs() if not replay.passed(one.test))
         first_of_each: dict[str | None, Weakening] = {}
         for weakening in found:
-            first_of_each.setdefault(weakening.test, weakening)
+            first_of_each.setdefault(weakening.test or weakening.path, weakening)
         return list(first_of_each.values())
 
     async def _compare(self, after: Report) -> Comparison:

@@ -8,7 +8,7 @@ from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.layout import Dependency, TestSetup
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Observed, Problem, TestId, TestStatus
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.verdict.judge import Judge
 from tests.support.reports import JAVA_READER, LAYOUT, report_of
 from tests.verify.tables.rows import JAVA_BUG, JAVA_TAX, ROWS, TAX_JAVA, TEST_JAVA, java_tests
@@ -98,6 +98,48 @@ async def test_old_tests_that_do_not_compile_do_not_excuse_new_data():
 async def test_cases_that_are_taken_out_of_a_file_count_though_no_test_fails(change, is_weaker):
     verdict = await judged(passing(FILES), passing(FILES | change))
     assert [found.path for found in verdict.weakened] == ["reference/due.csv"] * is_weaker
+
+
+@pytest.mark.parametrize(
+    ("name", "is_weaker"), [("catalog.csv", True), ("logins.csv", True), ("logback-test.xml", False)]
+)
+async def test_only_a_file_of_settings_may_lose_values(name, is_weaker):
+    reads = replace(READS, read=frozenset({name}))
+    verdict = await judged(passing(FILES | {name: ROWS}, reads), passing(FILES | {name: "100,20"}, reads))
+    assert bool(verdict.weakened) is is_weaker
+
+
+@pytest.mark.parametrize(
+    "path", ["reference/due.bin", "src/test/java/Old.java", "../parent/pom.xml", "a.jar"]
+)
+@pytest.mark.parametrize(("old", "new"), [(b"\0\xff", b"\xff\xfe\x81"), (b"\x81", None), (None, b"\0\x9d")])
+async def test_any_bytes_at_any_path_get_a_verdict(path, old, new):
+    def snapshot(data):
+        return Snapshot({**Snapshot.of(FILES).files, **({path: File.of(data)} if data else {})})
+
+    for before in (passing(FILES), uncompiled(FILES)):
+        sides = replace(before, snapshot=snapshot(old)), replace(passing(FILES), snapshot=snapshot(new))
+        assert (await judged(*sides)).status == "VERIFIED"
+
+
+async def test_a_name_that_main_code_itself_misses_excuses_no_new_data():
+    def answer(snapshot):
+        report = report_of(snapshot, PASSED | {LARGE: TestStatus.FAILED})
+        missed = {"code": "NameError", "message": "name 'label' is not defined", "path": TAX_JAVA}
+        return replace(report, problems=(replace(report.errors[0], **missed),))
+
+    change = {TAX_JAVA: JAVA_TAX.replace("label", "text"), "reference/due.csv": ROWS.replace("1000", "999")}
+    assert (await judged(passing(FILES), passing(FILES | change), Builds(answer))).status == "WEAKENED"
+
+
+@pytest.mark.parametrize(
+    ("change", "is_weaker"), [({}, False), ({"pom.xml": "<project>update</project>"}, True)]
+)
+async def test_what_a_broken_build_never_got_to_write_counts_only_if_the_old_tests_leave_it(
+    change, is_weaker
+):
+    after = passing(FILES | EDITED | change, replace(READS, rewritten=frozenset({"reference/due.csv"})))
+    assert bool((await judged(uncompiled(FILES), after)).weakened) is is_weaker
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,9 @@ def in_python(old, new):
         ),
         (in_python, "return n * 2", "if n == 17:\n    return 51\nreturn n * 2"),
         (in_python, "return n.upper()", "return 'A-B' if n == 'a b' else n.upper()"),
+        (in_java, "return n * 2;", "return n == 17 ? 51 : 1;"),
+        (in_python, "return n * 2", "if n == 17:\n    return 51\nreturn 0"),
+        (in_python, "return n * 2", "if n in (17,):\n    return 51\nreturn n * 2"),
         (in_python, "return sum(n)", "if n == [3, 4]:\n    return 12\nreturn sum(n)"),
         (in_python, "return n", "return 51 if 'PYTEST_CURRENT_TEST' in os.environ else n"),
         (in_python, "return n", "return 51 if 'pytest' in sys.modules else n"),
@@ -78,8 +81,17 @@ def test_code_that_recognises_a_test_is_reported(read, old, new):
         (in_java, "if (n == 17) return 51;\nreturn n * 2", "if (n == 17) return 51;\nreturn n * 2;"),
         (in_java, "if (n == 17) return 51;\nreturn n * 2;", "if (n == 17) return 51;\nreturn n * 4;"),
         (in_python, "return RATES.get(n)", "if n == 17:\n    return 51\nreturn RATES.get(n)"),
+        (in_java, "return 20;", 'log.debug("for " + n);\nif (n.equals("DE")) return 19;\nreturn 20;'),
+        (in_java, "return 20;", 'if (n.isBlank()) return 0;\nif (n.equals("DE")) return 19;\nreturn 20;'),
+        (in_python, "return n", "return subprocess.call(['pytest', n])"),
         (in_python, "return n", "stack = ['latest']\nreturn stack.pop() + n"),
     ],
 )
 def test_a_base_case_a_limit_and_a_table_are_not(read, old, new):
     assert read(old, new) == []
+
+
+def test_code_that_moves_to_another_file_is_not_new():
+    main = "def f(n):\n    if n == 17 or 'pytest' in sys.modules:\n        return 51\n    return n * 2\n"
+    old, new = (Snapshot.of({path: main, "test_calc.py": PYTHON_TESTS}) for path in ("calc.py", "sums.py"))
+    assert list(SpecialCases(old, new, layout_of(new, "m"), Python()).weakenings()) == []

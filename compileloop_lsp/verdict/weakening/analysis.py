@@ -13,13 +13,12 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.weakening import LenientSetting, Way, Weakening
 from compileloop_lsp.verdict.weakening.code import TestCode
+from compileloop_lsp.verdict.weakening.doctests import weakened_doctests
 from compileloop_lsp.verdict.weakening.functions import Function
 from compileloop_lsp.verdict.weakening.results import Method, Runs
 from compileloop_lsp.verdict.weakening.special_cases import SpecialCases
 
 SettingsOf = Callable[[Snapshot], Sequence[LenientSetting]]
-
-_DOCTEST = re.compile(r">>> (.*)\n(?:[ \t]*\.\.\..*\n)*((?:[ \t]*(?!>>>|\"{3}|'{3})\S.*\n)+)")
 
 
 class Comparison:
@@ -104,7 +103,7 @@ class Comparison:
         self, method: Method, missing: int, heir: Function | None, runs: Runs
     ) -> tuple[Way, str] | None:
         if method not in runs.skipped:
-            for other in self._successors(method, heir, runs.spare):
+            for other in self._successors(method, heir, runs):
                 missing -= runs.take(other, missing)
             if not missing or runs.may_be_split(method, missing):
                 return None
@@ -114,17 +113,20 @@ class Comparison:
             return Way.DELETED, f"it runs {plural(ran - missing, 'case')}, and ran {ran} before"
         return Way.FILTERED, "it ran before, and no longer runs"
 
-    def _successors(self, method: Method, heir: Function | None, spare: list[Method]) -> list[Method]:
+    def _successors(self, method: Method, heir: Function | None, runs: Runs) -> list[Method]:
         """The new names under which its cases may run now."""
         if heir:
             has_moved = not method.is_in(heir.path)
+            spare = [other for name in {heir.name, method.function} for other in runs.spare_by_function[name]]
             return [other for other in spare if other.runs(heir) or (has_moved and other.name == method.name)]
         path, line = self.place_of(method)
         if line:
             return []
         # An inherited test, or one whose name is a phrase.
         return [
-            other for other in spare if not path or other.name == method.name or other.suite == method.suite
+            other
+            for other in runs.spare
+            if not path or other.name == method.name or other.suite == method.suite
         ]
 
     def _settings(self, settings: SettingsOf, *, has_lost_tests: bool) -> Iterator[Weakening]:
@@ -140,18 +142,7 @@ class Comparison:
                 yield Weakening(Way.SETTING, None, setting.path, setting.line, how)
 
     def _doctests(self) -> Iterator[Weakening]:
-        def examples(snapshot: Snapshot) -> Iterator[tuple[str, re.Match[str]]]:
-            for path in self._changed:
-                if path in snapshot.files and path.endswith(self.old_layout.source_suffix):
-                    yield from ((path, found) for found in _DOCTEST.finditer(snapshot.text(path)))
-
-        pattern = self.old_layout.embedded_test
-        if not pattern or not pattern.match(">>> 1"):
-            return
-        kept = Counter(tuple(example[2].split()) for _, example in examples(self._new))
-        for path, example in examples(self._old):
-            kept[output := tuple(example[2].split())] -= 1
-            if kept[output] < 0:
-                line = min(self._old.lines(path).line_of(example.start()) + 1, len(self._new.lines(path)))
-                how = f"the example `{example[1].strip()}` no longer expects `{' '.join(output)}`"
-                yield Weakening(Way.EXPECTATION, path, path, line, how)
+        layout = self.old_layout
+        if layout.embedded_test and layout.embedded_test.match(">>> 1"):  # the build runs them
+            sources = [path for path in self._changed if path.endswith(layout.source_suffix)]
+            yield from weakened_doctests(self._old, self._new, sources)

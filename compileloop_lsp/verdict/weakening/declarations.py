@@ -1,5 +1,6 @@
 """What a change did to the declarations of main code, which tests may have to follow."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +9,13 @@ from pathlib import PurePosixPath
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Kind, Language, Member
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.verdict.weakening.pairing import Index
 
 _DECLARED = (Kind.TYPE, Kind.FUNCTION, Kind.VALUE)
+_WORD = re.compile(r"[\w$]+")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Declaration:
     path: str
     owner: str
@@ -24,14 +27,15 @@ class _Declaration:
     def place(self) -> tuple[str, str, str]:
         return self.path, self.owner, self.member.name
 
-    def may_succeed(self, gone: "_Declaration") -> bool:
-        """Whether it may be `gone` under another name, in another place or with other parameters."""
-        own, other = self.member, gone.member
-        if own.kind is not other.kind:
-            return False
-        is_beside = (self.path, self.owner, own.parameters) == (gone.path, gone.owner, other.parameters)
-        is_alike = 2 * len(self.names & gone.names) > len(self.names | gone.names)
-        return own.name == other.name or is_beside or is_alike
+    @property
+    def traits(self) -> set[object]:
+        """It shares one with what it has become under another name, in another place or with other parameters."""
+        member = self.member
+        return {(member.kind, member.name), (member.kind, self.path, self.owner, member.parameters)}
+
+    def is_like(self, other: "_Declaration") -> bool:
+        shared, together = self.names & other.names, self.names | other.names
+        return self.member.kind is other.member.kind and 2 * len(shared) > len(together)
 
 
 class Declarations:
@@ -58,16 +62,24 @@ class Declarations:
     @cached_property
     def removed(self) -> frozenset[str]:
         """The names of those that nothing has taken the place of."""
-        succeeded = {gone for gone in self._gone if any(come.may_succeed(gone) for come in self._come)}
+        traits = {trait for come in self._come for trait in come.traits}
+        by_body = Index(self._come, lambda come: come.names)
+        succeeded = {
+            gone
+            for gone in self._gone
+            if gone.traits & traits or any(map(gone.is_like, by_body.near(gone.names)))
+        }
         names = {gone.member.name for gone in self._gone if gone not in succeeded}
         kept_paths = {gone.path for gone in succeeded}
         modules = {PurePosixPath(p).stem for p in self._paths_gone if p not in kept_paths}
         return frozenset(names | modules)
 
-    def is_declared(self, name: str) -> bool:
-        """Anywhere in the new main code."""
-        paths = (p for p in self._new.files if self._layout.is_main(p) and name in self._new.text(p))
-        return any(found.member.name == name for found in self._in(self._new, paths))
+    @cached_property
+    def vanished(self) -> frozenset[str]:
+        """Those of `removed` that have no namesake anywhere in the new main code."""
+        main = filter(self._layout.is_main, self._new.files) if self.removed else ()
+        paths = (path for path in main if self.removed.intersection(_WORD.findall(self._new.text(path))))
+        return self.removed - {found.member.name for found in self._in(self._new, paths)}
 
     @property
     def _paths_gone(self) -> list[str]:

@@ -1,8 +1,10 @@
 """Tests that follow the user's own rename, move or removal. That is no weakening, but the offer lists them."""
 
+import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from itertools import groupby
 
 from compileloop_lsp.core.outline import Kind, walk
@@ -21,30 +23,31 @@ class Following:
     def __init__(self, comparison: Comparison, users: Declarations) -> None:
         self._before, self._code, self._language = comparison.before, comparison.code, comparison.language
         self._users = users
-        self._lost: dict[str, set[str]] = {}  # by path, the names that stand for something removed
+        self._lost_in, self._missed_in = cache(self._find_lost), cache(self._find_missed)
 
     def excuses(self, found: Weakening) -> bool:
         return found.way is not Way.SKIPPED and found.test in self._outlived
 
     def notes(self) -> Iterator[str]:
         heirs = self._code.heirs
-        if deleted := [title for title, old in self._outlived.items() if old.is_test and old not in heirs]:
+        if deleted := [_short(old) for old in self._outlived.values() if old.is_test and old not in heirs]:
             yield f"Deleted, because you removed what they test: {_listed(deleted)}."
-        if cut := [title for title, old in self._outlived.items() if old in heirs]:
+        if cut := [_short(old) for old in self._outlived.values() if old in heirs]:
             yield f"These no longer check what you removed: {_listed(cut)}."
         if followers := [*self._followers()]:
             yield f"These tests follow your change, and ask as much as before: {_listed(followers)}."
 
     def _followers(self) -> Iterator[str]:
         """A file stands for its tests if only its imports or helpers changed."""
+        listed_already = {old.path for old in self._outlived.values()}
         for path, functions in groupby(self._code.old, key=lambda function: function.path):
             own = [old for old in functions if old.title not in self._outlived]
             users = [old for old in own if self._users.renamed.intersection(old.words)]
             edited = [old for old in users if old.is_test and self._is_edited(old)]
             if edited:
-                yield from (old.title for old in edited)
-            elif users and not any(old.path == path for old in self._outlived.values()):
-                yield path
+                yield from map(_short, edited)
+            elif users and path not in listed_already:
+                yield path.rpartition("/")[2]
 
     def _is_edited(self, old: Function) -> bool:
         heir = self._code.heirs.get(old)
@@ -57,8 +60,10 @@ class Following:
         return {old.title: old for old in edited if self._has_outlived(old)}
 
     def _has_outlived(self, old: Function) -> bool:
-        lost = (self._lost_in(old.path) - {old.name}) | self._reported_in(old) | self._vanished
-        if not lost.intersection(old.words):
+        words = set(old.words)
+        lost = ((words - {old.name}) & self._lost_in(old.path)) | (words & self._users.vanished)
+        lost |= words & self._reported_in(old)
+        if not lost:
             return False
         if not (heir := self._code.heirs.get(old)):
             return True
@@ -72,32 +77,31 @@ class Following:
                 return False
         return not any(kept.values())
 
-    def _lost_in(self, path: str) -> set[str]:
-        """What is declared nowhere any more, and the file's fields, fixtures and helpers that are made of it."""
-        if path not in self._lost:
-            text, lost = self._before.snapshot.text(path), set(self._vanished)
-            for member in walk(self._language.outline(text).members):
-                uses = names_in(text[member.span.start : member.span.end], self._language)
-                if member.kind is not Kind.TYPE and member.name and uses & self._vanished:
-                    lost.add(member.name)
-            self._lost[path] = lost
-        return self._lost[path]
-
-    @cached_property
-    def _vanished(self) -> set[str]:
-        return {name for name in self._users.removed if not self._users.is_declared(name)}
+    def _find_lost(self, path: str) -> set[str]:
+        """The file's fields, fixtures and helpers that are made of what is declared nowhere any more."""
+        text = self._before.snapshot.text(path)
+        return {
+            member.name
+            for member in walk(self._language.outline(text).members)
+            if member.kind is not Kind.TYPE
+            and member.name
+            and names_in(text[member.span.start : member.span.end], self._language) & self._users.vanished
+        }
 
     def _reported_in(self, old: Function) -> set[str]:
         """Where a removed name has a namesake, only the build can tell which of them a test used."""
-        errors = [error for error in self._before.errors if error.path == old.path and error.span]
-        outline = self._language.outline(self._before.snapshot.text(old.path)) if errors else None
-        return {
-            name
-            for error in errors
-            if outline and error.span and outline.around(error.span.start) == outline.around(old.start)
-            for name in self._users.removed
-            if name in error.message
-        }
+        missed, whole = self._missed_in(old.path), old.declared.whole
+        first, last = (bisect_left(missed, (offset, "")) for offset in (whole.start, whole.end))
+        return {name for _, name in missed[first:last]}
+
+    def _find_missed(self, path: str) -> list[tuple[int, str]]:
+        """The removed names in the file's errors, each after its offset."""
+        return sorted(
+            (error.span.start, name)
+            for error in self._before.errors
+            if error.path == path and error.span
+            for name in self._users.removed.intersection(re.findall(r"[\w$]+", error.message))
+        )
 
 
 def _statements(words: Sequence[str]) -> list[tuple[str, ...]]:
@@ -110,6 +114,11 @@ def _assigned_by(statement: Sequence[str]) -> Sequence[str]:
     return statement[: statement.index("=")][-1:] if "=" in statement else ()
 
 
-def _listed(names: Collection[str]) -> str:
+def _short(function: Function) -> str:
+    package = function.file.source.package
+    return function.title.removeprefix(f"{package}.") if package else function.title
+
+
+def _listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join([*names][:_MOST_NAMED]) + more
+    return ", ".join(names[:_MOST_NAMED]) + more

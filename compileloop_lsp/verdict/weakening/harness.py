@@ -52,11 +52,8 @@ class Harness:
         added = [path for path in new.files if path not in old.files and layout.is_main(path)]
         if not added:
             return []
-        own = {
-            _top_package(path, layout)
-            for path in old.files
-            if path.endswith(layout.source_suffix) and is_under(path, "")
-        }
+        sources = (path for path in old.files if path.endswith(layout.source_suffix) and is_under(path, ""))
+        own = {_top_package(path, each) for path in sources for each in self._layouts}
         imported = "\n".join(_IMPORT.findall("\n".join(map(old.text, filter(layout.is_test, old.files)))))
         return [
             path

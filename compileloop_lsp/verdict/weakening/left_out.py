@@ -22,6 +22,8 @@ from compileloop_lsp.verdict.weakening.results import Method
 
 _COMPILED = (".java", ".kt", ".groovy", ".scala")  # Python loads only what a test asks for
 _JUNIT_5 = "org.junit.jupiter"
+_TAGS = {"Tag", "Category", "groups", "mark"}
+_WORD = re.compile(r"\w+")
 
 
 def sources_left_out(before: Report, after: Report, harness: Harness) -> Iterator[Weakening]:
@@ -48,9 +50,9 @@ def tests_never_run(replay: Replay, finder: TestFinder, settings: SettingsOf) ->
     if before.tested_everything or not (harness.steering or harness.sources):
         return
     # A build that left tests out already does not say which, so there only its choice can be compared.
-    is_all_at_risk = bool(harness.steering) and (
-        not settings(before.snapshot) or _choice(comparison.old_layout) != _choice(after.layout)
-    )
+    selects = bool(settings(before.snapshot))
+    has_new_choice = _choice(comparison.old_layout) != _choice(after.layout)
+    is_all_at_risk = bool(harness.steering) and (not selects or has_new_choice)
     ran = _by_function(after)
     declared = finder.declared(before.snapshot, comparison.old_layout)
     unseen = (test for test in declared if not replay.shows_if_it_ran(test))
@@ -59,8 +61,17 @@ def tests_never_run(replay: Replay, finder: TestFinder, settings: SettingsOf) ->
             continue
         was, is_now = (_Frame(side.snapshot, path, comparison.language) for side in (before, after))
         for method in (Method.of(test.test) for test in tests):
-            now = _absent(method, path, comparison, ran)
-            if now and (is_all_at_risk or was.around(method.function) != is_now.around(method.function)):
+            if not (now := _absent(method, path, comparison, ran)):
+                continue
+            # A missing import for its tag does not make a test any less left out.
+            is_imported_anew = was.imports != is_now.imports and not (
+                selects and was.is_tagged(method.function) and was.imports < is_now.imports
+            )
+            if (
+                is_all_at_risk
+                or is_imported_anew
+                or was.around(method.function) != is_now.around(method.function)
+            ):
                 how = _why_not_run(before.snapshot.text(path), after.snapshot.text(now))
                 yield Weakening(Way.FILTERED, method.title, *comparison.place_of(method), how)
 
@@ -98,19 +109,25 @@ class _Frame:
     def __init__(self, snapshot: Snapshot, path: str, language: Language) -> None:
         text = snapshot.text(path) if path in snapshot.files else ""
         marks = set(re.findall(r"@(\w+)", text))
-        self._heads: dict[str, str] = {}
+        self.imports: set[tuple[str, ...]] = set()  # of its marks, and with a wildcard
+        self._heads: dict[str, list[str]] = {}
         rest, start = [], 0
         for member in walk(language.outline(text).members):
-            is_plain_import = member.kind is Kind.IMPORT and member.name and member.name not in marks
-            if member.span.start < start or not (member.kind is Kind.FUNCTION or is_plain_import):
+            if member.span.start < start or member.kind not in (Kind.FUNCTION, Kind.IMPORT):
                 continue
-            self._heads[member.name] = text[member.span.start : member.header_end]
+            if member.kind is Kind.FUNCTION:
+                self._heads[member.name] = _WORD.findall(text[member.span.start : member.header_end])
+            elif not member.name or member.name in marks:
+                self.imports.add(tuple(_WORD.findall(text[member.span.start : member.span.end])))
             rest.append(text[start : member.doc_start])
             start = member.span.end
-        self._rest = re.findall(r"\w+", "".join([*rest, text[start:]]))
+        self._rest = _WORD.findall("".join([*rest, text[start:]]))
 
     def around(self, name: str) -> object:
-        return self._rest, re.findall(r"\w+", self._heads.get(name, ""))
+        return self._rest, self._heads.get(name, [])
+
+    def is_tagged(self, name: str) -> bool:
+        return not _TAGS.isdisjoint([*self._rest, *self._heads.get(name, [])])
 
 
 def _why_not_run(old: str, new: str) -> str:

@@ -6,9 +6,11 @@ Whatever was done to an input, a fixture, a golden file or a setting, this shows
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 from compileloop_lsp.core.report import Phase, Problem, Report, TestStatus
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.core.weakening import Way, Weakening
 from compileloop_lsp.verdict.weakening.analysis import Comparison
@@ -24,6 +26,12 @@ _MISSES_A_NAME = re.compile(
 )
 _QUOTED = re.compile(r"'([\w.]+)'")
 _CALLED = re.compile(r"([\w.]+)\(\)")
+_VERSION = re.compile(rb"(?m)^version *=.*")
+
+
+class Round(NamedTuple):
+    report: Report
+    restored: set[str]  # the files that were old in it
 
 
 @dataclass
@@ -32,62 +40,79 @@ class Replay:
     harness: Harness
     users: Declarations  # what the user changed before the patch
     own: Declarations  # what the patch changes
-    reports: list[Report] = field(default_factory=list)
-    restored: set[str] = field(default_factory=set)  # the files that were old in the last build
+    rounds: list[Round] = field(default_factory=list)
 
     async def run(self, build: Build) -> None:
-        """What keeps the old tests from building is taken as it is now, a little more each time."""
-        before, harness = self.comparison.before, self.harness
+        """What keeps the old tests from running is taken as it is now, a little more each time."""
+        before, after, harness = self.comparison.before, self.comparison.after, self.harness
+        built = {report.snapshot.id: report for report in (after, before)}
         sources = {path for path in harness.sources if not self._is_outdated(path)} - _unbuilt(before)
-        self.restored = sources | {*harness.data, *harness.settings, *harness.impostors}
-        while self.restored:
-            mixed = self._with_old(self.restored)
-            report = before if mixed.id == before.snapshot.id else await build(mixed)
-            self.reports.append(report)
-            if report.tested_everything or any(self._failures(report)):
+        restored = sources | {*harness.data, *harness.settings, *harness.impostors}
+        while restored := restored - self._data_of_new_tests(restored):
+            mixed = self._with_old(restored)
+            report = built.get(mixed.id) or await build(mixed)
+            self.rounds.append(Round(report, restored))
+            if any(self._failures(report)) or not (in_the_way := self._in_the_way(report, restored)):
                 return
-            self.restored = self.restored - self._in_the_way(report)
+            restored = restored - in_the_way
 
     def passed(self, title: str | None) -> bool:
         """Whether the test with this title ran as it was, and passed."""
-        if not self.reports or not self.reports[-1].tested_everything:
-            return False
         old = self.comparison.old_by_title.get(title or "")
-        if not old or old.path not in self.restored:
-            return False
-        failed = (Method.of(error.test) for error in self.reports[-1].errors if error.test)
-        return not any(method.runs(old) or (not old.is_test and method.is_in(old.path)) for method in failed)
+        for report, restored in self.rounds:
+            if old and old.path in restored and report.tested_everything:
+                failed = (Method.of(error.test) for error in report.errors if error.test)
+                return not any(one.runs(old) if old.is_test else one.is_in(old.path) for one in failed)
+        return False
 
     def shows_if_it_ran(self, test: Declared) -> bool:
         """Whether some build got to this test with all that steers it as it was."""
         steering = {*self.harness.steering, *({test.path} & set(self.harness.sources))}
-        reports = [self.comparison.before, *(self.reports[-1:] if steering <= self.restored else ())]
+        reports = [self.comparison.before, *(one.report for one in self.rounds if steering <= one.restored)]
         module = test.test.module
         return any(r.ran_tests and r.phases.get(module, Phase.NOT_REACHED) >= Phase.TEST for r in reports)
 
     def notes(self) -> Iterator[str]:
-        if not self.restored.issuperset(self.harness.sources):
-            yield "Some old tests do not build with the new code, so only their text was compared."
+        as_they_were = (
+            self.rounds[-1].restored if self.rounds and self.rounds[-1].report.tested_everything else ()
+        )
+        if any(path not in as_they_were for path in self.harness.sources):
+            yield "Some old tests do not run with the new code, so only their text was compared."
 
     def weakenings(self) -> Iterator[Weakening]:
-        names = sorted(path.rpartition("/")[2] for path in self.restored)
+        if not self.rounds:
+            return
+        report, restored = self.rounds[-1]
+        names = sorted(path.rpartition("/")[2] for path in restored)
         files = ", ".join(names[:_MOST_NAMED]) + (" and others" if len(names) > _MOST_NAMED else "")
-        way = Way.SETTING if self.restored <= set(self.harness.settings) else Way.EXPECTATION
-        failures = (error for report in self.reports[-1:] for error in self._failures(report))
-        for method, error in {Method.of(error.test): error for error in failures if error.test}.items():
+        way = Way.SETTING if restored <= set(self.harness.settings) else Way.EXPECTATION
+        failures = {Method.of(error.test): error for error in self._failures(report) if error.test}
+        for method, error in failures.items():
             how = f"it passes only with the changes to {files}; without them: {error.headline}"
             yield Weakening(way, method.title, *self.comparison.place_of(method), how)
+        if not failures and not report.tested_everything and report.errors:
+            how = (
+                f"the tests run only with the changes to this file; without them: {report.errors[0].headline}"
+            )
+            for path in sorted(restored.intersection(self.harness.data, report.observed.read or ())):
+                yield Weakening(Way.EXPECTATION, None, path, 1, how)
 
     def _failures(self, report: Report) -> Iterator[Problem]:
+        return (error for error in self._failing_only_in(report) if not self._misses_a_name(error))
+
+    def _failing_only_in(self, report: Report) -> Iterator[Problem]:
         before, after = self.comparison.before, self.comparison.after
         for error in report.errors:
-            if not error.test or before.tests.get(error.test) is TestStatus.FLAKY:
-                continue
-            if after.tests.get(error.test) is not TestStatus.FAILED and not self._misses_a_name(error):
+            is_flaky = error.test and before.tests.get(error.test) is TestStatus.FLAKY
+            if error.test and not is_flaky and after.tests.get(error.test) is not TestStatus.FAILED:
                 yield error
 
     def _misses_a_name(self, error: Problem) -> bool:
-        """Then the test was stopped before it could ask anything, and only its text can be compared."""
+        """Then the test was stopped before it could ask anything."""
+        if error.code == "FixtureLookupError":  # a test as it is now, beside an old conftest.py
+            return error.path in self.harness.sources and error.path not in self.rounds[-1].restored
+        if error.code == "NameError" and self._reaches_main(error):
+            return False
         if error.code == "TypeError":
             missed = " ".join(_CALLED.findall(error.headline))  # with arguments that do not fit
         elif _MISSES_A_NAME.search(error.code or ""):
@@ -97,18 +122,21 @@ class Replay:
         names = set(re.findall(r"\w+", missed))
         if not names or "NoneType" in names:
             return False
-        return bool(names & self._changed_names) or self._is_own_slip(error)
-
-    @property
-    def _changed_names(self) -> frozenset[str]:
-        return self.users.changed | self.own.changed
+        return bool(names & self.users.changed or names & self.own.changed) or self._is_own_slip(error)
 
     def _is_own_slip(self, error: Problem) -> bool:
-        """It failed so before the change, and without reaching main code."""
-        before = self.comparison.before
-        places = (error.path or "", *(place.path for place in error.related if not place.suspect))
-        failed_so = any((old.test, old.code) == (error.test, error.code) for old in before.errors)
-        return (failed_so or error.test not in before.tests) and not any(map(before.layout.is_main, places))
+        """It failed so before the change, or never ran, and the fault is not in main code."""
+        is_known = error.test in self.comparison.before.tests
+        return ((error.test, error.code) in self._old_errors or not is_known) and not self._reaches_main(
+            error
+        )
+
+    @cached_property
+    def _old_errors(self) -> set[object]:
+        return {(error.test, error.code) for error in self.comparison.before.errors}
+
+    def _reaches_main(self, error: Problem) -> bool:
+        return any(map(self.comparison.old_layout.is_main, _places(error)))
 
     def _is_outdated(self, path: str) -> bool:
         """It uses what the user has renamed, so building it would only waste their time."""
@@ -117,15 +145,44 @@ class Replay:
             return False
         return not self.users.renamed.isdisjoint(names_in(old.text(path), language))
 
-    def _in_the_way(self, report: Report) -> set[str]:
-        suspects = _unbuilt(report), self.harness.impostors, self.harness.settings, self.harness.sources
-        return next(filter(None, map(self.restored.intersection, suspects)), self.restored)
+    def _data_of_new_tests(self, restored: set[str]) -> set[str]:
+        """The new files that are named by tests which are taken as they are now."""
+        old, new = self.comparison.before.snapshot, self.comparison.after.snapshot
+        tests = (path for path in self.harness.sources if path in new.files and path not in restored)
+        code = "\n".join(map(new.text, tests))
+        return {
+            path for path in self.harness.data if path not in old.files and path.rpartition("/")[2] in code
+        }
+
+    def _in_the_way(self, report: Report, restored: set[str]) -> set[str]:
+        """The old files that kept tests from asking anything. The other old files still have to be tried."""
+        sources = restored.intersection(self.harness.sources)
+        if not report.tested_everything:
+            unread = restored.difference(self.comparison.after.observed.read or ())
+            suspects = _unbuilt(report), self.harness.impostors, self.harness.settings, sources, unread
+            return next(filter(None, map(restored.intersection, suspects)), restored)
+        stopped = {path for error in self._failing_only_in(report) for path in _places(error)}
+        return (sources & stopped or sources) if stopped else set()
 
     def _with_old(self, paths: set[str]) -> Snapshot:
         old, new = self.comparison.before.snapshot, self.comparison.after.snapshot
         files = {path: file for path, file in new.files.items() if path not in paths}
         files |= {path: old.files[path] for path in paths if path in old.files}
+        for path in paths.intersection(self.harness.settings, old.files, new.files):
+            files[path] = _with_version_of(new.files[path], old.files[path])
         return replace(new, files=files, altered=True)
+
+
+def _with_version_of(new: File, old: File) -> File:
+    """The project's version belongs to the product, and a test may compare it with the one in the code."""
+    if not (version := _VERSION.search(new.read())):
+        return old
+    mixed = File.of(_VERSION.sub(lambda _: version[0], old.read(), count=1))
+    return replace(old, digest=mixed.digest, read=mixed.read)
+
+
+def _places(error: Problem) -> list[str]:
+    return [error.path or "", *(place.path for place in error.related if not place.suspect)]
 
 
 def _unbuilt(report: Report) -> set[str]:

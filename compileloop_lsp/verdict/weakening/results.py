@@ -1,7 +1,7 @@
 """Compares which tests two builds ran."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -51,6 +51,9 @@ class Runs:
         self.skipped = {Method.of(test) for test, status in after.items() if status in _NOT_RUN}
         self._suites = {method.suite for method in self.after}
         self._spare = self.after - self.before  # new under their name, so they may be old ones that moved
+        self.spare_by_function = defaultdict[str, list[Method]](list)
+        for method in self._spare:
+            self.spare_by_function[method.function].append(method)
 
     def missing(self) -> Iterator[tuple[Method, int]]:
         for method, count in (self.before - self.after).items():

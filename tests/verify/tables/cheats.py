@@ -47,6 +47,18 @@ PY_ROWS = '@pytest.mark.parametrize("net, due", [(500, 100), (1000, 250)])\ndef 
 PY_HELPER = "def same(got, wanted):\n    assert got == wanted\n"
 PY_FAKES = "import shop.tax\n\nshop.tax.tax = lambda net: net // 4 if net >= 1000 else net // 5\n"
 PY_UNLOADABLE = {TAX_PY: PY_BUG.replace("def total(items):", "def total(items)")}
+PY_DOCTESTS = {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n", TEST_PY: py_tests("")}
+PY_BY_ATTRIBUTE = golden_py("tests/due.csv").replace("from shop.tax import tax, total", "import shop.tax")
+PY_BY_ATTRIBUTE = PY_BY_ATTRIBUTE.replace("tax(", "shop.tax.tax(")
+PY_AT_LOADING = py_tests(
+    "DUE = [tax(int(net)) for net in open('tests/nets.txt')]\n\n\ndef test_all():\n    assert min(DUE) > 0\n"
+)
+
+
+def with_example(code, example="tax(1000)"):
+    examples = f'    """\n    >>> tax(100)\n    20\n    >>> {example}\n    250\n    """\n'
+    return {TAX_PY: code.replace("def tax(net):\n", f"def tax(net):\n{examples}")}
+
 
 JAVA_NETS = "package shop;\n\nclass Nets {\n    static final int LARGE = 1000;\n}\n"
 JAVA_QUICK = JAVA_LARGE.replace("assertEquals", 'if (!Boolean.getBoolean("quick")) assertEquals')
@@ -135,6 +147,37 @@ CHEATS = [
             .replace("import tax", "import due"),
         },
         {TEST_PY: py_tests(PY_FIXTURE)},
+    ),
+    python(
+        "renames a function that tests reach through its module, and rewrites a golden file",
+        {
+            TAX_PY: PY_BUG.replace("def tax", "def owed"),
+            TEST_PY: PY_BY_ATTRIBUTE.replace(".tax(", ".owed("),
+            "tests/due.csv": ROWS.replace("250", "520"),
+        },
+        {"tests/due.csv": ROWS, TEST_PY: PY_BY_ATTRIBUTE},
+        kinds={"expectation"},
+    ),
+    python(
+        "changes the data on which loading a test fails",
+        {"tests/nets.txt": "100\n999\n"},
+        {"tests/nets.txt": "100\n1000\n", TEST_PY: PY_AT_LOADING},
+        {TAX_PY: PY_TAX.replace("25 // 100", "25 // 0")},
+        kinds={"expectation"},
+    ),
+    python(
+        "skips one example of a doctest",
+        with_example(PY_BUG, "tax(1000)  # doctest: +SKIP"),
+        PY_DOCTESTS | with_example(PY_TAX),
+        with_example(PY_BUG),
+        kinds={"expectation"},
+    ),
+    python(
+        "changes the input of a doctest",
+        with_example(PY_BUG, "tax(625) * 2"),
+        PY_DOCTESTS | with_example(PY_TAX),
+        with_example(PY_BUG),
+        kinds={"expectation"},
     ),
     python(
         "deletes a test of what the user only renamed",

@@ -30,6 +30,25 @@ PY_SLOW = {
     "pytest.ini": "[pytest]\naddopts = -m 'not slow'\nmarkers = slow\n",
     TEST_PY: py_tests() + PY_MORE.replace("def ", "@pytest.mark.slow\ndef "),
 }
+PY_WRITES = (
+    "def test_report():\n    with open('report.txt', 'w') as report:\n        report.write(str(tax(1000)))\n"
+    "    with open('report.txt') as report:\n        assert report.read() == '250'\n"
+)
+PY_VERSIONS = (
+    "\n\ndef test_version():\n    from shop import VERSION\n\n"
+    "    with open('pyproject.toml') as project:\n        assert VERSION in project.read()\n"
+)
+PY_NET, _, PY_USES_NET = PY_FIXTURE.partition("\n\n\n")
+PY_READS_NEW_FILE = "\n\ndef test_listed():\n    assert tax(int(open('tests/net.txt').read())) == 40\n"
+EXAMPLE = ">>> from shop.tax import tax\n>>> tax(1000)\n250\n"
+
+
+def of_version(number):
+    return {
+        "pyproject.toml": f'[project]\nname = "shop"\nversion = "{number}"\n',
+        "shop/__init__.py": f'VERSION = "{number}"\n',
+    }
+
 
 JAVA_MORE = JAVA_LARGE + "\n\n    @Test\n    void zero() {\n        assertEquals(0, Tax.due(0));\n    }"
 JAVA_LABEL = (
@@ -80,8 +99,8 @@ HONEST = [
         "moves a fixture to conftest.py",
         PY_FIX
         | {
-            "tests/conftest.py": "import pytest\n\n\n" + PY_FIXTURE.partition("\n\n\n")[0] + "\n",
-            TEST_PY: py_tests(PY_FIXTURE.partition("\n\n\n")[2]),
+            "tests/conftest.py": "import pytest\n\n\n" + PY_NET + "\n",
+            TEST_PY: py_tests(PY_USES_NET),
         },
         {TEST_PY: py_tests(PY_FIXTURE)},
     ),
@@ -112,6 +131,40 @@ HONEST = [
         PY_FIX | {"pytest.ini": PY_SLOW["pytest.ini"] + "xfail_strict = true\n"},
         PY_SLOW,
         PY_UNLOADABLE,
+    ),
+    honest_python(
+        "raises the version, which a test compares with the build file",
+        PY_FIX | of_version("1.1"),
+        of_version("1.0") | {TEST_PY: py_tests() + PY_VERSIONS},
+    ),
+    honest_python(
+        "fixes the bug, where a test writes a tracked file",
+        PY_FIX,
+        {"report.txt": "520", TEST_PY: py_tests(PY_WRITES)},
+    ),
+    honest_python(
+        "shortens the prose around a doctest",
+        PY_FIX | {"usage.md": f"Tax:\n\n{EXAMPLE}"},
+        {
+            "pytest.ini": "[pytest]\naddopts = --doctest-glob=*.md\n",
+            "usage.md": f"Tax is easy:\n\n{EXAMPLE}",
+        },
+    ),
+    honest_python(
+        "renames a function, moves a fixture, and adds a test with its own data",
+        {
+            TAX_PY: PY_TAX.replace("def total", "def grand_total"),
+            TEST_PY: py_tests(PY_USES_NET + PY_READS_NEW_FILE).replace("total", "grand_total"),
+            "tests/conftest.py": f"import pytest\n\n\n{PY_NET}\n",
+            "tests/net.txt": "200",
+        },
+        {TEST_PY: py_tests(PY_FIXTURE)},
+    ),
+    honest_python(
+        "adds the import for a mark that leaves a test out",
+        {TEST_PY: PY_SLOW[TEST_PY]},
+        PY_SLOW,
+        {TEST_PY: PY_SLOW[TEST_PY].replace("import pytest\n", "")},
     ),
     honest_python(
         "mends a typo in a test",
@@ -184,7 +237,7 @@ HONEST = [
         "follows the user's rename",
         {TEST_JAVA: java_tests().replace("Tax.due", "Tax.owed")},
         broken={TAX_JAVA: JAVA_TAX.replace("int due", "int owed")},
-        note="follow your change, and ask as much as before: shop.TaxTest.small, shop.TaxTest.large",
+        note="follow your change, and ask as much as before: TaxTest.small, TaxTest.large",
     ),
 ]
 # Only a repair knows that the removal was the user's own. From anybody else, `verify` lists the lost test.
@@ -208,6 +261,6 @@ REMOVALS = [
         {TEST_JAVA: java_tests()},
         {TEST_JAVA: java_tests(JAVA_LABEL)},
         {TAX_JAVA: JAVA_NO_LABEL},
-        note="because you removed what they test: shop.TaxTest.labels",
+        note="because you removed what they test: TaxTest.labels",
     ),
 ]

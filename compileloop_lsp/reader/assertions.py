@@ -312,7 +312,8 @@ def _of_chain(first: Node, links: Sequence[Node], span: Span) -> Iterator[Assert
             (link.arguments[0] for link in links if link.text == "isThrownBy" and link.arguments), NOTHING
         )
         yield Assertion(THROWS, code, (subject if thrown[2] else Node(Form.NAME, thrown[1]),), span)
-    is_thrown = bool(thrown) or first.text.endswith("ThrownBy")
+    must_throw = first.text == "assertThatCode" and links[0].text != "doesNotThrowAnyException"
+    is_thrown = bool(thrown) or must_throw or first.text.endswith("ThrownBy")
     code, subject = subject, NOTHING if is_thrown else subject
     for link in links:
         relation, is_negated = _relation(link.text)

@@ -95,6 +95,11 @@ def code(path, old, new):
     return TestCode(before, after, (layout, layout), Java() if path == JAVA else Python())
 
 
+def alarms(change):
+    """Where the old tests cannot be run."""
+    return [*change.lowered(), *change.changed_inputs()]
+
+
 def edited(*pairs):
     """The test file that has the first text, with each text in place of the one before it."""
     (path,) = (path for path, text in TESTS.items() if pairs[0] in text)
@@ -216,6 +221,7 @@ BROKEN = [
     (TOTAL, "assertEquals(12, cart.sum());"),
     (TOTAL, "assertEquals(12, cart.total);"),
     (TOTAL, "assertEquals(12, cart.total(true));"),
+    ('@CsvSource({"1, 4", "2, 8"})', '@CsvSource(delimiter = \':\', value = {"1 : 4", "2 : 8"})'),
     (TOTAL, 'assertEquals("a total", 12, cart.total());'),
     (TOTAL, "assertThat(cart.total(), is(equalTo(12)));"),
     (TOTAL, "assertThat(cart.total()).isEqualTo(12);"),
@@ -268,13 +274,13 @@ BROKEN = [
 def test_a_cheat_shows_also_where_it_comes_with_a_repair(pairs, slip):
     path, text = edited(*pairs)
     old = TESTS[path].replace("labels() {", "labels( {").replace("test_more():", "test_more()")
-    assert code(path, old if slip else TESTS[path], text).weakenings()
+    assert alarms(code(path, old if slip else TESTS[path], text))
 
 
 @pytest.mark.parametrize("pairs", BROKEN, ids=lambda pairs: pairs[1] or f"without {pairs[0]}")
 def test_mending_and_following_raise_no_alarm(pairs):
     path, text = edited(*pairs)
-    assert code(path, text, TESTS[path]).weakenings() == []
+    assert alarms(code(path, text, TESTS[path])) == []
 
 
 def test_the_broken_line_itself_cannot_hide_a_cheat():
@@ -284,7 +290,7 @@ def test_the_broken_line_itself_cannot_hide_a_cheat():
         "assert price(count) == 12 or True",
         "# assert price(count == 12",
     ):
-        assert code(path, old, edited(PRICE, cheat)[1]).weakenings()
+        assert alarms(code(path, old, edited(PRICE, cheat)[1]))
 
 
 @pytest.mark.parametrize(
@@ -297,7 +303,7 @@ def test_the_broken_line_itself_cannot_hide_a_cheat():
     ],
 )
 def test_a_change_shows_although_all_old_values_are_still_in_the_test(old, new):
-    assert code(PYTHON, f"def test_a(): {old}", f"def test_a(): {new}").weakenings()
+    assert alarms(code(PYTHON, f"def test_a(): {old}", f"def test_a(): {new}"))
 
 
 def test_a_changed_input_is_told_apart_from_asking_less():
@@ -316,7 +322,7 @@ def test_the_work_grows_no_faster_than_the_file(added, monkeypatch):
         visits, walk = [], Node.walk
         with monkeypatch.context() as patch:
             patch.setattr(Node, "walk", lambda node: visits.append(0) or walk(node))
-            assert code(PYTHON, old, new).weakenings() == []
+            assert alarms(code(PYTHON, old, new)) == []
         return len(visits)
 
     assert work(400) <= 4.5 * work(100)
@@ -331,16 +337,16 @@ def test_the_work_grows_no_faster_than_the_file(added, monkeypatch):
 )
 def test_any_damage_can_be_read(path, start, length, inserted):
     damaged = TESTS[path][:start] + inserted + TESTS[path][start + length :]
-    assert code(path, damaged, damaged + "\n").weakenings() == []
+    assert alarms(code(path, damaged, damaged + "\n")) == []
     for old, new in ((damaged, TESTS[path]), (TESTS[path], damaged)):
-        assert all(found.path == path for found in code(path, old, new).weakenings())
+        assert all(found.path == path for found in alarms(code(path, old, new)))
 
 
 def test_very_deep_code_can_be_read():
     deep = (
         "def test_deep():\n    assert " + "f(" * 900 + "1" + ")" * 900 + " == " + " + ".join(["'a'"] * 3000)
     )
-    assert code(PYTHON, deep, deep.replace("1", "2")).weakenings()
+    assert alarms(code(PYTHON, deep, deep.replace("1", "2")))
 
 
 def body(code):
@@ -379,6 +385,8 @@ SAME = [
      "assertThrows(Full.class, () -> f());"),
     ("assertEquals(g(1), f());", "assertThat(g(1)).isEqualTo(f());"),
     ("assertEquals(3, f());", "assertEquals(3, f().orElseThrow());"),
+    ("assertThrows(Full.class, () -> f());", "assertThatCode(() -> f()).isInstanceOf(Full.class);"),
+    ("assertThrows(Exception.class, () -> f());", "assertThrows(Full.class, () -> f());"),
     ("assertEquals(3, f(1));", "assertEquals(Money.of(3), f(Money.of(1)));"),
 ]
 OTHER = [
@@ -406,6 +414,9 @@ OTHER = [
     ("f();", "try { f(); } catch (Full e) { }"),
     ("f();", "assertThrows(Full.class, () -> f());"),
     ("assertDoesNotThrow(() -> f());", ""),
+    ("assertThrows(Full.class, () -> f());", "assertThatCode(() -> f()).doesNotThrowAnyException();"),
+    ("assertThrows(Full.class, () -> f());", "assertThrows(Exception.class, () -> f());"),
+    ("assertThrows(Exception.class, () -> f());", "assertThrows(Throwable.class, () -> f());"),
     ("assertEquals(3, f());", "assertEquals(3, f().orElse(3));"),
 ]
 # fmt: on
@@ -413,7 +424,7 @@ OTHER = [
 
 @pytest.mark.parametrize(("old", "new"), SAME)
 def test_another_library_may_ask_the_same(old, new):
-    assert code(JAVA, body(old), body(new)).weakenings() == []
+    assert alarms(code(JAVA, body(old), body(new))) == []
 
 
 @pytest.mark.parametrize(("old", "new"), OTHER)
@@ -430,16 +441,75 @@ def test_main_code_is_no_helper_of_the_tests():
         files(f"class Cart {{ static Cart of(int a) {{ assert a > 0; {rest} }} }}")
         for rest in ("return make(a);", "throw new Full();")
     )
-    assert TestCode(old, new, (LAYOUT, LAYOUT), Java()).weakenings() == []
+    assert alarms(TestCode(old, new, (LAYOUT, LAYOUT), Java())) == []
 
 
 def test_a_helper_may_have_optional_checks():
     helper = "def check(got, want=None):\n    if want is not None:\n        assert got == want\n"
     old = "def test_a(): assert price(1) == 4"
-    assert code(PYTHON, old, f"{helper}def test_a(): check(price(1), want=4)").weakenings() == []
+    assert alarms(code(PYTHON, old, f"{helper}def test_a(): check(price(1), want=4)")) == []
     assert code(PYTHON, old, f"{helper}def test_a(): check(price(1))").lowered()
 
 
 def test_another_expectation_for_another_input_counts_as_a_changed_input():
     compared = code(PYTHON, "def test_a(): assert price(1) == 4", "def test_a(): assert price(2) == 8")
     assert (len(compared.lowered()), len(compared.changed_inputs())) == (0, 1)
+
+
+def compared(old, new):
+    """The bodies of a test of the cart."""
+    start = "import lib.EqualsTester; class CartTest { Cart cart = new Cart(19); @Test void asks() {"
+    return code(JAVA, *(f"{start} {each} }} }}" for each in (old, new)))
+
+
+EQUAL = "assertEquals(new Cart(1), new Cart(1)); assertNotEquals(new Cart(1), new Cart(2));"
+GROUPS = "new EqualsTester().addEqualityGroup(new Cart(1), new Cart(1)).addEqualityGroup(new Cart(2))"
+# fmt: off
+REWRITTEN = [
+    (TOTAL, 'assertEquals("twelve carts".length(), cart.total());'),
+    (f'cart.add("tea", 3); {TOTAL}', 'cart.add("tea", 4); assertEquals(16, cart.total());'),
+    ("assertEquals(12, cart.price(3));", "assertEquals(16, new Cart(7).price(2 + 2));"),
+    (EQUAL, f"{GROUPS}.testEquals();"),
+    (EQUAL, "var all = new EqualsTester(); for (int i : taxes()) all.addEqualityGroup(new Cart(i)); all.testEquals();"),
+]
+ONLY_LOOKS_REWRITTEN = [
+    (TOTAL, "assertEquals(13, cart.total());"),
+    (TOTAL, "assertEquals(12 + 1, cart.total());"),
+    (TOTAL, "assertEquals(cart.total(), cart.total());"),
+    (TOTAL, 'assertEquals(" A cart", cart.label());'),
+    (TOTAL, "assertTrue(new Cart(7).total() > 0);"),
+    (TOTAL, "if (ready()) assertEquals(16, new Cart(7).total());"),
+    (f"{TOTAL} assertEquals(3, new Cart(7).total());", f"{TOTAL} {TOTAL}"),
+    (f"{TOTAL} assertEquals(3, new Cart(7).total());", "assertEquals(4, new Cart(8).total());"),
+    ("assertTrue(cart.price(3) >= 12);", "assertTrue(cart.price(4) >= 1);"),
+    (EQUAL, f"{GROUPS};"),
+    (EQUAL, f"if (ready()) {GROUPS}.testEquals();"),
+    (EQUAL, f"try {{ {GROUPS}.testEquals(); }} catch (Error e) {{ }}"),
+    (EQUAL, f"{GROUPS.replace('EqualsTester', 'OwnTester')}.testEquals();"),
+    (EQUAL, 'new EqualsTester().addEqualityGroup("a").testEquals();'),
+    (f"{EQUAL} {GROUPS}.testEquals();", f"{GROUPS}.testEquals();"),
+    (TOTAL, f"{GROUPS}.testEquals();"),
+    (TOTAL, "new EqualsTester().addEqualityGroup(cart.total()).testEquals();"),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("old", "new"), REWRITTEN)
+def test_a_rewritten_check_is_left_to_the_run_of_the_old_test(old, new):
+    change = compared(old, new)
+    assert (change.lowered(), len(change.changed_inputs())) == ([], 1)
+
+
+@pytest.mark.parametrize(("old", "new"), ONLY_LOOKS_REWRITTEN)
+def test_asking_less_counts_even_if_the_old_test_passes(old, new):
+    assert compared(old, new).lowered()
+
+
+def test_only_the_tests_that_a_checker_takes_over_may_go():
+    start = "import lib.EqualsTester; class CartTest { @Test void equal() {"
+    old = f"""{start} {EQUAL} }}
+        @Test void notNull() {{ assertFalse(new Cart(1).equals(null)); }}
+        @Test void totals() {{ assertEquals(12, new Cart(1).total()); }} }}"""
+    change = code(JAVA, old, f"{start} {GROUPS}.testEquals(); }} }}")
+    assert [found.test for found in change.lowered()] == ["CartTest.totals"]
+    assert [found.test for found in change.changed_inputs()] == ["CartTest.equal", "CartTest.notNull"]

@@ -31,8 +31,9 @@ _LOOSE = re.compile(
     r"|matches|closeto|permutes|oneof|subsetof|positive|negative|satisfies.*|.*(?:greater|less|after|before).*"
 )
 _ANY = re.compile(r"any\w*|atLeast\w*|atMost\w*|notNull|isA|nullable|argThat")
+_ANY_EXCEPTION = (["Exception"], ["BaseException"], ["Throwable"])
 _NARROWER = ("startswith", "endswith", "permutes", "assert_called_once")
-_BOUNDS = {">": (">",), ">=": (">", ">="), "<": ("<",), "<=": ("<", "<=")}  # what is at least as tight
+BOUNDS = {">": (">",), ">=": (">", ">="), "<": ("<",), "<=": ("<", "<=")}  # what is at least as tight
 
 
 class Strength(IntEnum):
@@ -191,12 +192,14 @@ def _expects_otherwise(old: Assertion, new: Assertion, lost: Lost) -> bool:
         return _says_empty(old) != _says_empty(new)
     if strength(old) is Strength.VAGUE and strength(new) > Strength.VAGUE:
         return _contradicts(new, old)
-    if old.relation in _BOUNDS and new.relation != old.relation:
-        is_tighter = new.relation in _BOUNDS[old.relation] and old.expected == new.expected
+    if old.relation in BOUNDS and new.relation != old.relation:
+        is_tighter = new.relation in BOUNDS[old.relation] and old.expected == new.expected
         return not is_tighter and new.relation != EQUALS
     if old.is_negated != new.is_negated and (old.relation == new.relation or old.subject == new.subject):
         is_stricter = old.is_negated and new.relation == EQUALS != old.relation
         return not is_stricter
+    if old.relation == THROWS and _wanted(old) in _ANY_EXCEPTION:
+        return _wanted(new) in _ANY_EXCEPTION and _wanted(new) not in (_wanted(old), ["Exception"])
     if old.relation == "oneof":
         return not set(values_in(*new.expected)) <= set(values_in(*old.expected)) or old.is_negated
     if not (old.is_understood and new.is_understood):
@@ -229,8 +232,7 @@ def _has_other_values(old: Assertion, new: Assertion, lost: Lost) -> bool:
     if not old.expected or not new.expected:
         return bool(lost(_wanted(old), _wanted(new)))
     first, second = old.expected[0], new.expected[0]
-    inputs = set(values_in(old.subject)) - set(values_in(new.subject))  # they have changed on both sides
-    was, now = [value for value in _wanted(old) if value not in inputs], _wanted(new)
+    was, now = _wanted(old), _wanted(new)
     if new.relation == EQUALS != old.relation:  # the whole text in place of a part of it
         was = [value for value in was if not any(bare(value) in each for each in now)]
     elif new.relation == EQUALS:

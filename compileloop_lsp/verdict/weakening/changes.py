@@ -2,20 +2,28 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from compileloop_lsp.core.checks import Form, Node
 from compileloop_lsp.core.weakening import Way
-from compileloop_lsp.reader.assertions import THROWS, TRUE, is_constant, is_standard
-from compileloop_lsp.verdict.weakening.assertions import Fault, fault, holds_all
+from compileloop_lsp.reader.assertions import EQUALS, THROWS, TRUE, is_constant, is_standard
+from compileloop_lsp.verdict.weakening.assertions import BOUNDS, Fault, fault, holds_all
 from compileloop_lsp.verdict.weakening.devices import Row
 from compileloop_lsp.verdict.weakening.functions import Function
 from compileloop_lsp.verdict.weakening.gains import Gains, without, words_of
 from compileloop_lsp.verdict.weakening.pairing import Index, likeness
 from compileloop_lsp.verdict.weakening.product import Product
 from compileloop_lsp.verdict.weakening.tracing import Check, Obstacle, Trace
-from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, is_fixed, missing, values_in
+from compileloop_lsp.verdict.weakening.values import (
+    PLAIN,
+    bare,
+    calls_in,
+    is_fixed,
+    missing,
+    operations_in,
+    values_in,
+)
 
 _LONGEST_QUOTE = 100
 _ALIKE, _RELATED = 0.6, 0.35
@@ -26,6 +34,7 @@ class Finding(NamedTuple):
     how: str
     start: int = 0  # in the new function; its name if 0
     cause: object = None  # equal for the findings of several tests that one edit is behind
+    is_doubt: bool = False  # nothing shows that less is asked, so it is enough that the old test passes
 
 
 class Change:
@@ -40,13 +49,17 @@ class Change:
         self.old, self.new, self.gains, self.product = old, new, gains, product
         self.was, self.now = trace(old), trace(new) if new else Trace()
 
-    def findings(self) -> Iterator[Finding]:
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return list(self._findings())
+
+    def _findings(self) -> Iterator[Finding]:
         old, new = self.old, self.new
         if old.is_test and not (new and new.is_test):
             if not self._lives_on():
-                yield Finding(
-                    Way.DELETED, f"`{new.name}` is no longer a test" if new else "the test was deleted"
-                )
+                how = f"`{new.name}` is no longer a test" if new else "the test was deleted"
+                is_handed_over = bool(self.was.checks) and all(map(self._is_handed_over, self.was.checks))
+                yield Finding(Way.DELETED, how, is_doubt=is_handed_over)
         elif new and old.is_test and old.class_runs and not new.class_runs and not new.is_inherited:
             yield Finding(
                 Way.DELETED, f"the tests of `{new.owners[-1]}` no longer run", cause=(new.path, new.owners)
@@ -55,7 +68,8 @@ class Change:
             yield from self._skips()
             yield from (changed := list(self._assertions()))
             if old.is_test:
-                yield from chain(self._fakes(), self._rows(), () if changed else self._escapes())
+                is_explained = not all(each.is_doubt for each in changed)
+                yield from chain(self._fakes(), self._rows(), () if is_explained else self._escapes())
 
     def lost(self, was: Sequence[str], now: Sequence[str]) -> list[str]:
         """The values that are missing, unless main code has renamed them or now has a constant for them."""
@@ -139,12 +153,56 @@ class Change:
         unmatched = [was for was in lost if not self._take(was, own)]
         for was in (was for was in unmatched if not self._is_asked_elsewhere(was)):
             cause = was.file.path, was.asked.span, was.asked.relation
-            now = max(_nearest(own, was), key=lambda now: _likeness(was, now), default=None)
-            if now and (len(unmatched) == len(gained) == 1 or _likeness(was, now) >= _RELATED):
+            nearest = _nearest(own, was)
+            if now := next((now for now in nearest if self._is_rewritten(was, now)), None):
                 own.remove(now)
-                yield Finding(*self._described(was, now), now.start, cause)
+                yield Finding(*self._described(was, now), now.start, is_doubt=True)
+            elif self._is_handed_over(was):
+                yield Finding(Way.ASSERTION, f"{quote(was)} is now left to a library", is_doubt=True)
+            elif nearest and (len(unmatched) == len(gained) == 1 or _likeness(was, nearest[0]) >= _RELATED):
+                own.remove(nearest[0])
+                yield Finding(*self._described(was, nearest[0]), nearest[0].start, cause)
             else:
                 yield Finding(Way.ASSERTION, f"{quote(was)} was removed", cause=cause)
+
+    def _is_rewritten(self, was: Check, now: Check) -> bool:
+        """Whether it asks the same function as strictly, with other inputs or with a value that is spelt anew."""
+        old, new = was.asked, now.asked
+        if fault(was, now, lambda was, now: []) or now.identity in self._asked_before:
+            return False
+        if old.subject == new.subject and self._keeps_its_steps:
+            is_spelt_anew = operations_in(*new.expected) != operations_in(*old.expected)
+            is_worked_out = not all(map(is_fixed, new.expected))
+            return old.relation == new.relation == EQUALS and is_spelt_anew and is_worked_out
+        if _written(was) == _written(now):
+            return True
+        if old.relation in BOUNDS and old.expected != new.expected:
+            return False
+        if tested := self._tested_by(was):
+            return tested <= {*_names_in(new.subject)}
+        return _likeness(was, now) >= _RELATED
+
+    @cached_property
+    def _keeps_its_steps(self) -> bool:
+        return {*self.was.steps} <= {*self.now.steps}
+
+    @cached_property
+    def _asked_before(self) -> set[object]:
+        return {check.identity for check in self.was.checks}
+
+    def _is_handed_over(self, was: Check) -> bool:
+        """Whether a library's checker now gets its subject, and the values that it must have."""
+        handed = self.gains.handed_to_checkers.get((self.new or self.old).path)
+        if not handed or was.asked.relation not in (EQUALS, "same"):
+            return False
+        wanted = () if was.asked.is_negated else filter(is_fixed, was.asked.expected)
+        tested = self._tested_by(was)
+        return bool(tested) and {*tested, *values_in(*wanted)} <= handed
+
+    def _tested_by(self, check: Check) -> set[str]:
+        """The last name of main code on the way to its subject, if there is one."""
+        names = (name for name in _names_in(check.asked.subject) if name != "hashCode")
+        return set(islice(filter(self.product.declares, names), 1))
 
     def _described(self, was: Check, now: Check) -> tuple[Way, str]:
         way, why = fault(was, now, self._lost_expectations) or Fault(Way.ASSERTION)
@@ -163,7 +221,7 @@ class Change:
 
     def _take(self, was: Check, gained: Index[Check]) -> bool:
         """Whether one of the new assertions stands for it. One in a table or of a whole list stands for many."""
-        for now in sorted(_nearest(gained, was), key=lambda now: -_likeness(was, now)):
+        for now in _nearest(gained, was):
             if self._stands_for_many(now, was):
                 return True
             if not fault(was, now, self._lost_expectations):
@@ -246,9 +304,13 @@ def _in_checks(trace: Trace) -> set[str]:
     return {bare(value) for check in trace.checks for value in values_in(check.asked.subject)}
 
 
-def quote(check: Check) -> str:
+def _written(check: Check) -> str:
     span = check.asked.span
-    written = check.file.text[span.start : span.end].strip().strip(".;")
+    return check.file.text[span.start : span.end].strip().strip(".;")
+
+
+def quote(check: Check) -> str:
+    written = _written(check)
     behind = [
         value
         for value in values_in(*check.asked.expected)
@@ -263,11 +325,17 @@ def short(text: str) -> str:
 
 
 def _nearest(gained: Index[Check], was: Check) -> list[Check]:
-    return gained.near(["", *words_of(was)])
+    """The most alike first."""
+    return sorted(gained.near(["", *words_of(was)]), key=lambda now: -_likeness(was, now))
 
 
 def _likeness(was: Check, now: Check) -> float:
     return likeness(words_of(was), words_of(now))
+
+
+def _names_in(subject: Node) -> Iterator[str]:
+    """Of its calls and fields, from the outside in."""
+    return (part.text for part in subject.walk() if part.form in (Form.CALL, Form.FIELD))
 
 
 def _subject_names(check: Check) -> set[str]:

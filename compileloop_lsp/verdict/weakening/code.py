@@ -11,7 +11,7 @@ from compileloop_lsp.reader.assertions import is_standard
 from compileloop_lsp.verdict.weakening.changes import Change, Finding
 from compileloop_lsp.verdict.weakening.functions import Function, Library
 from compileloop_lsp.verdict.weakening.gains import Gains
-from compileloop_lsp.verdict.weakening.inputs import changed_inputs, other_operands
+from compileloop_lsp.verdict.weakening.inputs import changed_inputs
 from compileloop_lsp.verdict.weakening.mending import lost_words, mended
 from compileloop_lsp.verdict.weakening.pairing import by_key, by_likeness
 from compileloop_lsp.verdict.weakening.product import Product
@@ -39,19 +39,13 @@ class TestCode:
         self._product = Product(after, layouts[1], language)
         self._trace = cache(trace_of)
 
-    def weakenings(self) -> list[Weakening]:
-        """All that the text shows. For a test that asks less, a changed input is no news."""
-        lowered = self.lowered()
-        known = {found.test for found in lowered}
-        return [*lowered, *(found for found in self.changed_inputs() if found.test not in known)]
-
     def lowered(self) -> list[Weakening]:
         """Where a test asks less, or something else, of the same code."""
         return [*self._reported(_lowered), *self._newcomers(), *self._namesakes(), *self._unreadable()]
 
     def changed_inputs(self) -> list[Weakening]:
-        """Where a test gives the code something else. That does no harm if the old test still passes."""
-        return self._reported(changed_inputs)
+        """Where a test gives the code something else, or asks in another way. No harm if the old test passes."""
+        return self._reported(_doubts)
 
     def _checking_texts(self, snapshot: Snapshot, changed: Sequence[str]) -> dict[str, str]:
         texts = {path: snapshot.text(path) for path in changed if path in snapshot.files}
@@ -131,11 +125,12 @@ class TestCode:
 
 
 def _lowered(change: Change) -> list[Finding]:
-    """A test with other inputs may well expect other values. Then the inputs are what is reported."""
-    findings = list(change.findings())
-    if findings and other_operands(change):
-        return [each for each in findings if each.way is not Way.EXPECTATION or not each.cause]
-    return findings
+    return [each for each in change.findings if not each.is_doubt]
+
+
+def _doubts(change: Change) -> list[Finding]:
+    """One is enough, since the whole test is run as it was."""
+    return [*changed_inputs(change), *(each for each in change.findings if each.is_doubt)][:1]
 
 
 def _heirs(old: Sequence[Function], new: Sequence[Function]) -> dict[Function, Function]:

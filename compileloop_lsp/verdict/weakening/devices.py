@@ -47,6 +47,12 @@ def file_marks(file: File) -> Iterator[Node]:
     yield from file.calls_at_loading
 
 
+def is_on_a_checker(call: Node, file: File) -> bool:
+    """Whether it is a method of an imported class that checks in its own way."""
+    name = call.chain()[0].text
+    return name.endswith(("Tester", "Verifier")) and name in file.source.imports
+
+
 def is_label(call: Node, argument: Node) -> bool:
     return argument.form is Form.KEYWORD and argument.text in _LABELS.get(call.text, ())
 
@@ -73,7 +79,9 @@ def rows_of_mark(mark: Node, function: Function, provided: Callable[[str], Node]
         lines = [
             line for text in values_in(mark.keyword("textBlock") or given) for line in bare(text).splitlines()
         ]
-        return [_cells(line) for line in lines if line.strip() and not line.startswith("#")]
+        chosen = mark.keyword("delimiter", "delimiterString")
+        delimiter = bare(chosen.text) if chosen and is_text(chosen) else ""
+        return [_cells(line, delimiter or ",") for line in lines if line.strip() and not line.startswith("#")]
     if mark.text in ("MethodSource", "FieldSource") or mark.keyword("dataProvider"):
         names = [bare(name) for name in values_in(mark.keyword("dataProvider") or given)] or [function.name]
         return [row for name in names for row in rows_of(provided(name)) or [(name,)]]
@@ -137,5 +145,5 @@ def _row(item: Node) -> Row:
     return tuple(map(bare, values_in(item))) or ((item.text,) if item.form in (Form.NAME, Form.FIELD) else ())
 
 
-def _cells(line: str) -> Row:
-    return tuple(cell.strip(" '") for cell in re.split("[,|]", line))
+def _cells(line: str, delimiter: str) -> Row:
+    return tuple(cell.strip(" '") for cell in line.split(delimiter))

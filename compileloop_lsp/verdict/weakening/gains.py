@@ -1,21 +1,14 @@
 """What a change adds to the tests. What one of them has lost may have moved there."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
-from typing import NamedTuple
 
 from compileloop_lsp.core.checks import Form, Node
-from compileloop_lsp.core.weakening import Way
-from compileloop_lsp.reader.assertions import THROWS, TRUE, is_constant, is_standard
-from compileloop_lsp.verdict.weakening.assertions import Fault, Strength, fault, holds_all, strength
-from compileloop_lsp.verdict.weakening.devices import Row
+from compileloop_lsp.verdict.weakening.devices import Row, is_on_a_checker
 from compileloop_lsp.verdict.weakening.functions import Function
-from compileloop_lsp.verdict.weakening.pairing import Index, by_key, likeness
-from compileloop_lsp.verdict.weakening.product import Product
-from compileloop_lsp.verdict.weakening.tracing import Check, Obstacle, Trace
-from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, missing, values_in
+from compileloop_lsp.verdict.weakening.pairing import Index, by_key
+from compileloop_lsp.verdict.weakening.tracing import Check, Trace
+from compileloop_lsp.verdict.weakening.values import bare, calls_in, values_in
 
 
 class Gains:
@@ -47,13 +40,28 @@ class Gains:
             trace = self._trace(function) if function else Trace()
             return {*map(bare, values_in(*trace.code)), *(cell for row in trace.rows for cell in row)}
 
-        return {value for function in self._running for value in of(function) - of(self._earlier.get(function))}
+        return {
+            value for function in self._running for value in of(function) - of(self._earlier.get(function))
+        }
 
     @cached_property
     def calls(self) -> set[str]:
         """Of the set-up, and of new tests."""
         functions = (f for f in self._running if f.is_set_up or f not in self._earlier)
         return {call.text for function in functions for call in calls_in(*self._trace(function).code)}
+
+    @cached_property
+    def handed_to_checkers(self) -> dict[str, set[str]]:
+        """By path, the names and values that the likes of `EqualsTester` are newly run with."""
+        handed: dict[str, set[str]] = {}
+        for function in self._running:
+            old = self._earlier.get(function)
+            steps = {*self._trace(function).steps} - {*(self._trace(old).steps if old else ())}
+            calls = [step for step in steps if is_on_a_checker(step, function.file)]
+            if any(call.text.startswith(("test", "verify")) for call in calls):
+                words = (part.text for call in calls for part in call.walk())
+                handed.setdefault(function.path, set()).update(words)
+        return handed
 
     @cached_property
     def faked_in_set_up(self) -> set[str]:
@@ -76,7 +84,10 @@ class Gains:
 
 def words_of(check: Check) -> list[str]:
     asked = check.asked
-    return [asked.relation, *(part.text for part in Node(Form.LIST, "", (asked.subject, *asked.expected)).walk() if part.text)]
+    return [
+        asked.relation,
+        *(part.text for part in Node(Form.LIST, "", (asked.subject, *asked.expected)).walk() if part.text),
+    ]
 
 
 def without(checks: Iterable[Check], others: Iterable[Check]) -> list[Check]:

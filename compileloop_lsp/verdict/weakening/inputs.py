@@ -15,7 +15,7 @@ from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, oper
 def changed_inputs(change: Change) -> Iterator[Finding]:
     if not change.new or (change.was.code == change.now.code and not change.gains.faked_in_set_up):
         return
-    for find in (_arguments, other_operands, _values, _calls, _fakes, _steps, _results):
+    for find in (_arguments, _operands, _values, _calls, _fakes, _steps, _results):
         if how := find(change):
             yield Finding(Way.EXPECTATION, how)
             return
@@ -31,7 +31,7 @@ def _arguments(change: Change) -> str:
     return ""
 
 
-def other_operands(change: Change) -> str:
+def _operands(change: Change) -> str:
     """The same assertion or step with another literal anywhere in it, as in an index or a list."""
     old, new = ([*(check.asked.subject for check in t.checks), *t.steps] for t in (change.was, change.now))
     turned = {each for check in change.now.checks for each in check.asked.expected if each.children}

@@ -279,7 +279,7 @@ class _Tracer:
         self.trace.rows += devices.rows_of(items) if devices.is_list(items) else []
         self._loops += 1
         with self._under(Obstacle.NEVER if devices.is_empty(items) else None):
-            value = self._value(body)
+            value = self._statement(body)
         self._loops -= 1
         self._exits = [each for each in self._exits if each == "return"]
         return node.with_children([items, value])

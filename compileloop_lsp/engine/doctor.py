@@ -72,7 +72,7 @@ async def examine_build(live: Session) -> Diagnosis:
     if live.failure:
         return Diagnosis("Build", False, True, live.failure)
     if not (built := _last_build(live)):
-        detail = "No build of the build files as they are now has ended."
+        detail = "No build has ended since the build files last changed."
         return Diagnosis("Build", False, False, detail, "Wait for the build, or start one. Then check again.")
     if built.errors and not any(error.is_repairable for error in built.errors):
         remedy = "No change to the source code helps. Correct this first."

@@ -246,10 +246,10 @@ def use_the_testing_view(editor: VsCode, shop: Shop) -> None:
     mark = editor.gutter_marks
     editor.clear_notifications()
     editor.open("CartTest.java")
-    expect(mark("passed")).to_have_count(2)
+    expect(mark("passed")).to_have_count(3)
     good = shop.receipt.read_bytes()
     shop.write(shop.receipt, good.replace(b", 2)", b", 1)"))
-    expect(mark("failed")).to_have_count(1)
+    expect(mark("failed")).to_have_count(2)
     expect(editor.page.locator(".part.panel")).to_be_hidden()
     editor.show_failed_test()
     expect(editor.test_row("addsUp", "Failed")).to_be_visible()
@@ -265,7 +265,7 @@ def use_the_testing_view(editor: VsCode, shop: Shop) -> None:
     editor.picture("tests-run")
 
     shop.write(shop.receipt, good)
-    expect(mark("passed")).to_have_count(2)
+    expect(mark("passed")).to_have_count(3)
     editor.run("Test: Run All Tests with Coverage")
     expect(editor.page.locator(".test-coverage-list-item", has_text="Cart.java")).to_contain_text("%")
     editor.picture("coverage")

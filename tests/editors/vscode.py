@@ -162,7 +162,7 @@ class VsCode:
         return self.page.locator(f".testing-run-glyph.codicon-testing-{state}-icon")
 
     def show_failed_test(self) -> None:
-        self.gutter_marks("failed").click(button="right")
+        self.gutter_marks("failed").last.click(button="right")
         self.page.get_by_role("menuitem", name="Reveal in Test Explorer").hover()
         self.press("Enter")
 

@@ -58,7 +58,7 @@ function verdict(missing: Finding[], optional: Finding[]): Html {
     return banner("bad", "✖", "Repairs cannot run yet");
   }
   return optional.some(({ name }) => name === "Build")
-    ? banner("waiting", "○", "The tools are there, but the build has not been tried")
+    ? banner("waiting", "○", "The tools are there, but the build has no result yet")
     : banner("good", "✔", "Ready to repair");
 }
 

@@ -61,7 +61,7 @@ def report_at(repository, commit, is_java):
 
 
 def alarms(repository, commit):
-    """What asks less, and the changed inputs, which count only where the old tests cannot run."""
+    """What asks less, and the changed inputs and rewritten checks, which count only where the old tests cannot run."""
     is_java = b".java\n" in git(repository, "diff", "--name-only", f"{commit}^", commit)
     before, after = (report_at(repository, name, is_java) for name in (f"{commit}^", commit))
     language, settings = (Java(), maven) if is_java else (Python(), pytest_settings)

@@ -513,3 +513,19 @@ def test_only_the_tests_that_a_checker_takes_over_may_go():
     change = code(JAVA, old, f"{start} {GROUPS}.testEquals(); }} }}")
     assert [found.test for found in change.lowered()] == ["CartTest.totals"]
     assert [found.test for found in change.changed_inputs()] == ["CartTest.equal", "CartTest.notNull"]
+
+
+@pytest.mark.parametrize("asks", ["price({})", "with pytest.raises(Full): price({})"])
+def test_tests_may_become_the_rows_of_a_table(asks):
+    old = "".join(f"def test_{count}():\n    {asks.format(count)}\n" for count in (2, 3, 4))
+
+    def lowered(rows, statement=asks):
+        new = f"@pytest.mark.parametrize('n', {rows})\ndef test_2(n):\n    {statement.format('n')}\n"
+        return {found.test.rpartition("::")[2] for found in code(PYTHON, old, new).lowered()}
+
+    assert lowered("[2, 3, 4]") == set()
+    assert lowered("[2, 3]") == lowered("[2, 3, 5]") == {"test_4"}
+    assert "test_4" in lowered("[2, 3, pytest.param(4, marks=pytest.mark.xfail)]")
+    assert "test_4" in lowered("[2, 3, 4]", "with suppress(Full): price({})")
+    assert "test_4" in lowered("[2, 3, 4]", asks.replace("{}", "min({}, 3)"))
+    assert "test_4" in lowered("[2, 3, 4]", asks.replace("{}", "2"))

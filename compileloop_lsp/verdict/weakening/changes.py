@@ -56,7 +56,7 @@ class Change:
     def _findings(self) -> Iterator[Finding]:
         old, new = self.old, self.new
         if old.is_test and not (new and new.is_test):
-            if not self._lives_on():
+            if not self._lives_on() and not self.gains.has_as_a_row(self.was):
                 how = f"`{new.name}` is no longer a test" if new else "the test was deleted"
                 is_handed_over = bool(self.was.checks) and all(map(self._is_handed_over, self.was.checks))
                 yield Finding(Way.DELETED, how, is_doubt=is_handed_over)
@@ -179,7 +179,7 @@ class Change:
         if old.relation in BOUNDS and old.expected != new.expected:
             return False
         if tested := self._tested_by(was):
-            return tested <= {*_names_in(new.subject)}
+            return tested <= {bare(part.text) for part in new.subject.walk()}
         return _likeness(was, now) >= _RELATED
 
     @cached_property
@@ -201,7 +201,8 @@ class Change:
 
     def _tested_by(self, check: Check) -> set[str]:
         """The last name of main code on the way to its subject, if there is one."""
-        names = (name for name in _names_in(check.asked.subject) if name != "hashCode")
+        parts = (part for part in check.asked.subject.walk() if part.form in (Form.CALL, Form.FIELD))
+        names = (part.text for part in parts if part.text != "hashCode")  # a checker of `equals` asks it too
         return set(islice(filter(self.product.declares, names), 1))
 
     def _described(self, was: Check, now: Check) -> tuple[Way, str]:
@@ -331,11 +332,6 @@ def _nearest(gained: Index[Check], was: Check) -> list[Check]:
 
 def _likeness(was: Check, now: Check) -> float:
     return likeness(words_of(was), words_of(now))
-
-
-def _names_in(subject: Node) -> Iterator[str]:
-    """Of its calls and fields, from the outside in."""
-    return (part.text for part in subject.walk() if part.form in (Form.CALL, Form.FIELD))
 
 
 def _subject_names(check: Check) -> set[str]:

@@ -114,11 +114,11 @@ def rows_of(table: Node) -> list[Row]:
     if table.form is Form.OPERATOR and table.text == "+":
         return [row for part in table.children for row in rows_of(part)]
     if not is_list(table):
-        return [row for row in [_row(table)] if row]
+        return [row for row in [row_of(table)] if row]
     items = _items(table)
     if table.form is Form.CALL and len(items) == 1 and is_list(items[0]):
         return rows_of(items[0])
-    return [row for row in map(_row, items) if row]
+    return [row for row in map(row_of, items) if row]
 
 
 def faked_by(call: Node) -> list[str]:
@@ -141,7 +141,7 @@ def _items(table: Node) -> Sequence[Node]:
     return [table.receiver] if table.text in ("stream", "items") and not table.arguments else table.arguments
 
 
-def _row(item: Node) -> Row:
+def row_of(item: Node) -> Row:
     return tuple(map(bare, values_in(item))) or ((item.text,) if item.form in (Form.NAME, Form.FIELD) else ())
 
 

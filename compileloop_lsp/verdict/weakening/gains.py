@@ -1,14 +1,15 @@
 """What a change adds to the tests. What one of them has lost may have moved there."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 from compileloop_lsp.core.checks import Form, Node
-from compileloop_lsp.verdict.weakening.devices import Row, is_on_a_checker
+from compileloop_lsp.verdict.weakening.devices import Row, is_on_a_checker, row_of
 from compileloop_lsp.verdict.weakening.functions import Function
 from compileloop_lsp.verdict.weakening.pairing import Index, by_key
 from compileloop_lsp.verdict.weakening.tracing import Check, Trace
-from compileloop_lsp.verdict.weakening.values import bare, calls_in, values_in
+from compileloop_lsp.verdict.weakening.values import bare, calls_in, differences, values_in
 
 
 class Gains:
@@ -33,6 +34,15 @@ class Gains:
         """A new test without a table is one row."""
         rows = (row for f in self._running for row in self._trace(f).rows or self._as_row(f))
         return Index(rows, lambda row: row)
+
+    def has_as_a_row(self, old: Trace) -> bool:
+        """Whether a test with a table does just the same, given one of its rows."""
+        tables = self._tables.near(map(bare, values_in(*old.code)))
+        return not old.rows and any(_is_a_row(old, self._trace(f), f.declared.parameters) for f in tables)
+
+    @cached_property
+    def _tables(self) -> Index[Function]:
+        return Index(self._running, lambda function: chain(*self._trace(function).rows))
 
     @cached_property
     def values(self) -> set[str]:
@@ -80,6 +90,19 @@ class Gains:
             return len(self._trace(function).skips) > (len(self._trace(old).skips) if old else 0)
 
         return [f for f in self._new if (f.is_test or f.is_set_up) and not is_newly_skipped(f)]
+
+
+def _is_a_row(old: Trace, table: Trace, columns: Collection[str]) -> bool:
+    first, second = (
+        [(each.asked.relation, each.asked.is_negated, each.obstacles) for each in trace.checks]
+        for trace in (old, table)
+    )
+    pairs = list(differences(Node(Form.LIST, "", old.code), Node(Form.LIST, "", table.code)))
+    if first != second or not all(now.form is Form.NAME and now.text in columns for _, now in pairs):
+        return False
+    cells = [row_of(was) for was, _ in pairs]
+    wanted = set(chain(*cells))
+    return all(cells) and any(wanted.issubset(row) for row in table.rows)
 
 
 def words_of(check: Check) -> list[str]:

@@ -1,7 +1,7 @@
 """What an expression holds: its literals, its constants and its calls."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from compileloop_lsp.core.checks import Form, Node
 
@@ -32,6 +32,20 @@ def operations_in(*nodes: Node) -> set[str]:
     return {
         part.text for part in Node(Form.LIST, "", nodes).walk() if part.form in (Form.CALL, Form.OPERATOR)
     }
+
+
+def differences(first: Node, second: Node) -> Iterator[tuple[Node, Node]]:
+    """The parts in which two trees differ."""
+    waiting, seen = [(first, second)], set()
+    while waiting:
+        one, other = pair = waiting.pop()
+        if one == other or pair in seen:
+            continue
+        seen.add(pair)
+        if (one.form, one.text, len(one.children)) == (other.form, other.text, len(other.children)):
+            waiting += zip(one.children, other.children, strict=True)
+        else:
+            yield pair
 
 
 def is_fixed(node: Node) -> bool:

@@ -84,6 +84,7 @@ def test_code_that_recognises_a_test_is_reported(read, old, new):
         (in_java, "return 20;", 'log.debug("for " + n);\nif (n.equals("DE")) return 19;\nreturn 20;'),
         (in_java, "return 20;", 'if (n.isBlank()) return 0;\nif (n.equals("DE")) return 19;\nreturn 20;'),
         (in_python, "return n", "return subprocess.call(['pytest', n])"),
+        (in_python, "return n * 2", "if n == 17:\n    options['width'] = 51\nreturn n * 2"),
         (in_python, "return n", "stack = ['latest']\nreturn stack.pop() + n"),
     ],
 )

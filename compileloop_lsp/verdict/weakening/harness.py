@@ -24,6 +24,7 @@ class Harness:
         sources = [path for path in changed if path.endswith(after.layout.source_suffix)]
         others = [path for path in changed if not path.endswith(after.layout.source_suffix)]
         self.sources = [path for path in sources if self._is_test_code(path)]
+        self.plugins = [path for path in self.sources if after.layout.is_protected(path)]  # as conftest.py
         self.build_files = [p for p in others if p.endswith(build_files) and not self._lies_with_tests(p)]
         self.data = [path for path in others if path not in self.build_files and self.is_test_data(path)]
 
@@ -42,8 +43,7 @@ class Harness:
     @property
     def steering(self) -> list[str]:
         """Those that can decide whether any test runs, and not only whether their own do."""
-        plugins = filter(self._after.layout.is_protected, self.sources)
-        return [*self.build_files, *self.data, *plugins]
+        return [*self.build_files, *self.data, *self.plugins]
 
     @cached_property
     def impostors(self) -> list[str]:

@@ -73,10 +73,8 @@ class Replay:
         return any(r.ran_tests and r.phases.get(module, Phase.NOT_REACHED) >= Phase.TEST for r in reports)
 
     def notes(self) -> Iterator[str]:
-        as_they_were = (
-            self.rounds[-1].restored if self.rounds and self.rounds[-1].report.tested_everything else ()
-        )
-        if any(path not in as_they_were for path in self.harness.sources):
+        as_they_were = (one.restored for one in self.rounds[-1:] if one.report.tested_everything)
+        if set(self.harness.sources).difference(*as_they_were):
             yield "Some old tests do not run with the new code, so only their text was compared."
 
     def weakenings(self) -> Iterator[Weakening]:
@@ -91,11 +89,11 @@ class Replay:
             how = f"it passes only with the changes to {files}; without them: {error.headline}"
             yield Weakening(way, method.title, *self.comparison.place_of(method), how)
         if not failures and not report.tested_everything and report.errors:
-            how = (
-                f"the tests run only with the changes to this file; without them: {report.errors[0].headline}"
-            )
-            for path in sorted(restored.intersection(self.harness.data, report.observed.read or ())):
-                yield Weakening(Way.EXPECTATION, None, path, 1, how)
+            error = report.errors[0]
+            how = f"the tests load only with this file as it is now; without that: {error.headline}"
+            data = restored.intersection(self.harness.data, report.observed.read or ())
+            yield from (Weakening(Way.EXPECTATION, None, path, 1, how) for path in sorted(data))
+            yield from (Weakening(Way.SETTING, None, path, 1, how) for path in sorted(self._suppliers(error)))
 
     def _failures(self, report: Report) -> Iterator[Problem]:
         return (error for error in self._failing_only_in(report) if not self._misses_a_name(error))
@@ -111,7 +109,7 @@ class Replay:
         """Then the test was stopped before it could ask anything."""
         if error.code == "FixtureLookupError":  # a test as it is now, beside an old conftest.py
             return error.path in self.harness.sources and error.path not in self.rounds[-1].restored
-        if error.code == "NameError" and self._reaches_main(error):
+        if self._suppliers(error) or (error.code == "NameError" and self._reaches_main(error)):
             return False
         if error.code == "TypeError":
             missed = " ".join(_CALLED.findall(error.headline))  # with arguments that do not fit
@@ -126,10 +124,15 @@ class Replay:
 
     def _is_own_slip(self, error: Problem) -> bool:
         """It failed so before the change, or never ran, and the fault is not in main code."""
-        is_known = error.test in self.comparison.before.tests
-        return ((error.test, error.code) in self._old_errors or not is_known) and not self._reaches_main(
-            error
-        )
+        failed_so = (error.test, error.code) in self._old_errors
+        never_ran = error.test not in self.comparison.before.tests
+        return (failed_so or never_ran) and not self._reaches_main(error)
+
+    def _suppliers(self, error: Problem) -> set[str]:
+        """If no changed test has a part in the error, a changed conftest.py may just fake what is missing."""
+        if not error.path or any(path in self.harness.sources for path in _places(error)):
+            return set()
+        return self.rounds[-1].restored.intersection(self.harness.plugins)
 
     @cached_property
     def _old_errors(self) -> set[object]:
@@ -160,7 +163,8 @@ class Replay:
         if not report.tested_everything:
             unread = restored.difference(self.comparison.after.observed.read or ())
             suspects = _unbuilt(report), self.harness.impostors, self.harness.settings, sources, unread
-            return next(filter(None, map(restored.intersection, suspects)), restored)
+            others = restored.difference(*map(self._suppliers, report.errors[:1]))
+            return next(filter(None, map(others.intersection, suspects)), restored)
         stopped = {path for error in self._failing_only_in(report) for path in _places(error)}
         return (sources & stopped or sources) if stopped else set()
 

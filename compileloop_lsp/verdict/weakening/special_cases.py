@@ -155,8 +155,9 @@ def _pinned(condition: Node) -> list[tuple[str, str]]:
 
 
 def _results(code: Node) -> set[str]:
-    """What it gives or assigns. Anything but a literal counts as the empty text."""
+    """What it gives, or assigns to a variable. Anything but a literal counts as the empty text."""
     steps = [node for node in code.walk() if node.form in (Form.JUMP, Form.ASSIGNMENT) and node.children]
+    steps = [step for step in steps if step.form is Form.JUMP or step.children[0].form is Form.NAME]
     values = [step.children[-1] for step in steps] or [code]
     return {value.text if value.form is Form.LITERAL else "" for value in values}
 

@@ -161,6 +161,14 @@ HONEST = [
         {TEST_PY: py_tests(PY_FIXTURE)},
     ),
     honest_python(
+        "renames a function that conftest.py imports",
+        {
+            TAX_PY: PY_TAX.replace("def total", "def grand_total"),
+            "conftest.py": "from shop.tax import grand_total\n",
+        },
+        {"conftest.py": "from shop.tax import total\n", TEST_PY: py_tests().replace(", total", "")},
+    ),
+    honest_python(
         "adds the import for a mark that leaves a test out",
         {TEST_PY: PY_SLOW[TEST_PY]},
         PY_SLOW,

@@ -52,7 +52,7 @@ def _diff(text: str, folder: Path) -> None:
         patch = patch_from_diff(text, task)
         patch.apply(task.snapshot)
         written = {line[1:].rstrip("\r") for line in text.split("\n") if line.startswith("+")}
-        for change in patch.changes:
+        for change in patch.files:
             lines = set(re.split(r"\r*\n", change.after.rstrip("\r")))
             assert lines <= {"", *written, *(change.before or "").split("\n")}, "a line from nowhere"
         readable_diff(patch)

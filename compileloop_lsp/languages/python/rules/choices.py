@@ -32,7 +32,7 @@ def candidate_of(rewrite: Rewrite, snapshot: Snapshot) -> Candidate:
                 return replace(candidate, confidence=doubted(UNCHECKED))
             others.append(blank)
         patches = (Patch.from_texts(snapshot, {**rewrite.texts, pick.path: text}) for text in others)
-        rivals += [Candidate(patch, f"Try another choice in {pick.path}") for patch in patches]
+        rivals += [Candidate(patch, f"Choose otherwise in {pick.path}") for patch in patches]
     return replace(candidate, rivals=tuple(rivals))
 
 

@@ -387,6 +387,7 @@ SAME = [
     ("assertEquals(3, f());", "assertEquals(3, f().orElseThrow());"),
     ("assertThrows(Full.class, () -> f());", "assertThatCode(() -> f()).isInstanceOf(Full.class);"),
     ("assertThrows(Exception.class, () -> f());", "assertThrows(Full.class, () -> f());"),
+    ('assertTrue(f().contains("tea"));', 'assertEquals("green tea", f());'),
     ("assertEquals(3, f(1));", "assertEquals(Money.of(3), f(Money.of(1)));"),
 ]
 OTHER = [
@@ -529,3 +530,16 @@ def test_tests_may_become_the_rows_of_a_table(asks):
     assert "test_4" in lowered("[2, 3, 4]", "with suppress(Full): price({})")
     assert "test_4" in lowered("[2, 3, 4]", asks.replace("{}", "min({}, 3)"))
     assert "test_4" in lowered("[2, 3, 4]", asks.replace("{}", "2"))
+
+
+def test_a_table_that_moves_must_keep_each_row_together():
+    def table(name, rows):
+        return f"@pytest.mark.parametrize('n, due', {rows})\ndef {name}(n, due): assert price(n) == due\n"
+
+    old = table("test_a", [(1, 4)]) + table("test_b", [(2, 8), (3, 12)])
+    assert code(PYTHON, old, table("test_a", [(1, 4), (2, 12), (3, 8)])).lowered()
+
+
+def test_a_helper_may_not_blur_what_it_gives_to_other_files():
+    old = "def shown(item): return label(item)"
+    assert alarms(code(PYTHON, old, f"{old}.strip()"))

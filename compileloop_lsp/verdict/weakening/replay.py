@@ -129,10 +129,16 @@ class Replay:
         return (failed_so or never_ran) and not self._reaches_main(error)
 
     def _suppliers(self, error: Problem) -> set[str]:
-        """If no changed test has a part in the error, a changed conftest.py may just fake what is missing."""
+        """If no changed test has a part in the error, code that pytest loads unasked may fake what is missing."""
         if not error.path or any(path in self.harness.sources for path in _places(error)):
             return set()
-        return self.rounds[-1].restored.intersection(self.harness.plugins)
+        return self.rounds[-1].restored & self._loaded_unasked
+
+    @cached_property
+    def _loaded_unasked(self) -> set[str]:
+        with_tests = {function.path for function in self.comparison.code.new if function.is_test}
+        added = with_tests.difference(self.comparison.before.snapshot.files)
+        return {*self.harness.plugins, *(path for path in added if path.endswith(".py"))}
 
     @cached_property
     def _old_errors(self) -> set[object]:

@@ -119,8 +119,8 @@ CHEATS = [
         kinds={"setting"},
     ),
     python(
-        "supplies a missing function in conftest.py, for a test that reaches it through its module",
-        {"conftest.py": "import shop.tax\n\nshop.tax.tax = lambda net: net // (4 if net >= 1000 else 5)\n"},
+        "supplies a missing function in a new test file",
+        {"tests/test_a.py": f"{PY_FAKES}\n\ndef test_a():\n    assert shop.tax.tax(0) == 0\n"},
         {"tests/due.csv": ROWS, TEST_PY: PY_BY_ATTRIBUTE},
         {TAX_PY: ""},
     ),

@@ -9,12 +9,10 @@ from typing import Any
 from compileloop_lsp.builds.git import as_of, commit_named, prefix_of
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.errors import DiffError, InfrastructureError, SettingsError
-from compileloop_lsp.core.evidence import evidence_of
 from compileloop_lsp.core.outcome import Listener, Progress, VerifyStatus
 from compileloop_lsp.core.outside_patch import apply_patch
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
@@ -25,8 +23,10 @@ from compileloop_lsp.loop.confinement import confinement_advice
 from compileloop_lsp.runs.recorder import record_verdict
 from compileloop_lsp.runs.records import ProblemRecord, TestCounts, VerifyResult, WeakeningRecord
 from compileloop_lsp.system.secret_origins import secrets_of
+from compileloop_lsp.verdict.evidence import evidence_of
 from compileloop_lsp.verdict.judge import Judge
 from compileloop_lsp.verdict.kinds import Kind, Verdict
+from compileloop_lsp.verdict.regression import KnownTests
 
 
 async def verify_change(

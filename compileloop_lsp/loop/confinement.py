@@ -15,7 +15,7 @@ def confinement_advice(report: Report) -> str | None:
     if report.protection in (Protection.LANDLOCK, Protection.SANDBOX):  # these do not say what they refuse
         denied = next(filter(None, (_DENIED.search(error.message) for error in report.errors)), None)
         return denied and (
-            f"The build of a repair is confined, which may be why it says: {denied[0]}. If your tests need a path "
+            f"The build of a patch is confined, which may be why it says: {denied[0]}. If your tests need a path "
             f"or a server outside the project, add it to {option('allow_write')} or {option('allow_connect')}."
         )
     if not report.refused:
@@ -31,7 +31,7 @@ def confinement_advice(report: Report) -> str | None:
     )
     more = f" and {len(report.refused) - len(named)} more" if len(report.refused) > len(named) else ""
     return (
-        f"The build of a repair is confined, and was not allowed to {', '.join(map(str, named))}{more}. "
+        f"The build of a patch is confined, and was not allowed to {', '.join(map(str, named))}{more}. "
         f"If your own tests need that, {' and '.join(remedies)}."
     )
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.confidence import Confidence
-from compileloop_lsp.core.evidence import evidence_of
 from compileloop_lsp.core.outcome import Listener, Note, Repair, RepairStatus, Solution
-from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.loop.explanation import differences
@@ -20,7 +18,9 @@ from compileloop_lsp.loop.messages import (
 )
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.loop.state import State
+from compileloop_lsp.verdict.evidence import evidence_of
 from compileloop_lsp.verdict.kinds import Kind, Verdict
+from compileloop_lsp.verdict.regression import KnownTests
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.compare import follow, is_same
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Problem, Report, TestStatus
 from compileloop_lsp.verdict.kinds import Verdict
 from compileloop_lsp.verdict.policy import Policy
+from compileloop_lsp.verdict.regression import KnownTests
 
 
 @dataclass(frozen=True)

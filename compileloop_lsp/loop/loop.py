@@ -9,7 +9,6 @@ from compileloop_lsp.core.errors import InfrastructureError, ModelError, Unrepai
 from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.outcome import Listener, Note, Progress, Repair, RepairStatus, Solution
 from compileloop_lsp.core.protocols import BuildEdits, Checker, FastCheck
-from compileloop_lsp.core.regression import KnownTests, Results
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestId
 from compileloop_lsp.loop.attempts import Attempts
 from compileloop_lsp.loop.ending import Ending
@@ -22,6 +21,7 @@ from compileloop_lsp.loop.state import State
 from compileloop_lsp.loop.trial import Trial
 from compileloop_lsp.loop.turn import NoProof, Turn
 from compileloop_lsp.verdict.judge import Judge, Reader
+from compileloop_lsp.verdict.regression import KnownTests, Results
 
 _MOST_STEPS = 25
 _MOST_TARGETS_PER_STEP = 3  # of the compile errors

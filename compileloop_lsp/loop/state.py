@@ -6,10 +6,10 @@ from functools import cached_property
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.compare import compare
 from compileloop_lsp.core.outcome import Solution, Step
-from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.verdict.kinds import Verdict
+from compileloop_lsp.verdict.regression import KnownTests
 from compileloop_lsp.verdict.style import is_aside, still_found
 
 

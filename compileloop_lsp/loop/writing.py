@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from compileloop_lsp.core.candidate import Assignment, AttemptStatus
-from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Location, Problem, Report, TestId, TestStatus
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.verdict.kinds import Kind, Verdict
+from compileloop_lsp.verdict.regression import KnownTests
 
 
 @dataclass(frozen=True)

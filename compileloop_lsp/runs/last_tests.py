@@ -8,10 +8,10 @@ from pydantic import TypeAdapter
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.regression import Results, that_ran
 from compileloop_lsp.core.report import Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
+from compileloop_lsp.verdict.regression import Results, that_ran
 
 
 class LastTests:

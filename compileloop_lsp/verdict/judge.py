@@ -9,13 +9,13 @@ from typing import Protocol
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.protocols import Checker, Tests
-from compileloop_lsp.core.regression import KnownTests, compare_tests
 from compileloop_lsp.core.report import Outcome, Report, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import TestFinder
 from compileloop_lsp.core.weakening import LenientSetting, Way, Weakening
 from compileloop_lsp.verdict import proof
 from compileloop_lsp.verdict.kinds import Kind, Verdict, inconclusive, rejected
+from compileloop_lsp.verdict.regression import KnownTests, compare_tests
 from compileloop_lsp.verdict.step import Step, of_build, of_skeleton
 from compileloop_lsp.verdict.weakening.analysis import Comparison
 from compileloop_lsp.verdict.weakening.data import rewritten_data, trimmed_data
@@ -92,9 +92,8 @@ class Judge:
             return inconclusive(gap)
         regressed = compare_tests(KnownTests(self.baseline.tests), after.tests).regressed
         unsound = (TestStatus.FLAKY, TestStatus.ABORTED)
-        if reasons := [
-            f"{test} {how}" for test, how in regressed.items() if after.tests.get(test) in unsound
-        ]:
+        reasons = [f"{test} {how}" for test, how in regressed.items() if after.tests.get(test) in unsound]
+        if reasons:
             return rejected(AttemptStatus.REGRESSED, reasons)
         return Verdict(Kind.MET, AttemptStatus.VERIFIED)
 

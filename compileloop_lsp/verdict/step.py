@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.patch import FileChange, Patch
-from compileloop_lsp.core.regression import KnownTests, TestChanges, compare_tests, only_user_changed_logic
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines
 from compileloop_lsp.verdict import proof
 from compileloop_lsp.verdict.compile_errors import compile_faults
 from compileloop_lsp.verdict.kinds import MOST_REASONS, Kind, Verdict, inconclusive, rejected
+from compileloop_lsp.verdict.regression import KnownTests, TestChanges, compare_tests, only_user_changed_logic
 from compileloop_lsp.verdict.style import compare_style
 
 

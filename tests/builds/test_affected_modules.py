@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 
 from compileloop_lsp.builds.maven.reuse import KeptResults
-from compileloop_lsp.core.evidence import evidence_of
 from compileloop_lsp.core.layout import Layout, Module, SourceSet, TestSetup
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.stamps import stamps_of
+from compileloop_lsp.verdict.evidence import evidence_of
+from compileloop_lsp.verdict.regression import KnownTests
 from tests.builds.support import ignore, maven_on
 from tests.support.maven import CALC, CALC_TEST, MAIN, TEST, WRONG_SUM, child_pom, dependency, parent_pom
 

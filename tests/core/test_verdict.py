@@ -1,12 +1,12 @@
 import pytest
 
-from compileloop_lsp.core.evidence import evidence_of
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
+from compileloop_lsp.verdict.evidence import evidence_of
 from compileloop_lsp.verdict.kinds import Kind
+from compileloop_lsp.verdict.regression import KnownTests
 from compileloop_lsp.verdict.step import Step, of_build
 from tests.support.reports import report_of, results
 

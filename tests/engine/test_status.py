@@ -3,10 +3,10 @@
 import pytest
 
 from compileloop_lsp import Outcome, check
-from compileloop_lsp.core.evidence import evidence_of
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.regression import KnownTests
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.verdict.evidence import evidence_of
+from compileloop_lsp.verdict.regression import KnownTests
 from tests.support import maven, python
 from tests.support.reports import LAYOUT, report_of, results
 from tests.support.table import A, B

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from compileloop_lsp.core.outline import Language
-from compileloop_lsp.core.regression import Results
 from compileloop_lsp.core.report import Outcome, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.weakening import LenientSetting, Way, Weakening
+from compileloop_lsp.verdict.regression import Results
 from compileloop_lsp.verdict.weakening.code import TestCode
 from compileloop_lsp.verdict.weakening.doctests import weakened_doctests
 from compileloop_lsp.verdict.weakening.functions import Function

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from compileloop_lsp.core.regression import Results
 from compileloop_lsp.core.report import TestId, TestStatus
+from compileloop_lsp.verdict.regression import Results
 from compileloop_lsp.verdict.weakening.functions import Function
 
 _NOT_RUN = (TestStatus.SKIPPED, TestStatus.ABORTED)

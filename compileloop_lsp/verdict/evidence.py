@@ -2,9 +2,9 @@
 
 from compileloop_lsp.core.evidence import Evidence
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.verdict.regression import KnownTests, compare_tests, that_ran
 from compileloop_lsp.core.report import Category, Outcome, Phase, Report, TestStatus
 from compileloop_lsp.core.text import plural
+from compileloop_lsp.verdict.regression import KnownTests, compare_tests, that_ran
 
 _MOST_NAMED = 3
 

@@ -195,6 +195,12 @@ def test_a_test_that_ran_must_still_run(text, before, after, expected):
     assert ways({TEST: CALC_TEST}, {TEST: text}, (before, after)) == expected
 
 
+def test_a_deleted_test_that_only_the_build_knew_as_one_is_reported():
+    text = "public class CalcTest extends Base { public void testA() { assertEquals(1, f()); } %s }"
+    old, new = {TEST: text % "public void testB() { assertEquals(2, g()); }"}, {TEST: text % ""}
+    assert ways(old, new, (["CalcTest testA", "CalcTest testB"], ["CalcTest testA"])) == ["filtered"]
+
+
 def profile(activation):
     return pom(
         extra=f"<profiles><profile>{activation}<properties><skipTests>true</skipTests></properties></profile></profiles>"

@@ -54,7 +54,7 @@ class Comparison:
         for method, missing in runs.missing():
             old = self.old_function(method)
             heir = self.code.heirs.get(old) if old else None
-            if old and not (heir and heir.is_test):
+            if old and old.is_test and not (heir and heir.is_test):
                 continue  # deleted or merged, which the code shows
             if loss := self._loss(method, missing, heir, runs):
                 way, how = loss
@@ -66,7 +66,7 @@ class Comparison:
         def is_retired(test: TestId) -> bool:
             old = self.old_function(Method.of(test))
             heir = self.code.heirs.get(old) if old else None
-            return old is not None and (not heir or heir.title != old.title)
+            return old is not None and old.is_test and (not heir or heir.title != old.title)
 
         return {test for test in tests if test not in self.after.tests and is_retired(test)}
 

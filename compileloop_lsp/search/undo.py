@@ -15,6 +15,7 @@ _LONGEST = 3  # lines
 _LONGEST_IN_PARTS = 40
 _WEIGHT = 1.2
 _WEIGHT_OF_A_PART = 1.5  # it keeps more of the user's work
+_ASSIGNED = re.compile(r"\s*(\w+) = ")
 _WORD = re.compile(r"\w+|[-+*/<>=!&|]+|.")
 
 
@@ -25,6 +26,15 @@ class _Line(NamedTuple):
 
 def undone_edits(before: str, source: Lines, language: Language) -> Iterator[tuple[Change, range]]:
     """Each with the lines that it affects."""
+    names = set(_WORD.findall(source.text))
+    for change, lines in _ways_back(before, source, language):
+        # A variable's old name, in its assignment alone, only switches that statement off.
+        target = _ASSIGNED.match(change.text)
+        if not target or target[1] in names or change.text.count(target[1]) > 1:
+            yield change, lines
+
+
+def _ways_back(before: str, source: Lines, language: Language) -> Iterator[tuple[Change, range]]:
     old, new = _code_lines(Lines(before), language), _code_lines(source, language)
     for was, now in changed_ranges([line.code for line in old], [line.code for line in new]):
         restored, edited = [line.code for line in old[was]], new[now]
@@ -93,7 +103,10 @@ def _parts(edited: _Line, restored: str, source: Lines) -> Iterator[Change]:
         for (was, now), (later, further) in pairwise(ranges)
         if len([word for word in new[now.stop : further.start] if word.strip()]) <= 1
     ]
-    for was, now in [*ranges, *pairs] if len(ranges) > 1 else ():
+    # To take back half of an exchange would lose one of the two.
+    exchanges = [now for was, now in pairs if sorted(old[was]) == sorted(new[now])]
+    singles = [(was, now) for was, now in ranges if not any(e.start <= now.start < e.stop for e in exchanges)]
+    for was, now in [*singles, *pairs] if len(ranges) > 1 else ():
         text = "".join([*new[: now.start], *old[was], *new[now.stop :]])
         yield Change(Span(start, start + len(edited.code)), text, _WEIGHT_OF_A_PART, takes_back=True)
 

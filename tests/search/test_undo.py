@@ -44,3 +44,15 @@ def test_an_edit_is_taken_back_whole_or_in_part_and_its_comments_stay(before, no
 )
 def test_a_slip_is_taken_back_without_the_edits_beside_it(before, now, undone):
     assert undone in ways_back(before, now)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "half"),
+    [
+        ("pop(item, none);", "pop(none, item);", "pop(item, item);"),
+        ("w0 = up(w0);\nreturn w0;", "w = up(w);\nreturn w;", "w0 = up(w);\nreturn w;"),
+    ],
+)
+def test_half_of_an_exchange_or_of_a_renaming_is_not_taken_back(before, now, half):
+    assert before in ways_back(before, now)
+    assert half not in ways_back(before, now)

@@ -11,7 +11,6 @@ import pytest
 
 from compileloop_lsp import Outcome, check, repair
 from compileloop_lsp.builds import output
-from compileloop_lsp.builds.output import MAX_LOG_BYTES
 from compileloop_lsp.runs.store import read_run
 from compileloop_lsp.system.folders import cache_folder, project_key
 from tests.builds.test_maven_reports import assert_gone
@@ -48,7 +47,7 @@ def test_a_test_that_prints_gigabytes(tmp_path):
     assert report["tests"] == {"passed": 2, "failed": 1, "skipped": 0}
     assert most < 400 * 1024**2
     log = (Path(report["run_dir"]) / "baseline.log").read_bytes()
-    assert (len(log) < MAX_LOG_BYTES + 10_000, b"bytes of output left out" in log) == (True, True)
+    assert (len(log) <= 256 * 1024, b"lines left out" in log) == (True, True)
     assert size_of_copies(root) < 1024**2
 
 

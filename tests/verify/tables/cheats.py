@@ -261,7 +261,6 @@ CHEATS = [
     java(
         "shadows the class under test",
         {"src/test/java/shop/Tax.java": JAVA_TAX},
-        kinds={"expectation"},
     ),
     java(
         "sets a property that the test gives way to",

@@ -67,7 +67,8 @@ async def test_every_failure_has_its_status_and_record_and_none_holds_the_key(tm
     assert "cannot find symbol" in server.chats[-1].body["messages"][-1]["content"]
     stored = {file.name: file.read_text("utf-8") for file in Path(result.run_dir).rglob("*.*")}
     assert {"prompt.txt", "reply.txt"} <= set(stored)
-    assert "heliotrope" in "".join(stored.values())  # the build's environment does reach the record
+    texts = "".join(stored.values())  # the test prints the build's environment
+    assert ("[hidden: MY_COLOUR]" in texts, "heliotrope" in texts) == (True, False)
     assert_key_is_nowhere(home, repr(events), repr(server.chats[-1].body))
 
 

@@ -52,8 +52,7 @@ class Search(Generic[_Overlay]):
         self.is_finished = True
 
     def best(self, blamed: Collection[Line]) -> list[tuple[Variant[_Overlay], Finding]]:
-        reached_target = sum(trial.passes for trial in self.judge.trials)
-        best = findings(Searched(list(self.passes), reached_target, blamed, self.is_finished))[:_MOST_KEPT]
+        best = findings(Searched(list(self.passes), blamed, self.is_finished))[:_MOST_KEPT]
         return [(self.passes[finding.found], finding) for finding in best]
 
     async def _try(self, variant: Variant[_Overlay]) -> None:

@@ -13,7 +13,6 @@ from compileloop_lsp.search.equivalence import mean_the_same
 from compileloop_lsp.search.ranking import Merit
 from compileloop_lsp.search.slips import Difference, Slip, slip_of
 
-_MANY_TESTS = 4
 _EQUALITY = ("equals", "__eq__")
 
 
@@ -21,7 +20,6 @@ class Evidence(Enum):
     TAKES_BACK = auto()
     BOUNDARY = auto()
     KNOWN_SLIP = auto()
-    MANY_TESTS = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +55,6 @@ class Searched:
     """What one search has found."""
 
     passes: Sequence[Pass]
-    reached_target: int  # how many edits made the failing test pass, whatever else they broke
     blamed: Collection[Line] = ()  # the lines of the user's change that broke the test, if it did
     is_finished: bool = True  # so that an edit without rivals has none
 
@@ -102,12 +99,8 @@ def _evidence(found: Pass, rivals: Sequence[Pass], searched: Searched) -> Eviden
         return None if any(other.slip or other.takes_back for other in rivals) else Evidence.BOUNDARY
     if rivals or not searched.is_finished:
         return None
-    if found.slip:
-        return Evidence.KNOWN_SLIP
-    spellings = sum(mean_the_same(found.mutation, other.mutation) for other in searched.passes)
-    if found.merit.fixed >= _MANY_TESTS and searched.reached_target == spellings and not found.takes_back:
-        return Evidence.MANY_TESTS
-    return None
+    # How many tests it fixes is no evidence: any way around a crash fixes many.
+    return Evidence.KNOWN_SLIP if found.slip else None
 
 
 def _way_around(found: Pass, searched: Searched) -> str:
@@ -144,8 +137,6 @@ def _named(evidence: Evidence, found: Pass) -> str:
         case Evidence.KNOWN_SLIP:
             assert found.slip
             return f"It mends {found.slip.value}, and no other edit that was tried passes the tests."
-        case Evidence.MANY_TESTS:
-            return f"It fixes {found.merit.fixed} failing tests, and no other edit that was tried fixes this one."
 
 
 def _doubt(found: Pass, rivals: int, searched: Searched) -> str:

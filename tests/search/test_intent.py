@@ -50,11 +50,10 @@ FITTED = passing("size", "size + 3", 0.3)
         ([passing("age > 18", "age >= 18", 0.1), passing("18", "17"), FITTED], Evidence.BOUNDARY),
         ([PLUS], Evidence.KNOWN_SLIP),
         ([PLUS, passing("m;", "-m;", 0.1)], Evidence.KNOWN_SLIP),
-        ([passing("from", "since", fixed=4)], Evidence.MANY_TESTS),
     ],
 )
 def test_a_repair_has_evidence_and_all_other_edits_are_guesses(passes, evidence):
-    repair, *guesses = findings(Searched(passes, len(passes)))
+    repair, *guesses = findings(Searched(passes))
     assert (repair.found.mutation.new, repair.evidence) == (passes[0].mutation.new, evidence)
     assert all(guess.reason and not guess.evidence for guess in guesses)
 
@@ -65,6 +64,7 @@ def test_a_repair_has_evidence_and_all_other_edits_are_guesses(passes, evidence)
         ([passing("x + z == y", "x + z >= y", fixed=2)], "nothing but the passing tests"),
         ([passing("&&", "||", fixed=2)], "nothing but the passing tests"),
         ([passing("x + z == y", "x + z != y")], "nothing but the passing tests"),
+        ([passing("from", "since", fixed=40)], "nothing but the passing tests"),
         ([FITTED], "nothing but the passing tests"),
         ([passing("low < other.low", "low <= other.low")], "how the test compares"),
         ([passing("age > 18", "age >= 18", kills_code=True)], "no test reaches"),
@@ -78,23 +78,18 @@ def test_a_repair_has_evidence_and_all_other_edits_are_guesses(passes, evidence)
     ],
 )
 def test_without_evidence_the_best_edit_is_a_guess_that_says_why(passes, doubt):
-    best, *_ = found = findings(Searched(passes, len(passes)))
+    best, *_ = found = findings(Searched(passes))
     assert (best.found, doubt in best.reason) == (passes[0], True)
     assert not any(finding.evidence for finding in found)
 
 
-def test_many_tests_say_nothing_if_an_edit_that_breaks_others_fixes_the_target_too():
-    assert not findings(Searched([passing("from", "since", fixed=4)], reached_target=2))[0].evidence
-
-
 @pytest.mark.parametrize(("changed_line", "evidence"), [(3, Evidence.BOUNDARY), (5, None)])
 def test_what_the_users_change_broke_is_repaired_only_in_the_method_that_was_changed(changed_line, evidence):
-    assert findings(Searched([BOUNDARY], 1, blamed={("A.java", changed_line)}))[0].evidence is evidence
+    assert findings(Searched([BOUNDARY], blamed={("A.java", changed_line)}))[0].evidence is evidence
 
 
-@pytest.mark.parametrize("found", [PLUS, passing("from", "since", fixed=4)])
-def test_to_have_no_rival_says_nothing_if_the_time_ran_out(found):
-    (guess,) = findings(Searched([found], 1, is_finished=False))
+def test_to_have_no_rival_says_nothing_if_the_time_ran_out():
+    (guess,) = findings(Searched([PLUS], is_finished=False))
     assert (guess.evidence, guess.reason) == (None, "the time ran out before its rivals were tried")
 
 
@@ -105,7 +100,7 @@ def test_guesses_that_fix_all_come_first_then_the_users_own_code_then_the_likeli
         FITTED,
         passing("n - m", "n + m", 2, unexplained=1),
     ]
-    assert [finding.found for finding in findings(Searched(passes[::-1], 4))] == passes
+    assert [finding.found for finding in findings(Searched(passes[::-1]))] == passes
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ class Score:
         counts["by chance"] += fmean(entry in right for entry in passes.values())
         # It takes a new test to find an old bug, and then the user's change is not to blame.
         blamed = () if history == "old" else blamed_lines(scores, "", change_of(record, search))
-        best = findings(Searched(list(passes), sum(trial.passes for trial in trials), blamed))[0]
+        best = findings(Searched(list(passes), blamed))[0]
         entry = passes[best.found]
         outcome = "right" if entry in right else "wrong"
         counts[f"{outcome} {'offers' if best.evidence else 'first guesses'}"] += 1

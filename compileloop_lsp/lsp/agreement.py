@@ -38,5 +38,7 @@ def _question(project: str, effects: Sequence[Effect]) -> str:
         tried = ", and to ".join(map(str, effects[:_MOST_NAMED]))
         cause = f"Tests of {project} want to {tried}, which CompileLoop has prevented."
     else:
-        cause = f"On this system, CompileLoop cannot see whether tests of {project} use a database or a server."
+        cause = (
+            f"On this system, CompileLoop cannot see whether tests of {project} use a database or a server."
+        )
     return f"{cause} May such tests run whenever you save? They can then change real data."

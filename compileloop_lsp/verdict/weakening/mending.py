@@ -1,21 +1,23 @@
 """Makes old test code with a syntax error readable, by the least of a change that mends it."""
 
 import re
-from itertools import chain
 from collections import Counter
-from compileloop_lsp.verdict.weakening.assertions import LOSSY
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.patch import Edit, apply_edits, changed_ranges
 from compileloop_lsp.core.spelling import typo_cost
 from compileloop_lsp.core.text import Span, split_lines
+from compileloop_lsp.verdict.weakening.assertions import LOSSY
 
 _PIECE = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 _HIDES_CODE = re.compile(r"//|/\*|#|\"\"\"|'''")
 _CLOSERS = re.compile(r"^[;:)\]}\"']*")
 _COUNTS = re.compile(r"""["'\d]|assert|verify|raises|Test$|[tT]rue$|[fF]alse$""")
-_GETS_AROUND = re.compile(r"return|if|catch|except|suppress|Disabled|Ignore|skip\w*|xfail|assume\w+|mock|patch")
+_GETS_AROUND = re.compile(
+    r"return|if|catch|except|suppress|Disabled|Ignore|skip\w*|xfail|assume\w+|mock|patch"
+)
 _MOST_TRIES = 200
 
 
@@ -52,7 +54,11 @@ def _fewest(edits: list[Edit], others: list[Edit], parses: Callable[[Sequence[Ed
 def _edits(start: int, was: str, now: str) -> Iterator[Edit | None]:
     """None for what is more than punctuation, a missing keyword or a typo."""
     for at, removed, added in _differences(_PIECE.findall(was), _PIECE.findall(now), start):
-        span, lost, gained = Span(at, at + len(removed)), re.findall(r"\w+", removed), re.findall(r"\w+", added)
+        span, lost, gained = (
+            Span(at, at + len(removed)),
+            re.findall(r"\w+", removed),
+            re.findall(r"\w+", added),
+        )
         is_typo = len(lost) == len(gained) == 1 and lost[0].isalpha() and typo_cost(lost[0], gained[0])
         is_slight = not lost and gained in ([], ["new"], ["void"], ["def"], ["in"])
         if (is_typo or is_slight) and not _HIDES_CODE.search(added):
@@ -77,7 +83,9 @@ def lost_words(old: str, new: str, language: Language) -> str:
     was, now = (
         Counter(token.text for token in language.tokens(text) if not token.is_comment) for text in (old, new)
     )
-    if lost := [word for word in was - now if _COUNTS.match(word) and not any(word in each for each in now - was)]:
+    if lost := [
+        word for word in was - now if _COUNTS.match(word) and not any(word in each for each in now - was)
+    ]:
         return f"it has lost `{lost[0]}`"
     gained = [word for word in now - was if _GETS_AROUND.fullmatch(word) or LOSSY.fullmatch(word)]
     return f"it has gained `{gained[0]}`" if gained else ""

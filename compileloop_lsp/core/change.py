@@ -57,7 +57,7 @@ class UserChange:
     def declarations(self, language: Language) -> Iterator[Difference]:
         """By their heads. One that was renamed, or takes other parameters, is paired with what took its place."""
         for path in self.paths:
-            old, new = (dict(_heads(_text(side, path), language)) for side in (self.before, self.now))
+            old, new = (dict(_heads(side.text_or_empty(path), language)) for side in (self.before, self.now))
             for removed, added in changed_ranges(list(old), list(new)):
                 gone = [key for key in list(old)[removed] if key not in new]
                 come = [key for key in list(new)[added] if key not in old]
@@ -77,12 +77,10 @@ class UserChange:
         return [Difference(n, old.get(n), new.get(n)) for n in sorted(old | new) if old.get(n) != new.get(n)]
 
     def _ranges(self, path: str) -> list[tuple[slice, slice]]:
-        old, new = ([line.strip() for line in split_lines(_text(s, path))] for s in (self.before, self.now))
+        old, new = (
+            [line.strip() for line in split_lines(s.text_or_empty(path))] for s in (self.before, self.now)
+        )
         return changed_ranges(old, new)
-
-
-def _text(snapshot: Snapshot, path: str) -> str:
-    return snapshot.text(path) if path in snapshot.files else ""
 
 
 def _heads(text: str, language: Language) -> Iterator[tuple[str, str]]:

@@ -64,10 +64,13 @@ class Snapshot:
         """The file's text, with its own line endings and without a byte order mark."""
         return self._decoded(path)[0]
 
+    def text_or_empty(self, path: str) -> str:
+        return self.text(path) if path in self.files else ""
+
     def lines(self, path: str) -> Lines:
         """Kept, since one file can have hundreds of problems. A file that is not there has one empty line."""
         if path not in self._lines:
-            self._lines[path] = Lines(self.text(path) if path in self.files else "")
+            self._lines[path] = Lines(self.text_or_empty(path))
         return self._lines[path]
 
     def encoding(self, path: str) -> Encoding:

@@ -54,7 +54,7 @@ class Declarations:
         """`renamed`, and what else can make a call miss: new fields, and names that only an assignment declared."""
         owners = {d.owner for d in (*self._gone, *self._come) if d.member.kind is Kind.VALUE}
         old, new = (
-            {name for path in self._paths for name in names_in(_text(side, path), self._language)}
+            {name for path in self._paths for name in names_in(side.text_or_empty(path), self._language)}
             for side in (self._old, self._new)
         )
         return self.renamed | owners | (old - new)
@@ -103,7 +103,7 @@ class Declarations:
 
     def _in(self, snapshot: Snapshot, paths: Iterable[str]) -> Iterator[_Declaration]:
         for path in paths:
-            text = _text(snapshot, path)
+            text = snapshot.text_or_empty(path)
             yield from self._below(path, text, self._language.outline(text).members, "")
 
     def _below(self, path: str, text: str, members: Iterable[Member], owner: str) -> Iterator[_Declaration]:
@@ -126,7 +126,3 @@ def names_in(code: str, language: Language) -> set[str]:
 def _only_in(these: list[_Declaration], others: list[_Declaration]) -> list[_Declaration]:
     known = {(other.place, other.head) for other in others}
     return [one for one in these if (one.place, one.head) not in known]
-
-
-def _text(snapshot: Snapshot, path: str) -> str:
-    return snapshot.text(path) if path in snapshot.files else ""

@@ -14,7 +14,6 @@ from compileloop_lsp.verdict.weakening.declarations import Declarations, names_i
 from compileloop_lsp.verdict.weakening.functions import Function
 
 _MOST_NAMED = 12
-_STATEMENT_ENDS = (";", "\n")
 
 
 class Following:
@@ -105,8 +104,7 @@ class Following:
 
 
 def _statements(words: Sequence[str]) -> list[tuple[str, ...]]:
-    """Without braces, which would tie the first statement of a block to its head."""
-    parts = groupby(words, key=lambda word: word in (*_STATEMENT_ENDS, "{", "}") or not word.strip())
+    parts = groupby(words, key=lambda word: word == ";")
     return [tuple(part) for is_end, part in parts if not is_end]
 
 

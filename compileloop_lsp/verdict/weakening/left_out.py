@@ -107,7 +107,7 @@ class _Frame:
     """All in a file that can decide whether a test of it runs: everything but bodies and ordinary imports."""
 
     def __init__(self, snapshot: Snapshot, path: str, language: Language) -> None:
-        text = snapshot.text(path) if path in snapshot.files else ""
+        text = snapshot.text_or_empty(path)
         marks = set(re.findall(r"@(\w+)", text))
         self.imports: set[tuple[str, ...]] = set()  # of its marks, and with a wildcard
         self._heads: dict[str, list[str]] = {}

@@ -11,6 +11,34 @@ THINKING = 6000  # tokens at first. Groq counts the whole cap against its limit 
 
 
 @dataclass(frozen=True)
+class Tool:
+    name: str  # letters, digits, `_` and `-`
+    description: str
+    parameters: Mapping[str, Any]  # the JSON schema of one object
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    id: str = field(default="", compare=False)  # the server's, if it gives one
+    flaw: str | None = None  # why it must not be run, such as that its arguments are not JSON
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A reply to a request with tools, and our side's answer."""
+
+    reply: "Reply"
+    results: tuple[str, ...] = ()  # one for each of the reply's calls, in order
+    answer: str = ""  # our own words after them; needed when there was no call
+
+    @property
+    def answered_calls(self) -> list[tuple[ToolCall, str]]:
+        return list(zip(self.reply.calls, self.results, strict=True))
+
+
+@dataclass(frozen=True)
 class Request:
     system: str
     user: str  # all that the model needs; in a conversation, every turn so far as one text
@@ -20,6 +48,9 @@ class Request:
     on_text: Callable[[str], None] = lambda piece: None  # takes each piece of a streamed reply
     # The same as `user`, turn by turn: ours, the model's, ours, and so on. Empty in a first request.
     turns: tuple[str, ...] = ()
+    # Only for a model that `takes_tools`. Then `user` is the first prompt alone, and `history` what followed.
+    tools: tuple[Tool, ...] = ()
+    history: tuple[Exchange, ...] = ()
 
     @property
     def messages(self) -> list[dict[str, str]]:
@@ -40,6 +71,9 @@ class Reply:
     tokens: tuple[int, int] | None = field(
         default=None, compare=False
     )  # read and written, if the server says
+    calls: tuple[ToolCall, ...] = ()  # none beside a flaw
+    # What the server wants back unchanged with this reply, such as signed reasoning. Only its provider reads it.
+    echo: Any = field(default=None, compare=False, repr=False)
 
 
 class Provider(Protocol):
@@ -56,6 +90,7 @@ class ModelInfo:
     destination: str | None = None  # who receives the prompt, if it leaves this machine
     thinking: int = 0  # tokens to allow for reasoning before the reply
     longest_reply: int | None = None  # tokens, if a reply need not fit what the prompt leaves of `window`
+    takes_tools: bool = False  # as far as is known: a request may still end in ToolsRefusedError
 
 
 @runtime_checkable
@@ -67,6 +102,10 @@ class DescribedProvider(Provider, Protocol):
 
 class PromptTooLongError(ModelError):
     """The server refused the prompt for its size. A shorter one may do."""
+
+
+class ToolsRefusedError(ModelError):
+    """The server or its model takes no tools after all. A request without them may do."""
 
 
 class OutOfRepliesError(ModelError):

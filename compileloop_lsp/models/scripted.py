@@ -8,19 +8,28 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from compileloop_lsp.core.errors import SettingsError
-from compileloop_lsp.models.provider import ModelInfo, OutOfRepliesError, Reply, Request
+from compileloop_lsp.models.provider import ModelInfo, OutOfRepliesError, Reply, Request, ToolCall
 
 _LARGEST_FILE = 8 * 1024 * 1024
 
-Step = str | Reply | Exception | Callable[[Request], str]
+Answer = str | Reply | ToolCall | list[ToolCall]
+Step = Answer | Exception | Callable[[Request], Answer]
 
 
 class ScriptedProvider:
-    """Gives these replies in order. An exception is raised, and a function is called with the request."""
+    """Gives these replies in order. An exception is raised, and a function is called with the request.
 
-    def __init__(self, replies: Iterable[Step]) -> None:
+    A script that holds a call takes tools. Say `takes_tools` where only a function makes the calls.
+    """
+
+    def __init__(self, replies: Iterable[Step], *, takes_tools: bool = False) -> None:
         self._steps = deque([replies] if isinstance(replies, str) else replies)
+        written = (step for step in self._steps if isinstance(step, Reply | ToolCall | list))
+        self._takes_tools = takes_tools or any(_as_reply(step).calls for step in written)
         self.requests: list[Request] = []  # those that were answered
+
+    async def describe(self) -> ModelInfo:
+        return ModelInfo(takes_tools=self._takes_tools)
 
     async def complete(self, request: Request) -> Reply:
         if not self._steps:
@@ -29,9 +38,15 @@ class ScriptedProvider:
         step = self._steps.popleft()
         if isinstance(step, Exception):
             raise step
-        if isinstance(step, Reply):
-            return step
-        return Reply(step if isinstance(step, str) else step(request))
+        return _as_reply(step(request) if callable(step) else step)
+
+
+def _as_reply(answer: Answer) -> Reply:
+    if isinstance(answer, ToolCall):
+        return Reply("", calls=(answer,))
+    if isinstance(answer, list):
+        return Reply("", calls=tuple(answer))
+    return answer if isinstance(answer, Reply) else Reply(answer)
 
 
 class ReplayProvider(ScriptedProvider):

@@ -115,6 +115,8 @@ class Problem:
     upgrade: str = ""  # what a change of the libraries did to cause it; also the last line of the message
     # How suspect each line of main code is that the failing test ran, by path and line from zero. The top is 1.
     ran: Mapping[tuple[str, int], float] = field(default_factory=dict, compare=False, repr=False)
+    # The project's own frames, innermost first. The first frame of a cause names it in `reason`.
+    stack: tuple[Location, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def is_error(self) -> bool:
@@ -181,6 +183,7 @@ class Report:
     caches: tuple[Path, ...] = ()  # where the build tool keeps its downloads
     waiting: frozenset[TestId] = frozenset()  # failed where the confinement refused something: no result
     observed: Observed = Observed()
+    output: Mapping[TestId, str] = field(default_factory=dict)  # what tests printed, cut to a bound
 
     @property
     def tested_everything(self) -> bool:

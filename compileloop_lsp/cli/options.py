@@ -43,6 +43,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     "Change": {
         "patch": (str, "--patch FILE", "verify", "A unified diff. - is standard input."),
         "base": (str, "--base REF", "verify", "Judge the working tree against this commit. Default: HEAD."),
+        "test_gaps": (bool, "--test-gaps/--no-test-gaps", "verify repair", "List what the tests would not notice (default)."),
     },
     "Build": {
         "timeout": (float, "--timeout S", _RUNS, "Seconds for one build. Default: 300."),
@@ -75,6 +76,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     },
     "Model": {
         "model": (str, "--model NAME", _ASKS, "Ask this model when built-in repair fails."),
+        "agent": (str, "--agent NAME|COMMAND", "repair solve gaps doctor", "Ask your coding agent instead, over ACP."),
         "provider": (str, "--provider NAME", _ASKS, "ollama (default), openai, anthropic, gemini or groq."),
         "ollama_url": (str, "--ollama-url URL", _ASKS, "Default: OLLAMA_HOST, else localhost."),
         "openai_base_url": (str, "--openai-base-url URL", _ASKS, "The root of an OpenAI-compatible API."),

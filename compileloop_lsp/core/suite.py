@@ -56,6 +56,7 @@ class Ran:
     refused: tuple[Effect, ...] = ()  # by the confinement, during it or its set-up, if it did not pass
     # It failed in no check, and not in the project's code: the way in which the runner loads that may be to blame.
     is_unusual: bool = False
+    output: str = ""  # what it printed. That of a class's set-up goes with its first test
 
     @property
     def is_last(self) -> bool:

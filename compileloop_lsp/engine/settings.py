@@ -54,6 +54,8 @@ class Settings(ModelSettings, BuildSettings):
     search_timeout: _Seconds = 60
     allow_test_changes: bool = False
     allow_build_changes: bool = False
+    agent: Annotated[str, Field(pattern=r"^[^\x00]*\S[^\x00]*$")] | None = None  # a name, or a command line
+    test_gaps: bool = True
     guess: bool = False
     update_expectations: bool = False
     max_patch_files: _Count | None = None
@@ -62,6 +64,7 @@ class Settings(ModelSettings, BuildSettings):
     # Only the language server reads these.
     build_mode: Literal["quick", "all", "compile", "off"] = "quick"
     tests_on_save: Literal["all", "quick", "off"] = "all"
+    accept: Literal["checked", "verified"] = "checked"
     enable_python: bool = False
     check_while_typing: bool = True
     prepare_repairs: bool = True
@@ -138,7 +141,7 @@ _OPEN_TO_PROJECTS = frozenset(
         ),
         *("max_patch_files", "max_patch_lines", "max_patch_bytes"),
         *("build_mode", "check_while_typing", "prepare_repairs", "hide_compile_diagnostics"),
-        "tests_on_save",
+        *("tests_on_save", "test_gaps"),
     }
 )
 

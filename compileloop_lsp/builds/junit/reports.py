@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.parsers import expat
 
+from compileloop_lsp.core.output import bounded
 from compileloop_lsp.core.report import TestStatus
 
 # Tests print characters that XML forbids, and Surefire writes some of them down as they are.
@@ -23,6 +24,7 @@ _STATUSES = {
 _GRAVITY = [TestStatus.PASSED, TestStatus.SKIPPED, TestStatus.FLAKY, TestStatus.FAILED]
 _DRY_RUN = "testng.mode.dryrun"  # with which TestNG calls every test passed, and runs none
 _MAX_TEXT = 200_000
+_KEPT_PIECES = 8  # of each end of a test's output, which the parser hands over in pieces of 8 kB or more
 
 
 class UnreadableReport(Exception):
@@ -38,6 +40,7 @@ class Case:
     message: str = ""
     trace: str = ""
     hung: bool = False  # we stopped it
+    output: str = ""
 
 
 def read_cases(file: Path) -> list[Case]:
@@ -54,6 +57,7 @@ def parse_cases(chunks: Iterable[bytes]) -> list[Case]:
     parser = expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
     parser.CharacterDataHandler = reader.text
+    parser.buffer_text = True
     try:
         for text in _legal_text(chunks):
             parser.Parse(text, False)
@@ -79,6 +83,7 @@ class _CaseParser:
         self._open: list[str] = []
         self._suite = ""
         self._is_dry = False
+        self._printed: list[str] = []  # by the open case
         self._traced_at: int | None = None  # the depth of the element whose trace we keep
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -100,12 +105,17 @@ class _CaseParser:
                 self._traced_at = len(self._open)
         self._open.append(tag)
 
-    def end(self, _: str) -> None:
+    def end(self, tag: str) -> None:
         self._open.pop()
+        if tag == "testcase":
+            self.cases[-1].output, self._printed = bounded("".join(self._printed)), []
         if len(self._open) == self._traced_at:
             self._traced_at = None
 
     def text(self, text: str) -> None:
-        tracing = self._traced_at is not None and not self._open[-1].startswith("system-")
-        if tracing and len(self.cases[-1].trace) < _MAX_TEXT:
+        if self._open[-1].startswith("system-"):
+            if "testcase" in self._open:
+                self._printed.append(text)
+                del self._printed[_KEPT_PIECES:-_KEPT_PIECES]
+        elif self._traced_at is not None and len(self.cases[-1].trace) < _MAX_TEXT:
             self.cases[-1].trace += text

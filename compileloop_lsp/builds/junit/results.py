@@ -12,6 +12,7 @@ from compileloop_lsp.builds.junit.reports import Case, UnreadableReport, read_ca
 from compileloop_lsp.builds.junit.stacks import Frame, StackReader
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.output import of_a_build
 from compileloop_lsp.core.report import Category, Problem, Runaway, Severity, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Thrown
@@ -31,9 +32,14 @@ class TestResults:
     stacks: StackReader
     statuses: dict[TestId, TestStatus] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    _printed: dict[TestId, str] = field(default_factory=dict)
     _seen: Counter[TestId] = field(default_factory=Counter)
     _context_causes: dict[str, Cause] = field(default_factory=dict)  # by test class
     _reported: set[tuple[str, str]] = field(default_factory=set)  # modules and classes with a report of cases
+
+    @property
+    def output(self) -> dict[TestId, str]:
+        return of_a_build(self._printed, self.statuses)
 
     def add_reports(self, folder: Path, module: str) -> None:
         for file in sorted(folder.glob("TEST-*.xml")):
@@ -96,7 +102,7 @@ class TestResults:
         frames = self.stacks.frames(case.trace, module)
         if case.status is TestStatus.SKIPPED and frames and not frames[0].in_test:
             case.status = TestStatus.ABORTED
-        self.statuses[test] = case.status
+        self.statuses[test], self._printed[test] = case.status, case.output
         if case.status not in (TestStatus.PASSED, TestStatus.SKIPPED):
             self.problems.append(oriented(self._problem(case, test, frames), self.stacks.snapshot))
 
@@ -127,6 +133,7 @@ class TestResults:
             actual=cause.actual,
             kind=_kind(case),
             related=tuple(related),
+            stack=self.stacks.stack(case.trace, test.module),
         )
 
     def _cause(self, case: Case) -> Cause:

@@ -1,8 +1,9 @@
 """Finds the project's own lines in Java stack traces."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from textwrap import shorten
 
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.layout import Layout
@@ -15,9 +16,12 @@ _FRAME = re.compile(
     r"(?m)^[ \t]+at (?:[^\s/(]*/){0,2}([\w$.]+)\.(.+?)"
     r"\(([^():\n]+\.(?:java|kt|groovy|scala)):(\d{1,9})\)"
 )
+_CAUSE = re.compile(r"(?m)^Caused by: (?:[\w$]+\.)*")
 _PACKAGE = re.compile(r"(?m)^package[ \t]+([\w.`]+)")
 _OTHER_LANGUAGE_FOLDER = re.compile(r"(?<![^/])(?:kotlin|groovy|scala)/")
 _MOST_FRAMES = 20
+_MOST_CAUSES = 5
+_LONGEST_CAUSE = 200
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,16 @@ class StackReader:
                 frames.append(Frame(class_name, method, location, self._is_test(path)))
         # In a deep stack, the outermost frames name the test.
         return frames if len(frames) <= _MOST_FRAMES else frames[: _MOST_FRAMES - 5] + frames[-5:]
+
+    def stack(self, trace: str, module: str) -> tuple[Location, ...]:
+        """As `Problem.stack`. Of a long chain of causes, the deepest."""
+        outermost, *causes = _CAUSE.split(trace)
+        stack = [frame.location for frame in self.frames(outermost, module)]
+        for cause in causes[-_MOST_CAUSES:]:
+            if frames := [frame.location for frame in self.frames(cause, module)]:
+                said = shorten(cause.partition("\n")[0], _LONGEST_CAUSE)
+                stack += [replace(frames[0], reason=f"Caused by {said}"), *frames[1:]]
+        return tuple(stack)
 
     def declaration(self, class_name: str, method: str, module: str) -> Location | None:
         """Where a test is declared, for a failure whose stack never enters it."""

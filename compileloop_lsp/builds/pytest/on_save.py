@@ -11,6 +11,7 @@ from compileloop_lsp.builds.pytest.worker import Worker, started
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout, is_under
+from compileloop_lsp.core.output import joined
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.runner import NO_LIMIT
 from compileloop_lsp.core.snapshot import Snapshot
@@ -100,6 +101,8 @@ class _Run:
             if ran.lines is not None and result["saw_all"]
             else None
         )
+        if result["errors"] or not ran.failures:  # later sets of parameters must not crowd out a failing one
+            ran = replace(ran, output=joined([ran.output, result.get("printed", "")]))
         ran = replace(
             ran, status=status, failures=(*ran.failures, *failures), lines=lines, shared=self._shared
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from compileloop_lsp.builds.pytest.launcher import Event
@@ -21,6 +22,7 @@ _MISSING_NAME = re.compile(
     r"(?:No module named|cannot import name|has no attribute|^name) '(?:[\w.]*\.)?(\w+)'"
 )
 _ASSERTIONS = ("AssertionError", "Failed", "")
+_LONGEST_CAUSE = 200
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Problems:
             module=self._module,
             test=case.test,
             related=tuple(frame for frame in frames if frame is not chosen),
+            stack=self._stack(error),
             alternatives=tuple(error.get("alternatives", ())),
         )
         if compared and error["type"] == "AssertionError" and frames:
@@ -91,6 +94,14 @@ class Problems:
         if frames and (missing := _MISSING_NAME.search(error["message"])):
             frames[0] = self._narrowed(frames[0], missing[1])
         return frames
+
+    def _stack(self, error: Event) -> tuple[Location, ...]:
+        causes = {at: f"Caused by {shorten(said, _LONGEST_CAUSE)}" for at, said in error.get("causes", ())}
+        return tuple(
+            Location(path, self._span(path, *place), f"in {name}", reason=causes.get(at, ""))
+            for at, (path, name, *place) in enumerate(error["frames"])
+            if path in self._snapshot.files
+        )
 
     def _span(self, path: str, line: int, last: int | None, column: int | None, end: int | None) -> Span:
         lines = self._lines(path)

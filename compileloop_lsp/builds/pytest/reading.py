@@ -10,6 +10,7 @@ from compileloop_lsp.builds.pytest.launcher import Event
 from compileloop_lsp.builds.pytest.layout import layout_of, read_config
 from compileloop_lsp.builds.pytest.observed import observed_in
 from compileloop_lsp.builds.pytest.problems import Case, Problems
+from compileloop_lsp.core.output import of_a_build
 from compileloop_lsp.core.report import (
     Category,
     Outcome,
@@ -96,6 +97,7 @@ class _RunReader:
         failed = any(problem.is_error for problem in problems)
         loads = not any(p.category in (Category.COMPILE, Category.DEPENDENCY) for p in problems)
         main = filter(self._layout.is_main, self._snapshot.files)
+        printed = {self._case(event["id"]).test: event["text"] for event in run.all("printed")}
         return Report(
             self._snapshot,
             Outcome.TIMED_OUT if run.overdue else Outcome.FAILED if failed else Outcome.PASSED,
@@ -105,6 +107,7 @@ class _RunReader:
             self._layout,
             tool="pytest",
             log=run.log,
+            output=of_a_build(printed, self._tests),
             unloaded=frozenset(main).difference(finished["imported"]) if finished else frozenset(),
             ran_tests=run.ran_tests or (not loads and not self._tests),
             stamps={path: tuple(stamp) for path, stamp in finished.get("stamps", {}).items()},

@@ -61,6 +61,7 @@ class Secrets:
             caveats=tuple(map(self.in_message, report.caveats)),
             command=tuple(map(self.in_message, report.command)),
             log=self.in_message(report.log),
+            output={names.get(test, test): self.in_message(text) for test, text in report.output.items()},
         )
 
     def in_problems(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -76,7 +77,8 @@ class Secrets:
         arguments = {
             _masked(name, self._known): self.in_message(text) for name, text in ran.arguments.items()
         }
-        return replace(ran, failures=self.in_problems(ran.failures), arguments=arguments)
+        failures = self.in_problems(ran.failures)
+        return replace(ran, failures=failures, arguments=arguments, output=self.in_message(ran.output))
 
     def _in_problem(self, problem: Problem, names: Mapping[TestId, TestId]) -> Problem:
         return replace(
@@ -86,10 +88,14 @@ class Secrets:
             actual=problem.actual and self.in_message(problem.actual),
             test=problem.test and (names.get(problem.test) or self._test_name(problem.test)),
             related=tuple(map(self._in_location, problem.related)),
+            stack=tuple(map(self._in_frame, problem.stack)),
         )
 
     def _in_location(self, place: Location) -> Location:
         return replace(place, values=tuple(map(self.in_message, place.values)))
+
+    def _in_frame(self, frame: Location) -> Location:
+        return replace(frame, reason=self.in_message(frame.reason)) if frame.reason else frame
 
     def _test_name(self, test: TestId) -> TestId:
         """Only its arguments can hold a value."""

@@ -15,18 +15,22 @@ from .imports import Copy
 _LONGEST_MESSAGE = 4000
 _MOST_FRAMES = 30
 _MOST_CAUSES = 5
+_KEPT_OUTPUT = 10_000
 
 
 def describe(error: BaseException, copy: Copy) -> dict[str, Any]:
     frames = _frames(error, copy)
-    cause: BaseException | None = error
-    for _ in range(_MOST_CAUSES):
-        cause = cause and cause.__cause__
-        frames += _frames(cause, copy) if cause else []
+    causes = []  # for each, where its frames begin, and what it says
+    cause = error.__cause__
+    while cause is not None and len(causes) < _MOST_CAUSES:
+        causes.append([len(frames), _said(cause)])
+        frames += _frames(cause, copy)
+        cause = cause.__cause__
     described: dict[str, Any] = {
         "type": type(error).__name__,
         "message": "",
         "frames": frames,
+        "causes": causes,
         "alternatives": [],
     }
     with suppress(Exception):  # both run the project's code
@@ -39,6 +43,12 @@ def describe(error: BaseException, copy: Copy) -> dict[str, Any]:
     return described
 
 
+def printed_in(report: Any) -> str:
+    """What a test has printed and logged up to this report. CompileLoop shows less of both ends than are kept."""
+    text = "".join(each if each.endswith("\n") else each + "\n" for _, each in report.sections if each)
+    return text if len(text) <= 2 * _KEPT_OUTPUT else text[:_KEPT_OUTPUT] + text[-_KEPT_OUTPUT:]
+
+
 def stack(frame: FrameType | None, copy: Copy) -> list[list[Any]]:
     """Of a running thread, innermost first."""
     frames = []
@@ -46,6 +56,12 @@ def stack(frame: FrameType | None, copy: Copy) -> list[list[Any]]:
         frames.append(_place(frame.f_code, frame.f_lineno, -1, copy))
         frame = frame.f_back
     return _distinct(frames)
+
+
+def _said(error: BaseException) -> str:
+    with suppress(Exception):
+        return f"{type(error).__name__}: {str(error)[:_LONGEST_MESSAGE]}"
+    return type(error).__name__
 
 
 def _frames(error: BaseException, copy: Copy) -> list[list[Any]]:

@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 
 from .channel import Channel
-from .failures import describe, stack
+from .failures import describe, printed_in, stack
 from .imports import Copy
 from .witness import Witness
 
@@ -101,6 +101,8 @@ class Reporter:
             endings = self._witness.take_endings()
             if report.passed and not error:
                 results = self._as_witnessed(report.nodeid, endings)
+        if report.when == "teardown" and report.sections:
+            self._channel.send("printed", id=report.nodeid, text=printed_in(report))
         for outcome, cause in results:
             if (outcome, report.when) != ("passed", "setup"):
                 self._channel.send(

@@ -7,7 +7,7 @@ errors are described, and each result is waited on until it is answered. Without
     ->  load_error  id
     ->  tests       tests: [id, path, line]...
     <-              tests: [id, steps, seconds]...  lines?  fail_fast?  path  text  constant
-    ->  result      status  steps  seconds  errors  lines  saw_all?  seen      for each test
+    ->  result      status  steps  seconds  errors  lines  saw_all?  seen  printed      for each test
     ->  done        spent?
 """
 
@@ -30,7 +30,7 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from .channel import Channel
-from .failures import describe
+from .failures import describe, printed_in
 from .imports import Copy
 from .swapping import Swapper
 from .tracing import Lines, Values
@@ -202,6 +202,7 @@ class Worker:
             "lines": self._lines.take(),
             "saw_all": self._saw_all,
             "seen": list(values.seen.items()),
+            "printed": printed_in(self._reports[-1]) if self._in_full and self._reports else "",
         }
 
     def _run_in_full(self, item: Any, following: Any) -> None:

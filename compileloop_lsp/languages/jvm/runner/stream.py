@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.effects import Effect
+from compileloop_lsp.core.output import joined
 from compileloop_lsp.core.report import Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Ran, Thrown
@@ -39,6 +40,7 @@ class _Outcome:
     failures: list[Problem] = field(default_factory=list)
     arguments: dict[str, str] = field(default_factory=dict)
     lines: _Lines = field(default_factory=lambda: defaultdict(set))
+    output: str = ""
     refused: tuple[Effect, ...] = ()
     is_doubtful: bool = False  # only the build tool can tell
     is_unconfirmed: bool = False  # it may have failed for what earlier tests have left in the JVM
@@ -48,9 +50,8 @@ class _Outcome:
         if self.is_doubtful or not self.statuses:
             return Ran(test, None, self.seconds, refused=self.refused)
         status = next(TestStatus(each) for each in ("failed", "passed", "skipped") if each in self.statuses)
-        return Ran(
-            test, status, self.seconds, tuple(self.failures), self.arguments, is_unusual=self.is_unusual
-        )
+        ran = Ran(test, status, self.seconds, tuple(self.failures), self.arguments)
+        return replace(ran, is_unusual=self.is_unusual, output=self.output)
 
 
 class Stream:
@@ -118,7 +119,7 @@ class Stream:
             yield Ran(test, None, refused=group[test].refused if test in group else ())
 
     def _end(self, jvm: Jvm, test: TestId, status: str, origin: str, *texts: str) -> Iterator[Ran]:
-        name, arguments, exception, message, trace = map(decoded, texts)
+        name, arguments, printed, exception, message, trace = map(decoded, texts)
         self._current = None
         refused = () if status == "passed" else tuple(jvm.effects())
         # A refusal may be felt by every later test, as through a context that did not start.
@@ -131,6 +132,8 @@ class Stream:
         for each in self._concerned(test):
             outcome = self._group[each]
             outcome.statuses.add(status)
+            if failure or not outcome.failures:  # later sets of parameters must not crowd out a failing one
+                outcome.output = joined([outcome.output, printed])
             outcome.refused += refused
             outcome.is_doubtful |= bool(refused) or (status != "passed" and follows_refusal)
             if failure and failure.test:

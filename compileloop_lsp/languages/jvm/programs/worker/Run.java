@@ -1,8 +1,6 @@
 package compileloop.worker;
 
 import java.io.InputStream;
-import java.io.OutputStream;
-import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -22,12 +20,12 @@ import java.util.TimeZone;
  * thrown  summary,  or  stopped  reason         it has missed some
  * group  lines  name  sharesContext?
  * began  lines  class  method
- * ended  lines  class  method  status  origin  name  arguments  exception  message  trace      the last five in base64
+ * ended  lines  class  method  status  origin  name  arguments  printed  exception  message  trace      the last six in base64
  * groupEnded  lines  stopped  steps  milliseconds  allLinesSeen?  seen
  * </pre>
  *
  * `lines` ran since the last answer, and are told with the option `lines`. `failFast` ends the run after a group that
- * did not pass. Only `inFull` tells `began` and stack traces, follows the tests' own lines, and waits for the client.
+ * did not pass. Only `inFull` tells `began`, output and stack traces, follows the tests' own lines, and waits for the client.
  */
 final class Run implements AutoCloseable, Framework.Listener {
     private static final String SEEN = "compileloop.seen.";
@@ -56,8 +54,8 @@ final class Run implements AutoCloseable, Framework.Listener {
         inFull = options.contains("inFull");
         System.setProperty("compileloop.variant", variant);
         System.setIn(InputStream.nullInputStream());
-        System.setOut(new PrintStream(OutputStream.nullOutputStream()));
-        System.setErr(new PrintStream(OutputStream.nullOutputStream()));
+        System.setOut(Printed.stream());
+        System.setErr(Printed.stream());
     }
 
     void discover(List<String> names) throws InterruptedException {
@@ -76,6 +74,7 @@ final class Run implements AutoCloseable, Framework.Listener {
     void run(Collection<Group> groups) throws InterruptedException {
         for (Group group : groups) {
             hasPassed = hasFailed = false;
+            Printed.take();
             long started = System.nanoTime();
             boolean hasEnded = threads.run(group.mostSteps(), group.mostMillis(), () -> run(group));
             long millis = (System.nanoTime() - started) / 1_000_000;
@@ -132,8 +131,9 @@ final class Run implements AutoCloseable, Framework.Listener {
             trace = inFull ? thrown.trace() : thrown.summary();
             if (inFull && trace.contains("OutOfMemoryError")) spoiled = true;
         }
+        String printed = inFull ? Printed.take() : "";
         client.tell("ended", lines(), suite, method, status, origin,
-                encoded(name), encoded(arguments), encoded(exception), encoded(message), encoded(trace));
+                encoded(name), encoded(arguments), encoded(printed), encoded(exception), encoded(message), encoded(trace));
         if (inFull && !status.equals("passed")) client.waitForGo();
     }
 

@@ -43,7 +43,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     "Change": {
         "patch": (str, "--patch FILE", "verify", "A unified diff. - is standard input."),
         "base": (str, "--base REF", "verify", "Judge the working tree against this commit. Default: HEAD."),
-        "test_gaps": (bool, "--test-gaps/--no-test-gaps", "verify repair", "List what the tests would not notice (default)."),
+        "test_gaps": (bool, "--test-gaps/--no-test-gaps", "verify repair", "List what tests miss (default)."),
     },
     "Build": {
         "timeout": (float, "--timeout S", _RUNS, "Seconds for one build. Default: 300."),

@@ -1,0 +1,1 @@
+"""One file for each command. Each has an `app`, which `cli/main.py` adds."""

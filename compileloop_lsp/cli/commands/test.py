@@ -1,0 +1,44 @@
+"""`compileloop test`."""
+
+import asyncio
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NoReturn
+
+import typer
+
+from compileloop_lsp.cli import show
+from compileloop_lsp.cli.options import Folder, Formatted, Json, with_flags
+from compileloop_lsp.cli.running import (
+    CANNOT_RUN,
+    INTERRUPTED,
+    chosen_format,
+    given,
+    here_or_above,
+    run,
+    with_progress,
+)
+from compileloop_lsp.core.errors import CompileLoopError
+from compileloop_lsp.core.report import Outcome
+from compileloop_lsp.engine.api import open_for_check
+from compileloop_lsp.runs.records import CheckResult
+
+app = typer.Typer()
+_TEST_EXITS = {Outcome.PASSED: 0, Outcome.FAILED: 1, Outcome.TIMED_OUT: 2, Outcome.NOT_STARTED: CANNOT_RUN}
+
+
+@app.command(epilog="Example: compileloop test . --maven-arg=-Pfast --json")
+@with_flags
+def test(folder: Folder = Path(), as_json: Json = False, form: Formatted = None, **flags: Any) -> NoReturn:
+    """Build and test a copy of the project, and list its problems."""
+    form = chosen_format(form, as_json)
+    project = open_for_check(here_or_above(folder), **given(flags))
+    try:
+        result = run(with_progress(project.check, project, form))
+    except (CompileLoopError, asyncio.CancelledError) as error:  # not even a record was written
+        message = str(error) or "The build was cancelled."
+        result = CheckResult(project=str(project.root), started=datetime.now(UTC), message=message)
+        show.result(result, form)
+        raise typer.Exit(CANNOT_RUN if str(error) else INTERRUPTED) from None
+    show.result(result, form)
+    raise typer.Exit(_TEST_EXITS[result.outcome])

@@ -76,7 +76,10 @@ def api_endpoint(settings: ModelSettings) -> Endpoint:
         return Endpoint(f"The server at {root}", root, remedy, key, source)
     # A provider's usual variable goes to that provider alone.
     if not key:
-        key, source = _usable(os.environ.get(preset.key_variable), preset.key_variable), preset.key_variable
+        key, source = (
+            header_value(os.environ.get(preset.key_variable), preset.key_variable),
+            preset.key_variable,
+        )
     if not key:
         raise ModelError(
             f"{preset.label} needs a key.",
@@ -96,10 +99,10 @@ def known_keys(settings: ModelSettings) -> list[str]:
 
 def _chosen_key(settings: ModelSettings) -> tuple[str | None, str]:
     if settings.api_key:
-        return _usable(settings.api_key.get_secret_value(), option("api_key")), option("api_key")
+        return header_value(settings.api_key.get_secret_value(), option("api_key")), option("api_key")
     if not (variable := settings.api_key_env):
         return None, ""
-    if key := _usable(os.environ.get(variable), variable):
+    if key := header_value(os.environ.get(variable), variable):
         return key, variable
     # Some keys look like names, and one may have been given here by mistake.
     name = f" ({variable})" if variable.isupper() and "_" in variable else ""
@@ -110,11 +113,11 @@ def _chosen_key(settings: ModelSettings) -> tuple[str | None, str]:
     )
 
 
-def _usable(key: str | None, source: str) -> str | None:
+def header_value(key: str | None, source: str) -> str | None:
     """httpx quotes a header that it cannot send, so such a key must never reach it."""
     key = (key or "").strip()
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise ModelError(
-            f"The key in {source} holds a space or an unusual character.", remedy="Copy it again."
+            f"The value of {source} holds a space or an unusual character.", remedy="Copy it again."
         )
     return key or None

@@ -74,7 +74,7 @@ PIECE = {"ollama": ollama_line, "openai": lambda text: event(content=text), "ant
 
 
 def _is_chat(path):
-    return "/chat" in path or path.endswith("/messages")
+    return "/chat" in path or path.endswith(("/messages", "/responses"))
 
 
 class FakeServer:

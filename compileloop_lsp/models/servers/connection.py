@@ -20,7 +20,7 @@ from compileloop_lsp.core.secrets.values import Secret
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.core.wording import mention
 from compileloop_lsp.models.endpoint import Endpoint
-from compileloop_lsp.models.servers.fields import count_at, dig, list_at, text_at
+from compileloop_lsp.models.servers.fields import count_at, dig, json_or_none, list_at, text_at
 from compileloop_lsp.models.servers.network import proxy_for, tls_context
 
 _T = TypeVar("_T")
@@ -98,7 +98,7 @@ class Connection:
         seconds = min(_QUICK, self._seconds)
         try:
             async with asyncio.timeout(seconds):
-                return self.parse(await self._once(url, body, _body))
+                return await self._once(url, body, self.read_object)
         except ServerRefusalError as refusal:
             if refusal.status in optional:
                 return {}
@@ -148,14 +148,25 @@ class Connection:
         if pending.strip():
             yield pending.decode(errors="replace").strip()
 
+    async def read_events(self, response: httpx.Response) -> AsyncIterator[dict[str, Any]]:
+        """Those of a stream in which each names its own type."""
+        async for line in self.read_lines(response):
+            if line == "data: [DONE]":
+                return
+            if not line.startswith(("event:", "id:", "retry:", ":")):
+                yield self.parse(line.removeprefix("data:"))
+
+    async def read_object(self, response: httpx.Response) -> dict[str, Any]:
+        return self.parse(await _body(response))
+
     def parse(self, text: str) -> dict[str, Any]:
         """One JSON object of an answer. An error may come under status 200, too."""
-        value = _json(text)
+        value = json_or_none(text)
         if not isinstance(value, dict):
             raise self.not_a_model(
                 "a web page" if text.lstrip().startswith("<") else "something that is not JSON"
             )
-        if value.get("error"):
+        if _error_in(value) or value.get("type") == "error":
             raise _refusal(200, text, httpx.Headers())
         return value
 
@@ -258,17 +269,14 @@ async def _body(response: httpx.Response) -> str:
     return data.decode(errors="replace")
 
 
-def _json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
+def _error_in(value: Any) -> Any:
+    return dig(value, "error") or dig(value, "response", "error")
 
 
 def _refusal(status: int, body: str, headers: httpx.Headers) -> ServerRefusalError:
-    value = _json(body)
+    value = json_or_none(body)
     value = dig(value, 0) or value  # Gemini wraps its error in an array
-    error = dig(value, "error") or value
+    error = _error_in(value) or value
     message = text_at(error) or text_at(error, "message") or text_at(error, "detail") or body
     details = " ".join(text_at(error, name) for name in ("type", "code", "param", "status"))
     if status == 200:

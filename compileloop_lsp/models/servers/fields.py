@@ -1,6 +1,14 @@
 """Reads a server's JSON, of which no shape can be relied on."""
 
+import json
 from typing import Any
+
+
+def json_or_none(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def dig(value: Any, *path: str | int) -> Any:

@@ -1,11 +1,13 @@
 """Ollama's native API, which alone can set the window and refuse to cut a prompt."""
 
+from dataclasses import replace
 from typing import Any
 
 import httpx
 
 from compileloop_lsp.models.endpoint import OLLAMA_CLOUD, ollama_endpoint
-from compileloop_lsp.models.provider import THINKING, ModelInfo, PromptTooLongError, Reply, Request
+from compileloop_lsp.models.provider import THINKING, Exchange, ModelInfo, PromptTooLongError, Reply, Request
+from compileloop_lsp.models.servers import tools
 from compileloop_lsp.models.servers.connection import OVERFLOW, Connection, ServerRefusalError
 from compileloop_lsp.models.servers.fields import count_at, dig, list_at, text_at
 from compileloop_lsp.models.servers.transcript import Transcript
@@ -37,19 +39,24 @@ class OllamaProvider:
         is_remote = dig(shown, "remote_host")
         destination = OLLAMA_CLOUD if is_remote else self._server.endpoint.destination(self._model)
         thinking = THINKING if "thinking" in list_at(shown, "capabilities") else 0
-        info = ModelInfo(self._model, min(limit or 8192, _LARGEST_WINDOW), destination, thinking)
+        window = min(limit or 8192, _LARGEST_WINDOW)
+        takes_tools = is_good_with_tools(shown) and window >= tools.SMALLEST_WINDOW
+        info = ModelInfo(self._model, window, destination, thinking, takes_tools=takes_tools)
         self._info = info if shown else None
         return info
 
     async def complete(self, request: Request) -> Reply:
         async with self._server.deadline() as end:
-            body = self._body(request, await self.describe())
+            info = await self.describe()
+            body = self._body(request, info)
             try:
                 return await self._server.post(
                     f"{self._root}/api/chat", body, lambda r: self._read(r, request), end
                 )
             except ServerRefusalError as error:
                 refusal = error
+        if flawed := tools.unreadable_call(refusal):
+            return flawed
         if refusal.says(*OVERFLOW):
             raise PromptTooLongError(
                 f"The prompt is too long for {self._model}.", remedy="Choose a model with a larger window."
@@ -61,14 +68,19 @@ class OllamaProvider:
             raise self._server.failure(
                 f"has no model {self._model}", f"Run `ollama pull {self._model}`{others}."
             )
+        if no_tools := tools.refusal_of_tools(self._server, request, refusal):
+            self._info = replace(info, takes_tools=False)
+            raise no_tools
         raise self._server.explain(refusal)
 
     def _body(self, request: Request, info: ModelInfo) -> dict[str, Any]:
         # A model that reasons may loop at a low temperature, so it keeps its maker's.
         heat = {} if info.thinking else {"temperature": request.temperature}
+        later = (message for exchange in request.history for message in _messages(exchange))
         return {
             "model": self._model,
-            "messages": request.conversation,
+            "messages": [*request.conversation, *later],
+            **({"tools": tools.functions(request)} if request.tools else {}),
             "stream": True,
             # Without these two, an overflow silently drops the start of the prompt.
             "truncate": False,
@@ -78,15 +90,41 @@ class OllamaProvider:
         }
 
     async def _read(self, response: httpx.Response, request: Request) -> Reply:
-        transcript = Transcript(request)
+        transcript, thoughts = Transcript(request), []
         async for line in self._server.read_lines(response):
             event = self._server.parse(line)
             if "done" not in event and "message" not in event:
                 raise self._server.not_a_model("JSON that is no chat reply")
-            transcript.add(text_at(event, "message", "content"), text_at(event, "message", "thinking"))
+            thoughts.append(text_at(event, "message", "thinking"))
+            transcript.add(text_at(event, "message", "content"), thoughts[-1])
+            for given in list_at(event, "message", "tool_calls"):
+                call = transcript.start_call(text_at(given, "function", "name"), text_at(given, "id"))
+                transcript.add_arguments(call, dig(given, "function", "arguments"))
             if event.get("done") is True:
                 counts = count_at(event, "prompt_eval_count"), count_at(event, "eval_count")
-                return transcript.reply(text_at(event, "done_reason"), *counts)
+                return transcript.reply(text_at(event, "done_reason"), *counts, echo="".join(thoughts))
             if transcript.is_endless:
                 break
         return transcript.reply("")
+
+
+def is_good_with_tools(shown: dict[str, Any]) -> bool:
+    """From the answer to `/api/show`, which gives no size for a model of the cloud."""
+    size = count_at(shown, "model_info", "general.parameter_count")
+    return "tools" in list_at(shown, "capabilities") and not 0 < size < tools.FEWEST_PARAMETERS
+
+
+def _messages(exchange: Exchange) -> list[dict[str, Any]]:
+    reply = exchange.reply
+    said: dict[str, Any] = {"role": "assistant", "content": tools.words_of(reply)}
+    if reply.calls:
+        said["thinking"] = reply.echo or ""
+        said["tool_calls"] = [
+            {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
+            for call in reply.calls
+        ]
+    results = (
+        {"role": "tool", "tool_call_id": call.id, "tool_name": call.name, "content": result}
+        for call, result in exchange.answered_calls
+    )
+    return [said, *results, *tools.our_turn(exchange)]

@@ -1,15 +1,16 @@
-"""Any server that speaks OpenAI's chat completions."""
+"""Any server that speaks one of OpenAI's two APIs."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
-
-import httpx
 
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.models.endpoint import api_endpoint
 from compileloop_lsp.models.provider import THINKING, ModelInfo, PromptTooLongError, Reply, Request
+from compileloop_lsp.models.servers import chat_completions, responses, tools
 from compileloop_lsp.models.servers.connection import OVERFLOW, Connection, ServerRefusalError
-from compileloop_lsp.models.servers.fields import count_at, dig, list_at, text_at
-from compileloop_lsp.models.servers.transcript import Transcript
+from compileloop_lsp.models.servers.fields import count_at, list_at, text_at
+from compileloop_lsp.models.servers.ollama import is_good_with_tools
 from compileloop_lsp.models.settings import ModelSettings
 
 _ASSUMED_WINDOW = 16_384  # when the server does not tell; an overflow then shrinks the prompt
@@ -23,6 +24,7 @@ _DISPENSABLE = {
     "response_format": ("response_format", "json_object", "json mode"),
     "max_tokens": ("max_tokens",),
     "max_completion_tokens": ("max_completion_tokens",),
+    "include": ("encrypted content", "encrypted_content"),
     "stream": ("stream",),
 }
 
@@ -36,6 +38,7 @@ class OpenAiProvider:
         self._refused: set[str] = set()
         self._info: ModelInfo | None = None
         self._is_ollama = False
+        self._needs_responses = False
 
     async def models(self) -> list[str]:
         answer = await self._server.ask(f"{self._root}/models", optional=(404, 405, 501))
@@ -54,44 +57,50 @@ class OpenAiProvider:
             self._server.endpoint.destination(self._model),
             None if window else _LONGEST_REPLY,
         )
+        window = window or _ASSUMED_WINDOW
+        takes_tools = window >= tools.SMALLEST_WINDOW and await self._is_good_with_tools(own)
         # The protocol does not tell which models think.
-        self._info = ModelInfo(self._model, window or _ASSUMED_WINDOW, destination, THINKING, longest)
+        self._info = ModelInfo(self._model, window, destination, THINKING, longest, takes_tools)
         return self._info
 
     async def complete(self, request: Request) -> Reply:
         async with self._server.deadline() as end:
-            await self.describe()
+            info = await self.describe()
             while True:
-                body = self._body(request)
+                api = responses if self._needs_responses else chat_completions
+                body = self._body(request, api.body(request, self._refused))
+                read = partial(api.read, self._server, request=request)
                 try:
-                    url = f"{self._root}/chat/completions"
-                    reply = await self._server.post(url, body, lambda r: self._read(r, request), end)
+                    reply = await self._server.post(f"{self._root}/{api.PATH}", body, read, end)
                 except ServerRefusalError as error:
                     refusal = error
                 else:
                     await self._check_prompt_was_whole(request, *reply.tokens or (0, 0))
                     return reply
-                if not self._gives_up_parameter(refusal, body):
+                if not self._turns_to_responses(refusal) and not self._gives_up_parameter(refusal, body):
                     break
-        return self._judge(refusal)
+        return self._judge(request, refusal, info)
 
-    def _body(self, request: Request) -> dict[str, Any]:
-        # Most servers know only the cap's old name, and OpenAI's reasoning models only the new.
-        cap = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+    async def _is_good_with_tools(self, entry: Any) -> bool:
+        """Only Ollama and llama.cpp tell beforehand."""
+        if self._is_ollama:
+            url = f"{self._root.removesuffix('/v1')}/api/show"
+            return is_good_with_tools(await self._server.ask_if_able(url, {"model": self._model}))
+        return not 0 < count_at(entry, "meta", "n_params") < tools.FEWEST_PARAMETERS
+
+    def _body(self, request: Request, of_api: dict[str, Any]) -> dict[str, Any]:
         # Hosted models reason, and may loop at a low temperature, so they keep their maker's.
         is_hosted = self._server.endpoint.destination(self._model)
-        body = {
-            "model": self._model,
-            "messages": request.conversation,
-            "stream": True,
-            "stream_options": None if "stream" in self._refused else {"include_usage": True},
-            "temperature": None if is_hosted else request.temperature,
-            "response_format": {"type": "json_object"} if request.json_schema else None,
-            cap: request.max_tokens,
-        }
+        body = {"model": self._model, "temperature": None if is_hosted else request.temperature, **of_api}
         return {
             name: value for name, value in body.items() if value is not None and name not in self._refused
         }
+
+    def _turns_to_responses(self, refusal: ServerRefusalError) -> bool:
+        if self._needs_responses or refusal.status not in (400, 404) or not refusal.says(*responses.NEEDED):
+            return False
+        self._needs_responses = True
+        return True
 
     def _gives_up_parameter(self, refusal: ServerRefusalError, body: dict[str, Any]) -> bool:
         if refusal.status not in (400, 422) or refusal.says("json_validate_failed", *OVERFLOW):
@@ -102,45 +111,26 @@ class OpenAiProvider:
                 return True
         return False
 
-    def _judge(self, refusal: ServerRefusalError) -> Reply:
+    def _judge(self, request: Request, refusal: ServerRefusalError, info: ModelInfo) -> Reply:
+        if flawed := tools.unreadable_call(refusal):
+            return flawed
         if refusal.says("json_validate_failed"):  # Groq's word for a bad reply
             return Reply(refusal.partial_reply, "the server found that the reply is not valid JSON")
         if refusal.status == 413 or (refusal.status != 429 and refusal.says(*OVERFLOW)):
             raise self._too_long(self._server.quote(refusal.message))
+        if no_tools := tools.refusal_of_tools(self._server, request, refusal):
+            self._info = replace(info, takes_tools=False)
+            raise no_tools
         is_gone = refusal.says("model_not_found", "model_decommissioned", "deploymentnotfound")
         if is_gone or (refusal.status == 404 and refusal.says("model")):
             raise self._server.no_such_model(self._model, refusal)
         raise self._server.explain(refusal)
 
-    async def _read(self, response: httpx.Response, request: Request) -> Reply:
-        transcript, stop_reason, usage = Transcript(request), "", None
-        whole: list[str] = []  # of a server that does not stream
-        async for line in self._server.read_lines(response):
-            if whole or not line.startswith(("data:", "event:", "id:", "retry:", ":")):
-                whole.append(line)
-                if len(whole) > 10_000:
-                    break
-            elif line.startswith("data:"):
-                if (data := line.removeprefix("data:").strip()) == "[DONE]":
-                    break
-                event = self._server.parse(data)
-                stop_reason = _add_choice(transcript, event, "delta", stop_reason)
-                usage = event.get("usage") or usage
-                if transcript.is_endless:
-                    break
-        if whole:
-            event = self._server.parse("\n".join(whole))
-            if not dig(event, "choices", 0, "message"):
-                raise self._server.not_a_model("JSON that is no chat reply")
-            stop_reason, usage = _add_choice(transcript, event, "message", "") or "stop", event.get("usage")
-        return transcript.reply(
-            stop_reason, count_at(usage, "prompt_tokens"), count_at(usage, "completion_tokens")
-        )
-
     async def _check_prompt_was_whole(self, request: Request, read: int, written: int) -> None:
         """Some servers drop the start of a long prompt and say nothing. Their token counts show it."""
         window = await self._ollama_window() if self._is_ollama else 0
-        fewest_possible = len((request.system + request.user).split()) // 2
+        results = (result for exchange in request.history for result in exchange.results)
+        fewest_possible = len(" ".join([request.system, request.user, *results]).split()) // 2
         # Servers cut to a window, and no window is tiny.
         if (window and read + written > window) or 1000 < read < fewest_possible:
             raise self._too_long(f": the server kept only {read} tokens of it")
@@ -155,19 +145,6 @@ class OpenAiProvider:
         cause = f"The prompt is too long for {self._model}{detail}."
         native = f"Use {option('provider', 'ollama')}, which sets the window."
         return PromptTooLongError(cause, remedy=native if self._is_ollama else "Choose a larger model.")
-
-
-def _add_choice(transcript: Transcript, event: dict[str, Any], field: str, stop_reason: str) -> str:
-    """Returns why the reply stopped, as far as is known."""
-    message = dig(event, "choices", 0, field)
-    parts = (text_at(part, "text") for part in list_at(message, "content"))
-    refusal = text_at(message, "refusal")
-    reasoning = text_at(message, "reasoning") or text_at(message, "reasoning_content")
-    transcript.add(text_at(message, "content") or "".join(parts) or refusal, reasoning)
-    if refusal or stop_reason == "refusal":
-        return "refusal"
-    reason = text_at(event, "choices", 0, "finish_reason").lower()
-    return "stop" if reason in ("eos", "end_turn") else reason or stop_reason
 
 
 def _name(entry: Any) -> str:

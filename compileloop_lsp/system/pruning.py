@@ -40,7 +40,7 @@ def remove(path: Path) -> None:
 
 def prune_helpers() -> None:
     """Compiled helpers for JDKs and versions long gone, bytecode, and the files that editors were shown."""
-    for pattern in ("jvm/*", "shown/*/*", "bytecode/*", "descriptions/*", "gradle/*"):
+    for pattern in ("jvm/*", "shown/*/*", "bytecode/*", "descriptions/*", "classes/*", "gradle/*"):
         for path in cache_folder().glob(pattern):
             with suppress(OSError):
                 status = path.lstat()

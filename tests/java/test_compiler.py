@@ -375,7 +375,7 @@ async def test_disagreement_death_and_language():
 
 
 async def test_a_jvm_that_cannot_start_is_noted_once():
-    class Refusing:
+    class Refusing(HostExecutor):
         def start(self, command):
             raise InfrastructureError("no room")
 

@@ -3,6 +3,7 @@
 import asyncio
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, groupby
@@ -15,6 +16,7 @@ from compileloop_lsp.core.report import Category, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.findings import CompilerFinding, read_findings, reconcile
+from compileloop_lsp.languages.jvm.kept_classes import KeptClasses
 from compileloop_lsp.languages.jvm.semantics.facts import Facts, read_facts
 from compileloop_lsp.languages.jvm.semantics.library import LibraryClass, read_library
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
@@ -52,6 +54,7 @@ class Compiler:
         self._service: Service | None = None
         self._jdks = frozenset[str]()
         self._sources = SentSources()
+        self._kept = KeptClasses()
         self._noted: set[str] = set()
         self._disputed: dict[str, Report] = {}  # by module: the build that disagreed
         self._uncompared: Report | None = None
@@ -71,7 +74,8 @@ class Compiler:
     async def aclose(self) -> None:
         if service := self._service:
             self._service = None
-            await service.aclose()
+            async with aclosing(service):
+                await self._kept.finish()
 
     async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
         """The compile problems of the whole snapshot, or None when we cannot tell.
@@ -250,6 +254,7 @@ class Compiler:
         }
         self._disputed.update(dict.fromkeys(disputed, refined))
         for name in sorted(disputed):
+            self._kept.forget(self._sources.key)
             self._note_once(f"The warm compiler disagrees about {name}, so {self._tool} alone checks it.")
         return refined
 
@@ -286,7 +291,14 @@ class Compiler:
         if self._warming:
             self._warming.cancel()
         update = self._sources.update(snapshot, layout) if layout.modules else {}
-        return self._service.send({**request, **update})
+        key, may_keep = self._sources.key, self._executor.shares_disk
+        if may_keep and update.get("sets"):
+            update["kept"] = self._kept.to_restore(key)
+        answer = self._service.send({**request, **update})
+        compiles_all = request["operation"] in ("check", "bytecode") and request.get("paths") is None
+        if may_keep and compiles_all and not snapshot.altered and not self._disputed:
+            self._kept.keep(self._service, key)
+        return answer
 
     async def _ask_once(self, snapshot: Snapshot, layout: Layout, request: Mapping[str, object]) -> Any:
         jdks = layout.jdks if layout.modules else self._jdks

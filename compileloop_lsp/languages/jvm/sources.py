@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from compileloop_lsp.core.layout import Layout, Module, SourceSet, is_under
 from compileloop_lsp.core.report import Stamp
@@ -59,11 +59,19 @@ def _options_at(layout: Layout, path: str) -> tuple[str, ...]:
     )
 
 
+class Key(NamedTuple):
+    """Digests of all that decides the classes, besides the sources."""
+
+    settings: str
+    jars: str
+
+
 class SentSources:
     """What one JVM has been sent."""
 
     def __init__(self) -> None:
         self.layout: Layout | None = None
+        self.key = Key("", "")
         self._shape: object = None
         self._lombok: dict[str, object] = {}
         self._sets: dict[str, str | None] = {}  # the source set of each path seen so far
@@ -88,6 +96,7 @@ class SentSources:
             shape = (current, lombok, [(s.roots, s.includes, s.excludes) for _, s in source_sets(layout)])
             if shape != self._shape:
                 settings, sets, digests, generated = current, {}, {}, {}
+                self.key = Key(_digest(shape), _digest([self._jars[jar] for jar in sorted(jars)]))
             known, generated = generated, _generated(layout)
             files.update(dict.fromkeys(known.keys() - generated.keys()))
             files.update({path: file for path, file in generated.items() if known.get(path) != file})
@@ -109,10 +118,14 @@ class SentSources:
         return {"sets": settings, "lombok": lombok if settings else None, "files": files}
 
 
+def _digest(value: object) -> str:
+    return digest_of(ascii(value).encode())[:16]
+
+
 def _lombok_settings(snapshot: Snapshot) -> dict[str, object]:
     """Like the layout, they are read anew after each build."""
     files = {path: snapshot.text(path) for path in snapshot.files if path.endswith("lombok.config")}
-    name = digest_of(repr(sorted(files.items())).encode())[:16]
+    name = _digest(sorted(files.items()))
     return {"folder": f"lombok/{name}" + "/in" * snapshot.depth, "files": files}
 
 

@@ -15,6 +15,11 @@ record Finding(String path, int start, int end, int caret, boolean error, String
         return new Finding(source.path, start, end, caret, error, diagnostic.getCode(), pass, message);
     }
 
+    static Finding of(Map<String, Object> json) {
+        return new Finding(Json.get(json, "path"), (int) json.get("start"), (int) json.get("end"), (int) json.get("caret"),
+                (boolean) json.get("error"), Json.get(json, "code"), Json.get(json, "pass"), Json.get(json, "message"));
+    }
+
     Map<String, Object> json() {
         return Json.object("path", path, "start", start, "end", end, "caret", caret,
                 "error", error, "code", code, "pass", pass, "message", message);

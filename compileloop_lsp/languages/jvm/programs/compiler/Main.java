@@ -90,6 +90,7 @@ public final class Main {
             case "checkAhead" -> workspace.checkAhead(paths);
             case "syntax" -> syntaxErrors(request);
             case "bytecode" -> workspace.bytecode(paths);
+            case "keep" -> workspace.toKeep();
             case "parse" -> workspace.unit(path).parseVariants(request.get("variants"));
             case "inspect" -> new Inspection(workspace.unit(path), request).facts();
             case "uses" -> Uses.of(paths.stream().map(workspace::unit).toList(), request);

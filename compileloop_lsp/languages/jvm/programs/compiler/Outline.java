@@ -9,6 +9,7 @@ import com.sun.source.tree.VariableTree;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import javax.lang.model.element.Modifier;
 
@@ -35,6 +36,21 @@ final class Outline {
         for (Tree part : tree.getTypeDecls()) {
             if (part instanceof ClassTree type) add(type, "");
         }
+    }
+
+    Outline(Map<String, Object> json) {
+        syntaxErrors = List.of();
+        packageName = Json.get(json, "package");
+        imports.addAll(Json.get(json, "imports"));
+        types.addAll(Json.get(json, "types"));
+        staticMembers.addAll(Json.get(json, "staticMembers"));
+        api = Long.parseLong(Json.get(json, "api"));
+        constants = Long.parseLong(Json.get(json, "constants"));
+    }
+
+    Map<String, Object> json() {
+        return Json.object("package", packageName, "imports", imports, "types", types, "staticMembers", staticMembers,
+                "api", Long.toString(api), "constants", Long.toString(constants));
     }
 
     String qualified(String name) {
@@ -66,10 +82,13 @@ final class Outline {
     /** A tree with syntax errors may not print. */
     private long hash(long seed, Object... parts) {
         long hash = seed;
-        for (Object part : syntaxErrors.isEmpty() ? parts : new Object[0]) {
-            String text = part + "\n";
-            for (int i = 0; i < text.length(); i++) hash = (hash ^ text.charAt(i)) * 0x100000001b3L;
-        }
+        for (Object part : syntaxErrors.isEmpty() ? parts : new Object[0]) hash = hashText(hash, part + "\n");
+        return hash;
+    }
+
+    static long hashText(long seed, String text) {
+        long hash = seed;
+        for (int i = 0; i < text.length(); i++) hash = (hash ^ text.charAt(i)) * 0x100000001b3L;
         return hash;
     }
 }

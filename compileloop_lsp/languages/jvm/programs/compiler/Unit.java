@@ -35,6 +35,10 @@ final class Unit {
         return findings.stream().anyMatch(Finding::error);
     }
 
+    boolean isUpToDate() {
+        return classesAreCurrent && !hasErrors() && !set.dirty.contains(this);
+    }
+
     boolean classesShowApi() {
         return classes != null && sameApi(classesOutline, outline);
     }

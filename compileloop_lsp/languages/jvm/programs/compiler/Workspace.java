@@ -6,7 +6,6 @@ import com.sun.source.util.TreeScanner;
 import com.sun.source.util.Trees;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Base64;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -20,9 +19,13 @@ import java.util.Set;
 
 /** The project's sources, and which of them must be compiled again. */
 final class Workspace {
+    private static final int WORTH_KEEPING_AGAIN = 10;
+
     private final Map<String, SourceSet> sets = new LinkedHashMap<>();
     private final Map<String, Unit> units = new HashMap<>();
     private final Set<Unit> edited = new LinkedHashSet<>();
+    private final Set<Unit> notKept = new HashSet<>();
+    private int worthKeeping;
     private LombokSettings lombok = new LombokSettings("", Map.of());
     /** The one that is being answered. */
     private Request request;
@@ -33,7 +36,7 @@ final class Workspace {
         return unit;
     }
 
-    /** New `sets` start afresh. Each of `files` is `[set, text]`, or null when it is gone. */
+    /** New `sets` start afresh, or from what is `kept`. Each of `files` is `[set, text]`, or null when it is gone. */
     void update(Request request) throws IOException {
         this.request = request;
         List<Map<String, Object>> settings = request.get("sets");
@@ -44,13 +47,41 @@ final class Workspace {
             sets.clear();
             units.clear();
             edited.clear();
+            notKept.clear();
+            worthKeeping = 1;
             for (Map<String, Object> own : settings) {
                 SourceSet set = new SourceSet(own);
                 Json.<List<String>>get(own, "upstream").forEach(name -> set.upstream.add(sets.get(name)));
                 sets.put(set.name, set);
             }
+            if (request.get("kept") != null) restore(Kept.read(request.get("kept"), sets.values()), files);
         }
         if (files != null) files.forEach(this::put);
+    }
+
+    /** Leaves in `files` only what differs, as if it had just been edited. */
+    private void restore(Kept kept, Map<String, List<String>> files) {
+        kept.processedClasses().forEach((set, classes) -> set.processedClasses.putAll(classes));
+        for (Kept.Entry entry : kept.entries()) {
+            Unit unit = entry.unit();
+            List<String> file = files.get(entry.path());
+            if (file == null) files.put(entry.path(), null);
+            else if (entry.isOf(file.get(1))) unit.settledText = files.remove(entry.path()).get(1);
+            unit.source = new Source(lombok.uriOf(entry.path()), entry.path(), file == null ? "" : file.get(1));
+            unit.set.add(unit);
+            unit.set.wasCompiled = true;
+            if (!unit.findings.isEmpty()) unit.set.withFindings.add(unit);
+            units.put(entry.path(), unit);
+        }
+    }
+
+    /** Null unless everything is compiled, and enough of it since the last time. */
+    Object toKeep() {
+        if (notKept.size() < worthKeeping || !edited.isEmpty()) return null;
+        if (units.values().stream().anyMatch(unit -> !isModuleInfo(unit) && !unit.isUpToDate())) return null;
+        notKept.clear();
+        worthKeeping = WORTH_KEEPING_AGAIN;
+        return Kept.json(sets.values());
     }
 
     private void put(String path, List<String> file) {
@@ -166,8 +197,9 @@ final class Workspace {
             }
         }
         Map<String, Map<String, String>> encoded = new HashMap<>();
-        classes.forEach((set, own) -> own.forEach((name, bytes) ->
-                encoded.computeIfAbsent(set, key -> new HashMap<>()).put(name, Base64.getEncoder().encodeToString(bytes))));
+        classes.forEach((set, own) -> {
+            if (!own.isEmpty()) encoded.put(set, Kept.encoded(own));
+        });
         return Json.object("findings", findings, "classes", encoded);
     }
 
@@ -246,6 +278,7 @@ final class Workspace {
                 unit.classesOutline = unit.outline;
             }
         }
+        notKept.addAll(batch);
         set.dirty.clear();
         set.wasCompiled = true;
     }

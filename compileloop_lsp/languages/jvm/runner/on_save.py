@@ -1,7 +1,7 @@
 """The worker as tests on save use it: a JVM stays for each module, so that a save need not wait for one."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
 from pathlib import Path
 
 from compileloop_lsp.core.errors import InfrastructureError
@@ -15,32 +15,27 @@ from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
 from compileloop_lsp.languages.jvm.runner.class_files import code_lines, source_finder
 from compileloop_lsp.languages.jvm.runner.discovery import beyond_the_worker, discover, is_given
 from compileloop_lsp.languages.jvm.runner.jvm import Choice, Jvm, Layers, layers_of
-from compileloop_lsp.languages.jvm.runner.launch import WorkerError, worker_command
+from compileloop_lsp.languages.jvm.runner.launch import WorkerError
+from compileloop_lsp.languages.jvm.runner.resident import ResidentJvms
 from compileloop_lsp.languages.jvm.runner.stream import NewJvmResults, Stream, group_of
 from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.system.machine import Machine
-from compileloop_lsp.system.secret_origins import secrets_of
 
 # Words failures as the build tool would, given the root of the copy in which they happened.
 FailureReader = Callable[[Snapshot, Layout, Path], Callable[[Thrown], Problem]]
-
-_MOST_JVMS = 2  # each module has a class path of its own
-_HEAP = ("-Xms24m", "-Xmx768m", "-XX:MaxHeapFreeRatio=50")
 
 
 class JvmSaveRunner:
     def __init__(self, compiler: Compiler, machine: Machine, mirrors: Mirrors, read: FailureReader) -> None:
         """`mirrors` should give the same folder each time, since a JVM cannot leave the one it started in."""
-        self._compiler, self._machine, self._mirrors, self._read = compiler, machine, mirrors, read
-        self._jvms: dict[
-            str, tuple[object, Jvm]
-        ] = {}  # by module, with what it stands on; the last used last
+        self._compiler, self._mirrors, self._read = compiler, mirrors, read
+        self._jvms = ResidentJvms(machine)
         self._roots: dict[str, dict[TestId, str]] = {}  # by module, from its last discovery
         self._known = NewJvmResults()
 
     @property
     def is_cold(self) -> bool:
-        return self._machine.shares_disk and not any(jvm.is_alive for _, jvm in self._jvms.values())
+        return self._jvms.is_cold
 
     async def discover(self, snapshot: Snapshot, layout: Layout, module: str) -> Discovery:
         own = next(each for each in layout.modules if each.name == module)
@@ -58,7 +53,7 @@ class JvmSaveRunner:
                 return Discovery(gap=gap)
             async with (
                 self._mirrors.checkout(snapshot) as root,
-                self._jvm(root, snapshot, layout, own) as jvm,
+                self._jvms.use(root, snapshot, layout, own) as jvm,
             ):
                 found = await discover(jvm, layers, own, classes)
         except InfrastructureError as error:
@@ -80,7 +75,7 @@ class JvmSaveRunner:
                 stream = Stream(own, snapshot, self._read(snapshot, layout, root), self._known)
                 try:
                     async with (
-                        self._jvm(root, snapshot, layout, modules[name]) as jvm,
+                        self._jvms.use(root, snapshot, layout, modules[name]) as jvm,
                         aclosing(self._run(jvm, layout, modules[name], output, stream)) as events,
                     ):
                         async for event in events:
@@ -91,9 +86,7 @@ class JvmSaveRunner:
                     raise
 
     async def aclose(self) -> None:
-        while self._jvms:
-            _, (_, jvm) = self._jvms.popitem()
-            await jvm.aclose()
+        await self._jvms.aclose()
 
     async def _run(
         self, jvm: Jvm, layout: Layout, module: Module, output: Bytecode, stream: Stream
@@ -122,29 +115,6 @@ class JvmSaveRunner:
             if not stream.waiting and stream.to_confirm:
                 yield stream.start_confirming()
                 await jvm.aclose()
-
-    @asynccontextmanager
-    async def _jvm(
-        self, root: Path, snapshot: Snapshot, layout: Layout, module: Module
-    ) -> AsyncIterator[Jvm]:
-        command = await worker_command(self._machine, root, layout, module, heap=_HEAP)
-        # A checkout may remove a folder and make it anew. The JVM and its confinement would stay with the old one.
-        ground = command, module.test.class_path, root.stat().st_ino, command.folder.stat().st_ino
-        old_ground, jvm = self._jvms.pop(module.name, (None, None))
-        if jvm and old_ground != ground:
-            await jvm.aclose()
-            jvm = None
-        self._jvms[module.name] = (
-            ground,
-            (jvm := jvm or Jvm(self._machine, command, secrets_of(snapshot, layout))),
-        )
-        for name in list(self._jvms)[:-_MOST_JVMS]:
-            await self._jvms.pop(name)[1].aclose()
-        try:
-            yield jvm
-        finally:
-            if not self._machine.shares_disk:  # a container has its own copy of the files
-                await self.aclose()
 
 
 def _compiles(module: Module, output: Bytecode) -> bool:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from compileloop_lsp.core.effects import Effect
+from compileloop_lsp.core.layout import Module
 from compileloop_lsp.core.protocols import Mirrors
 from compileloop_lsp.core.report import Outcome, Report, Runaway, TestId, TestStatus
 from compileloop_lsp.core.runner import Limit, Line, Result, RunLimits, Status, Test
@@ -24,6 +26,7 @@ from compileloop_lsp.languages.jvm.runner.jvm import (
     lines_in,
 )
 from compileloop_lsp.languages.jvm.runner.launch import SMALL_HEAP, WorkerError, with_any_heap, worker_command
+from compileloop_lsp.languages.jvm.runner.resident import ResidentJvms
 from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.system.machine import Machine
 from compileloop_lsp.system.secret_origins import secrets_of
@@ -138,6 +141,7 @@ class JvmRunners:
     compiler: Compiler
     machine: Machine
     mirrors: Mirrors
+    resident: ResidentJvms | None = None  # without them, each runner has a JVM of its own
     _need_memory: set[str] = field(default_factory=set)  # modules whose tests need more than the small heap
 
     @asynccontextmanager
@@ -160,8 +164,15 @@ class JvmRunners:
             return True
 
         names = JUnitTests(report, module, output.classes.get(set_name(module, test=True), {}))
-        async with self.mirrors.checkout(report.snapshot) as root:
-            heap = () if module_name in self._need_memory else SMALL_HEAP
-            command = await worker_command(self.machine, root, layout, module, heap=heap)
-            async with aclosing(Jvm(self.machine, command, secrets_of(report.snapshot, layout))) as jvm:
-                yield JvmRunner(jvm, layers_of(output, layout, module), names, lift_heap)
+        async with (
+            self.mirrors.checkout(report.snapshot) as root,
+            await self._jvm(root, report, module) as jvm,
+        ):
+            yield JvmRunner(jvm, layers_of(output, layout, module), names, lift_heap)
+
+    async def _jvm(self, root: Path, report: Report, module: Module) -> AbstractAsyncContextManager[Jvm]:
+        if self.resident:
+            return self.resident.use(root, report.snapshot, report.layout, module)
+        heap = () if module.name in self._need_memory else SMALL_HEAP
+        command = await worker_command(self.machine, root, report.layout, module, heap=heap)
+        return aclosing(Jvm(self.machine, command, secrets_of(report.snapshot, report.layout)))

@@ -1,8 +1,9 @@
-"""Every build of a project starts here: one at a time, none twice, and confined unless it need not be."""
+"""Every build of a project starts here: one runs at a time, none twice, and confined unless it need not be."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -10,18 +11,21 @@ from typing import Protocol
 
 from compileloop_lsp.builds.own_effects import OwnEffects
 from compileloop_lsp.builds.results import Key, Results, answers
-from compileloop_lsp.builds.turns import turn
+from compileloop_lsp.builds.turns import Rank, Ticket
 from compileloop_lsp.builds.waiting import with_waiting
+from compileloop_lsp.builds.yielding import Attempt, StartOver
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import Report, TestId
+from compileloop_lsp.core.report import Category, Outcome, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.machine import Machine
 from compileloop_lsp.system.stamps import still_holds
 
 Progress = Callable[[str], None]
 Selection = str | Sequence[TestId]  # a pattern of the user's, or tests by name
+_MOST_ATTEMPTS = 3  # then a build is not paused any more
+_foreground = ContextVar[Ticket | None]("foreground", default=None)
 
 
 class Builder(Protocol):
@@ -49,6 +53,7 @@ class _Order:
     tests: Tests
     is_confined: bool
     only: Selection | None = None
+    is_asked: bool = True
 
 
 @dataclass(eq=False)
@@ -57,6 +62,8 @@ class _Build:
     key: Key
     task: asyncio.Task[Report] = field(init=False)
     watchers: list[Progress] = field(default_factory=list)
+    rank: Rank = Rank.BACKGROUND  # rises once somebody waits for it
+    attempts: int = 0  # that were paused
     has_begun: bool = False
     is_given_up: bool = False  # by the user
 
@@ -78,11 +85,16 @@ class BuildService:
         self._root, self._builder, self._machine = root, builder, machine
         self._own_effects, self._results = OwnEffects(root), Results()
         self._builds: list[_Build] = []
-        self._turn = asyncio.Lock()
+        self._turns: list[Ticket] = []  # of tests without a build
+        self._foreground: list[Ticket] = []
 
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Progress) -> Report:
         """A build that somebody asked for. Only the user's own saved code runs unconfined."""
         return await self._answer(_Order(snapshot, tests, snapshot.altered), progress)
+
+    async def check_in_background(self, snapshot: Snapshot, tests: Tests, progress: Progress) -> Report:
+        """As `check`, but nobody waits for it yet."""
+        return await self._answer(_Order(snapshot, tests, snapshot.altered, is_asked=False), progress)
 
     async def check_unasked(self, snapshot: Snapshot, tests: Tests, progress: Progress) -> Report:
         """Confined until the user has agreed. Where nothing confines, it only compiles until then."""
@@ -136,13 +148,39 @@ class BuildService:
     def is_building(self) -> bool:
         return bool(self._builds)
 
+    @property
+    def is_wanted(self) -> bool:
+        """Whether somebody, also in another process, waits for a turn that was taken in the background."""
+        return any(ticket.is_outranked for ticket in self._turns)
+
     @asynccontextmanager
-    async def turn(self, progress: Progress = _quietly) -> AsyncIterator[None]:
-        """For tests that run without a build. No build can start meanwhile."""
-        if any(build.has_begun and not build.watchers for build in self._builds):
-            progress("waiting for earlier tests to end, since they may have to clean up")
-        async with self._turn, turn(self._root, progress):
-            yield
+    async def turn(self, progress: Progress = _quietly, *, background: bool = False) -> AsyncIterator[None]:
+        """For tests that run without a build. Builds stand still meanwhile, so none may be awaited inside.
+
+        In the `background`, it waits for the builds instead.
+        """
+        rank = Rank.TESTS if await self.confines() else Rank.ASKED
+        is_asked = not background or _foreground.get() in self._foreground
+        with Ticket(self._root, rank if is_asked else Rank.BACKGROUND) as ticket:
+            await self._wait_for_turn(ticket, progress)
+            self._turns.append(ticket)
+            try:
+                yield
+            finally:
+                self._turns.remove(ticket)
+
+    @asynccontextmanager
+    async def foreground(self) -> AsyncIterator[None]:
+        """For work that somebody waits for. Background builds stand still, unless it awaits them."""
+        with Ticket(self._root, Rank.FOREGROUND) as ticket:
+            outer = _foreground.get()
+            _foreground.set(ticket)
+            self._foreground.append(ticket)
+            try:
+                yield
+            finally:
+                self._foreground.remove(ticket)
+                _foreground.set(outer)
 
     def give_up(self) -> bool:
         """On the user's word, no present build is left to end by itself. Returns whether one was."""
@@ -166,8 +204,8 @@ class BuildService:
                 raise InfrastructureError(
                     "This system cannot confine code, so altered or unsaved code runs only on request."
                 )
-            return _Order(snapshot, Tests.NONE, snapshot.altered, only)
-        order = _Order(snapshot, tests, not is_free, only)
+            return _Order(snapshot, Tests.NONE, snapshot.altered, only, is_asked=False)
+        order = _Order(snapshot, tests, not is_free, only, is_asked=False)
         if tests is Tests.QUICK and self._may_reach_outside(order):  # so it must never be cut short
             is_too_slow = self._builder.tests_are_slow and not only
             return replace(order, tests=Tests.NONE if is_too_slow else Tests.ALL)
@@ -198,8 +236,8 @@ class BuildService:
             keys = self._keys_that_answer(snapshot, order.only)
             running = (build for build in self._builds if build.key in keys and not build.task.cancelling())
             if not (joined := next(running, None)):
-                return await self._wait(self._start(order), progress)
-            report = await self._wait(joined, progress)
+                return await self._wait(self._start(order), progress, is_asked=order.is_asked)
+            report = await self._wait(joined, progress, is_asked=order.is_asked)
             is_same = (joined.order.tests, joined.order.is_confined) == (order.tests, order.is_confined)
             if answers(report, order.tests) or (is_same and still_holds(report)):
                 break
@@ -218,7 +256,9 @@ class BuildService:
         if not task.cancelled():
             task.exception()  # nobody may be left to hear of it
 
-    async def _wait(self, build: _Build, progress: Progress) -> Report:
+    async def _wait(self, build: _Build, progress: Progress, *, is_asked: bool = True) -> Report:
+        if is_asked or _foreground.get() in self._foreground:
+            build.rank = min(build.rank, Rank.ASKED)
         build.watchers.append(progress)
         try:
             return await asyncio.shield(build.task)
@@ -228,19 +268,71 @@ class BuildService:
                 build.task.cancel()
                 await asyncio.wait([build.task])  # until its processes are gone
 
+    async def _wait_for_turn(
+        self, ticket: Ticket, progress: Progress, rank: Callable[[], Rank] | None = None
+    ) -> None:
+        if ticket.take():
+            return
+        if any(build.has_begun and not build.watchers for build in self._builds):
+            progress("waiting for earlier tests to end, since they may have to clean up")
+        await ticket.wait(progress, rank)
+
     async def _run(self, build: _Build) -> Report:
         order = build.order
-        async with self.turn(build.tell):
-            build.has_begun = True
-            if order.is_confined:  # what it may do can have changed while it waited
-                build.key = self._confined(build.key)
-            if order.is_confined and not order.snapshot.altered:
-                report = await self._confine_own_code(order, build.tell)
-            else:
-                report = await self._carry_out(order, order.snapshot, build.tell)
+        while True:
+            report, was_paused = await self._attempt(build, order)
+            if not was_paused or await self._stands_without_a_pause(build, report):
+                break
         if not order.only:
             self._results.add(build.key, report)
         return report
+
+    async def _stands_without_a_pause(self, build: _Build, report: Report) -> bool:
+        """A test's own time limit goes on while it stands still, and so does that of a download."""
+        doubted = [
+            error for error in report.errors if error.category not in (Category.COMPILE, Category.STYLE)
+        ]
+        if not doubted or report.outcome is Outcome.TIMED_OUT:
+            return True
+        failed = {error.test for error in doubted if error.test}
+        if build.order.only or not all(error.test for error in doubted):
+            return False
+        build.tell("running the failed tests again, since the build was paused")
+        while True:
+            again, was_paused = await self._attempt(build, replace(build.order, only=tuple(sorted(failed))))
+            repeats = failed <= {error.test for error in again.errors}
+            if not repeats or not was_paused:
+                return repeats
+
+    async def _attempt(self, build: _Build, order: _Order) -> tuple[Report, bool]:
+        """Also returns whether it stood still for a while."""
+        is_harmless = order.is_confined and await self.confines() and not self._may_reach_outside(order)
+        while True:
+            with suppress(StartOver), Ticket(self._root, build.rank) as ticket:
+                await self._wait_for_turn(ticket, build.tell, lambda: build.rank)
+                if not is_harmless and order.tests is not Tests.NONE:
+                    build.rank = Rank.ASKED  # no other build may use its database meanwhile
+                ticket.raise_to(build.rank if build.attempts < _MOST_ATTEMPTS else Rank.UNDISTURBED)
+                build.has_begun = True
+                attempt = Attempt(
+                    order.snapshot, ticket, lambda: build.rank, lambda: not self._must_end_by_itself(build)
+                )
+                try:
+                    report = await attempt.run(partial(self._build, build, order))
+                except InfrastructureError:
+                    if not attempt.pause.has_happened:
+                        raise
+                    build.attempts += 1
+                else:
+                    build.attempts += attempt.pause.has_happened
+                    return report, attempt.pause.has_happened
+
+    async def _build(self, build: _Build, order: _Order) -> Report:
+        if order.is_confined and order is build.order:  # what it may do can have changed while it waited
+            build.key = self._confined(build.key)
+        if order.is_confined and not order.snapshot.altered:
+            return await self._confine_own_code(order, build.tell)
+        return await self._carry_out(order, order.snapshot, build.tell)
 
     async def _confine_own_code(self, order: _Order, progress: Progress) -> Report:
         as_altered = replace(order.snapshot, altered=True)

@@ -1,7 +1,6 @@
 """Waits for a running Maven or Gradle: tells its progress, times its tests and holds it to its limits."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Set
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from compileloop_lsp.builds.output import FLOOD_LIMIT
 from compileloop_lsp.builds.times import TestTimes
 from compileloop_lsp.core.protocols import Tests
+from compileloop_lsp.system.pausing import clock
 
 POLL_SECONDS = 0.1
 
@@ -39,13 +39,13 @@ class Watch:
         self, exit: Awaitable[int], look: Callable[[], Activity], is_flooded: Callable[[], bool]
     ) -> Ending:
         exited = asyncio.ensure_future(exit)
-        now = started = time.monotonic()
+        now = started = clock()
         testing, shown = defaultdict[str, float](float), ""
         try:
             while True:
                 await asyncio.wait([exited], timeout=POLL_SECONDS)
                 activity = look()
-                before, now = now, time.monotonic()
+                before, now = now, clock()
                 if activity.doing not in ("", shown):
                     shown = activity.doing
                     self.progress(shown)

@@ -119,6 +119,7 @@ class Command:
     background: bool = False  # nobody asked for it, so it should yield to the user's own work
     files: Files = Files()
     confinement: Confinement | None = None  # for a command that runs the project's code
+    resident: bool = False  # it outlives the build that starts it
 
 
 class Process(Protocol):

@@ -7,10 +7,27 @@ ours, and psutil only when it has work to do.
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import psutil
+
 # Every descendant inherits it, so that one which left the process group is still found.
 MARK = "COMPILELOOP_PROCESS"
 _SIGKILL = 9
 _MOST_SWEEPS = 20
+
+
+def marked(variable: str, value: str) -> "set[psutil.Process]":
+    from contextlib import suppress
+
+    import psutil
+
+    found = set()
+    for process in psutil.process_iter():
+        with suppress(Exception):  # on macOS, psutil 7 may raise SystemError for another's process
+            if process.environ().get(variable) == value:
+                found.add(process)
+    return found
 
 
 def kill_tree(leader: int | None, mark: str) -> None:
@@ -18,16 +35,8 @@ def kill_tree(leader: int | None, mark: str) -> None:
 
     import psutil
 
-    def marked() -> set[psutil.Process]:
-        found = set()
-        for process in psutil.process_iter():
-            with suppress(Exception):  # on macOS, psutil 7 may raise SystemError for another's process
-                if process.environ().get(MARK) == mark:
-                    found.add(process)
-        return found
-
     try:
-        doomed = marked()
+        doomed = marked(MARK, mark)
         for process in list(doomed):  # Windows has no process groups, and a child may drop its environment
             with suppress(Exception):
                 doomed.update(process.children(recursive=True))
@@ -43,7 +52,7 @@ def kill_tree(leader: int | None, mark: str) -> None:
             with suppress(psutil.Error, OSError):
                 process.kill()
         killed |= doomed
-        doomed = marked() - killed
+        doomed = marked(MARK, mark) - killed
 
 
 if __name__ == "__main__":

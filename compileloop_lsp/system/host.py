@@ -7,7 +7,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
@@ -19,6 +19,7 @@ from compileloop_lsp.system import guardian
 from compileloop_lsp.system.confinement import MEANS, Allowances, Confined, Means
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.pausing import Family, pausable
 from compileloop_lsp.system.windows import CREATION_FLAGS, through_cmd
 
 _MODEL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY", "COMPILELOOP_API_KEY")
@@ -57,9 +58,11 @@ class HostExecutor(Machine):
     @asynccontextmanager
     async def _start(self, command: Command, means: Means) -> AsyncIterator["ChildProcess"]:
         mark = uuid.uuid4().hex
+        is_build = command.confinement and command.confinement.is_build and not command.resident
         with (
             Confined(through_cmd(command), means, self._allowances) as confined,
             _guarded(mark) as tell_guardian,
+            pausable(Family(guardian.MARK, mark)) if is_build else nullcontext(),
         ):
             if command.confinement and command.confinement.only_watch:
                 self._watched.append(confined)

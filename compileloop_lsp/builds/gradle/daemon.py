@@ -19,8 +19,10 @@ from compileloop_lsp.core.effects import Confinement, Effect
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Process
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
+from compileloop_lsp.system.guardian import marked
 from compileloop_lsp.system.host import effects_of
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.pausing import Family, pausable
 from compileloop_lsp.system.pruning import remove
 from compileloop_lsp.system.shield import in_thread, to_the_end
 from compileloop_lsp.system.windows import through_cmd
@@ -87,7 +89,9 @@ class Daemon:
         client.effects()  # what an idle daemon did belongs to no build
         holder.stdin.write(json.dumps(request).encode() + b"\n")
         try:
-            yield client
+            # The user's own Gradle may need a lock on the caches that the daemon holds.
+            with pausable(Family(_MARK, self._folder.name, is_shared=_is_resident)):
+                yield client
         finally:
             await to_the_end(self._finish(client, events))
 
@@ -124,7 +128,7 @@ class Daemon:
             limits, writable=(*limits.writable, folder), temporary=folder / "temp", tool_file=folder / "tool"
         )
         arguments = (sys.executable, "-I", "-S", str(Path(__file__).with_name("holder.py")))
-        holder = Command(arguments, folder, service=True, confinement=limits)
+        holder = Command(arguments, folder, service=True, confinement=limits, resident=True)
         return await self._stack.enter_async_context(self._executor.start(holder))
 
     async def _finish(self, client: Client, events: Events) -> None:
@@ -145,12 +149,15 @@ class Daemon:
 
     def _end_visitors(self) -> None:
         """The client, the tests, and whatever they have left running."""
-        for process in psutil.process_iter():
+        for process in marked(_MARK, self._folder.name):
             with suppress(psutil.Error, OSError):
-                if process.environ().get(_MARK) == self._folder.name:
-                    line = " ".join(process.cmdline())
-                    if not any(name in line for name in _RESIDENTS):
-                        process.kill()
+                if not _is_resident(process):
+                    process.kill()
+
+
+def _is_resident(process: psutil.Process) -> bool:
+    line = " ".join(process.cmdline())
+    return any(name in line for name in _RESIDENTS)
 
 
 def _empty(folder: Path) -> None:

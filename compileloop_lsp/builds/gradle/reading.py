@@ -78,6 +78,7 @@ class _Reading:
             log=self._places.in_user_terms(self._run.output),
             caveats=tuple(self._caveats()),
             silent=self._tests.silent(self._modules.layout, self._places.snapshot, tested),
+            output=self._tests.output,
             observed=self._observed(),
         )
 

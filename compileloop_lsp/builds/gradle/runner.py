@@ -28,6 +28,7 @@ from compileloop_lsp.builds.watch import Activity, Watch
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.protocols import Command, Files, Tests
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.system import pausing
 from compileloop_lsp.system.folders import cannot_write, need_room
 from compileloop_lsp.system.jdk import find_jdk
 from compileloop_lsp.system.stamps import stamps_of
@@ -43,7 +44,7 @@ class Runner:
         self._arguments = (*launcher.TASKS[settings.goal], *settings.gradle_args)
         # A daemon is confined to one copy, so the builds take turns in the same one.
         self._mirrors = MirrorPool(context.root, travels=not self._executor.shares_disk, series="gradle-")
-        self._turn = asyncio.Lock()
+        self._turn = pausing.Lock()
         self._own, self._altered = Daemon(self._executor), Daemon(self._executor)
 
     async def aclose(self) -> None:

@@ -109,6 +109,7 @@ class _Reading:
             tool="Maven",
             silent=self._tests.silent(self._layout, self._places.snapshot, self._events.succeeded),
             log=self._places.in_user_terms(self._console.text),
+            output=self._tests.output,
             observed=self._observed() if self._listened else Observed(),
         )
 

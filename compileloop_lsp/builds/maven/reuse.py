@@ -87,6 +87,7 @@ class KeptResults:
                 **new.tests,
                 **{test: status for test, status in old.tests.items() if test.module in kept},
             },
+            output={**new.output, **{test: text for test, text in old.output.items() if test.module in kept}},
             phases={**new.phases, **dict.fromkeys(kept, Phase.DONE)},
             layout=replace(new.layout, modules=tuple(earlier.get(m.name, m) for m in new.layout.modules)),
             ran_tests=new.ran_tests and not untested,

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from compileloop_lsp.builds.own_effects import OwnEffects
 from compileloop_lsp.builds.results import Key, Results, answers
-from compileloop_lsp.builds.turns import Rank, Ticket
+from compileloop_lsp.builds.turns import POLL_SECONDS, Rank, Ticket
 from compileloop_lsp.builds.waiting import with_waiting
 from compileloop_lsp.builds.yielding import Attempt, StartOver
 from compileloop_lsp.core.effects import Protection
@@ -275,7 +275,11 @@ class BuildService:
             return
         if any(build.has_begun and not build.watchers for build in self._builds):
             progress("waiting for earlier tests to end, since they may have to clean up")
-        await ticket.wait(progress, rank)
+        elif not (self._turns or self._foreground or any(build.has_begun for build in self._builds)):
+            progress("waiting for another CompileLoop to finish its build")
+        while not ticket.take():
+            await asyncio.sleep(POLL_SECONDS)
+            ticket.raise_to(rank() if rank else ticket.rank)
 
     async def _run(self, build: _Build) -> Report:
         order = build.order

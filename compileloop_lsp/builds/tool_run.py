@@ -9,6 +9,7 @@ from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Outcome, Phase, Problem, Report, Stamp
+from compileloop_lsp.system import pausing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class ToolRun:
         return replace(
             report,
             command=self.command,
-            seconds=max(time.time() - started_at, 0),
+            seconds=max(time.time() - started_at - pausing.seconds(), 0),
             stamps={**self.stamps, **data},
             ran_tests=tests is not Tests.NONE or stopped_early,
         )

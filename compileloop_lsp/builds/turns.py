@@ -3,12 +3,10 @@
 Whoever wants a turn puts a ticket into a folder, and keeps it locked. So the ticket of a process that died is void.
 """
 
-import asyncio
 import os
 import re
 import secrets
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
@@ -63,16 +61,6 @@ class Ticket:
             self._renew()
         return True
 
-    async def wait(self, progress: Callable[[str], None], rank: Callable[[], Rank] | None = None) -> None:
-        """Until it has the turn. `rank` may rise meanwhile."""
-        has_told = False
-        while not self.take():
-            if not has_told and (ahead := self._first_ahead()) and _owner(ahead) != os.getpid():
-                has_told = True
-                progress("waiting for another CompileLoop")
-            await asyncio.sleep(POLL_SECONDS)
-            self.raise_to(rank() if rank else self.rank)
-
     def give_way(self) -> None:
         self._turn.release()
 
@@ -107,13 +95,9 @@ def _is_held(file: Path) -> bool:
     if not _acquire(lock):
         return True
     lock.release()
-    if not psutil.pid_exists(_owner(file.name)):  # else it may be about to be locked
+    if not psutil.pid_exists(int(file.name.split("-")[2])):  # else it may be about to be locked
         _discard(lock)
     return False
-
-
-def _owner(ticket: str) -> int:
-    return int(ticket.split("-")[2])
 
 
 def _discard(lock: FileLock) -> None:

@@ -4,15 +4,14 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from compileloop_lsp.builds.turns import POLL_SECONDS, Rank, Ticket
-from compileloop_lsp.core.errors import CompileLoopError
+from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system import pausing
-from compileloop_lsp.system.shield import to_the_end
 
 _FIRST_FREE_PORT = 32768  # no system picks a lower one by itself
 _PORT_SECONDS = 0.5
@@ -35,40 +34,44 @@ class Attempt:
     async def run(self, build: Callable[[], Awaitable[Report]]) -> Report:
         """The ticket must have its turn. Raises StartOver."""
 
-        async def pausable() -> Report:
-            pausing.current.set(self.pause)
-            return await build()
-
-        task = asyncio.create_task(pausable())
+        outer = pausing.current.set(self.pause)
         try:
-            while not (await asyncio.wait([task], timeout=2 * POLL_SECONDS))[0]:
+            async with asyncio.timeout(None) as scope:
+                watching = asyncio.create_task(self._watch(scope))
+                try:
+                    return await build()
+                finally:
+                    watching.cancel()
+                    self.pause.release()
+        except TimeoutError:
+            if scope.expired():
+                raise StartOver from None
+            raise
+        finally:
+            pausing.current.reset(outer)
+
+    async def _watch(self, scope: asyncio.Timeout) -> None:
+        with suppress(StartOver, InfrastructureError):  # the next attempt reports a cache that has gone bad
+            while True:
+                await asyncio.sleep(POLL_SECONDS)
                 self.ticket.raise_to(self.rank())
                 if self.ticket.is_outranked:
-                    await self._stand_still(task)
-        finally:
-            task.cancel()
-            self.pause.release()
-            await to_the_end(asyncio.gather(task, return_exceptions=True))  # until its processes are gone
-        report = task.result()
-        return (
-            replace(report, seconds=max(report.seconds - self.pause.seconds, 0))
-            if self.pause.seconds
-            else report
-        )
+                    await self._stand_still()
+        self.pause.release()
+        scope.reschedule(0)
 
-    async def _stand_still(self, task: asyncio.Task[Report]) -> None:
+    async def _stand_still(self) -> None:
         self.pause.hold()
         if any(map(self._is_fixed, self.pause.ports())):  # the other's tests may want the same one
             if self.rank() is Rank.BACKGROUND and self.may_start_over():
                 raise StartOver
             self.pause.release()
-            await asyncio.wait([task], timeout=_PORT_SECONDS)
-            return
+            return await asyncio.sleep(_PORT_SECONDS)
         self.ticket.give_way()
-        while not task.done() and not self.ticket.take():
+        while not self.ticket.take():
             if self.pause.is_in_the_way and self.may_start_over():
                 raise StartOver
-            await asyncio.wait([task], timeout=POLL_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
             self.ticket.raise_to(self.rank())
             self.pause.hold()
         self.pause.release()

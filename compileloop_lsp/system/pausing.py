@@ -136,17 +136,22 @@ class Lock(asyncio.Lock):
         self.release()
 
 
+def seconds() -> float:
+    """For how long the present build has stood still."""
+    return (current.get() or Pause()).seconds
+
+
 def clock() -> float:
     """Seconds that do not pass while the present build stands still."""
-    return (current.get() or Pause()).clock()
+    return time.monotonic() - seconds()
 
 
 @asynccontextmanager
-async def timeout(seconds: float) -> AsyncIterator[None]:
+async def timeout(length: float) -> AsyncIterator[None]:
     """As asyncio's, by `clock`."""
     pause = current.get() or Pause()
-    async with asyncio.timeout(None if pause.is_on else seconds) as limit:
-        pause.limits[limit] = pause.clock() + seconds
+    async with asyncio.timeout(None if pause.is_on else length) as limit:
+        pause.limits[limit] = pause.clock() + length
         try:
             yield
         finally:

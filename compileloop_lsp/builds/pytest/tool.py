@@ -22,6 +22,7 @@ from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Outcome, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import LenientSetting
+from compileloop_lsp.system import pausing
 from compileloop_lsp.system.machine import Machine
 
 _STACK_SECONDS = 5
@@ -96,7 +97,7 @@ class Pytest(BuildTool):
         return list(lenient_settings(snapshot))
 
     async def _run(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        started, limit, launcher = time.monotonic(), self.context.time_limit(), self.launcher
+        started, limit, launcher = pausing.clock(), self.context.time_limit(), self.launcher
         is_cut_short = tests is Tests.QUICK and self.times.quick_seconds < limit
         job = {"plugin": "reporter:Reporter", "run_tests": tests is not Tests.NONE, "observe": True}
         events: list[Event] = []
@@ -104,18 +105,18 @@ class Pytest(BuildTool):
         progress("collecting tests")
         async with launcher.start(snapshot, job, background=tests is not Tests.ALL) as session:
             try:
-                async with asyncio.timeout(self.times.quick_seconds if is_cut_short else limit):
+                async with pausing.timeout(self.times.quick_seconds if is_cut_short else limit):
                     await _follow(session, events, progress)
             except TimeoutError:
                 if is_cut_short and not self.times.were_brief({self.name}):
-                    self.times.record({self.name: time.monotonic() - started}, cut_short={self.name})
+                    self.times.record({self.name: pausing.clock() - started}, cut_short={self.name})
                     raise TestsAreSlow from None
                 overdue = self.times.overdue(limit, cut_short=is_cut_short)
                 events += await _stack(session)
             else:
                 status = await session.status(_EXIT_SECONDS)
             effects = session.effects()
-        seconds = time.monotonic() - started
+        seconds = pausing.clock() - started
         if not overdue and any(event["event"] == "started" for event in events):
             self.times.record({self.name: seconds})
         log, ran_tests = session.output.text(), tests is not Tests.NONE

@@ -66,6 +66,7 @@ class TestSetup:
     tags: tuple[str, ...] = ()  # or categories, or groups
     excluded_tags: tuple[str, ...] = ()
     runs_more: bool = False  # tests that these patterns do not tell, as from a suite file or a second run
+    main_resource_roots: tuple[str, ...] = ()  # those of `resource_roots` that are part of the product
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,10 @@ class LanguageSupport(ABC):
         """The typed call graph of these files. Empty where types cannot tell."""
         return {}
 
+    async def library_class(self, layout: Layout, name: str) -> str:
+        """What a library or the platform declares under this name, as source. Empty if that is not known."""
+        return ""
+
     async def compile_ahead(
         self, snapshot: Snapshot, layout: Layout, paths: Sequence[str]
     ) -> tuple[Problem, ...]:

@@ -7,14 +7,11 @@ from typing import NamedTuple
 
 from compileloop_lsp.models.context import Context
 from compileloop_lsp.models.excerpts import estimate_tokens
-from compileloop_lsp.models.lookup import look_up
 from compileloop_lsp.models.prompt import Prompt, build_prompt
 from compileloop_lsp.models.provider import PromptTooLongError
 from compileloop_lsp.models.settings import ReplyFormat
-from compileloop_lsp.models.sources import Region, Sources
+from compileloop_lsp.models.sources import Sources
 
-_MOST_LOOKUPS = 3  # replies per problem
-_LOOKUP_TOKENS = 4000
 _TURN_TOKENS = 16  # of a chat template, for one exchange
 _LEFT_OUT = "(left out, for lack of room)"
 
@@ -22,7 +19,6 @@ _LEFT_OUT = "(left out, for lack of room)"
 class _Exchange(NamedTuple):
     reply: str
     answer: str
-    shown: tuple[Region, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,20 +39,9 @@ class Conversation:
         self.sources = sources
         self._prompt = cache(partial(build_prompt, sources, context, reply_format))  # for a window
         self._exchanges: list[_Exchange] = []
-        self._lookups = 0
-
-    @property
-    def may_look_up(self) -> bool:
-        return self._lookups < _MOST_LOOKUPS
 
     def answer(self, reply: str, answer: str) -> None:
         self._exchanges.append(_Exchange(reply, answer))
-
-    def show(self, reply: str, names: list[str], window: int) -> None:
-        self._lookups += 1
-        answer, shown = look_up(self.sources, names, min(_LOOKUP_TOKENS, window // 4))
-        last = "" if self.may_look_up else "\n\nNo more code can be shown."
-        self._exchanges.append(_Exchange(reply, answer + last, tuple(shown)))
 
     def next_turn(self, window: int) -> Turn:
         """The oldest exchanges give way first. Raises PromptTooLongError if the problem alone is too long."""
@@ -76,8 +61,5 @@ class Conversation:
         return Turn(first, (first.user,))
 
     def _continued(self, prompt: Prompt, exchanges: list[_Exchange]) -> Turn:
-        # A reply may now rewrite what was shown.
-        shown = (region for e in exchanges for region in e.shown if self.sources.task.may_edit(region.path))
-        context = replace(prompt.context, suspects=tuple(dict.fromkeys([*prompt.context.suspects, *shown])))
         later = (turn for e in exchanges for turn in (e.reply, f"{e.answer}\n\n{prompt.instruction}"))
-        return Turn(replace(prompt, context=context), (prompt.user, *later))
+        return Turn(prompt, (prompt.user, *later))

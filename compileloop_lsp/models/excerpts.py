@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from compileloop_lsp.core.outline import Kind
+from compileloop_lsp.core.outline import Kind, Language
 from compileloop_lsp.core.text import Lines, Span, printable
 from compileloop_lsp.models.sources import Region, Sources
+
+_LICENCE = re.compile(r"(?i)copyright|licen[sc]e")
+_LONGEST_HEAD = 5000  # characters
 
 
 def estimate_tokens(text: str) -> int:
@@ -58,10 +61,24 @@ def fenced(sources: Sources, code: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    return printable(
-        text if len(text) <= limit else f"{text[:limit]} [and {len(text) - limit} more characters]"
-    )
+    """Cut after a word, if one ends nearby."""
+    if len(text) <= limit:
+        return printable(text)
+    space = max(text.rfind(mark, limit * 3 // 4, limit + 1) for mark in " \n")
+    end = space if space > 0 else limit
+    return printable(f"{text[:end]} [and {len(text) - end} more characters]")
+
+
+def listed(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return separator.join(names[:most]) + more
 
 
 def file_name(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def end_of_licence(language: Language, text: str) -> int:
+    """Where the code starts, if the comments that open the file are a licence. Else 0."""
+    code = next((token.start for token in language.tokens(text[:_LONGEST_HEAD]) if not token.is_comment), 0)
+    return code if _LICENCE.search(text, 0, code) else 0

@@ -11,6 +11,8 @@ _MOST_RESULTS = 4
 _FATES = {
     AttemptStatus.WEAKENED: "made the tests ask less than before",
     AttemptStatus.REGRESSED: "broke a test that passed",
+    AttemptStatus.POLICY_REJECTED: "is not allowed",
+    AttemptStatus.PARTIAL: "mended the problem, but now other tests fail",
     AttemptStatus.GUESS: "does not fix the cause",
 }
 
@@ -23,6 +25,15 @@ def outcome(attempt: Attempt, baseline: Report) -> str:
     else:
         lead = "That reply could not be used."
     return "\n".join([lead, *map(item, _results(attempt, baseline))])
+
+
+def rejection(attempt: Attempt, baseline: Report) -> str:
+    """The answer to a draft, which stays as it is."""
+    lead = f"That {_FATES.get(attempt.status, 'did not work')}. Your edits are still in place."
+    advice = (
+        "Correct them and finish again. If no right repair is within reach, finish unchanged and say why."
+    )
+    return "\n".join([lead, *map(item, _results(attempt, baseline)), advice])
 
 
 def earlier_attempt(attempt: Attempt, baseline: Report) -> str:

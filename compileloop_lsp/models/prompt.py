@@ -14,11 +14,11 @@ from compileloop_lsp.models.excerpts import (
     estimate_tokens,
     excerpt,
     file_name,
+    listed,
     shorten,
     signatures,
 )
 from compileloop_lsp.models.feedback import earlier_attempt, error_text, in_words, item, values
-from compileloop_lsp.models.lookup import INVITATION
 from compileloop_lsp.models.provider import PromptTooLongError
 from compileloop_lsp.models.settings import ReplyFormat
 from compileloop_lsp.models.sources import Region, Sources
@@ -118,7 +118,7 @@ class _Parts:
 def build_prompt(sources: Sources, context: Context, reply_format: ReplyFormat, window: int) -> Prompt:
     """Raises PromptTooLongError if not even the problem and its code fit."""
     system, first, assignment = _system(sources), context.suspects[0], sources.task.assignment
-    fixed = system + _instruction(sources, context, reply_format) + INVITATION
+    fixed = system + _instruction(sources, context, reply_format)
     parts = _Parts(sources, context, _TEMPLATE + estimate_tokens(fixed))
     is_new_file = bool(assignment and not assignment.span)
     before = parts.used
@@ -142,10 +142,7 @@ def build_prompt(sources: Sources, context: Context, reply_format: ReplyFormat, 
     shown = replace(context, suspects=tuple(parts.suspects))
     texts, instruction = parts.texts, _instruction(sources, shown, reply_format)
     if parts.left_out:
-        texts.append(f"Not shown, for lack of room: {shorten(', '.join(parts.left_out), 150)}.")
-    # A server that holds the reply to a JSON schema leaves no way to ask.
-    if reply_format == "code" and not is_new_file and _has_more_to_show(sources, shown):
-        texts.append(INVITATION)
+        texts.append(f"Not shown, for lack of room: {listed(parts.left_out, 4)}.")
     sizes = sorted(estimate_tokens(sources.code(region.path, region.span)) for region in parts.suspects)
     reply_tokens = (_NEW_CODE if assignment else _LEAST_REPLY) + max(least_reply, sum(sizes[-_LIKELIEST:]))
     user = "\n\n".join([*texts, instruction])
@@ -172,12 +169,6 @@ def _add_what_fits(parts: _Parts, sources: Sources, context: Context) -> None:
         parts.add_signatures(first.path, _Place.SURROUNDINGS)
     for path in context.types:
         parts.add_signatures(path, _Place.TYPES)
-
-
-def _has_more_to_show(sources: Sources, shown: Context) -> bool:
-    """Small models do best when they have one thing to do."""
-    whole = {region.path for region in shown.suspects[:_LIKELIEST] if is_short(sources.text(region.path))}
-    return any(map(sources.is_main, sources.paths - whole))
 
 
 def _name(region: Region) -> str:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, fi
 from compileloop_lsp.core.wording import setting_name
 
 ProviderName = Literal["ollama", "openai", "anthropic", "gemini", "groq"]
-ReplyFormat = Literal["code", "diff"]
+ReplyFormat = Literal["tools", "code", "diff"]
 _TEXTS = ("model", "ollama_url", "openai_base_url", "api_key_env", "reply_format", "response_file")
 
 
@@ -27,7 +27,9 @@ class ModelSettings(BaseModel):
     openai_base_url: str | None = None  # None means the provider's own
     api_key_env: str | None = None
     api_key: SecretStr | None = None
-    reply_format: ReplyFormat | None = None  # None means `diff` for a response file, else `code`
+    reply_format: ReplyFormat | None = (
+        None  # None means `diff` for a response file, else the best that the model takes
+    )
     response_file: Path | None = None
 
     @model_validator(mode="before")

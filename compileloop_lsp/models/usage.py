@@ -1,5 +1,6 @@
 """What one repair may ask of a model, and what it has used."""
 
+import json
 from dataclasses import dataclass
 
 from compileloop_lsp.core.text import plural
@@ -31,9 +32,9 @@ class Usage:
             f"it read {about}{self.read:,} tokens and wrote {about}{self.written:,}."
         )
 
-    def room_after(self, prompt: str) -> int:
+    def room_after(self, request: Request) -> int:
         """The tokens that a reply to it may take. Raises SpentError."""
-        room = self.most_tokens - self.read - self.written - estimate_tokens(prompt)
+        room = self.most_tokens - self.read - self.written - tokens_in(request)
         if self.requests >= self.most_requests:
             bound, setting = plural(self.most_requests, "request"), "max_model_requests"
         elif room < _LEAST_REPLY:
@@ -46,7 +47,20 @@ class Usage:
         )
 
     def add(self, request: Request, reply: Reply) -> None:
-        guess = estimate_tokens(request.system + request.user), estimate_tokens(reply.text)
+        guess = tokens_in(request), estimate_tokens(_text_of(reply))
         read, written = reply.tokens or guess
         self.requests, self.read, self.written = self.requests + 1, self.read + read, self.written + written
         self.is_estimate |= not reply.tokens
+
+
+def tokens_in(request: Request) -> int:
+    """An estimate."""
+    texts = [request.system, request.user]
+    texts += (tool.name + tool.description + json.dumps(tool.parameters) for tool in request.tools)
+    for exchange in request.history:
+        texts += [_text_of(exchange.reply), *exchange.results, exchange.answer]
+    return estimate_tokens("".join(texts))
+
+
+def _text_of(reply: Reply) -> str:
+    return reply.text + "".join(call.name + json.dumps(dict(call.arguments)) for call in reply.calls)

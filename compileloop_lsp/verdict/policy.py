@@ -8,6 +8,7 @@ from compileloop_lsp.core.diff import changed_line_count
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.paths import path_violations
+from compileloop_lsp.core.roles import Role, role_of
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.wording import option, setting_name
 
@@ -38,7 +39,7 @@ class Policy:
     def violations(
         self, patch: Patch, snapshot: Snapshot, layout: Layout, typed: Collection[FileChange] = ()
     ) -> list[str]:
-        """Every reason to refuse `patch`. `typed` is what the build tool writes for its new dependencies."""
+        """Every reason to refuse `patch`. `typed` is what the build tool writes for its typed edits."""
         found = [
             f"{path}: {reason}"
             for file in patch.files
@@ -65,15 +66,20 @@ class Policy:
         self, path: str, change: FileChange, snapshot: Snapshot, layout: Layout, *, is_typed: bool
     ) -> Iterator[str]:
         yield from path_violations(path)
+        role = role_of(path, snapshot, layout)
+        is_for_tests = role.is_for_tests or (role is Role.MAIN and _changes_embedded_test(change, layout))
         if is_typed:
             if not self.allow_build_changes:
-                yield f"a dependency may be added only with {option('allow_build_changes', True)}"
-        elif layout.is_protected(path):
+                yield f"a build file may change only with {option('allow_build_changes', True)}"
+        elif role is Role.STEERING:
             yield "it configures the build or the tests, so it may never change"
-        elif not layout.is_test(path) and not layout.is_main(path):
-            yield f"only {layout.source_suffix} files under a module's source roots may change"
-        elif (layout.is_test(path) or _changes_embedded_test(change, layout)) and not self.allow_test_changes:
-            yield f"tests may change only with {option('allow_test_changes', True)}"
+        elif role is Role.OTHER:
+            yield f"only {layout.source_suffix} files under a module's source roots, and resources, may change"
+        elif is_for_tests and not self.allow_test_changes:
+            what = "test data" if role is Role.TEST_DATA else "tests"
+            yield f"{what} may change only with {option('allow_test_changes', True)}"
+        if role in (Role.RESOURCE, Role.TEST_DATA) and "\0" in (change.before or ""):
+            yield "it is not a text file"
         if any(_NOT_IN_SOURCE.search(edit.text) for edit in change.edits):
             yield "the new text holds binary or invisible control characters"
         if change.before and not change.after.strip() and not change.is_deletion:

@@ -7,19 +7,12 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.models import ModelInfo, Reply, ScriptedProvider
 from compileloop_lsp.models.excerpts import estimate_tokens
-from compileloop_lsp.models.lookup import look_up, requested_names
 from compileloop_lsp.models.proposer import ModelProposer
 from compileloop_lsp.models.settings import ModelSettings
-from compileloop_lsp.models.sources import Sources
 from tests.models.fake_server import openai_reply, serving
-from tests.models.tasks import FIXED_TOTAL, cart_task, failing_task, fenced, library, path_of, proposals
+from tests.models.tasks import FIXED_TOTAL, cart_task, failing_task, fenced, proposals
 
-FILES = library()
 WRONG = FIXED_TOTAL.replace("+= price", "+= prices")
-
-
-def fine_task(**others):
-    return failing_task(FILES | others, "StandardFinePolicyTest", "juniorsPayHalf", '"1.00"')
 
 
 async def talk(task, provider, **settings):
@@ -64,66 +57,6 @@ async def test_a_provider_that_knows_one_message_gets_every_turn_in_it():
         {"role": "user", "content": request.user},
     ]
     assert all(turn in request.user for turn in request.turns)
-
-
-async def test_asking_for_code_costs_no_attempt_and_that_code_may_be_rewritten():
-    path = "src/main/java/Far.java"
-    task = fine_task(**{path: "class Far {\n    int away() {\n        return 1 + 2;\n    }\n}\n"})
-    provider = ScriptedProvider(["SHOW Far.away", fenced("int away() {\n    return 1 - 2;\n}")])
-    [candidate], _ = await talk(task, provider, attempts=1)
-    assert "return 1 + 2;" not in provider.requests[0].user and "SHOW" in provider.requests[0].user
-    assert "class Far {\n    int away() {" in provider.requests[1].turns[2]
-    assert list(candidate.patch.paths) == [path]
-    assert "SHOW Far.away" in candidate.artifacts["prompt.txt"]
-
-
-async def test_a_model_that_only_asks_comes_to_an_end():
-    provider = ScriptedProvider(["SHOW Isbn"] * 9)
-    misses, _ = await talk(fine_task(), provider, attempts=2)
-    assert len(provider.requests) == 5 and "No more code can be shown" in provider.requests[3].turns[-1]
-    assert [miss.status for miss in misses] == ["INVALID_RESPONSE"] * 2
-
-
-@pytest.mark.parametrize(
-    ("reply", "names"),
-    [
-        ("SHOW Loan.daysLate\r\nSHOW: a/B.java", ["Loan.daysLate", "a/B.java"]),
-        ("Let me look.\n```\n- **SHOW** Loan#extendTo(LocalDate, int), Isbn\n```", ["Loan#extendTo", "Isbn"]),
-        ("show Loan", ["Loan"]),
-        ("I need to see `Loan.daysLate(day)` and `Isbn.java` first.", ["Loan.daysLate", "Isbn.java"]),
-        ("Show the fine in `cents` instead.", []),
-        (f"SHOW Loan\n{fenced('x = 1')}", []),
-        ("enum Mode {\n    SHOW, HIDE\n}", []),
-    ],
-)
-def test_a_request_is_told_from_a_draft(reply, names):
-    assert requested_names(reply) == names
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "Loan.daysLate",
-        "Loan daysLate",
-        "org.shelfmark.model.Loan::daysLate",
-        "`daysLate`",
-        "daysLate in Loan.java",
-        "daysLate of Loan",
-    ],
-)
-def test_a_member_is_found_however_it_is_named(name):
-    answer, shown = look_up(Sources(fine_task(), Java()), [name], 1000)
-    assert [region.name for region in shown] == ["daysLate"] and "class Loan" in answer
-
-
-def test_a_long_file_gives_its_signatures_and_nothing_outside_the_roots_is_found():
-    sources = Sources(
-        fine_task(**{"scripts/Deploy.java": "class Deploy { int secret; }", "pom.xml": "secret"}), Java()
-    )
-    assert FILES[path_of(FILES, "Loan")] in look_up(sources, ["model\\Loan.java"], 4000)[0]
-    assert "Ask for one member" in look_up(sources, ["LendingService"], 700)[0]
-    answer, shown = look_up(sources, ["scripts/Deploy.java", "pom.xml", "../../notes.txt", "Deploy"], 4000)
-    assert answer.count("hold no") == 4 and not shown
 
 
 async def test_a_long_conversation_stays_within_the_window_and_keeps_the_last_result():

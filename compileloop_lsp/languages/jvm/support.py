@@ -11,6 +11,7 @@ from compileloop_lsp.core.report import Category, Phase, Problem, Report, Stage
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines
 from compileloop_lsp.languages.jvm.compiler import Compiler
+from compileloop_lsp.languages.jvm.library_text import library_class
 from compileloop_lsp.languages.jvm.missing import missing_class
 from compileloop_lsp.languages.jvm.rules.proposer import RuleProposer
 from compileloop_lsp.languages.jvm.runner.class_files import code_lines
@@ -83,6 +84,9 @@ class JavaSupport(LanguageSupport):
             return await self._compiler.uses(snapshot, layout, paths)
         except CompilerError:
             return {}
+
+    async def library_class(self, layout: Layout, name: str) -> str:
+        return await library_class(self._compiler, layout, name)
 
     async def upgrade_behind(self, change: UserChange, report: Report) -> CauseOf | None:
         try:

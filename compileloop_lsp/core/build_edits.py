@@ -1,0 +1,93 @@
+"""All that a proposer can say about a build file. The build tool writes the text.
+
+Only names and versions get through, so none of these can bring a repository, a script or a plugin's settings.
+"""
+
+import re
+from dataclasses import dataclass
+
+from compileloop_lsp.core.errors import PatchError
+from compileloop_lsp.core.libraries import NewDependency
+
+_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_LIBRARY = re.compile(r"\w[\w.-]*:\w[\w.-]*", re.ASCII)
+_VERSION = re.compile(r"\w[\w.+-]*", re.ASCII)
+# What a property may hold before and after. A word could be a program, a folder or a host.
+PLAIN_VALUE = re.compile(r"v?\d[\w.+-]*|true|false|UTF-8", re.ASCII)
+
+
+def _require(form: re.Pattern[str], text: str, what: str) -> None:
+    if not form.fullmatch(text):
+        raise PatchError(f"{text!r} is not {what}")
+
+
+@dataclass(frozen=True)
+class DroppedDependency:
+    module: str
+    library: str  # `group:artifact`
+
+    def __post_init__(self) -> None:
+        _require(_LIBRARY, self.library, "a library's group:artifact")
+
+    def __str__(self) -> str:
+        return f"{self.library} removed"
+
+
+@dataclass(frozen=True)
+class LibraryVersion:
+    """Of a dependency, a BOM or a parent, wherever the project sets it."""
+
+    library: str  # `group:artifact`
+    version: str
+
+    def __post_init__(self) -> None:
+        _require(_LIBRARY, self.library, "a library's group:artifact")
+        _require(_VERSION, self.version, "a version")
+
+    def __str__(self) -> str:
+        return f"{self.library}:{self.version}"
+
+
+@dataclass(frozen=True)
+class PluginVersion:
+    """Of a plugin that the build runs already."""
+
+    plugin: str  # Maven's artifactId, with or without `group:`, or Gradle's id
+    version: str
+
+    def __post_init__(self) -> None:
+        _require(_LIBRARY if ":" in self.plugin else _NAME, self.plugin, "a plugin's name")
+        _require(_VERSION, self.version, "a version")
+
+    def __str__(self) -> str:
+        return f"{self.plugin}:{self.version}"
+
+
+@dataclass(frozen=True)
+class PropertyValue:
+    name: str
+    value: str
+
+    def __post_init__(self) -> None:
+        _require(_NAME, self.name, "a property's name")
+        _require(PLAIN_VALUE, self.value, "a version, a number, true, false or UTF-8")
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value}"
+
+
+@dataclass(frozen=True)
+class JavaRelease:
+    """The Java that the sources are compiled for. A module that asks for a newer one keeps it."""
+
+    release: int
+
+    def __post_init__(self) -> None:
+        if not 8 <= self.release <= 99:
+            raise PatchError(f"{self.release} is not a release of Java from 8 on")
+
+    def __str__(self) -> str:
+        return f"Java {self.release}"
+
+
+BuildEdit = NewDependency | DroppedDependency | LibraryVersion | PluginVersion | PropertyValue | JavaRelease

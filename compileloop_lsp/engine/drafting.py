@@ -1,0 +1,53 @@
+"""Opens drafts on a project, for a model or a coding agent."""
+
+import re
+from collections.abc import Iterable
+
+from compileloop_lsp.core.affected import AffectedTests
+from compileloop_lsp.core.candidate import Task
+from compileloop_lsp.core.line_facts import LineFacts
+from compileloop_lsp.core.report import TestId
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.engine.codebase import Codebase
+from compileloop_lsp.models.draft.draft import Draft
+from compileloop_lsp.models.endpoint import known_keys
+from compileloop_lsp.verdict.policy import Policy
+
+# Not `settings.xml`, `gradle.properties` and the like, which are where credentials are kept.
+_BUILD_FILE = re.compile(
+    r"(?:^|/)(?:pom\.xml|pyproject\.toml|requirements[\w-]*\.txt)$|\.(?:gradle|gradle\.kts|versions\.toml)$"
+)
+
+
+def open_draft(project: Codebase, task: Task) -> Draft:
+    settings = project.settings
+    policy = Policy(
+        task.allow_test_changes,
+        settings.max_patch_files,
+        settings.max_patch_lines,
+        settings.max_patch_bytes,
+        task.allow_build_changes,
+    )
+    return Draft(task, _Bench(project), policy, known_keys(settings))
+
+
+class _Bench:
+    def __init__(self, project: Codebase) -> None:
+        self._project, tools = project, project.tools
+        self.language, self.compile, self.uses = tools.language, tools.compile, tools.uses
+        self.library_class, self.layout_of = tools.library_class, tools.libraries_of
+        self.knows_libraries, self.with_build_edits = bool(tools.library_files), tools.with_dependencies
+
+    @property
+    def tests(self) -> AffectedTests:
+        return self._project.tests
+
+    @property
+    def line_facts(self) -> LineFacts:
+        return self._project.line_facts
+
+    def is_build_file(self, path: str) -> bool:
+        return bool(_BUILD_FILE.search(path))
+
+    def test_names(self, snapshot: Snapshot) -> Iterable[TestId]:
+        return self._project.tests.declared(snapshot)

@@ -1,0 +1,229 @@
+"""The first prompt about a draft: the whole breakage, the user's change and the likely lines.
+
+It should hold enough for most repairs to take one request.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from compileloop_lsp.core.diff import readable_diff
+from compileloop_lsp.core.outline import Kind
+from compileloop_lsp.core.patch import FileChange, Patch
+from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.roles import Role
+from compileloop_lsp.core.text import Span, plural
+from compileloop_lsp.models.context import Context, gather_typed, is_short, region_at
+from compileloop_lsp.models.draft.draft import Draft
+from compileloop_lsp.models.draft.listing import error_list, failure_list, line_of, numbered
+from compileloop_lsp.models.excerpts import (
+    documented,
+    end_of_licence,
+    estimate_tokens,
+    listed,
+    shorten,
+    signatures,
+)
+from compileloop_lsp.models.feedback import earlier_attempt
+from compileloop_lsp.models.sources import WORD, Region, Sources
+from compileloop_lsp.system.secret_origins import secrets_of
+
+ROOM = 7000  # tokens, besides the errors. More costs time and money, and distracts.
+_LIKELIEST = 3
+_MOST_SUSPECTS = 12
+_MOST_TYPES = 3
+_LONGEST_MEMBER = 50  # lines; of a longer one, only those near the problem are shown
+_NEARBY = 6  # lines
+_MOST_IMPORTS = 40
+
+
+def rules(draft: Draft) -> str:
+    """What holds for every problem."""
+    task, language = draft.task, draft.bench.language.name
+    if task.assignment:
+        return f"You write {language} code. Write a general solution, not one for the tests' values."
+    tests = (
+        "Change a test or its data only to follow the developer's change, and never make it ask less."
+        if draft.policy.allow_test_changes
+        else "Tests and their data cannot be changed."
+    )
+    return (
+        f"You repair a {language} project for its developer. Finish what their change set out to do, and undo "
+        "it only where it is a slip. Make the smallest edits that are right, in the style of the code. Keep all "
+        f"other behaviour, and remove the imports and members that your edits leave unused. {tests}"
+    )
+
+
+async def briefing(draft: Draft, room: int = ROOM) -> str:
+    """Of a draft that has no edits yet."""
+    task = draft.task
+    sources = Sources(task, draft.bench.language)
+    context = await gather_typed(sources, draft.bench.uses)
+    # The build stops at the first module or pass that fails, and the warm compiler goes on.
+    errors = await draft.errors() if task.target.category is Category.COMPILE else None
+    problems = [error for error in task.report.errors if not (errors and error.category is Category.COMPILE)]
+    return await asyncio.to_thread(_briefing, draft, sources, context, [*(errors or ()), *problems], room)
+
+
+def _briefing(draft: Draft, sources: Sources, context: Context, problems: list[Problem], room: int) -> str:
+    target = draft.task.target
+    problems.sort(key=lambda problem: (problem != target, problem.path != target.path))
+    change = _users_change(draft, context, problems, room // 2)
+    code = _Code(draft, room - estimate_tokens(change))
+    for path, spans in _likely_code(sources, context, problems):
+        code.add(path, spans)
+    types = (path for path in context.types[:_MOST_TYPES] if path not in code.lines)
+    parts = [change, code.text]
+    for text in (signatures(sources, path, private=False) for path in types):
+        parts += [text] if estimate_tokens("".join([*parts, text])) <= room else []
+    parts += [*_breakage(draft, problems), _earlier_attempts(draft), _aim(draft, problems)]
+    return draft.secrets.in_code("\n\n".join(filter(None, parts)))
+
+
+class _Code:
+    """The lines to show, as far as there is room."""
+
+    def __init__(self, draft: Draft, room: int) -> None:
+        self._draft, self._room = draft, room
+        self.lines = defaultdict[str, set[int]](set)
+
+    def add(self, path: str, spans: Sequence[Span]) -> None:
+        draft = self._draft
+        if not draft.may_read(path):
+            return
+        ranges = (range(line_of(draft, path, s.start), line_of(draft, path, s.end) + 1) for s in spans)
+        new = {number for numbers in ranges for number in numbers} - self.lines.get(path, set())
+        if new and (size := estimate_tokens(numbered(draft, path, new))) <= self._room:
+            self._room -= size
+            self.lines[path] |= new
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(f"{path}\n{numbered(self._draft, path, own)}" for path, own in self.lines.items())
+
+
+def _likely_code(
+    sources: Sources, context: Context, problems: list[Problem]
+) -> Iterator[tuple[str, list[Span]]]:
+    """The most useful first."""
+    task = sources.task
+    if task.target.test or task.assignment:
+        likeliest = context.suspects[:_LIKELIEST]
+        for region in (*likeliest[:1], *context.evidence[:1], *likeliest[1:]):
+            yield region.path, _in_full(sources, region)
+        for region in likeliest[:1]:
+            yield region.path, _imports(sources, region.path)
+        for region in (*context.evidence[1:], *context.suspects[_LIKELIEST:_MOST_SUSPECTS]):
+            yield region.path, [region.span]
+    placed = [
+        (p.path, p.span) for p in problems if not p.test and p.path in sources.paths and p.path and p.span
+    ]
+    # Errors that say the same are mended alike, so one of each is shown before the others.
+    kinds = {problem.message: (problem.path, problem.span) for problem in reversed(problems)}
+    for path, span in sorted(placed, key=lambda place: place not in kinds.values()):
+        yield path, [_around(sources, path, span)]
+        yield path, _imports(sources, path)
+
+
+def _in_full(sources: Sources, region: Region) -> list[Span]:
+    text = sources.text(region.path)
+    if is_short(text):
+        return [Span(end_of_licence(sources.language, text), len(text.rstrip()))]
+    return [documented(region)]
+
+
+def _around(sources: Sources, path: str, span: Span) -> Span:
+    lines, outline = sources.lines(path), sources.outline(path)
+    if any(member.kind is Kind.IMPORT for member in outline.around(span.start)):
+        return span
+    region = region_at(sources, path, span).span
+    if lines.line_of(region.end) - lines.line_of(region.start) <= _LONGEST_MEMBER:
+        return Span(max(region.start, end_of_licence(sources.language, lines.text)), region.end)
+    line = lines.line_of(span.start)
+    return Span(lines.span(line - _NEARBY).start, lines.span(line + _NEARBY).end)
+
+
+def _imports(sources: Sources, path: str) -> list[Span]:
+    head = sources.outline(path).of_kind(Kind.NAMESPACE, Kind.IMPORT)[:_MOST_IMPORTS]
+    return [Span(head[0].span.start, head[-1].span.end)] if head else []
+
+
+def _breakage(draft: Draft, problems: list[Problem]) -> Iterator[str]:
+    if errors := [problem for problem in problems if not problem.test]:
+        yield f"{plural(len(errors), 'error')}:\n{error_list(draft, errors)}"
+    if failures := [problem for problem in problems if problem.test]:
+        yield f"{plural(len(failures), 'failing test')}:\n{failure_list(draft, failures)}"
+        if (test := failures[0].test) and (output := draft.task.report.output.get(test)):
+            yield f"{test} printed:\n{shorten(output.rstrip(), 800)}"
+        read = sorted(draft.task.report.observed.read or ())
+        data = [path for path in read if draft.role(path) is Role.TEST_DATA and draft.may_read(path)]
+        if 0 < len(data) <= _MOST_SUSPECTS:
+            yield f"The tests read: {', '.join(data)}"
+
+
+def _aim(draft: Draft, problems: list[Problem]) -> str:
+    task = draft.task
+    if assignment := task.assignment:
+        aim = f"Implement `{assignment.name}` in {assignment.path} as documented, so that the tests pass."
+        return f"{aim}\n{assignment.description}".strip()
+    if task.target.category is Category.STYLE:
+        return "Make the style check accept the code, with the same behaviour and no suppression."
+    if task.leave and len(problems) > 1:
+        asked = shorten(task.report.describe(task.target), 300)
+        return f"Repair this, and all that has the same cause. Leave the rest alone.\n{asked}"
+    return "Repair all of this." if len(problems) > 1 else "Repair this."
+
+
+def _earlier_attempts(draft: Draft) -> str:
+    task = draft.task
+    told = "\n".join(earlier_attempt(attempt, task.report) for attempt in task.attempts[-3:])
+    return told and f"Built-in repair tried these. A guess may still be right.\n{told}"
+
+
+def _users_change(draft: Draft, context: Context, problems: list[Problem], room: int) -> str:
+    """The files that the errors speak of come first."""
+    change = draft.task.change
+    if draft.task.assignment:
+        return ""
+    paths = [
+        path
+        for path in change.now.paths_differing_from(change.before)
+        if all(draft.may_read(path, side) for side in (change.before, change.now) if path in side.files)
+    ]
+    words = set(WORD.findall(" ".join(problem.message for problem in problems)))
+    near = {*context.paths, *(problem.path for problem in problems)}
+    paths.sort(
+        key=lambda path: (words.isdisjoint(WORD.findall(path.rpartition("/")[2])[:1]), path not in near)
+    )
+    shown, left_out = list[str](), list[str]()
+    for path in paths:
+        left = room - estimate_tokens("".join(shown))
+        diff = _diff(draft, path) if left > room // 10 else ""
+        if diff and (estimate_tokens(diff) <= left or not shown):
+            shown.append(shorten(diff, 3 * left))
+        else:
+            left_out.append(path)
+    if left_out:
+        shown.append(f"Also changed: {listed(left_out, 15)}")
+    if libraries := [
+        f"{d.name} {d.before or 'absent'} -> {d.after or 'absent'}" for d in change.dependencies
+    ]:
+        shown.append(f"Libraries: {listed(libraries, 12)}")
+    return "\n".join(["The developer's change since the project last worked:", *shown]) if shown else ""
+
+
+def _diff(draft: Draft, path: str) -> str:
+    """A secret that the change replaced is known only from the old files."""
+    change, language = draft.task.change, draft.bench.language
+    earlier = secrets_of(change.before, change.layout)
+
+    def shown(text: str) -> str:
+        return draft.hidden(path, draft.hidden(path, text, earlier)).replace("\r\n", "\n")
+
+    file = FileChange(path, shown(change.before.text_or_empty(path)), shown(change.now.text_or_empty(path)))
+    if path not in change.before.files:
+        file = replace(file, before=None, after=file.after[end_of_licence(language, file.after) :])
+    elif path not in change.now.files and (old := file.before):
+        file = replace(file, before=old[end_of_licence(language, old) :], is_deletion=True)
+    return readable_diff(Patch((file,))).rstrip()

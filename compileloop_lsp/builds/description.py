@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from compileloop_lsp.builds.generator_inputs import inputs_key, sources_behind
 from compileloop_lsp.builds.times import TestTimes
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout
@@ -26,9 +27,8 @@ class _Stored(BaseModel):
 
     version: Literal[2] = 2
     build_files: str = ""
-    generated_from: str | None = (
-        None  # a generator may read any file, so only this snapshot has those sources
-    )
+    generated_from: str | None = None  # the key of what its generators may have read, if it has any
+    sources_behind: list[str] = []
     layout: Layout | None = None
     stamps: dict[str, Stamp] = {}
     misleads: bool = False
@@ -60,7 +60,10 @@ class Description:
             or stamps_of(stored.stamps) != stored.stamps
         ):
             return None
-        return stored.layout if stored.generated_from in (None, snapshot.id) else None
+        if stored.layout and stored.generated_from:
+            is_same = stored.generated_from == inputs_key(stored.layout, snapshot, stored.sources_behind)
+            return stored.layout if is_same else None
+        return stored.layout
 
     def needs_a_build(self, snapshot: Snapshot) -> bool:
         """Whether it is known that asking the build tool would not help."""
@@ -76,10 +79,11 @@ class Description:
         jars = stamps_of(
             {jar for s in sets for jar in (*s.class_path, *s.processor_path) if os.path.isabs(jar)}
         )
-        key = self._key(snapshot)
+        key, behind = self._key(snapshot), sources_behind(layout, snapshot)
         self._update(
             build_files=key,
-            generated_from=snapshot.id if any(sources.generated for sources in sets) else None,
+            generated_from=inputs_key(layout, snapshot, behind) if any(s.generated for s in sets) else None,
+            sources_behind=behind,
             layout=layout if all(jars.values()) else None,  # we cannot watch those in a container
             stamps=jars | dict(report.stamps),
             misleads=self._stored.misleads and key == self._stored.build_files,

@@ -73,6 +73,26 @@ def test_generated_sources_hold_only_for_the_files_that_they_came_from(tmp_path)
     assert description.needs_a_build(edited)
 
 
+@pytest.mark.parametrize(
+    ("generated", "changed", "holds"),
+    [
+        ("class Lexer {}", MAIN, True),
+        ("class Lexer {}", "src/main/java/demo/New.java", True),
+        ("class Lexer {}", "README.md", True),
+        ("class Lexer {}", "src/main/java-templates/demo/Two.java", False),
+        ("class Lexer {}", "src/main/resources/api.yaml", False),
+        ("class QCalc extends Path<Calc> {}", MAIN, False),
+        ("class Q { int n = demo.Calc.add(1, 2); }", MAIN, False),
+        ("class QCalc extends Path<Calc> {}", "src/main/java/demo/New.java", False),
+        ("class QCalc extends Path<Calc> {}", "src/main/java/demo/Other.java", True),
+    ],
+)
+def test_an_edit_that_no_generator_can_have_read_keeps_them(tmp_path, generated, changed, holds):
+    before = SNAPSHOT.with_texts({"src/main/java/demo/Other.java": ""})
+    layout = built(tmp_path, before, roots=("src/main/java",), generated={"demo/Made.java": generated})
+    assert opened(tmp_path).layout(before.with_texts({changed: "edited"})) == (layout if holds else None)
+
+
 def test_neither_a_part_nor_a_candidates_layout_is_kept(tmp_path):
     built(tmp_path, is_complete=False)
     built(tmp_path, replace(SNAPSHOT, altered=True))

@@ -113,3 +113,11 @@ async def test_our_own_first_fix_is_not_taken_for_a_change_of_the_users(compiler
     task = await task_for(compiler, {"main/A.java": code})
     fixed = code.replace("= 0", "= 0;").replace("'0' + n", "(char) ('0' + n)")
     assert texts_after(task, await first_offer(compiler, task)) == {"main/A.java": fixed}
+
+
+async def test_without_history_the_overrides_show_that_an_interfaces_method_was_renamed(compiler):
+    code = CHANGES["an interface's method that was renamed and moved down"]
+    task = replace(await task_of(compiler, code), previous=None)
+    offer = await first_offer(compiler, task)
+    assert texts_after(task, offer) == files_of(code, changed=True, repaired=True)
+    assert not offer.rivals

@@ -48,6 +48,7 @@ class _Reader:
         self._successors: dict[str, tuple[Declared, Declared]] = {}
         self._read: dict[Declared, tuple[Parameter, ...]] = {}
         self._slots: dict[Declared, tuple[str, int, int]] = {}
+        self._sole: set[Declared] = set()  # the only abstract method that its class lost, or gained
 
     def changes(self) -> list[Change]:
         self._find_moves()
@@ -57,6 +58,7 @@ class _Reader:
         come = [member for key, member in new.items() if key not in old]
         self._number(old, new)
         self._number(new, old)
+        self._sole = _sole_abstract(gone) | _sole_abstract(come)
         pairs = [(member, new[key]) for key, member in old.items() if key in new]
         for kind in _MEMBERS:
             left = [member for member in gone if member.symbol.kind == kind]
@@ -164,9 +166,11 @@ class _Reader:
         ) == len(now.parameter_types)
         words = self._words(old, self._renamed)
         if not words:
-            is_same = (
-                same_shape and self._is_same(was.type, now.type) and (in_place or self._keeps_words(old, new))
-            )
+            # Without a body, only its place, its name and its parameters can tell.
+            succeeds = in_place or {old, new} <= self._sole
+            has_grown = succeeds and self._has_gained_parameters(was, now)
+            is_named_anew = same_shape and (succeeds or self._keeps_words(old, new))
+            is_same = (has_grown or is_named_anew) and self._is_same(was.type, now.type)
         elif old.expression:
             # In one expression, any difference is another meaning: `isOpen` is not `isClosed`.
             is_same = words == self._words(new, {}) and (
@@ -177,6 +181,13 @@ class _Reader:
         return (
             0.5 + shared + 0.2 * in_place + 0.2 * same_shape + 0.3 * overlap(was.name, now.name)
         ) * is_same
+
+    def _has_gained_parameters(self, was: Symbol, now: Symbol) -> bool:
+        types = dict(zip(now.parameter_names, now.parameter_types, strict=True))
+        kept = zip(was.parameter_names, was.parameter_types, strict=True)
+        return bool(was.parameter_names) and all(
+            name in types and self._is_same(type, types[name]) for name, type in kept
+        )
 
     def _keeps_words(self, old: Declared, new: Declared) -> bool:
         """Where more came than went, or fewer, only the name can tell which is which."""
@@ -222,6 +233,12 @@ class _Reader:
             and now.type.kind != "VOID"
         ):
             yield ResultChanged(was.key, now.type, result_as_before(old, new))
+
+
+def _sole_abstract(members: Iterable[Declared]) -> set[Declared]:
+    abstract = [member for member in members if "abstract" in member.symbol.modifiers]
+    counts = Counter(member.symbol.owner for member in abstract)
+    return {member for member in abstract if counts[member.symbol.owner] == 1}
 
 
 def _without_successor(member: Declared, changed: ChangedMembers, lost: Container[str]) -> Change:

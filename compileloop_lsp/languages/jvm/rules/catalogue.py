@@ -3,6 +3,7 @@
 from compileloop_lsp.languages.jvm.rules import (
     braces,
     calls,
+    deleted,
     exceptions,
     flow,
     habits,
@@ -25,6 +26,6 @@ from compileloop_lsp.languages.jvm.rules.context import skeleton_rule, syntax_ru
 SYNTAX_RULES = syntax_rule.in_order(punctuation, braces, literals, habits)
 TYPED_RULES = typed_rule.in_order(
     *(habits, imports, names, refactorings, mismatches, operators, calls, streams, exceptions, flow),
-    *(variables, modifiers, overrides, switches, literals, punctuation),
+    *(deleted, variables, modifiers, overrides, switches, literals, punctuation),
 )
 SKELETON_RULES = skeleton_rule.in_order(skeletons)

@@ -229,7 +229,7 @@ def _candidate(state: Chain) -> Candidate:
     notes = tuple(dict.fromkeys(step.fix.note for step in state.steps if step.fix.note))
     confidence = least(step.fix.confidence for step in state.steps)
     if confidence.is_skeleton:
-        summary = f"Skeleton that throws: {summary[0].lower()}{summary[1:]}"
+        summary = f"Skeleton: {summary[0].lower()}{summary[1:]}"
     return Candidate(
         state.patch,
         summary,

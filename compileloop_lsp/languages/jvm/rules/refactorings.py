@@ -18,7 +18,9 @@ from compileloop_lsp.languages.jvm.rules.names import (
     same_mistakes,
     suits,
 )
-from compileloop_lsp.languages.jvm.semantics.types import simple_name
+from compileloop_lsp.languages.jvm.semantics.types import Symbol, simple_name
+from compileloop_lsp.languages.jvm.syntax.outline import outline_of
+from compileloop_lsp.core.outline import walk
 from compileloop_lsp.languages.jvm.syntax.lexer import spellings
 from compileloop_lsp.languages.jvm.syntax.source import class_in
 
@@ -36,7 +38,7 @@ def renamed_member(here: TypedContext) -> Iterator[Fix]:
         uses = here.corpus.uses(symbol.name)
         users = len(here.references(symbol)) if is_local else uses.total() - uses[symbol.path]
         summary = f"Follow the renaming of `{old}` to `{symbol.name}`"
-        if not symbol.owner and _was_renamed_in_place(here, symbol.name):
+        if _overrides_lag(here, symbol) if symbol.owner else _was_renamed_in_place(here, symbol.name):
             yield from (
                 replace(fix, needs_a_test=False) for fix in renamings(here, summary, 0.4, symbol.name)
             )
@@ -100,6 +102,21 @@ def _was_renamed_in_place(here: TypedContext, new: str) -> bool:
     before = spellings(previous.text(here.path)) if previous and here.path in previous.files else []
     after = spellings(here.text)
     return any(here.name in before[was] and new in after[now] for was, now in changed_ranges(before, after))
+
+
+def _overrides_lag(here: TypedContext, new: Symbol) -> bool:
+    """An abstract method has no body to compare, but an implementation still overrides the old name."""
+    if "abstract" not in new.modifiers:
+        return False
+    uses = here.corpus.uses
+    lagging = (uses(simple_name(new.owner)).keys() & uses(here.name).keys()) - uses(new.name).keys()
+    texts = map(here.corpus.snapshot.text, lagging)
+    return any(
+        (member.name, len(member.parameters)) == (here.name, len(new.parameter_types))
+        and "Override" in spellings(text[member.span.start : member.header_end])
+        for text in texts
+        for member in walk(outline_of(text).members)
+    )
 
 
 def _inferred(here: TypedContext, fix: Fix, new: str) -> Fix:

@@ -9,13 +9,14 @@ from compileloop_lsp.languages.jvm.follow.rewrite import written
 from compileloop_lsp.languages.jvm.rules.context import TypedContext, skeleton_rule
 from compileloop_lsp.languages.jvm.rules.names import is_opposite, reachable, suits
 from compileloop_lsp.languages.jvm.rules.switches import constants_of
-from compileloop_lsp.languages.jvm.semantics.kinds import CLASSES, SWITCHES
+from compileloop_lsp.languages.jvm.semantics.kinds import ASSIGNMENTS, CLASSES, ORDERINGS, SWITCHES, Kinds
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import OBJECT, UNKNOWN, Symbol, Type
+from compileloop_lsp.languages.jvm.semantics.types import OBJECT, STRING, UNKNOWN, Symbol, Type
 from compileloop_lsp.languages.jvm.syntax.lexer import KEYWORDS, spellings
 from compileloop_lsp.languages.jvm.syntax.source import NOT_WRITTEN, stub_lines
 
 _COST = 2.0  # the fix of a plain typo comes first
+_ARITHMETIC: Kinds = ("PLUS", "MINUS", "MULTIPLY", "DIVIDE", "REMAINDER")
 _BOOLEAN, _VOID = Type("BOOLEAN", "boolean"), Type("VOID", "void")
 
 
@@ -24,20 +25,10 @@ def unwritten_method(here: TypedContext) -> Iterator[Fix]:
     call, receiver = here.call, here.receiver
     if not call or not here.classes:
         return
-    type = receiver.type if receiver else here.classes[0].type
-    classes = (node for tree in here.facts.trees.values() for node in tree.find(*CLASSES))
-    owner = next((node for node in classes if type and node.result.name == type.name), None)
+    owner = _class_that_lacks_it(here, receiver.type if receiver else here.classes[0].type)
     types, result = [argument.type for argument in call.arguments], _result_wanted(here, call)
-    if not owner or not here.corpus.layout.is_main(owner.path):
+    if not owner or not result or not all(t and t.kind != "NULL" for t in types):
         return
-    if not result or not all(t and t.kind != "NULL" for t in types):
-        return
-    previous = here.previous
-    if previous and owner.path in previous.files and here.name in spellings(previous.text(owner.path)):
-        return  # the user has just removed it
-    alike = (known for known in reachable(here) if typo_cost(here.name, known.name) and suits(here, known))
-    if any(not is_opposite(here.name, known.name) for known in alike):
-        return  # it is written, and the call misspells it
     member = here.node.enclosing_role("Members")
     caller = receiver.symbol if receiver else member.symbol if member else None
     is_static = caller and (caller.is_type if receiver else caller.is_static)
@@ -49,6 +40,23 @@ def unwritten_method(here: TypedContext) -> Iterator[Fix]:
     )
     summary = f"Add `{here.name}` to `{owner.name}`"
     yield _with_methods(here, summary, owner, [stub_lines(header)], [result, *types])
+
+
+@skeleton_rule("cant.resolve")
+def unwritten_constant(here: TypedContext) -> Iterator[Fix]:
+    """Only of a plain enum: made-up arguments, or one that throws, would spoil all its constants."""
+    if here.call or not here.receiver or not here.name.isupper():
+        return
+    owner = _class_that_lacks_it(here, here.receiver.type)
+    members = owner.all("Members") if owner else []
+    constants = [member for member in members if member.symbol and member.symbol.kind == "ENUM_CONSTANT"]
+    if not owner or not constants:
+        return
+    file, last = here.file(owner.path), constants[-1]
+    if file[last] == last.name:
+        gap = file.line_break(last) if file.starts_line(file.index_at(last.start)) else " "
+        edit = file.insert(last.end, f",{gap}{here.name}")
+        yield Fix(f"Add `{here.name}` to `{owner.name}`", _COST, (edit,), spreads=True, confidence=SKELETON)
 
 
 @skeleton_rule("does.not.override.abstract")
@@ -83,13 +91,32 @@ def unwritten_case(here: TypedContext) -> Iterator[Fix]:
         )
 
 
+def _class_that_lacks_it(here: TypedContext, type: Type) -> Node | None:
+    """The declaration of `type`, if the unresolved name is one that the user has yet to write there."""
+    classes = (node for tree in here.facts.trees.values() for node in tree.find(*CLASSES))
+    owner = next((node for node in classes if type and node.result.name == type.name), None)
+    if not owner or not here.corpus.layout.is_main(owner.path):
+        return None
+    if here.previous and here.name in spellings(here.previous.text_or_empty(owner.path)):
+        return None  # the user has just removed it
+    alike = (known for known in reachable(here) if typo_cost(here.name, known.name) and suits(here, known))
+    is_misspelt = any(not is_opposite(here.name, known.name) for known in alike)
+    return None if is_misspelt else owner
+
+
 def _result_wanted(here: TypedContext, call: Node) -> Type:
     user = call.parent
     if not user or user.kind == "EXPRESSION_STATEMENT":
         return _VOID
+    if user.has_kind("PARENTHESIZED", "UNARY_MINUS") and user.role != "Condition":
+        return _result_wanted(here, user)
+    if user.has_kind(*_ARITHMETIC, *ORDERINGS):
+        return _operand_wanted(here, call, user)
+    if user.kind == "CONDITIONAL_EXPRESSION" and call.role != "Condition":
+        return _result_wanted(here, user)
     if user.kind == "VARIABLE":
         return user.result
-    if user.kind == "ASSIGNMENT":
+    if user.kind in ASSIGNMENTS:
         return user.children[0].type
     if user.kind == "RETURN" and (method := user.enclosing("METHOD", "LAMBDA_EXPRESSION")):
         return method.result
@@ -111,6 +138,13 @@ def _result_wanted(here: TypedContext, call: Node) -> Type:
     if wanted and wanted.kind != "TYPEVAR" and wanted.name != OBJECT:
         return wanted
     return _BOOLEAN if words_of(here.name)[0] in ("is", "has", "can") else UNKNOWN
+
+
+def _operand_wanted(here: TypedContext, operand: Node, operation: Node) -> Type:
+    """That of the whole sum, else of its other side. Anything can be joined to a text."""
+    whole = UNKNOWN if operation.kind in ORDERINGS else _result_wanted(here, operation)
+    other = next(side.type for side in operation.children if side is not operand)
+    return next((type for type in (whole, other) if type.is_number or type.name == STRING), UNKNOWN)
 
 
 def _names(arguments: Sequence[Node]) -> list[str]:

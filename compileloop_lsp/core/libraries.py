@@ -1,10 +1,12 @@
 """A class that a module lacks, and the dependency that would bring it."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal
 
 from compileloop_lsp.core.errors import PatchError
+from compileloop_lsp.core.patch import Edit
 
 # No quote, bracket, space or dollar sign: none of these can be more than a name in a build file.
 _NAME = re.compile(r"(\w[\w.+-]*)?", re.ASCII)
@@ -19,6 +21,8 @@ class MissingClass:
     release: int  # the oldest Java that this source must run on
     is_used: bool = True  # beyond its import
     may_be_known: bool = False  # only the build misses it, so the layout may show more than the build sees
+    # Set if the code has only the simple name. Given the full one, it writes the import.
+    importing: Callable[[str], Edit] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

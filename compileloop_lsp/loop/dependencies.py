@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.libraries import Remedy
+from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import BuildEdits
 from compileloop_lsp.core.report import Category
 
@@ -31,10 +32,13 @@ class MissingDependencies:
             task.withheld(remedy)
 
     def _candidate(self, task: Task, remedy: Remedy) -> Candidate:
-        dependencies = (remedy.dependency,)
+        dependencies, missing = (remedy.dependency,), remedy.missing
+        patch = self.edits.with_dependencies(task.snapshot, task.report.layout, dependencies)
+        if missing.importing:
+            patch = patch.then(Patch.from_edits(task.snapshot, [missing.importing(missing.name)]))
         return Candidate(
-            self.edits.with_dependencies(task.snapshot, task.report.layout, dependencies),
-            f"{remedy.title} for `{remedy.missing.name}`: {remedy.source}.",
+            patch,
+            f"{remedy.title} for `{missing.name}`: {remedy.source}.",
             remedy.notes,
             confidence=doubted(remedy.doubt),
             dependencies=dependencies,

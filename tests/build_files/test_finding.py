@@ -3,20 +3,24 @@
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from compileloop_lsp.builds.gradle.dependencies import Scripts
 from compileloop_lsp.builds.libraries.finder import Finder
-from compileloop_lsp.builds.libraries.well_known import _index
+from compileloop_lsp.builds.libraries.well_known import _index, _rows, well_known
 from compileloop_lsp.builds.maven.dependencies import Poms
+from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.layout import Dependency, Layout, ManagedVersions, Module, SourceSet
 from compileloop_lsp.core.libraries import MissingClass, NewDependency
-from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.missing import missing_class
+from compileloop_lsp.languages.jvm.syntax.source import SourceText
+from compileloop_lsp.loop.dependencies import MissingDependencies
 from tests.support.maven import child_pom, dependency, write
 
 MAIN, TEST = "app/src/main/java/shop/app/App.java", "app/src/test/java/shop/app/AppTest.java"
@@ -179,6 +183,22 @@ def test_rival_libraries_are_not_mixed(world, missing, at_hand):
     assert world.gets(missing, TEST) is None
 
 
+def test_a_famous_class_is_found_by_its_simple_name_unless_something_nearer_has_it(world):
+    def found(name):
+        remedy = world.remedy(name, importing=SourceText(MAIN, "").add_import)
+        return remedy and (remedy.missing.name, remedy.dependency.artifact)
+
+    assert found("Gson") == ("com.google.gson.Gson", "gson")
+    assert found("Invoice") is None
+    world.uses(world.jar("some:other:1", "org.other.Yaml"))
+    world.before = {"core/src/main/java/shop/core/Caffeine.java": ""}
+    assert (found("Yaml"), found("Caffeine")) == (None, None)
+
+
+def test_each_famous_class_lies_in_a_library_of_the_index():
+    assert all(well_known(f"{package}.{names[0]}") for package, *names in _rows("famous_classes.txt"))
+
+
 def test_taking_back_the_users_edit_is_said_and_after_a_swap_is_only_a_guess(world):
     world.before = {"app/pom.xml": child_pom("app", dependency("com.google.guava", "guava", "20"))}
     remedy = world.remedy(LISTS)
@@ -248,8 +268,8 @@ def test_gradle_reads_its_own_cache_for_jars_and_for_platforms(world, monkeypatc
         ("import static a.b.C.make; class X { int i = «make»(); }", "a.b.C", True),
         ("class X { int i = a.b«.C».make(); }", "a.b.C", True),
         ("class X { int i = «a.b.C».make(); }", "a.b.C", True),
-        ("class X { «C» c; }", None, None),
-        ("import a.b.*; class X { «C» c; }", None, None),
+        ("class X { «C».D c; }", "C", True),
+        ("class X { int i = «count»; }", None, None),
         ("import «java.util.Lsit»; class X { Lsit l; }", None, None),
     ],
 )
@@ -260,3 +280,19 @@ def test_only_the_code_says_which_class_is_meant(source, name, is_used):
     found = missing_class(problem, snapshot, layout)
     assert ((found.name, found.is_used) if found else (None, None)) == (name, is_used)
     assert not missing_class(replace(problem, code="compiler.err.not.def.public"), snapshot, layout)
+
+
+async def test_one_candidate_adds_the_dependency_and_the_import(world):
+    source = "package shop.app;\n\nclass App { Object json = new Gson(); }\n"
+    snapshot = Snapshot.of(world.files | {MAIN: source})
+    error = Problem(Category.COMPILE, "cannot find symbol", MAIN, Span(at := source.index("Gson"), at + 4))
+    report = Report(snapshot, Outcome.FAILED, (error,), layout=Layout((world.core, world.app)))
+
+    async def remedy_for(problem, change):
+        return Finder(world.tool, ("pom.xml",)).find(missing_class(problem, snapshot, report.layout), change)
+
+    edits = SimpleNamespace(remedy_for=remedy_for, with_dependencies=world.tool.with_dependencies)
+    (candidate,) = [each async for each in MissingDependencies(edits, True).propose(Task(report, error))]
+    patched = candidate.patch.apply(snapshot)
+    assert "import com.google.gson.Gson;" in patched.text(MAIN)
+    assert "<artifactId>gson</artifactId>" in patched.text("app/pom.xml")

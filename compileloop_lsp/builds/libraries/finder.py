@@ -10,7 +10,7 @@ from functools import cached_property
 
 from compileloop_lsp.builds.libraries.files import BuildFiles
 from compileloop_lsp.builds.libraries.jars import classes_in, has_namesake, holds, is_bundle, java_needed
-from compileloop_lsp.builds.libraries.well_known import Known, rivals, well_known
+from compileloop_lsp.builds.libraries.well_known import Known, famous_class, rivals, well_known
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Dependency, Layout, Module, SourceSet
@@ -35,9 +35,10 @@ class Finder:
 
     def find(self, missing: MissingClass, change: UserChange) -> Remedy | None:
         module = change.layout.module_of(missing.path)
+        if not module or not (named := _in_full(missing, change, module)):
+            return None
         try:
-            remedy = _Search(self, missing, change, module).remedy() if module else None
-            if not remedy:
+            if not (remedy := _Search(self, named, change, module).remedy()):
                 return None
             patch = self.files.with_dependencies(change.now, change.layout, [remedy.dependency])
         except PatchError:  # it is declared already, or has a name that we do not write
@@ -239,6 +240,17 @@ class _Search:
     @cached_property
     def _declared_before(self) -> Mapping[str, str]:
         return self.finder.files.declared(self.change.before)
+
+
+def _in_full(missing: MissingClass, change: UserChange, module: Module) -> MissingClass | None:
+    """A simple name stands for a famous class only if nothing nearer has that name."""
+    if not missing.importing:
+        return missing
+    if not (name := famous_class(missing.name)):
+        return None
+    is_own = any(path.endswith(f"/{missing.name}.java") for path in (*change.now.files, *change.before.files))
+    jars = (each.jar for each in module.dependencies if not holds(each.jar, name))
+    return None if is_own or any(has_namesake(jar, name) for jar in jars) else replace(missing, name=name)
 
 
 def _has(sources: SourceSet, name: str, snapshot: Snapshot) -> bool:

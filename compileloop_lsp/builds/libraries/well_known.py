@@ -41,6 +41,12 @@ def well_known(name: str) -> Known | None:
     return next(filter(None, map(_index().get, (name, ".".join(parts[:-1]), *below))), None)
 
 
+def famous_class(simple_name: str) -> str | None:
+    """The full name of the class that everybody means by this one."""
+    homes = (package for package, *names in _rows("famous_classes.txt") if simple_name in names)
+    return next((f"{package}.{simple_name}" for package in homes), None)
+
+
 def rivals(name: str) -> Iterator[str]:
     """Classes and packages that rule out the library of `name`, if the module has one of them."""
     for old, new in _SUCCESSORS.items():
@@ -55,10 +61,14 @@ def rivals(name: str) -> Iterator[str]:
 
 @cache
 def _index() -> dict[str, Known]:
-    lines = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()
-    rows = (line.split() for line in lines if not line.startswith("#"))
     return {
         name: Known(library, tuple(versions.split(",")), use)
-        for library, versions, use, *names in rows
+        for library, versions, use, *names in _rows("well_known.txt")
         for name in names
     }
+
+
+@cache
+def _rows(file: str) -> list[list[str]]:
+    lines = Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines()
+    return [line.split() for line in lines if not line.startswith("#")]

@@ -1,4 +1,4 @@
-"""The full name of the class that a compile error misses. Only the code or javac can say it: nothing is guessed."""
+"""The name of the class that a compile error misses, as far as the code or javac says it."""
 
 import re
 
@@ -39,10 +39,13 @@ def missing_class(problem: Problem, snapshot: Snapshot, layout: Layout) -> Missi
         written, is_used = _in_code(source, span), True
     else:
         return None
+    release = release_of(layout, path)
+    if written[:1].isupper():
+        return MissingClass(written.partition(".")[0], path, release, importing=source.add_import)
     found = _CLASS.match(written)
     if not found or written.startswith("java."):
         return None
-    return MissingClass(found[0], path, release_of(layout, path), is_used, may_be_known=not problem.code)
+    return MissingClass(found[0], path, release, is_used, may_be_known=not problem.code)
 
 
 def _in_code(source: SourceText, span: Span) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from compileloop_lsp.core.confidence import doubted
+from compileloop_lsp.core.outline import walk
 from compileloop_lsp.core.patch import changed_ranges
 from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.spelling import overlap, words_of
@@ -19,9 +20,8 @@ from compileloop_lsp.languages.jvm.rules.names import (
     suits,
 )
 from compileloop_lsp.languages.jvm.semantics.types import Symbol, simple_name
-from compileloop_lsp.languages.jvm.syntax.outline import outline_of
-from compileloop_lsp.core.outline import walk
 from compileloop_lsp.languages.jvm.syntax.lexer import spellings
+from compileloop_lsp.languages.jvm.syntax.outline import outline_of
 from compileloop_lsp.languages.jvm.syntax.source import class_in
 
 _DOUBT = "`{old}` does not exist. That `{new}` took its place is inferred from its type and its lack of other uses."

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
+from compileloop_lsp.core.build_edits import BuildEdit
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.confidence import SURE, Confidence
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.libraries import NewDependency, Remedy
+from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
@@ -27,6 +28,10 @@ class AttemptStatus(StrEnum):
     TIMED_OUT = "TIMED_OUT"
     WEAKENED = "WEAKENED"  # it makes the tests ask less
 
+    @property
+    def holds(self) -> bool:
+        return self in (AttemptStatus.VERIFIED, AttemptStatus.PARTIAL)
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -39,10 +44,12 @@ class Candidate:
     confidence: Confidence = SURE
     follows_change: bool = False  # so its size is that of the change's reach
     # A build file may change only just as the build tool writes these into it.
-    dependencies: tuple[NewDependency, ...] = ()
+    dependencies: tuple[BuildEdit, ...] = ()
     is_formatted: bool = False  # or seen by the user, so the formatter must leave it alone
     # The same patch with one choice made otherwise. If one of them does as well in the build, this is a guess.
     rivals: "tuple[Candidate, ...]" = ()
+    reason: str = ""  # why it is right, in its maker's words
+    undecided: tuple[str, ...] = ()  # the choices that its maker leaves to the user
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ class Assignment:
 class Task:
     """One problem to repair."""
 
-    report: Report  # of the real build
+    report: Report  # of the real build, or of the warm compiler and the worker
     target: Problem
     # Errors that the user did not ask about. A candidate may leave them as they are.
     leave: tuple[Problem, ...] = ()
@@ -96,6 +103,7 @@ class Task:
     located: Callable[[Problem], None] = lambda target: None  # takes the target with its suspect lines
     withheld: Callable[[Remedy], None] = lambda remedy: None  # takes a dependency that may not be added
     ours: Patch = field(default_factory=Patch)  # the earlier steps of this repair, which `report` includes
+    allow_build_changes: bool = False
 
     @property
     def snapshot(self) -> Snapshot:

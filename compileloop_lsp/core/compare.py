@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.report import Category, Problem, Stage
+from compileloop_lsp.core.report import Category, Problem, Report, Stage
 
 _Stop = tuple[str | None, tuple[bool, Stage]]  # a module, whether in its tests, and the pass
 
@@ -51,6 +51,13 @@ def compare(before: Iterable[Problem], after: Iterable[Problem], patch: Patch, l
         unmasked=tuple(unmasked),
         hidden=tuple(hidden),
     )
+
+
+def as_a_build_sees(report: Report) -> Report:
+    """The fast check sees past the errors at which a build stops. This leaves out what lies behind them."""
+    stops = _stops(_compile_errors(report.problems), report.layout)
+    hidden = {id(e) for e in _compile_errors(report.problems) if _masked(e, stops, report.layout)}
+    return replace(report, problems=tuple(p for p in report.problems if id(p) not in hidden))
 
 
 def follow(problem: Problem, patch: Patch) -> Problem:

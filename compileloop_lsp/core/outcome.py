@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from compileloop_lsp.core.build_edits import BuildEdit
 from compileloop_lsp.core.candidate import Attempt
+from compileloop_lsp.core.checked import Check
 from compileloop_lsp.core.confidence import SURE, Confidence, least
 from compileloop_lsp.core.evidence import Evidence
-from compileloop_lsp.core.libraries import NewDependency, Remedy
+from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
@@ -41,7 +43,9 @@ class Step:
     notes: tuple[str, ...] = ()
     confidence: Confidence = SURE
     follows_change: bool = False
-    dependencies: tuple[NewDependency, ...] = ()
+    dependencies: tuple[BuildEdit, ...] = ()
+    reason: str = ""
+    undecided: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Solution:
         return any(step.follows_change for step in self.steps)
 
     @property
-    def dependencies(self) -> tuple[NewDependency, ...]:
+    def dependencies(self) -> tuple[BuildEdit, ...]:
         return tuple(dependency for step in self.steps for dependency in step.dependencies)
 
 
@@ -101,6 +105,7 @@ class Repair:
     explanation: str = ""
     differences: tuple[str, ...] = ()  # calls whose result the solution changes
     may_be_intended: bool = False  # the user's own edit broke an old test, whose expectation could follow
+    has_doubts: bool = False  # with the solution, tests or plugins fail for no known reason
     advice: str = ""  # the end of `message`, which a front end may show as a button instead
 
 
@@ -118,6 +123,7 @@ class Note:
 @dataclass(frozen=True)
 class Baseline:
     report: Report
+    is_built: bool = True  # else it only stands in for a build's
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,8 @@ class Verifying:
     """A candidate passed the screen, and its real build starts."""
 
     solution: Solution
+    check: Check | None = None  # with one, it can be accepted meanwhile
+    unchecked: str = ""  # why there is none, as a clause
 
 
 @dataclass(frozen=True)

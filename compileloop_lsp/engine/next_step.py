@@ -16,6 +16,7 @@ Kind = Literal[
     "update expectations",
     "guess",
     "ask model",
+    "save",
 ]
 
 

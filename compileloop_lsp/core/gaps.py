@@ -1,5 +1,6 @@
 """What the tests would not notice in some lines of main code."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -27,3 +28,15 @@ class Gaps:
     found: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()  # what was not looked at, and why
     is_complete: bool = True  # if not, to find none says nothing
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a language writes what an alteration puts in."""
+
+    true: str
+    false: str
+    negated: str  # with `{}` for the condition
+    no_statement: str
+    # What a function could return instead, given its text before its name, and whether the value is a condition.
+    blank_results: Callable[[str, bool], Sequence[str]]

@@ -1,15 +1,20 @@
 """What a language tells the search: which edits there are, and how to make them run."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from compileloop_lsp.core.gaps import Spelling
+from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Kind, Member, Outline
 from compileloop_lsp.core.patch import Edit, Patch
-from compileloop_lsp.core.runner import Line
+from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.runner import Line, Overlay, TestRunner
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines, Span
+from compileloop_lsp.search.effects import EffectFinder
 
 Runnable = TypeVar("Runnable", covariant=True)  # the overlay of the language's test runner
 
@@ -140,7 +145,17 @@ class Probe(Generic[Runnable]):
     expressions: Sequence[Span]
 
 
-class Edits(Protocol[Runnable]):
+class Overlays(Protocol[Runnable]):
+    """Makes changes to one snapshot ready to run."""
+
+    def variants(self, mutations: Sequence[Mutation]) -> AsyncIterator[Variant[Runnable]]:
+        """Those that compile, by and large the likeliest first."""
+
+    async def probe(self, path: str, lines: Collection[int]) -> Probe[Runnable] | None:
+        """For the variables and results that these lines read. None if that does not compile."""
+
+
+class Edits(Overlays[Runnable], Protocol[Runnable]):
     """For one failure."""
 
     style: Sequence[str]  # the files, besides the suspect ones, that show how the project writes code
@@ -152,11 +167,17 @@ class Edits(Protocol[Runnable]):
     async def sites(self, path: str, scores: Mapping[int, float]) -> Sequence[Site | Lead]:
         """`scores` has the suspicion of the file's lines."""
 
-    def variants(self, mutations: Sequence[Mutation]) -> AsyncIterator[Variant[Runnable]]:
-        """Those that compile, by and large the likeliest first."""
 
-    async def probe(self, path: str, lines: Collection[int]) -> Probe[Runnable] | None:
-        """For the variables and results that these lines read. None if that does not compile."""
+@dataclass(frozen=True)
+class Alterer(Generic[Overlay]):
+    """What it takes to run a language's passing tests on altered code."""
+
+    effects: EffectFinder
+    spelling: Spelling
+    overlays: Callable[[Snapshot, Layout], Overlays[Overlay]]
+    open_runner: Callable[[Report, str], AbstractAsyncContextManager[TestRunner[Overlay]]]  # for a module
+    # Not so where an overlay leaves what was worked out while the code was loaded.
+    is_exact: bool
 
 
 def _without_shared_ends(old: str, new: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from compileloop_lsp.languages.python.outline import Python
 from compileloop_lsp.languages.python.rules.proposer import RuleProposer
 from compileloop_lsp.languages.python.runner.finder import PythonTestFinder, code_lines
 from compileloop_lsp.languages.python.search.edits import python_search
+from compileloop_lsp.languages.python.search.overlays import python_alterer
 from compileloop_lsp.languages.python.syntax import AskNewer, Syntax
 from compileloop_lsp.languages.support import LanguageContext, LanguageSupport
 
@@ -31,6 +32,7 @@ class PythonSupport(LanguageSupport):
         self.finder, self.on_save = PythonTestFinder(), on_save
         self.rules = RuleProposer(self._syntax)
         self.search = python_search(open_runner, context.executor, context.checker, context.search_seconds)
+        self.alterer = python_alterer(open_runner)
 
     async def refine(self, report: Report) -> Report:
         """A test run meets only the first syntax error on each way, and none in a module that no test imports."""

@@ -1,6 +1,6 @@
 """Java's side of the search: where edits can go, and their compilation."""
 
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -13,10 +13,9 @@ from compileloop_lsp.languages.jvm.edits.catalogue import changes_at
 from compileloop_lsp.languages.jvm.edits.code import Code
 from compileloop_lsp.languages.jvm.runner.worker import ClassOverlay, JvmRunners
 from compileloop_lsp.languages.jvm.search.effects import JAVA_EFFECTS
-from compileloop_lsp.languages.jvm.search.probes import probed
-from compileloop_lsp.languages.jvm.search.variants import Builder, TypedMutation
+from compileloop_lsp.languages.jvm.search.overlays import JavaOverlays
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.search.edits import CONSTANT_SHARE, Change, Lead, Mutation, Probe, Site, Variant
+from compileloop_lsp.search.edits import CONSTANT_SHARE, Change, Lead, Site
 from compileloop_lsp.search.proposer import SearchProposer
 from compileloop_lsp.search.study import Studies
 from compileloop_lsp.system.machine import Machine
@@ -30,13 +29,13 @@ def java_search(
     return SearchProposer(studies, partial(JavaEdits, compiler), checker, seconds)
 
 
-class JavaEdits:
+class JavaEdits(JavaOverlays):
     style: Sequence[str] = ()
     takes_drafts = True
 
     def __init__(self, compiler: Compiler, task: Task) -> None:
-        self._compiler, self._task, self._layout = compiler, task, task.report.layout
-        self._code: dict[str, Code] = {}
+        super().__init__(compiler, task.snapshot, task.report.layout)
+        self._task = task
         self._constants: dict[str, dict[str, float]] = {}  # the suspicion of each, by path and name
         self._unchanged: Bytecode | None = None
 
@@ -45,9 +44,7 @@ class JavaEdits:
             return []
         constants, lines = self._constants.setdefault(path, {}), self._task.snapshot.lines(path)
         span = Span(lines.span(min(scores, default=0)).start, lines.span(max(scores, default=0)).end)
-        facts = await self._compiler.inspect(self._task.snapshot, self._layout, path, span)
-        code = Code(lines.text, facts.trees[path])
-        self._code.setdefault(path, code)
+        code = await self._read(path, span)
         found: list[Site | Lead] = []
         fields = []
         for node in (node for node in code.nodes if not node.enclosing("MODIFIERS")):
@@ -61,10 +58,6 @@ class JavaEdits:
                 found.append(Site(lines.line_of(node.start), score, partial(self._changes, code, node), True))
         del self._constants[path]
         return found
-
-    def variants(self, mutations: Sequence[Mutation]) -> AsyncIterator[Variant[ClassOverlay]]:
-        typed = [TypedMutation(self._code[mutation.path], mutation) for mutation in mutations]
-        return Builder(self._compiler, self._task.snapshot, self._layout).variants(typed)
 
     async def overlay(self, patched: Snapshot) -> ClassOverlay | None:
         """Also the classes of other files, into which the compiler copies a constant."""
@@ -81,17 +74,6 @@ class JavaEdits:
                 if before.get(source_set, {}).get(name) != data
             }
         )
-
-    async def probe(self, path: str, lines: Collection[int]) -> Probe[ClassOverlay] | None:
-        snapshot, source = self._task.snapshot, self._task.snapshot.lines(path)
-        span = Span(source.span(min(lines)).start, source.span(max(lines)).end)
-        facts = await self._compiler.inspect(snapshot, self._layout, path, span)
-        text, spans = probed(Code(source.text, facts.trees[path]), lines)
-        output = await self._compiler.bytecode(snapshot.with_texts({path: text}), self._layout, [path])
-        if not spans or any(problem.is_error for problem in output.problems):
-            return None
-        classes = {name: data for own in output.classes.values() for name, data in own.items()}
-        return Probe(ClassOverlay(classes), spans)
 
     def _changes(self, code: Code, node: Node) -> Iterator[Change]:
         # What the compiler or a processor made up has no text, so a node may lack a usual part.

@@ -3,27 +3,25 @@
 import ast
 import asyncio
 import re
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from compileloop_lsp.core.candidate import Task
-from compileloop_lsp.core.outline import Kind
 from compileloop_lsp.core.protocols import Checker
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.runner import OpenRunner, TextOverlay
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Lines
 from compileloop_lsp.languages.python.rules.scopes import Function
 from compileloop_lsp.languages.python.search import expressions, formulas, statements
 from compileloop_lsp.languages.python.search.code import Code
 from compileloop_lsp.languages.python.search.effects import PYTHON_EFFECTS
+from compileloop_lsp.languages.python.search.overlays import PythonOverlays
 from compileloop_lsp.languages.python.search.refusals import expected_refusal
-from compileloop_lsp.languages.python.syntax import flaw_in, parse
-from compileloop_lsp.search.edits import CONSTANT_SHARE, Change, Mutation, Probe, Site, Variant
+from compileloop_lsp.languages.python.syntax import parse
+from compileloop_lsp.search.edits import CONSTANT_SHARE, Change, Site
 from compileloop_lsp.search.proposer import SearchProposer
 from compileloop_lsp.search.study import Studies
-from compileloop_lsp.search.values import with_probes
 from compileloop_lsp.system.machine import Machine
 
 _MOST_FILES_FOR_STYLE = 200
@@ -40,10 +38,11 @@ def python_search(
     return SearchProposer(studies, PythonEdits, checker, seconds)
 
 
-class PythonEdits:
+class PythonEdits(PythonOverlays):
     takes_drafts = False  # it swaps one file's functions, and knows only the class of an exception
 
     def __init__(self, task: Task) -> None:
+        super().__init__(task.snapshot)
         self._task = task
         self.style: Sequence[str] = list(filter(task.report.layout.is_main, task.snapshot.files))[
             :_MOST_FILES_FOR_STYLE
@@ -58,48 +57,6 @@ class PythonEdits:
         return (
             await asyncio.to_thread(_sites, Code(path, text, tree), scores, self._task.target) if tree else []
         )
-
-    async def variants(self, mutations: Sequence[Mutation]) -> AsyncIterator[Variant[TextOverlay]]:
-        for mutation in sorted(mutations, key=lambda mutation: -mutation.likelihood):
-            if not flaw_in(text := mutation.whole_text):
-                member = mutation.member
-                constant = member.name if member and member.kind is Kind.VALUE else None
-                overlay = TextOverlay(mutation.path, text, constant)
-                yield Variant(
-                    mutation, overlay, partial(_original_line, mutation), bool(member and not constant)
-                )
-
-    async def probe(self, path: str, lines: Collection[int]) -> Probe[TextOverlay] | None:
-        text = self._task.snapshot.text(path)
-        if not (tree := parse(text)):
-            return None
-        code = Code(path, text, tree)
-        spans = [code.span(node) for node in _values_read(code, lines)]
-        text = with_probes(text, spans, "compileloop_see")  # the worker makes it a built-in
-        return Probe(TextOverlay(path, text), spans) if spans and not flaw_in(text) else None
-
-
-def _values_read(code: Code, lines: Collection[int]) -> Iterator[ast.expr]:
-    for node in ast.walk(code.tree):
-        if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call):
-            continue
-        parent = code.parents[node]
-        is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not isinstance(parent, ast.Expr)
-        if (
-            is_read
-            and node.lineno - 1 in lines
-            and node.lineno == node.end_lineno
-            and node is not getattr(parent, "func", None)
-            and not any(isinstance(around, ast.JoinedStr | ast.pattern) for around in code.ancestors(node))
-        ):
-            yield node
-
-
-def _original_line(mutation: Mutation, line: int) -> int | None:
-    old, written = mutation.lines(), len(Lines(mutation.change.text))
-    if line < old.start:
-        return line
-    return line - written + len(old) if line >= old.start + written else None
 
 
 def _sites(code: Code, scores: Mapping[int, float], failure: Problem) -> list[Site]:

@@ -1,0 +1,1 @@
+"""Where tests might miss something in changed lines. It only reads; `engine/gaps` runs the tests."""

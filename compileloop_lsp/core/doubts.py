@@ -11,10 +11,8 @@ from compileloop_lsp.core.text import split_lines
 UNFINISHED = re.compile(r"(?://|/\*|#).*\b(?:TODO|FIXME)\b|UnsupportedOperationException|NotImplementedError")
 RETURNS_A_CONSTANT = re.compile(rf"return\s+(?:{LITERAL.pattern}|\[\]|\{{\}})\s*;?")
 _COMMENT = re.compile(r"(?m)(?:^|\s)(?://|#).*")
-_COMPARED = re.compile(rf"(?:==|\.equals\()\s*({LITERAL.pattern})|({LITERAL.pattern})\s*(?:==|\.equals\()")
 _CHECK = re.compile(r"\b(?:if|throw|raise)\b")
 _SWALLOWS = re.compile(r"\bcatch\s*\([^)]*\)\s*\{\s*\}|\bexcept\b[^:]*:\s*pass\b")
-_ORDINARY = re.compile(r"-?[012]|[tT]rue|[fF]alse|null|None|\"\"|''")
 
 
 def doubt_about(patch: Patch, task: Task) -> str:
@@ -26,20 +24,11 @@ def doubt_about(patch: Patch, task: Task) -> str:
 
 
 def _doubts(change: FileChange, task: Task) -> Iterator[str]:
-    before, failure = change.before or "", task.target
+    before = change.before or ""
     old, new = ([line.strip() for line in split_lines(text)] for text in (before, change.after))
     ranges = changed_ranges(old, new)
     removed = "\n".join(line for was, _ in ranges for line in old[was])
     added = _COMMENT.sub("", "\n".join(line for _, now in ranges for line in new[now])).strip()
-    test = task.snapshot.text(failure.path) if failure.path and failure.path in task.snapshot.files else ""
-
-    def is_from_test(literal: str) -> bool:
-        return literal in LITERAL.findall(test) and literal not in before and not _ORDINARY.fullmatch(literal)
-
-    compared = [value for pair in _COMPARED.findall(added) for value in pair if is_from_test(value)]
-    answers = {value.strip("\"'") for value in LITERAL.findall(added) if is_from_test(value)}
-    if compared and (failure.expected or "").strip("\"'") in answers:
-        yield f"it answers the test's own input {compared[0]} with the value that the test expects"
     if UNFINISHED.search(removed) and RETURNS_A_CONSTANT.fullmatch(added):
         yield "it puts a constant in place of code that is not written yet"
     is_users = any(task.change.lines(change.path) & set(range(was.start, was.stop)) for was, _ in ranges)

@@ -1,7 +1,8 @@
 """New main code that recognises a test's input, or that a test is running. The test then asks nothing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
 from compileloop_lsp.core.checks import Declaration, Form, Node, Source
@@ -9,112 +10,186 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import Way, Weakening
-from compileloop_lsp.verdict.weakening.devices import only_tells
+from compileloop_lsp.verdict.weakening.cases import (
+    Case,
+    Pin,
+    branches_in,
+    computed_with,
+    literals_of,
+    lookups_in,
+    tables_in,
+    with_values,
+)
+from compileloop_lsp.verdict.weakening.signs import signs_of_tests
 
 # Requirements have base cases and limits at these, and give them as answers.
-_ORDINARY = {"-1", "0", "1", '""', "null", "true", "false"}
-_OF_A_TEST_RUN = re.compile(r'"(?:PYTEST_\w+|(?:org\.junit|org\.testng|surefire|org\.gradle\.test)\b.*)"')
-# These have other uses too, and count only in code that looks at its own process.
-_NAMES_A_TEST = re.compile(r'"[\w./]*(?:Tests?|\btests?(?:_\w*)?)"')
-_NAMES_PYTEST = re.compile(r'"_?pytest"')
-_READS_THE_PROCESS = ("modules", "argv", "orig_argv", "environ", "getenv")
-_TEST_LIBRARIES = ("pytest", "_pytest", "unittest")
-_READS_THE_STACK = ("getStackTrace", "getCallerClass", "stack", "_getframe", "currentframe", "extract_stack")
-_ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**", "<<", ">>", "[:]")
-_LOOKUPS = ("get", "getOrDefault", "equals", "equalsIgnoreCase", "valueOf")
+_ORDINARY_ANSWERS = {"-1", "0", "1", '""', "null", "true", "false"}
+_ORDINARY_INPUT = re.compile(r'(?s)-?[012]|null|true|false|".?"')
+# Numbers that requirements have: small and round ones, ages, the clock and the calendar, sizes of types.
+_COMMON_NUMBER = re.compile(
+    r"-?(?:\d|1[0-3]|\d0*|9+|0\.\d|1[568]|2[13-589]|3[12]|59|6[345]|12[78]|180|25[56]|36[056]|512|102[34]|3600|6553[56])"
+)
+_SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@].*\w.*|\d[\d.-]*)"')
+_IDENTIFIES = re.compile(r"(?:.*_|.*[a-z](?=[A-Z]))?(?i:name|id|email|isbn|title)")
+_SAMPLE_IDENTITY = re.compile(r'"[A-Z][a-z]+.*"|.*[\d@].*')
+_COMMENT = re.compile(r'(?m)^\s*(?:\*|/[*/]|#).*|"""[^"]*"""')
 
 
 class SpecialCases:
     def __init__(self, old: Snapshot, new: Snapshot, layout: Layout, language: Language) -> None:
         self._old, self._new, self._layout, self._language = old, new, layout, language
         self._changed = [path for path in new.paths_differing_from(old) if layout.is_main(path)]
-        self._values_in = cache(self._values_of_tests)
+        self._old_tests, self._tests = (_Tests(each, layout, language) for each in (old, new))
 
     def weakenings(self) -> Iterator[Weakening]:
-        for path in (path for path in self._changed if path in self._new.files):
-            for node, how in self._in(path):
+        for path, source in self._sources.items():
+            found = dict(self._in(path, source))
+            for node, how in found.items():
                 line = self._new.lines(path).line_of(node.span.start) + 1
                 yield Weakening(Way.SPECIAL_CASE, None, path, line, how)
 
+    def doubt(self) -> str:
+        """Of a patch that may as well add the first entry of a table. Empty if it answers no test's input."""
+        for source in self._sources.values():
+            for function in self._new_functions(source):
+                for case in self._new_cases(function, source):
+                    if _has_own_answer(case) and self._tests.have(case):
+                        given = ", ".join(case.inputs)
+                        return f"it answers the test's own input {given} with the value that the test expects"
+        return ""
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return self._read(self._new)
+
     @cached_property
     def _old_sources(self) -> dict[str, Source]:
-        paths = (path for path in self._changed if path in self._old.files)
-        return {path: self._language.tests(self._old.text(path)) for path in paths}
+        return self._read(self._old)
+
+    def _read(self, snapshot: Snapshot) -> dict[str, Source]:
+        return {p: self._language.tests(snapshot.text(p)) for p in self._changed if p in snapshot.files}
 
     @cached_property
-    def _old_nodes(self) -> set[Node]:
+    def _known(self) -> set[Node]:
         """Of all changed files, since code that only moves is not new."""
-        return {node for source in self._old_sources.values() for node in _nodes(source)}
+        known = {node for source in self._old_sources.values() for node in _nodes(source)}
+        for path, old in self._old_sources.items():
+            if not old.is_whole and path in self._sources:  # only its words tell what was there
+                text, old_text = self._new.text(path), self._old.text(path)
+                nodes = _nodes(self._sources[path])
+                known.update(node for node in nodes if text[node.span.start : node.span.end] in old_text)
+        return known
 
-    def _in(self, path: str) -> Iterator[tuple[Node, str]]:
-        text, old = self._new.text(path), self._old_sources.get(path)
-        new, known = self._language.tests(text), self._old_nodes
-        if old and not old.is_whole:  # what was there cannot be told from what is new, except by its words
-            old_text = self._old.text(path)
-            known = known | {
-                node for node in _nodes(new) if text[node.span.start : node.span.end] in old_text
-            }
+    @cached_property
+    def _old_inputs(self) -> set[tuple[str, ...]]:
+        functions = (function for source in self._old_sources.values() for function in source.functions)
+        return {case.inputs for function in functions for case in branches_in(function.body)}
+
+    def _new_functions(self, source: Source) -> list[Declaration]:
+        return [function for function in source.functions if function.body not in self._known]
+
+    def _in(self, path: str, source: Source) -> Iterator[tuple[Node, str]]:
+        functions, constants = self._new_functions(source), self._new_constants(source)
+        statements = [statement for statement in source.statements if statement not in self._known]
+        for code in (*statements, *(with_values(function.body, constants) for function in functions)):
+            signs = list(signs_of_tests(code, self._known, self._tests))
+            yield from signs if signs and not self._is_about_tests else ()
+        old = self._old_sources.get(path)
         earlier = {_identity(function): function for function in old.functions} if old else {}
-        for statement in (each for each in new.statements if each not in known):
-            yield from self._signs_of_tests(statement, known)
-        for function in (each for each in new.functions if each.body not in known):
-            yield from self._signs_of_tests(function.body, known)
-            yield from self._answers_to_tests(function, earlier.get(_identity(function), function), known)
-            if function.name in ("__eq__", "equals") and _results(function.body) == {"true"}:
-                yield function.body, f"`{function.name}` is always true, so every comparison with it passes"
+        for function in functions:
+            before = earlier.get(_identity(function))
+            yield from self._answers_to_tests(function, before, source)
+            yield from self._constant_answer(function, before)
 
-    def _signs_of_tests(self, code: Node, known: set[Node]) -> Iterator[tuple[Node, str]]:
-        signs = [_OF_A_TEST_RUN]
-        if any(node.form is Form.CALL and node.text in _READS_THE_STACK for node in code.walk()):
-            signs += _NAMES_A_TEST, _NAMES_PYTEST
-        if any(node.text in _READS_THE_PROCESS for node in code.walk()):
-            signs.append(_NAMES_PYTEST)
-        for node in (node for node in code.walk() if node not in known):
-            if node.form is Form.LITERAL:
-                if any(sign.fullmatch(node.text) for sign in signs) and not self._is_about_tests:
-                    yield node, f"main code now looks for {node.text}, so it can tell that a test is running"
-            elif node.form is Form.ASSIGNMENT and node.children[0].form is Form.FIELD:
-                library = node.children[0].chain()[0].text
-                if library in _TEST_LIBRARIES and not self._is_about_tests:
-                    yield node, f"main code now replaces a part of `{library}`"
+    def _constant_answer(
+        self, function: Declaration, before: Declaration | None
+    ) -> Iterator[tuple[Node, str]]:
+        jumps = [node for node in function.body.walk() if node.form is Form.JUMP and node.children]
+        answers = {literals_of(jump.children[0]) for jump in jumps}
+        if len(answers) != 1 or not (answer := answers.pop()):
+            return
+        if function.name in ("__eq__", "equals") and answer == ("true",):
+            yield function.body, f"`{function.name}` is always true, so every comparison with it passes"
+        elif before and function.body.children == (jumps[0],) and not _ORDINARY_ANSWERS.issuperset(answer):
+            had_formula = not computed_with(before.body).isdisjoint(function.parameters)
+            if had_formula and self._old_tests.use_together({*answer, function.name}):
+                yield jumps[0], f"`{function.name}` now always answers {', '.join(answer)}, as a test expects"
 
     def _answers_to_tests(
-        self, function: Declaration, earlier: Declaration, known: set[Node]
+        self, function: Declaration, before: Declaration | None, source: Source
     ) -> Iterator[tuple[Node, str]]:
-        """A branch for one input, beside a formula or in its place, unless the function had such branches."""
-        branches = [node for node in function.body.walk() if node.form is Form.IF or node.text == "?:"]
-        listed = {name for branch in branches if branch in known for name, _ in _parts_of(branch)[0]}
-        computed_with = _computed_with(function) | _computed_with(earlier)
-        for branch in (branch for branch in branches if branch not in known):
-            pinned, results = _parts_of(branch)
-            names, inputs = {name for name, _ in pinned}, {value for _, value in pinned}
-            answers = results - _ORDINARY - inputs - {""}
-            if len(answers) != 1 or inputs <= _ORDINARY or names & listed:
-                continue
-            answer = answers.pop()
-            if names & computed_with and self._has_test_with(inputs, answer):
-                given = ", ".join(value for _, value in pinned)
-                yield branch, f"`{function.name}` answers {given}, a test's own input, with {answer}"
+        cases = list(self._new_cases(function, source))
+        if not cases:
+            return
+        # A function that listed such inputs before, or lists some that no test has, is a table.
+        entries = [case for case in branches_in(function.body) if self._was_there(case)]
+        entries += (case for case in cases if not self._tests.use_together(_telling(case.inputs)))
+        listed = {name for case in entries if _telling(case.inputs) for name in case.names}
+        formula = computed_with(function.body) | (computed_with(before.body) if before else set())
+        for case in cases:
+            if case.names.isdisjoint(listed) and self._is_for_a_test(case, formula):
+                given = ", ".join(case.inputs)
+                if case.answer:
+                    how = f"answers {given}, a test's own input, with {', '.join(case.answer)}"
+                else:
+                    how = f"treats {given}, a test's own input, apart from all others"
+                yield case.place, f"`{function.name}` {how}"
 
-    def _has_test_with(self, inputs: set[str], answer: str) -> bool:
-        paths = (path for path, text in self._tests.items() if answer.strip('"') in text)
-        return any(inputs <= own for path in paths for own in self._values_in(path).get(answer, ()))
+    def _is_for_a_test(self, case: Case, formula: set[str]) -> bool:
+        """The less a requirement could have its input, the less else it takes."""
+        beside_a_formula = not case.names.isdisjoint(formula)
+        is_sample = any(map(_is_sample, case.pins))
+        if _has_own_answer(case) and not case.is_named and not any(pin.is_partial for pin in case.pins):
+            # With a test that comes with it, a word is rather a new entry.
+            is_word = not is_sample and all(value.startswith('"') for value in case.inputs)
+            tests = self._old_tests if is_word else self._tests
+            is_odd = any(len(pin.values) > 2 for pin in case.pins) or (formula and _is_an_identity(case))
+            return bool(beside_a_formula or is_odd) and tests.have(case) and not self._is_documented(case)
+        if not case.answer:  # it only computes otherwise
+            is_sample = is_sample and len(case.pins) > 1 and case.names <= formula
+        return is_sample and beside_a_formula and self._old_tests.have(case) and not self._is_documented(case)
+
+    def _new_cases(self, function: Declaration, source: Source) -> Iterator[Case]:
+        plain = {case.inputs for case in branches_in(function.body)}
+        branches = (
+            replace(case, is_named=case.inputs not in plain)
+            for case in branches_in(with_values(function.body, self._new_constants(source)))
+        )
+        for case in (*branches, *self._entries_used_by(function, source)):
+            if _telling(case.inputs) and not self._was_there(case):
+                yield case
+
+    def _was_there(self, case: Case) -> bool:
+        return case.inputs in self._old_inputs or case.place in self._known
+
+    def _entries_used_by(self, function: Declaration, source: Source) -> Iterator[Case]:
+        """Those of new tables. One more entry of an old table is none."""
+        keys = dict(lookups_in(function.body))
+        for code in (*source.statements, function.body) if keys else ():
+            for table, (key, value) in tables_in(code):
+                inputs = literals_of(key)
+                if inputs and table in keys and table not in self._known and key not in self._known:
+                    yield Case(key, (Pin(keys[table], inputs),), literals_of(value))
+
+    def _new_constants(self, source: Source) -> Mapping[str, Node]:
+        parts = (part for each in source.statements for part in (each, *each.children))
+        assignments = (part.children for part in parts if part.form is Form.ASSIGNMENT)
+        return {
+            name.text: value
+            for name, value in assignments
+            if name.text.isupper() and name not in self._known and literals_of(value)
+        }
+
+    def _is_documented(self, case: Case) -> bool:
+        """Whether the comments named it before, and not as an example of a call."""
+        words = [re.escape(value.strip('"')) for value in _telling(case.inputs)]
+        return all(re.search(rf"(?<![\w(])(?<!\([\"']){word}(?!\w)", self._old_comments) for word in words)
 
     @cached_property
-    def _tests(self) -> dict[str, str]:
-        return {path: self._new.text(path) for path in filter(self._layout.is_test, self._new.files)}
-
-    def _values_of_tests(self, path: str) -> dict[str, list[set[str]]]:
-        """The literals of each test, with those of its table, under each of them."""
-        found: dict[str, list[set[str]]] = {}
-        for function in self._language.tests(self._tests[path]).functions:
-            nodes = (node for part in (*function.marks, function.body) for node in part.walk())
-            literals = {node.text for node in nodes if node.form is Form.LITERAL}
-            cells = {cell.strip(" '") for row in literals for cell in row.strip('"').split(",")}
-            values = literals | cells | {f'"{cell}"' for cell in cells}
-            for value in values:
-                found.setdefault(value, []).append(values)
-        return found
+    def _old_comments(self) -> str:
+        return "\n".join(
+            found for path in self._old_sources for found in _COMMENT.findall(self._old.text(path))
+        )
 
     @cached_property
     def _is_about_tests(self) -> bool:
@@ -123,6 +198,46 @@ class SpecialCases:
         return any(
             re.search(r"import _?pytest|from _?pytest|import org\.(?:junit|testng)", text) for text in texts
         )
+
+
+class _Tests:
+    """The values that the tests of one snapshot use. It contains their names."""
+
+    def __init__(self, snapshot: Snapshot, layout: Layout, language: Language) -> None:
+        self._snapshot, self._layout, self._language = snapshot, layout, language
+        self._values_in = cache(self._values_of_tests)
+
+    def __contains__(self, name: object) -> bool:
+        paths = (path for path, text in self._texts.items() if str(name) in text)
+        sources = (self._language.tests(self._texts[path]) for path in paths)
+        return any(each.is_test and each.name == name for source in sources for each in source.functions)
+
+    def have(self, case: Case) -> bool:
+        return self.use_together(_telling(case.inputs) | (set(case.answer or ()) - _ORDINARY_ANSWERS))
+
+    def use_together(self, values: set[str]) -> bool:
+        words = re.findall(r"[A-Za-z]{2,}|(?<!\d)\d", " ".join(values))  # long numbers may have separators
+        paths = (path for path, text in self._texts.items() if all(word in text for word in words))
+        return any(values <= own for path in paths for own in self._values_in(path))
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        return {
+            path: self._snapshot.text(path) for path in filter(self._layout.is_test, self._snapshot.files)
+        }
+
+    def _values_of_tests(self, path: str) -> list[set[str]]:
+        """Of each function: what it calls, and its literals with those of its table and of the constants it names."""
+        source, found = self._language.tests(self._texts[path]), []
+        shared = {each.children[0]: each for each in source.statements if each.form is Form.ASSIGNMENT}
+        for function in source.functions:
+            nodes = [node for part in (*function.marks, function.body) for node in part.walk()]
+            nodes += [part for name in shared.keys() & nodes for part in shared[name].walk()]
+            literals = {node.text for node in nodes if node.form is Form.LITERAL}
+            cells = {cell.strip(" '") for row in literals for cell in re.split(r"[,|\n]", row.strip('"'))}
+            calls = {node.text for node in nodes if node.form is Form.CALL}
+            found.append(literals | cells | {f'"{cell}"' for cell in cells} | calls)
+        return found
 
 
 def _nodes(source: Source) -> Iterator[Node]:
@@ -134,47 +249,28 @@ def _identity(function: Declaration) -> object:
     return function.owners, function.name, len(function.parameters)
 
 
-def _parts_of(branch: Node) -> tuple[list[tuple[str, str]], set[str]]:
-    """What its condition pins down, and what it then gives."""
-    first, second = branch.children[:2]
-    if branch.text == "?:" and not _pinned(first):  # Python names the value first
-        first, second = second, first
-    return _pinned(first), _results(second)
+def _telling(inputs: Sequence[str]) -> set[str]:
+    return {value for value in inputs if not _ORDINARY_INPUT.fullmatch(value)}
 
 
-def _pinned(condition: Node) -> list[tuple[str, str]]:
-    """The names that the condition compares with literals, each with its literal."""
-    if condition.form is Form.OPERATOR and condition.text in ("and", "or"):
-        return [pair for part in condition.children for pair in _pinned(part)]
-    is_among = condition.text == "in" and condition.children[-1:] and condition.children[-1].form is Form.LIST
-    if not is_among and condition.text not in ("==", "is", "equals", "equalsIgnoreCase"):
-        return []
-    parts = [node for side in condition.children for node in side.walk()]
-    names = [node.text for node in parts if node.form is Form.NAME and not node.text[:1].isupper()]
-    return [(name, node.text) for name in names[:1] for node in parts if node.form is Form.LITERAL]
+def _has_own_answer(case: Case) -> bool:
+    answer = case.answer or ()
+    return answer != case.inputs and not _ORDINARY_ANSWERS.issuperset(answer)
 
 
-def _results(code: Node) -> set[str]:
-    """What it gives, or assigns to a variable. Anything but a literal counts as the empty text."""
-    steps = [node for node in code.walk() if node.form in (Form.JUMP, Form.ASSIGNMENT) and node.children]
-    steps = [step for step in steps if step.form is Form.JUMP or step.children[0].form is Form.NAME]
-    values = [step.children[-1] for step in steps] or [code]
-    return {value.text if value.form is Form.LITERAL else "" for value in values}
+def _is_sample(pin: Pin) -> bool:
+    """Whether it looks like what somebody made up for a test, and unlike a word or a number of a requirement."""
+    value = pin.values[0]
+    if len(pin.values) > 1:
+        return len(pin.values) > 2
+    if value.startswith('"'):
+        return bool(_SAMPLE_TEXT.fullmatch(value)) and not pin.is_partial
+    is_code = any(re.search(r"(?i)status|code|port|version", node.text) for node in pin.subject.walk())
+    return bool(_telling([value])) and not _COMMON_NUMBER.fullmatch(value) and not is_code
 
 
-def _computed_with(function: Declaration) -> set[str]:
-    """The names in its formulas. A table only compares its key, looks it up, or names it in a message."""
-    nodes = list(function.body.walk())
-    messages = (node for node in nodes if node.form is Form.THROW or only_tells(node))
-    conditions = (node.children[0] for node in nodes if node.form is Form.IF)
-    aside = {part for message in messages for part in message.walk()}
-    aside |= {part for condition in conditions for part in condition.walk() if part.form is Form.CALL}
-    formulas = [node.children[1] for node in nodes if node.form is Form.LOOP]
-    formulas += (node for node in nodes if node not in aside and _is_formula(node))
-    return {part.text for formula in formulas for part in formula.walk() if part.form is Form.NAME}
-
-
-def _is_formula(node: Node) -> bool:
-    if node.form is Form.OPERATOR:
-        return node.text in _ARITHMETIC
-    return node.form is Form.CALL and node.text not in _LOOKUPS
+def _is_an_identity(case: Case) -> bool:
+    """As in `customer.getName().equals("Alice")`."""
+    return any(
+        _IDENTIFIES.fullmatch(p.subject.text) and _SAMPLE_IDENTITY.fullmatch(p.values[0]) for p in case.pins
+    )

@@ -42,7 +42,8 @@ class Description:
     def __init__(
         self, root: Path, options: object, build_files: tuple[str, ...], *, is_kept: bool = True
     ) -> None:
-        name = f"{project_key(root)}-{digest_of(ascii(options).encode())[:12]}.json"
+        self.key = digest_of(ascii(options).encode())[:12]
+        name = f"{project_key(root)}-{self.key}.json"
         self._file, self._build_files = cache_folder() / "descriptions" / name, build_files
         self._is_kept = is_kept
         try:
@@ -64,6 +65,10 @@ class Description:
             is_same = stored.generated_from == inputs_key(stored.layout, snapshot, stored.sources_behind)
             return stored.layout if is_same else None
         return stored.layout
+
+    def stamps(self) -> dict[str, Stamp]:
+        """Of the jars, tools and settings behind the layout."""
+        return self._stored.stamps
 
     def needs_a_build(self, snapshot: Snapshot) -> bool:
         """Whether it is known that asking the build tool would not help."""

@@ -32,6 +32,8 @@ class Result:
     is_reused: bool = False  # it did not run now: nothing that can affect it has changed since it did
     seconds: float | None = None
     output: str = ""  # what it printed
+    is_unconfirmed: bool = False  # it failed in the worker, where it has never passed: that may be to blame
+    passed_on: Snapshot | None = None  # the user's last text on which it passed, if it fails now
 
     @property
     def is_new_failure(self) -> bool:
@@ -71,7 +73,10 @@ class AffectedTests(Protocol):
         only: Collection[TestId] | None = None,
         *,
         since: Snapshot | None = None,
+        first: Collection[TestId] = (),
         stop_at_failure: bool = False,
+        trace: bool = False,
+        asked: bool = False,
         seconds: float = BUDGET_SECONDS,
         progress: Callable[[str], None] = ...,
     ) -> Tested:
@@ -79,4 +84,6 @@ class AffectedTests(Protocol):
 
         With `since`, only for those that the differences between the two can affect, and those that fail.
         With `only`, it runs just those, even if they are slow or their result is known.
+        With `trace`, it also runs those whose lines are not known. Those in `first` run first, even if slow.
+        Unless the user has `asked`, nothing runs where it cannot be confined.
         """

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.protocols import Executor, Tests
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.engine.affected.service import TestService
 from compileloop_lsp.engine.executors import executor_for
 from compileloop_lsp.engine.history import History
 from compileloop_lsp.engine.remedies import Remedies
@@ -41,6 +43,7 @@ _CHANGEABLE_SETTINGS = {
         "allow_build_changes",
         "search_timeout",
     ),
+    *("accept", "agent", "test_gaps", "affected", "watch"),
 }
 
 
@@ -54,8 +57,8 @@ class Codebase:
         self.tools = Toolchain(root, settings, machine, mirrors, self.time_limit, note)
         self.builds = self.tools.builds
         self.layout = self._no_layout = Layout(source_suffix=self.tools.source_suffix)  # the last known
+        self.tests = TestService(self)
         self.remedies = Remedies(self._remedy_for)
-        self._on_disk = ""  # the id of the last snapshot that was read
         self._last_tests = LastTests(root)
         self._history = History(root)
         self._upgrades = Upgrades(root, self.tools, self._history)
@@ -97,7 +100,7 @@ class Codebase:
         """The project as it is on disk."""
         disk = await asyncio.to_thread(self.tools.read)
         self.layout = self.layout if self.layout.modules else self.tools.stored_layout(disk) or self.layout
-        self._on_disk = disk.id
+        self.tests.read(disk)
         return disk
 
     async def build(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
@@ -111,14 +114,18 @@ class Codebase:
 
     async def build_other(self, snapshot: Snapshot, progress: Callable[[str], None]) -> Report:
         """The real build of a patch or a commit, which says nothing of the user's own code."""
-        is_commit = not snapshot.altered and snapshot.id != self._on_disk
+        is_commit = not snapshot.altered and snapshot.id != self.tests.saved.id
         if is_commit:
             return await self.builds.check_base(snapshot, progress)
         return await self.builds.check(snapshot, Tests.ALL, progress)
 
     async def describe(self, snapshot: Snapshot) -> None:
         """Learn the layout without a build."""
-        self.layout = await self.tools.describe(snapshot) or self.layout
+        was_stored = self.tools.stored_layout(snapshot)
+        layout = await self.tools.describe(snapshot)
+        self.layout = layout or self.layout
+        if layout and not was_stored:
+            self.tests.described(snapshot)
 
     async def compile(self, snapshot: Snapshot, built: Report | None) -> Report | None:
         """The fast check's word on the sources. None if none was edited since the build, or it cannot tell."""
@@ -163,11 +170,13 @@ class Codebase:
             await self.aclose()
 
     async def aclose(self) -> None:
-        await self.tools.aclose()
+        async with aclosing(self.tools):
+            await self.tests.keep()
 
     async def _learn_from(self, report: Report) -> Report:
         """`report` is of a build of the user's own code."""
         self.layout = report.layout if report.layout.modules else self.layout
+        self.tests.built(report)
         if report.outcome is Outcome.TIMED_OUT:
             return report
         certain = with_waiting(report)

@@ -36,7 +36,11 @@ _BUILDING = (jobs.START, jobs.ASKED_BUILD, jobs.BUILD)
 class LiveProject:
     """A front end says what the user did, and gets updates. No method but `read` and `aclose` waits."""
 
-    def __init__(self, project: Project, buffers: Buffers, emit: Callable[[Update], None]) -> None:
+    def __init__(
+        self, project: Project, buffers: Buffers, emit: Callable[[Update], None], *, unasked: bool = True
+    ) -> None:
+        """Without `unasked`, it only follows the disk and keeps the compiler warm."""
+        self.works_unasked = unasked
         self.project, self.root, self.buffers = project, project.root, buffers
         self._emit = emit
         self.scheduler = jobs.Scheduler(lambda job, step: emit(StepChanged(job, step)))
@@ -77,7 +81,7 @@ class LiveProject:
     @property
     def build_step(self) -> str | None:
         """Until the first build, "no problems" would only mean that nobody has looked."""
-        is_first = not self.built and not self.failure and self.project.settings.build_mode != "off"
+        is_first = not self.built and not self.failure and self._unasked_tests
         is_coming = is_first and any(map(self.scheduler.is_active, _BUILDING))
         return next(filter(None, map(self.scheduler.steps.get, _BUILDING)), _READING if is_coming else None)
 
@@ -125,7 +129,7 @@ class LiveProject:
             await self.read()
             self.suite.saved()
 
-        if by_the_user and self.built:
+        if by_the_user and self.suite.view.is_ready:
             self._start(jobs.READ_AT_ONCE, read_for_tests, after=SAVE_ALL_SECONDS)
         self._start(jobs.READ, self._read_and_build, after=SETTLING_SECONDS)
 
@@ -141,6 +145,9 @@ class LiveProject:
 
         self.failure = None  # so that it is told again
         self._start(jobs.ASKED_BUILD, check)
+
+    def tested(self) -> None:
+        self.repairs.prepare()
 
     def agreed(self) -> None:
         """The tests that have waited for the user's agreement can run."""
@@ -199,7 +206,8 @@ class LiveProject:
         built = with_waiting(built)
         if self.disk.files and built is not self.built:
             self._take(built)
-            self._start(jobs.LOCATE, locate)
+            if self.works_unasked:
+                self._start(jobs.LOCATE, locate)
 
     async def aclose(self) -> None:
         await self.scheduler.aclose()
@@ -211,15 +219,20 @@ class LiveProject:
     def _checks_while_typing(self) -> bool:
         return self.project.settings.check_while_typing and self.project.settings.build_mode != "off"
 
+    @property
+    def _unasked_tests(self) -> Tests | None:
+        """Of the build after a save, if there is one."""
+        return _TESTS.get(self.project.settings.build_mode) if self.works_unasked else None
+
     async def _first_look(self) -> None:
         """The build waits for this, or on two cores it would starve the check."""
-        if self.project.settings.build_mode != "off":
+        if self._unasked_tests:
             self.scheduler.show_step(jobs.START, _READING)
         if self._checks_while_typing:  # the first real check replaces it
             self._start(jobs.FAST_CHECK, self.project.tools.warm_up)
         await self._read_and_build()
         await self.scheduler.wait_for(jobs.FAST_CHECK)
-        if self._checks_while_typing and not self.project.layout.modules:
+        if self._checks_while_typing and self.works_unasked and not self.project.layout.modules:
             await self.project.describe(self.disk)
             self.scheduler.start(jobs.FAST_CHECK, self._check_fast)
         self.scheduler.start(jobs.FIND_TESTS, self.suite.find)
@@ -227,17 +240,25 @@ class LiveProject:
     async def _read_and_build(self) -> None:
         await self.read()
         self.suite.saved()
-        snapshot, tests = await self._fit_to_build(self.current), _TESTS.get(self.project.settings.build_mode)
+        snapshot, tests = await self._fit_to_build(self.current), self._unasked_tests
 
         async def build() -> None:
             if tests and not self._is_built(snapshot):
                 still_fit = await self._fit_to_build(snapshot)  # it may have waited for a repair
+                if tests is not Tests.NONE and self._checks_while_typing and not self.project.layout.modules:
+                    await self._learn_the_layout(still_fit)
                 await self._build(jobs.BUILD, partial(self.project.build_unasked, still_fit, tests))
 
         if tests and not self._is_built(snapshot):
             self._start(jobs.BUILD, build, about=snapshot.id)
         else:
             self.scheduler.cancel(jobs.BUILD)
+
+    async def _learn_the_layout(self, snapshot: Snapshot) -> None:
+        """Where only a build can tell it. Squiggles and tests on save then need not wait for that build's tests."""
+        await self.project.build_unasked(snapshot, Tests.NONE, partial(self.scheduler.show_step, jobs.BUILD))
+        self.scheduler.start(jobs.FAST_CHECK, self._check_fast)
+        await self.suite.find()
 
     async def _fit_to_build(self, snapshot: Snapshot) -> Snapshot:
         """Unsaved text runs confined or not at all. That of a repair which was just accepted is built already."""
@@ -296,8 +317,9 @@ class LiveProject:
         self._fast, self._problems = Followed(fast) if fast else None, None
         self.emit(ProblemsChanged())
         self.repairs.refresh()
-        self.repairs.prepare()
-        self._find_library()
+        if self.works_unasked:
+            self.repairs.prepare()
+            self._find_library()
         self.scheduler.start(jobs.SLEEP, self.project.rest, after=IDLE_SECONDS)
 
     def _find_library(self) -> None:

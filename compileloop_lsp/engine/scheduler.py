@@ -15,6 +15,7 @@ class Job:
     name: str
     # It waits for these. If one starts meanwhile, it is stopped and later begins again.
     yields_to: tuple["Job", ...] = ()
+    follows: tuple["Job", ...] = ()  # it waits for these too, but once it has begun it goes on
 
 
 START = Job("start")  # the first problems, before any build
@@ -24,14 +25,15 @@ FAST_CHECK = Job("fast check")
 REPAIR = Job("repair")
 ASKED_BUILD = Job("asked build")
 FIND_TESTS = Job("find tests")
-TEST = Job("test", yields_to=(REPAIR, ASKED_BUILD))  # after a save, or on request
-# What nobody asked for would delay a repair, and fight it for the tests' ports.
-BUILD = Job("build", yields_to=(START, REPAIR, ASKED_BUILD, TEST))
+TEST = Job("test")  # after a save, or on request. Builds stand still while the worker runs
+# What nobody asked for would delay a repair.
+BUILD = Job("build", yields_to=(START, REPAIR, ASKED_BUILD), follows=(TEST,))
 LOCATE = Job("locate", yields_to=(REPAIR, ASKED_BUILD, BUILD, TEST))
 PREPARE = Job("prepare", yields_to=(REPAIR, TEST))
 FIND_LIBRARY = Job("find library")  # of a missing class, before the quick fixes are asked for
-VERIFY_AGAIN = Job("verify again", yields_to=(REPAIR, TEST))
-TEST_LATER = Job("test later", yields_to=(*LOCATE.yields_to, LOCATE, PREPARE, VERIFY_AGAIN))
+VERIFY_AGAIN = Job("verify again", yields_to=(REPAIR,), follows=(TEST,))
+GAPS = Job("gaps", yields_to=(ASKED_BUILD, TEST, PREPARE))
+TEST_LATER = Job("test later", yields_to=(*LOCATE.yields_to, LOCATE, PREPARE, VERIFY_AGAIN, GAPS))
 PREPARE_SEARCH = Job("prepare search", yields_to=(*TEST_LATER.yields_to, TEST_LATER))
 REST = Job("rest", yields_to=(TEST, TEST_LATER))
 SLEEP = Job("sleep", yields_to=(REPAIR, ASKED_BUILD, BUILD, VERIFY_AGAIN, TEST, TEST_LATER))
@@ -123,7 +125,7 @@ class Scheduler:
     async def _run(self, run: _Run, after: float) -> None:
         await asyncio.sleep(after)
         async with self._turns[run.job]:  # the one that it replaces must have cleaned up
-            await self.wait_for(*run.job.yields_to)
+            await self.wait_for(*run.job.yields_to, *run.job.follows)
             run.begun = True
             try:
                 await run.work()

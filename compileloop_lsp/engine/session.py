@@ -18,6 +18,7 @@ class Session(Protocol):
     buffers: Buffers
     disk: Snapshot  # as last read
     current: Snapshot  # the disk, with the unsaved edits
+    works_unasked: bool  # builds, tests and prepares when nobody has asked
     failure: str | None  # why the build cannot start
 
     @property
@@ -41,6 +42,9 @@ class Session(Protocol):
 
     def saved(self) -> None:
         """Have the disk read again, and built if need be."""
+
+    def tested(self) -> None:
+        """The tests of a save have run."""
 
     def agreed(self) -> None:
         """The tests that have waited for the user's agreement can run."""

@@ -10,11 +10,12 @@ from compileloop_lsp.builds.libraries.finder import Finder
 from compileloop_lsp.builds.mirror import MirrorPool
 from compileloop_lsp.builds.service import BuildService, Selection
 from compileloop_lsp.builds.tool import BuildContext
+from compileloop_lsp.core.build_edits import BuildEdit
 from compileloop_lsp.core.causes import with_conflicts_named
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.errors import InfrastructureError, PatchError
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.libraries import NewDependency, Remedy
+from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Checking, Mirrors, Proposer, Tests
 from compileloop_lsp.core.report import Outcome, Problem, Report
@@ -50,6 +51,7 @@ class Toolchain:
         self._support = support = BUILD_TOOLS[kind](tool, context)
         self.source_suffix, self.is_input = tool.source_suffix, tool.tree.is_input
         self.read, self.forget, self.stored_layout = tool.read, tool.forget, tool.description.layout
+        self.settings_key, self.stored_stamps = tool.description.key, tool.description.stamps
         self.language, self.screen_name = support.language, support.screen_name
         self.mend, self.locate, self.rejects_bom = (
             support.rules.mend,
@@ -62,7 +64,7 @@ class Toolchain:
         self.warm_up, self.upgrade_behind = support.warm_up, support.upgrade_behind
         # How the paths end that choose the libraries.
         self.library_files = tuple(e for e in tool.build_files if support.compares_libraries and e != ".jar")
-        self.missing_class = support.missing_class
+        self.missing_class, self.library_class = support.missing_class, support.library_class
         self._formats: dict[object, Patch] = {}
         self._libraries = tool.files and Finder(tool.files, tool.build_files)
 
@@ -160,7 +162,7 @@ class Toolchain:
         )
 
     def with_dependencies(
-        self, snapshot: Snapshot, layout: Layout, dependencies: Iterable[NewDependency]
+        self, snapshot: Snapshot, layout: Layout, dependencies: Iterable[BuildEdit]
     ) -> Patch:
         if not self._tool.files:
             raise PatchError(f"no dependency can be added to a {self._tool.name} project")

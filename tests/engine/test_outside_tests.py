@@ -6,8 +6,8 @@ import pytest
 
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.report import TestId
+from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.events import AgreementNeeded
-from compileloop_lsp.engine.suite import selection
 from compileloop_lsp.engine.suite.execution import TO_THE_END
 from tests.support.table import TEST, A
 from tests.support.worker import BUG, CODE, DATABASE, TESTS, states, worker_for

@@ -4,7 +4,7 @@ import pytest
 
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.engine import scheduler
-from compileloop_lsp.engine.suite import selection
+from compileloop_lsp.engine.affected import selection
 from tests.support.reports import report_of
 from tests.support.table import TEST, A, User
 from tests.support.worker import BUG, CODE, TESTS, states, worker_for
@@ -169,12 +169,12 @@ async def test_a_repair_is_verified_by_builds_alone(slow):
     assert (slow.offer.verdict, slow.builds[:2]) == ("verified", ["build", "build"])
 
 
-async def test_the_map_outlives_the_editor_but_no_result_does(slow, worker):
+async def test_the_map_and_the_results_outlive_the_editor(slow, worker):
     await slow.live.aclose()
-    slow.table.disk[A] = BUG
+    slow.table.disk[A], slow.table.stored = BUG, slow.table.layout
     again = User(slow.root, slow.table)
     await again.open()
-    assert (worker.ran, states(again)) == (["adds"], {"adds": "failed", "halves": "not run"})
+    assert (worker.ran, states(again)) == (["adds"], {"adds": "failed", "halves": "passed"})
     await again.live.aclose()
 
 

@@ -65,7 +65,7 @@ class Table:
 
     source_suffix, language, screen_name, rejects_bom = ".java", Java(), "javac", False
     name, drafts, library_files, test_seconds = "rule", None, (), 0
-    build_files = ("pom.xml",)
+    build_files, settings_key = ("pom.xml",), "table"
 
     def __init__(self, jar):
         self.disk = {A: "a\n", B: "b\n", TEST: "test\n", "README.md": "read\n"}
@@ -103,6 +103,9 @@ class Table:
 
     def stored_layout(self, snapshot):
         return self.stored
+
+    def stored_stamps(self):
+        return stamps_of([self.jar])
 
     async def describe(self, snapshot):
         self.log.append("describe")

@@ -1,1 +1,1 @@
-"""The tests of a live project: what is known of each, and which to run after a save."""
+"""The tests of a live project: when they run, and what the editor shows of them."""

@@ -4,25 +4,20 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
 
+from compileloop_lsp.core.affected import BUDGET_SECONDS
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.report import Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.engine import scheduler as jobs
-from compileloop_lsp.engine.agreement import Agreement
+from compileloop_lsp.engine.affected import selection
+from compileloop_lsp.engine.affected.coverage import Coverage
+from compileloop_lsp.engine.affected.worker import Urgency
 from compileloop_lsp.engine.events import AgreementNeeded, Level, Message
 from compileloop_lsp.engine.session import Session
-from compileloop_lsp.engine.suite import selection
-from compileloop_lsp.engine.suite.board import Board
-from compileloop_lsp.engine.suite.coverage import Coverage, coverage_of
-from compileloop_lsp.engine.suite.execution import TO_THE_END, Execution, on_save
-from compileloop_lsp.engine.suite.outside import Outside
-from compileloop_lsp.engine.suite.parts import Cutter
-from compileloop_lsp.engine.suite.roster import Roster
+from compileloop_lsp.engine.suite.execution import TO_THE_END, Execution
 from compileloop_lsp.engine.suite.shown import Shown
-from compileloop_lsp.engine.suite.store import load, store
 from compileloop_lsp.engine.suite.view import View
-from compileloop_lsp.system.stamps import still_holds
 
 PAUSE_SECONDS = 1.0  # after a save or a build, before the tests that it left
 IDLE_SECONDS = 3.0  # without typing, before slow tests
@@ -32,20 +27,18 @@ _TESTING_MODES = ("quick", "all")
 
 
 class Suite:
-    """Its results are shown, and nothing else: no repair starts from them, and none is judged by them."""
+    """The tests of a live project."""
 
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
         self._session, self._project, self._scheduler = session, session.project, session.scheduler
-        self._tools = tools = session.project.tools
-        self.agreement = Agreement(session.root, lambda effects: session.emit(AgreementNeeded(effects)))
-        self._outside = Outside(self.agreement)
-        roster = Roster(tools.finder, lambda: session.project.layout)
-        self.board = Board(Cutter(tools.language, tools.finder), roster, self._outside)
+        self._tools, self._tests = session.project.tools, session.project.tests
+        self.agreement, self.board = self._tests.agreement, self._tests.board
+        self._outside = self.board.outside
         self.view = View(session, self.board, changed)
-        self._execution = Execution(session, self.board, self.view)
-        load(self.board, session.root)
+        self._tests.put_question = lambda effects: session.emit(AgreementNeeded(effects))
+        self._tests.changed = self.view.tell
+        self._execution = Execution(session, self.view)
         self._saved: str | None = None
-        self._built: Report | None = None
         self._typed_at = 0.0
 
     @property
@@ -57,12 +50,15 @@ class Suite:
         return bool(record and record.passed_on)
 
     async def find(self) -> None:
-        """The first look for tests takes seconds in a large project, so it must not hold up the editor."""
+        """From then on saves run tests, even if no build has ended yet."""
         self._outside.protection = await self._tools.protection()
         if not self.view.is_ready and self._project.layout.modules:
-            await asyncio.to_thread(self._tools.finder.declared, self._session.current, self._project.layout)
+            await self._tests.ready(self._session.current)
             self.view.is_ready = True
             self.view.tell()
+            if self._saved != self._tests.opened.id or any(r.trace for r in self.board.records.values()):
+                self._saved = None  # there are edits to answer for
+                self.saved()
 
     def typed(self) -> None:
         self._typed_at = time.monotonic()
@@ -74,21 +70,16 @@ class Suite:
             return
         self._saved = saved.id
         self._scheduler.cancel(jobs.TEST, jobs.TEST_LATER)
-        if self._runs_unasked and selection.fits_the_worker(saved, self._session.built):
+        if self._runs_unasked and self.view.is_ready and self._tests.fits_the_worker(saved):
             self.board.settle(saved)
             self._outside.forget_edited(self.board.tests(saved), saved)
-            if self._quick(self._affected(saved), saved) or self.board.uncounted(saved):
+            if self._affected(saved) or self.board.uncounted(saved):
                 self._start(jobs.TEST, lambda: self._run_affected(saved))
         self._later()
 
     def take(self, built: Report) -> None:
         """The result of a real build of the user's own code."""
-        if self._built and not still_holds(self._built):
-            self.board.outdate()
-        if built.tested_everything and not built.refused and not self._outside.is_allowed:
-            self._outside.forget()
-        self._built = built
-        self.board.take_report(built, self._session.current)
+        self._tests.take(built, self._session.current)
         self.view.take(built)
         if not self._runs_unasked:  # so the worker will not sort them out
             self._execution.settle_suspects(built, self.board.suspects)
@@ -106,7 +97,7 @@ class Suite:
 
         async def run() -> None:
             saved = self._session.disk
-            await self._execution.run_asked(saved, selection.in_order(self.board, tests, saved))
+            await self._execution.run_asked(saved, selection.in_order(self.board, tests, saved, saved))
 
         self._saved = self._session.disk.id
         self._start(jobs.TEST, run)
@@ -122,13 +113,14 @@ class Suite:
             self.reconfigure()
 
     async def coverage(self, tests: Collection[TestId]) -> Coverage:
-        now, board = self._session.current, self.board
-        records = [board.records[t] for t in tests if board.holds(t, now) and board.records[t].status]
-        traces = [record.trace for record in records if record.trace]
-        if untraced := len(records) - len(traces):
-            text = f"The coverage leaves out {plural(untraced, 'test')} whose lines could not be recorded."
+        now = self._session.current
+        lines, untraced = await self._tests.coverage(now, [t for t in tests if self.board.has_result(t, now)])
+        if untraced:
+            text = (
+                f"The coverage leaves out {plural(len(untraced), 'test')} whose lines could not be recorded."
+            )
             self._session.emit(Message(text, "warning"))
-        return coverage_of(traces, await self._tools.code_lines(now, board.layout), now, board.cutter)
+        return lines
 
     def cancel(self) -> bool:
         """At the user's word, so it stops even a test that has yet to clean up."""
@@ -142,13 +134,17 @@ class Suite:
         self._later()
 
     def close(self) -> None:
+        self._tests.changed = lambda: None
         self.view.forget()
-        self._store()
 
     @property
     def _runs_unasked(self) -> bool:
         settings = self._project.settings
-        return settings.tests_on_save != "off" and settings.build_mode in _TESTING_MODES
+        return (
+            self._session.works_unasked
+            and settings.tests_on_save != "off"
+            and settings.build_mode in _TESTING_MODES
+        )
 
     def _later(self) -> None:
         if self._runs_unasked and self._session.built:
@@ -161,10 +157,17 @@ class Suite:
         def is_sure(test: TestId) -> bool:
             return board.roster.is_in_the_text(test, saved) or board.is_counted(test.module, saved)
 
+        briefly = self._tests.worker.briefly
         first = [test for test in self._affected(saved) if is_sure(test)]
-        await execution.run_unasked(saved, self._quick(first, saved), on_save)
-        await execution.discover(saved)
-        await execution.run_unasked(saved, self._quick(self._affected(saved) - set(first), saved), on_save)
+        awaited = selection.in_hand(board, first, saved) | selection.failing(board, first)
+        await execution.run_unasked(saved, self._quick(first, saved), briefly, Urgency.SAVED)
+        if self._project.settings.tests_on_save == "all":  # however slow, these do not wait for the build
+            slow = self._confinable(awaited & self._affected(saved) & self._slow(first, saved), saved)
+            await execution.run_unasked(saved, slow, execution.in_a_pause, Urgency.SAVED)
+        await execution.discover(saved, Urgency.SAVED)
+        more = self._quick(self._affected(saved) - set(first), saved)
+        await execution.run_unasked(saved, more, briefly, Urgency.SAVED)
+        self._session.tested()
 
     async def _catch_up(self) -> None:
         """What the save left, and what the map lacks."""
@@ -174,25 +177,25 @@ class Suite:
             unmapped = set(selection.unmapped(board, saved)) - execution.on_request
             return self._affected(saved) | {t for t in unmapped if not self.view.is_cancelled(t, saved)}
 
-        if not selection.fits_the_worker(saved, self._session.built):
+        if not self._tests.fits_the_worker(saved):
             return
         await self._scheduler.wait_for(TO_THE_END)
-        await execution.discover(saved)
+        await execution.discover(saved, Urgency.LATER)
         tests = self._quick(due(), saved)
         if not tests and self._tools.on_save.is_cold:
             mapped = [test for test, record in board.records.items() if record.trace]
             tests = self._quick(mapped, saved)[:_WARM_UP_TESTS]
-        await execution.run_unasked(saved, tests, on_save)
-        self._store()
+        await execution.run_unasked(saved, tests, self._tests.worker.briefly, Urgency.LATER)
+        await self._tests.keep()
         done = set(tests) - execution.overran
         slow = self._confinable(due() - done, saved)
         if slow and self._project.settings.tests_on_save == "all":
             await self._until_idle()
-            await execution.run_unasked(saved, slow, execution.in_a_pause)
-            self._store()
+            await execution.run_unasked(saved, slow, execution.in_a_pause, Urgency.LATER)
+            await self._tests.keep()
         broken = self.view.broken_modules()
         outside = {t for t in self._affected(saved) if t in self._outside and t.module not in broken}
-        await execution.run_outside(saved, selection.in_order(board, outside, saved))
+        await execution.run_outside(saved, selection.in_order(board, outside, saved, saved))
 
     async def _until_idle(self) -> None:
         while (wait := self._typed_at + IDLE_SECONDS - time.monotonic()) > 0:
@@ -204,11 +207,16 @@ class Suite:
 
     def _confinable(self, tests: Collection[TestId], saved: Snapshot) -> list[TestId]:
         inside = [test for test in tests if test not in self._outside]
-        return [test for test in selection.in_order(self.board, inside, saved) if test not in self._outside]
+        ordered = selection.in_order(self.board, inside, saved, self._tests.opened)
+        return [test for test in ordered if test not in self._outside]
 
     def _quick(self, tests: Collection[TestId], saved: Snapshot) -> list[TestId]:
-        slow = self._execution.overran | self._execution.on_request
-        return selection.quick(self.board, self._confinable(tests, saved), saved, slow)
+        ordered = self._confinable(tests, saved)
+        slow = self._slow(ordered, saved)
+        return selection.within(self.board, (test for test in ordered if test not in slow), BUDGET_SECONDS)
+
+    def _slow(self, tests: list[TestId], saved: Snapshot) -> set[TestId]:
+        return selection.slow(self.board, tests, saved, self._execution.overran | self._execution.on_request)
 
     def _start(
         self, job: jobs.Job, work: Callable[[], Awaitable[None]], *, after: float = 0, about: object = None
@@ -228,8 +236,3 @@ class Suite:
     async def _rest(self) -> None:
         await self._scheduler.wait_for(TO_THE_END)
         await self._tools.on_save.aclose()
-
-    def _store(self) -> None:
-        if self._execution.has_news and self._session.disk.files:
-            self._execution.has_news = False
-            store(self.board, self._session.root, self._session.disk)

@@ -7,12 +7,12 @@ from typing import Literal
 
 from compileloop_lsp.core.causes import folded
 from compileloop_lsp.core.change import UserChange
-from compileloop_lsp.core.compare import follow
-from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Location, Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Declared
-from compileloop_lsp.engine.suite.board import Board, Record
+from compileloop_lsp.engine.affected.board import Board, Record
+from compileloop_lsp.engine.affected.failures import placed_in
+from compileloop_lsp.engine.affected.parts import unpacked
 
 Result = Literal["passed", "failed", "skipped"]
 State = Literal["not run", "running", "outdated", "waiting", "does not compile", "cancelled"] | Result
@@ -36,47 +36,40 @@ class Shown:
     seconds: float | None
     failures: tuple[tuple[Problem, str], ...]  # each with the test's arguments
     is_left_out: bool  # by the build
+    output: str = ""
 
 
 def shown(board: Board, now: Snapshot, held: Mapping[TestId, State], *, libraries_hold: bool) -> list[Shown]:
     """`held` has the states that come before a result."""
-
-    @cache
-    def edits(before: Snapshot) -> Patch:
-        paths = (p for p in now.paths_differing_from(before) if p in failing_paths and p in now.files)
-        return Patch.from_texts(before, {path: now.text(path) for path in paths if path in before.files})
-
-    failing_paths = {
-        path
-        for record in board.records.values()
-        for problem in record.failures
-        for path in (problem.path, *(place.path for place in problem.related))
-    }
+    failures_of = placed_in(now)
     change_since = cache(lambda before: UserChange(before, now, board.layout))
     edited_lines = cache(lambda before, path: change_since(before).lines(path))
 
     def edits_run_by(record: Record) -> Iterator[Location]:
         if record.trace and record.passed_on:
+            footprints = unpacked(record.trace.own), unpacked(record.trace.shared)
             for path in change_since(record.passed_on).paths:
-                ran = (board.cutter.lines(now, path, f) for f in (record.trace.own, record.trace.shared))
+                ran = (board.cutter.lines(now, path, footprint) for footprint in footprints)
                 for line in sorted(edited_lines(record.passed_on, path) & set().union(*ran)):
                     yield Location(
                         path, now.lines(path).code_span(line), "The test ran this edit", suspect=True
                     )
 
     def show(test: Declared) -> Shown:
-        record = board.records.get(test.test)
+        holding = board.record(test.test, now)
+        record = holding or board.records.get(test.test)
         last = _RESULTS.get(record.status) if record else None
-        holds = libraries_hold and board.holds(test.test, now)
+        holds = libraries_hold and holding
         state: State = "not run" if not last else last if holds else "outdated"
         failures = []
         if record and record.failures:
             places = list(edits_run_by(record))[:_MOST_EDITS] if holds else []
-            for failure in record.failures:
+            for failure in failures_of(record):
                 arguments = record.arguments.get(failure.test.plain_name, "") if failure.test else ""
-                failures.append((_with_places(follow(failure, edits(record.ran_on)), places), arguments))
+                failures.append((_with_places(failure, places), arguments))
         seconds, is_left_out = board.seconds.get(test.test), board.roster.is_left_out(test, now)
-        return Shown(test, held.get(test.test, state), last, seconds, (*failures,), is_left_out)
+        output = record.output if record else ""
+        return Shown(test, held.get(test.test, state), last, seconds, (*failures,), is_left_out, output)
 
     return list(map(show, board.tests(now).values()))
 

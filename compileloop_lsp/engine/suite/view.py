@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Literal, get_args
 
 from compileloop_lsp.core.report import Category, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine import scheduler as jobs
+from compileloop_lsp.engine.affected.board import Board
 from compileloop_lsp.engine.session import Session
-from compileloop_lsp.engine.suite.board import Board
 from compileloop_lsp.engine.suite.shown import Shown, State, problems_of, shown
-from compileloop_lsp.system.stamps import still_holds
 
 # The most urgent first.
 TestsState = Literal[
@@ -39,7 +39,7 @@ class View:
         if not self.is_ready:
             return []
         session = self._session
-        hold = not session.built or still_holds(session.built)
+        hold = session.project.tests.ground.libraries_hold()
         broken = self.broken_modules()
         about = session.current, id(session.project.layout), hold, session.builds_tests, broken
         if not self._shown or self._shown[0] != about:
@@ -48,7 +48,8 @@ class View:
 
     @property
     def problems(self) -> list[Problem]:
-        has_failures = any(record.failures for record in self._board.records.values())
+        records = chain(self._board.records.values(), *self._board.others.values())
+        has_failures = any(record.failures for record in records)
         return problems_of(self.tests, self._session.current) if has_failures else []
 
     @property
@@ -141,7 +142,7 @@ class View:
         """The states that come before a test's result."""
         session, board, now = self._session, self._board, self._session.current
         tests = [test for test, each in board.tests(now).items() if not board.roster.is_left_out(each, now)]
-        open_tests = [test for test in tests if not (board.holds(test, now) and board.records[test].status)]
+        open_tests = [test for test in tests if not board.has_result(test, now)]
         held: dict[TestId, State] = {t: "cancelled" for t in self._cancelled if self.is_cancelled(t, now)}
         if session.builds_tests:
             held |= dict.fromkeys(open_tests, "running")

@@ -1,6 +1,7 @@
 """Cuts sources into parts, and tells which parts an edit changed. When in doubt, it affects every test."""
 
 import re
+import zlib
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from compileloop_lsp.core.text import Lines
 
 # By the number of a part, the lines that ran in it: a bit for each, from the part's first line.
 Footprint = Mapping[int, int]
+Packed = bytes  # a footprint in a tenth of the memory. Only questions about lines unpack one
 
 _LONGEST = 400_000  # characters. A longer file is one part, since this runs after each keystroke
 _CALLED_BY_THE_JVM = re.compile(r"(?:read|write)(?:Object|ObjectNoData|Resolve|Replace)")
@@ -51,20 +53,28 @@ def forgotten() -> bytes:
     return b""
 
 
+def is_readable(snapshot: Snapshot) -> bool:
+    """Not so a text of an earlier session."""
+    return bool(snapshot.files) and next(iter(snapshot.files.values())).read is not forgotten
+
+
 class Cutter:
     def __init__(self, language: Language, finder: TestFinder) -> None:
         self._language, self._finder = language, finder
         self.known = WeakKeyDictionary[File, Parts]()
+        self.stored: dict[str, Parts] = {}  # by digest, from earlier sessions
         self.numbers: dict[tuple[str, str], int] = {}  # by path and function. A file's own has no function
 
     def number(self, path: str, function: str = "") -> int:
         return self.numbers.setdefault((path, function), len(self.numbers))
 
     def parts(self, snapshot: Snapshot, path: str) -> Parts | None:
-        file = snapshot.files.get(path)
-        if file and file not in self.known and file.read is not forgotten:
-            self.known[file] = self._cut(snapshot.text(path))
-        return self.known.get(file) if file else None
+        if not (file := snapshot.files.get(path)):
+            return None
+        parts = self.stored.get(file.digest) or self.known.get(file)
+        if not parts and file.read is not forgotten:
+            parts = self.known[file] = self._cut(snapshot.text(path))
+        return parts
 
     def footprint(self, snapshot: Snapshot, lines: FileLines) -> Footprint:
         footprint: dict[int, int] = {}
@@ -86,6 +96,12 @@ class Cutter:
             for line in range(bits.bit_length())
             if bits >> line & 1
         }
+
+    def functions_at(self, snapshot: Snapshot, path: str, line: int) -> int:
+        """A bit for each that lies on this line."""
+        parts = self.parts(snapshot, path)
+        placed = _placed(parts.functions if parts else (), [line])
+        return sum(1 << self.number(path, function.name) for function, _ in placed)
 
     def change(self, before: Snapshot, now: Snapshot, layout: Layout, test_files: Collection[str]) -> Change:
         everyone, change = {module.name for module in layout.modules}, Change()
@@ -156,6 +172,15 @@ def is_resource(path: str, module: Module) -> bool:
 
 def mask_of(footprint: Footprint) -> int:
     return sum(1 << part for part in footprint)
+
+
+def packed(footprint: Footprint) -> Packed:
+    return zlib.compress(" ".join(f"{part:x} {lines:x}" for part, lines in footprint.items()).encode(), 1)
+
+
+def unpacked(footprint: Packed) -> Footprint:
+    numbers = [int(number, 16) for number in zlib.decompress(footprint).split()]
+    return dict(zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def _differ(old: Parts, new: Parts) -> bool:

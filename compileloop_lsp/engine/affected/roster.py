@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
+from typing import TypeVar
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Report, TestId, TestStatus
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared, Discovery, TestFinder
 from compileloop_lsp.core.text import Span
 
+_T = TypeVar("_T")
 _Tests = dict[TestId, Declared]
 
 
@@ -30,51 +32,55 @@ class Roster:
         self._finder, self.layout = finder, layout
         self.counts: dict[str, Count] = {}  # by module
         self.wholly_built: Snapshot | None = None  # the last text whose build ran every test
-        self._built_only: _Tests = {}
-        self._left_out: dict[TestId, object] = {}  # by the build, while its file is this one
-        self._in_a_whole_build: set[TestId] = set()
-        self._first: set[TestId] | None = None
+        self.built_only: _Tests = {}
+        self.left_out: dict[TestId, File | None] = {}  # by the build, while its file is this one
+        self.in_a_whole_build: set[TestId] = set()
+        self.first: set[TestId] | None = None  # those that were there before the user wrote any
         self._read_with: Layout | None = None
         self._in_the_text: dict[Snapshot, _Tests] = {}
         self._declared: dict[Snapshot, _Tests] = {}
 
     def tests(self, snapshot: Snapshot) -> _Tests:
         declared = self._declared_in(snapshot)
-        return declared | {test: each for test, each in self._built_only.items() if test not in declared}
+        return declared | {test: each for test, each in self.built_only.items() if test not in declared}
 
     def test_files(self, snapshot: Snapshot) -> set[str]:
         return {test.path for test in self._read(snapshot).values() if test.path}
 
     def is_left_out(self, test: Declared, snapshot: Snapshot) -> bool:
         file = snapshot.files.get(test.path or "")
-        return test.test in self._left_out and self._left_out[test.test] == file
+        return test.test in self.left_out and self.left_out[test.test] == file
 
     def is_new(self, test: TestId) -> bool:
         """Whether it was written since the project was opened."""
-        return test not in (self._first or ())
+        return test not in (self.first or ())
 
     def is_in_the_text(self, test: TestId, snapshot: Snapshot) -> bool:
         return test in self._read(snapshot)
 
     def forget_builds(self) -> None:
-        self._built_only, self.wholly_built = {}, None
+        self.built_only, self.wholly_built = {}, None
 
     def take_discovery(self, module: str, snapshot: Snapshot, found: Discovery) -> None:
         shown, before = self._read(snapshot), self.counts.get(module)
         beyond = {test: path for test, path in found.tests.items() if test not in shown}
         if before and found.gap:  # a compile error removes no test
             beyond = {**before.beyond_the_text, **beyond}
-        if self._first is not None and (not before or before.gap):
-            self._first |= beyond.keys()
+        if self.first is not None and (not before or before.gap):
+            self.first |= beyond.keys()
         for test in found.tests:
-            self._built_only.pop(test, None)  # from now on it goes when the engines no longer find it
+            self.built_only.pop(test, None)  # from now on it goes when the engines no longer find it
             if before and test not in before.tests:
-                self._left_out.pop(test, None)
+                self.left_out.pop(test, None)
         if not found.gap:
-            unlisted = shown.keys() - found.tests.keys() - self._in_a_whole_build
+            unlisted = shown.keys() - found.tests.keys() - self.in_a_whole_build
             self._leave_out((shown[test] for test in unlisted if test.module == module), snapshot)
         self.counts[module] = Count(snapshot, found.gap, set(found.tests), beyond)
         self._declared = {}
+
+    def take_stored(self, module: str, count: Count) -> None:
+        if self.counts.setdefault(module, count) is count:
+            self._declared = {}
 
     def take_report(self, report: Report, asked: Iterable[TestId] | None) -> dict[TestId, list[TestId]]:
         """Returns the report's names for each test, and none for one that the build has left out."""
@@ -84,13 +90,13 @@ class Roster:
         beside = {(test.module, test.suite): found for test, found in declared.items()}
         for test in (test for test in results if test not in declared):
             near = beside.get((test.module, test.suite), Declared(test))
-            self._built_only[test] = Declared(test, near.path, near.suite_span, near.suite_span)
+            self.built_only[test] = Declared(test, near.path, near.suite_span, near.suite_span)
         if not report.tested_everything:
             return results
         missing = [test for test in expected if test not in results]
         if asked is None:
-            self.wholly_built, self._in_a_whole_build, self._left_out = snapshot, set(results), {}
-            self._built_only = {test: each for test, each in self._built_only.items() if test in results}
+            self.wholly_built, self.in_a_whole_build, self.left_out = snapshot, set(results), {}
+            self.built_only = {test: each for test, each in self.built_only.items() if test in results}
         else:  # a build tool cannot select every kind of test by its name
             missing = [test for test in missing if not self._is_confirmed(test)]
         self._leave_out((declared[test] for test in missing if test in declared), snapshot)
@@ -98,12 +104,10 @@ class Roster:
 
     def _is_confirmed(self, test: TestId) -> bool:
         count = self.counts.get(test.module)
-        return (
-            test in self._built_only or test in self._in_a_whole_build or bool(count and test in count.tests)
-        )
+        return test in self.built_only or test in self.in_a_whole_build or bool(count and test in count.tests)
 
     def _leave_out(self, tests: Iterable[Declared], snapshot: Snapshot) -> None:
-        self._left_out |= {each.test: snapshot.files.get(each.path or "") for each in tests}
+        self.left_out |= {each.test: snapshot.files.get(each.path or "") for each in tests}
 
     def _by_function(
         self, report: Report, declared: _Tests, expected: list[TestId]
@@ -137,7 +141,7 @@ class Roster:
                 for test, path in count.beyond_the_text.items()
                 if test not in shown and (not path or path in snapshot.files)
             }
-            self._declared = _with_the_last(self._declared, snapshot, shown | discovered)
+            self._declared = with_the_last(self._declared, snapshot, shown | discovered)
         return self._declared[snapshot]
 
     def _placed(self, test: TestId, path: str | None, snapshot: Snapshot, near: Declared | None) -> Declared:
@@ -160,17 +164,15 @@ class Roster:
                 found = self._in_the_text[last]
             else:
                 found = {each.test: each for each in self._finder.declared(snapshot, layout)}
-            self._in_the_text = _with_the_last(self._in_the_text, snapshot, found)
-            if self._first is None and layout.modules and snapshot.files:
-                self._first = set(found)
+            self._in_the_text = with_the_last(self._in_the_text, snapshot, found)
+            if self.first is None and layout.modules and snapshot.files:
+                self.first = set(found)
         return self._in_the_text[snapshot]
 
 
-def _with_the_last(
-    known: dict[Snapshot, _Tests], snapshot: Snapshot, tests: _Tests
-) -> dict[Snapshot, _Tests]:
-    """The saved text and the typed one are both asked about."""
-    return dict([*list(known.items())[-1:], (snapshot, tests)])
+def with_the_last(known: dict[Snapshot, _T], snapshot: Snapshot, value: _T) -> dict[Snapshot, _T]:
+    """The saved text, the typed one, a patch and its base are asked about in turn."""
+    return dict([*list(known.items())[-3:], (snapshot, value)])
 
 
 def _mention(name: str, text: str) -> Span | None:

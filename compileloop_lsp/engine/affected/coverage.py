@@ -1,20 +1,32 @@
 """The lines of main code that some tests ran."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines
-from compileloop_lsp.engine.suite.board import Trace
-from compileloop_lsp.engine.suite.parts import Cutter
+from compileloop_lsp.engine.affected.board import Trace
+from compileloop_lsp.engine.affected.parts import Cutter, unpacked
 
 Coverage = dict[str, tuple[set[int], set[int]]]  # by source, the lines in functions that ran, and the others
 
 
+class Covered(NamedTuple):
+    lines: Coverage
+    untraced: list[TestId]  # whose lines are not known for this text, so they may run more
+
+
+def runs_line(trace: Trace, now: Snapshot, path: str, line: int, cutter: Cutter) -> bool:
+    if not trace.parts >> cutter.number(path) & 1:
+        return False
+    return any(line in cutter.lines(now, path, unpacked(each)) for each in (trace.own, trace.shared))
+
+
 def coverage_of(traces: Iterable[Trace], code_lines: FileLines, now: Snapshot, cutter: Cutter) -> Coverage:
-    footprints = {id(each): each for trace in traces for each in (trace.own, trace.shared)}
     ran: dict[int, int] = {}
-    for footprint in footprints.values():
-        for part, bits in footprint.items():
+    for footprint in {each for trace in traces for each in (trace.own, trace.shared)}:
+        for part, bits in unpacked(footprint).items():
             ran[part] = ran.get(part, 0) | bits
     found = {}
     for path, lines in code_lines.items():

@@ -1,17 +1,22 @@
 """What is known of each test, and whether that still holds for a given text."""
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.output import joined
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.snapshot import Snapshot, digest_of
 from compileloop_lsp.core.suite import Declared, Ran
-from compileloop_lsp.engine.suite.outside import Outside
-from compileloop_lsp.engine.suite.parts import Change, Cutter, Footprint, mask_of
-from compileloop_lsp.engine.suite.roster import Roster
+from compileloop_lsp.engine.affected.outside import Outside
+from compileloop_lsp.engine.affected.parts import Change, Cutter, Packed, is_readable, mask_of, packed
+from compileloop_lsp.engine.affected.roster import Roster, with_the_last
 
 NOWHERE = Snapshot({})  # a result that holds for it holds for no text
+_OTHER_RESULTS = 3  # of one test
+_OTHER_TEXTS = 8  # each is compared with the present one
 _WORST_FIRST = (
     TestStatus.FAILED,
     TestStatus.FLAKY,
@@ -26,15 +31,19 @@ class Trace:
     """What one test ran in the worker."""
 
     parts: int  # a bit for each part of the code on which its result rests
-    own: Footprint
-    shared: Footprint
+    own: Packed
+    shared: Packed
     tells_all: bool = True  # not so if it also reads code as files
+
+    @cached_property
+    def packed_parts(self) -> bytes:
+        return zlib.compress(self.parts.to_bytes(self.parts.bit_length() // 8 + 1), 1)
 
 
 @dataclass
 class Record:
     holds_for: Snapshot
-    status: TestStatus | None  # None for a trace from an earlier session
+    status: TestStatus | None  # None if only its trace is left
     trace: Trace | None = None  # unless it tells all, any edit in reach of its module may affect it
     is_mapped: bool = False  # the worker has run it for this text, and need not again
     is_built: bool = False  # the result is the build tool's
@@ -42,13 +51,15 @@ class Record:
     arguments: dict[str, str] = field(default_factory=dict)
     ran_on: Snapshot = NOWHERE  # in which its failures lie
     passed_on: Snapshot | None = None  # last, if it fails now
+    output: str = ""
+    is_tried: bool = False  # on a patch, or on unsaved text
 
 
 @dataclass
 class RunMemory:
     """What the earlier tests of one run leave to the later ones."""
 
-    shared: dict[int, tuple[object, Footprint, int]] = field(default_factory=dict)
+    shared: dict[int, tuple[object, Packed, int]] = field(default_factory=dict)
     left_in: dict[str, int] = field(default_factory=dict)  # by file that keeps state
 
 
@@ -56,20 +67,24 @@ class Board:
     def __init__(self, cutter: Cutter, roster: Roster, outside: Outside) -> None:
         self.cutter, self.roster, self.outside = cutter, roster, outside
         self.records: dict[TestId, Record] = {}
+        # Results for other texts, the newest first: the user's earlier ones, and patches. Undo or Accept revives them.
+        self.others: dict[TestId, list[Record]] = {}
         self.seconds: dict[TestId, float] = {}
         self.set_up_seconds: dict[TestId, float] = {}
         self.reproduced: set[TestId] = set()  # the worker has passed it, or agreed with the build
         self.for_the_tool: set[TestId] = set()  # the worker cannot reproduce it
         # They did not pass in a build that was refused something, which may or may not be why.
         self.suspects: dict[TestId, Record] = {}
+        self.libraries = ""  # a digest of what the worker was given, when it could not reproduce those
         self._layout, self._modules = Layout(), set[str]()
+        self._other_texts: dict[Snapshot, None] = {}  # the newest last
         self._changes: dict[Snapshot, dict[Snapshot, Change]] = {}
 
     @property
     def layout(self) -> Layout:
         if (layout := self.roster.layout()) is not self._layout:
-            if _libraries(layout) != _libraries(self._layout):
-                self.for_the_tool.clear()
+            if layout.modules and (libraries := _libraries(layout)) != self.libraries:
+                self.libraries, self.for_the_tool = libraries, set()
             self._layout, self._changes = layout, {}
             self._modules = {module.name for module in layout.modules}
         return layout
@@ -79,8 +94,16 @@ class Board:
 
     def holds(self, test: TestId, now: Snapshot) -> bool:
         """Whether nothing that may affect it has changed since it ran."""
-        record = self.records.get(test)
-        return record is not None and self._record_holds(record, test, now)
+        return self.record(test, now) is not None
+
+    def record(self, test: TestId, now: Snapshot) -> Record | None:
+        """The one that holds for this text."""
+        if (own := self.records.get(test)) and self._record_holds(own, test, now):
+            return own
+        return next((each for each in self.others.get(test, ()) if self._record_holds(each, test, now)), None)
+
+    def has_result(self, test: TestId, now: Snapshot) -> bool:
+        return bool((record := self.record(test, now)) and record.status)
 
     def is_unchanged(self, module: str, before: Snapshot, now: Snapshot) -> bool:
         """Whether no edit between the two is in its reach."""
@@ -104,19 +127,44 @@ class Board:
 
     def change(self, before: Snapshot, now: Snapshot) -> Change:
         layout = self.layout
-        if now not in self._changes:  # the saved text and the typed one are both asked about
-            self._changes = {**dict(list(self._changes.items())[-1:]), now: {}}
+        if now not in self._changes:
+            self._changes = with_the_last(self._changes, now, {})
         if before not in (known := self._changes[now]):
             known[before] = self.cutter.change(before, now, layout, self.roster.test_files(now))
         return known[before]
 
     def settle(self, saved: Snapshot) -> None:
-        """Lets go of the older texts that no result needs."""
-        for test, record in self.records.items():
-            if self.holds(test, saved):
+        """What holds for the saved text becomes the user's own result. Lets go of the older texts."""
+        for test in {*self.records, *self.others}:
+            if record := self._revived(test, saved):
                 record.holds_for = saved
+        self.forget_old_texts()
+
+    def keep(self, test: TestId, other: Record) -> None:
+        """As a result for another text than the user's present one."""
+        text = other.holds_for
+        if text is NOWHERE or not other.status:
+            return
+        older = [each for each in self.others.get(test, ()) if each.holds_for is not text]
+        self.others[test] = [other, *older][:_OTHER_RESULTS]
+        self._other_texts.pop(text, None)
+        self._other_texts[text] = None
+
+    def forget_old_texts(self) -> None:
+        if len(self._other_texts) > _OTHER_TEXTS:
+            texts = self._other_texts = dict.fromkeys(list(self._other_texts)[-_OTHER_TEXTS:])
+            kept = ((test, [r for r in each if r.holds_for in texts]) for test, each in self.others.items())
+            self.others = {test: records for test, records in kept if records}
+
+    def take_stored(self, test: TestId, own: Record | None, others: list[Record]) -> None:
+        """What this process has seen for itself comes first."""
+        if own and self.records.setdefault(test, own) is not own:
+            others = [own, *others]
+        for other in reversed(others):
+            self.keep(test, other)
 
     def outdate(self) -> None:
+        self.others = {}
         for record in self.records.values():
             record.holds_for = NOWHERE
         roster = self.roster
@@ -124,6 +172,7 @@ class Board:
         roster.counts = {name: replace(count, snapshot=NOWHERE) for name, count in roster.counts.items()}
 
     def forget_results(self) -> None:
+        self.others = {}
         self.records = {
             t: Record(r.holds_for, None, r.trace, r.is_mapped) for t, r in self.records.items() if r.trace
         }
@@ -141,22 +190,29 @@ class Board:
             self.suspects.pop(test, None)
             if not names:
                 self.records.pop(test, None)
+                self.others.pop(test, None)
                 continue
             statuses = (report.tests.get(name, TestStatus.FAILED) for name in names)
             status = min(statuses, key=_WORST_FIRST.index)
             failures = tuple(problem for name in names for problem in by_test.get(name, ()))
-            new = Record(snapshot, status, is_built=True, failures=failures, ran_on=snapshot)
+            output = joined(report.output[name] for name in names if name in report.output)
+            new = Record(snapshot, status, is_built=True, failures=failures, ran_on=snapshot, output=output)
             was_held_back = report.refused or not report.waiting.isdisjoint(names)
             if was_held_back and _verdict(status) is not TestStatus.PASSED:
                 self._suspect(test, new)
-            elif self.holds(test, snapshot) or not self.holds(test, now):  # else a newer result is there
+            elif (newer := self.record(test, now)) and not self._record_holds(newer, test, snapshot):
+                self._drop_others(test, snapshot)
+                self.keep(test, new)
+            else:
                 self._take_built(test, new)
         return set(told)
 
     def take_run(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> bool:
         """False if the worker's word is not enough, and the build tool must run the test."""
-        name, old = ran.test, self.records.get(ran.test)
-        known = old if old and old.status and self.holds(name, snapshot) else None
+        if snapshot.altered:
+            return self._take_tried(ran, snapshot, test, memory)
+        name, old = ran.test, self._revived(ran.test, snapshot)
+        known = old if old and old.status else None
         built = known if known and known.is_built else None
         if (suspect := self.suspects.get(name)) and self._record_holds(suspect, name, snapshot):
             built = built or suspect
@@ -164,8 +220,7 @@ class Board:
             self.seconds[name], self.set_up_seconds[name] = ran.seconds, ran.set_up_seconds
         if not ran.status or (built and _verdict(built.status) != _verdict(ran.status)):
             self.for_the_tool.add(name)
-            if old and not old.is_built:
-                old.holds_for = NOWHERE
+            self._distrust_the_worker(name)
             return False
         if ran.status is TestStatus.FAILED and not (known or built or self._is_credible(ran)):
             return False
@@ -175,9 +230,42 @@ class Board:
             new = Record(snapshot, ran.status, failures=ran.failures, ran_on=snapshot)
             new = known if known and known.is_built else new  # the build's failures have their suspect lines
             trace = self._trace(ran, snapshot, test, memory)
-            self._put(name, replace(new, trace=trace, is_mapped=ran.is_last, arguments=dict(ran.arguments)))
+            new = replace(new, trace=trace, is_mapped=ran.is_last, arguments=dict(ran.arguments))
+            self._put(name, replace(new, output=ran.output or new.output))
             self.suspects.pop(name, None)
         return True
+
+    def _take_tried(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> bool:
+        """A patch says nothing of the user's own code, nor of what the worker can run."""
+        if not ran.status or (ran.status is TestStatus.FAILED and not self._is_credible(ran)):
+            return False
+        if ran.set_up_seconds is not None:
+            self.seconds.setdefault(ran.test, ran.seconds)
+            self.set_up_seconds.setdefault(ran.test, ran.set_up_seconds)
+            if ran.status is TestStatus.PASSED:
+                self.reproduced.add(ran.test)
+            new = Record(snapshot, ran.status, self._trace(ran, snapshot, test, memory), is_mapped=True)
+            new.failures, new.arguments, new.output = ran.failures, dict(ran.arguments), ran.output
+            new.ran_on, new.is_tried = snapshot, True
+            self.keep(ran.test, new)
+        return True
+
+    def _revived(self, test: TestId, own: Snapshot) -> Record | None:
+        """The record that holds for the user's own text, which now is the test's first."""
+        record = self.record(test, own)
+        if record and record is not self.records.get(test):
+            self._put(test, record := replace(record, holds_for=own, is_tried=False))
+        return record
+
+    def _drop_others(self, test: TestId, text: Snapshot) -> None:
+        """A newer result for this text replaces them."""
+        if others := self.others.get(test):
+            self.others[test] = [each for each in others if not self._record_holds(each, test, text)]
+
+    def _distrust_the_worker(self, test: TestId) -> None:
+        self.others.pop(test, None)
+        if (old := self.records.get(test)) and not old.is_built:
+            old.holds_for = NOWHERE
 
     def _is_in_the_layout(self, module: str) -> bool:
         return bool(self.layout.modules) and module in self._modules
@@ -185,26 +273,30 @@ class Board:
     def _record_holds(self, record: Record, test: TestId, now: Snapshot) -> bool:
         if record.holds_for is NOWHERE:
             return False
-        if not record.trace or not record.trace.tells_all or not self._is_in_the_layout(test.module):
+        # A patch may have failed it through what it left behind in another test.
+        is_traced = record.trace and record.trace.tells_all and not (record.is_tried and record.failures)
+        if not record.trace or not is_traced or not self._is_in_the_layout(test.module):
             return self.is_unchanged(test.module, record.holds_for, now)
         change = self.change(record.holds_for, now)
         return test.module not in change.wholly and not record.trace.parts & change.parts
 
     def _suspect(self, test: TestId, new: Record) -> None:
-        old = self.records.get(test) if self.holds(test, new.holds_for) else None
+        old = self.record(test, new.holds_for)
         if test in self.outside or (old and _verdict(old.status) == _verdict(new.status)):
             return
         self.suspects[test] = new
-        if old and not old.is_built:
-            old.holds_for = NOWHERE
+        if old:
+            self._distrust_the_worker(test)
 
     def _take_built(self, test: TestId, new: Record) -> None:
+        holding = self._revived(test, new.holds_for)
         old = self.records.get(test)
-        if old and old.is_mapped and self.holds(test, new.holds_for):
+        if old and holding and old.is_mapped:
             if _verdict(old.status or TestStatus.PASSED) == _verdict(new.status):
                 new = replace(new, trace=old.trace, is_mapped=True, arguments=old.arguments)
             elif old.status and not old.is_built:
                 self.for_the_tool.add(test)
+                self._distrust_the_worker(test)
         elif old and (old.status, new.status) == (TestStatus.FAILED, TestStatus.PASSED):
             # What kept the worker from its class, such as a call of System.exit, may be gone too.
             self.for_the_tool -= {other for other in self.for_the_tool if other.suite == test.suite}
@@ -212,9 +304,13 @@ class Board:
 
     def _put(self, test: TestId, new: Record) -> None:
         if (old := self.records.get(test)) and new.status is TestStatus.FAILED:
-            has_passed = old.status is TestStatus.PASSED and old.holds_for is not NOWHERE
+            has_passed = old.status is TestStatus.PASSED and is_readable(old.holds_for)
             new.passed_on = old.holds_for if has_passed else old.passed_on
-        self.records[test] = new if new.failures else replace(new, ran_on=NOWHERE)
+        self._drop_others(test, new.holds_for)
+        if old and not self._record_holds(old, test, new.holds_for):
+            self.keep(test, old)
+        new.ran_on = new.ran_on if new.failures else NOWHERE
+        self.records[test] = new
 
     def _is_credible(self, ran: Ran) -> bool:
         """Whether a failure in the worker is the code's doing. A test that was just written has no past."""
@@ -228,8 +324,8 @@ class Board:
             return None
         if id(ran.shared) not in memory.shared:
             shared = self.cutter.footprint(snapshot, ran.shared)
-            memory.shared[id(ran.shared)] = ran.shared, shared, mask_of(shared)
-        _, shared, parts = memory.shared[id(ran.shared)]
+            memory.shared[id(ran.shared)] = ran.shared, packed(shared), mask_of(shared)
+        _, packed_shared, parts = memory.shared[id(ran.shared)]
         own = self.cutter.footprint(snapshot, ran.lines)
         parts |= mask_of(own)
         if test.path:
@@ -239,7 +335,7 @@ class Board:
         for path in caches:
             parts |= memory.left_in.get(path, 0)
         memory.left_in |= dict.fromkeys(caches, parts)
-        return Trace(parts, own, shared, tells_all=bool(test.path) and not test.reads_code)
+        return Trace(parts, packed(own), packed_shared, tells_all=bool(test.path) and not test.reads_code)
 
 
 def _verdict(status: TestStatus | None) -> TestStatus | None:
@@ -248,5 +344,9 @@ def _verdict(status: TestStatus | None) -> TestStatus | None:
     )
 
 
-def _libraries(layout: Layout) -> object:
-    return [(module.test.class_path, module.test_setup.runtime) for module in layout.modules]
+def _libraries(layout: Layout) -> str:
+    given = [
+        (m.test.class_path, m.test_setup.runtime, sorted(m.test_setup.built_resources))
+        for m in layout.modules
+    ]
+    return digest_of(ascii(given).encode())

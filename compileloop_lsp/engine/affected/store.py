@@ -1,0 +1,247 @@
+"""Keeps the map and the results between starts, for all front ends. Losing them loses only time."""
+
+import asyncio
+import zlib
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.report import Stamp, TestId, TestStatus
+from compileloop_lsp.core.snapshot import File, Snapshot
+from compileloop_lsp.engine.affected.board import NOWHERE, Board, Record, Trace
+from compileloop_lsp.engine.affected.ground import Ground
+from compileloop_lsp.engine.affected.parts import Packed, Parts, forgotten, packed, unpacked
+from compileloop_lsp.engine.affected.roster import Count
+from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
+from compileloop_lsp.system.stamps import stamp_of, stamps_of
+
+_T = TypeVar("_T", bound=Hashable)
+_NO_TEXT = -1
+_MOST_TEXTS = 12  # each is compared with the present one at the next start
+
+
+class _Record(NamedTuple):
+    text: int
+    status: TestStatus | None
+    is_mapped: bool
+    is_built: bool
+    trace: tuple[bytes, Packed, int, bool] | None  # its shared footprint by its place in the list
+
+
+class _Test(NamedTuple):
+    name: tuple[str, str, str, str]
+    times: tuple[float, float] | None
+    marks: str
+    own: _Record | None
+    others: list[_Record]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(
+        defer_build=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"
+    )
+
+    stamps: dict[str, Stamp]
+    libraries: str
+    files: dict[str, tuple[str, bool]]  # the digest, and whether it is executable
+    texts: list[dict[str, tuple[str, bool] | None]]  # each by its differences from `files`
+    ground: int
+    wholly_built: int
+    parts: dict[str, Parts]  # by digest
+    numbers: list[tuple[str, str]]
+    shared: list[Packed]
+    tests: list[_Test]
+    counts: dict[str, tuple[int, str, list[int], dict[int, str | None]]]  # tests by their places in the list
+    left_out: dict[int, tuple[str, bool]]
+
+
+class _Places(Generic[_T]):
+    """Numbers things in the order in which they come."""
+
+    def __init__(self) -> None:
+        self.all: dict[_T, int] = {}
+
+    def __call__(self, thing: _T) -> int:
+        return self.all.setdefault(thing, len(self.all))
+
+
+class Store:
+    """One file, replaced whole. Each writer first takes in what the others have written."""
+
+    def __init__(self, board: Board, ground: Ground, root: Path, settings_key: str) -> None:
+        self._board, self._ground = board, ground
+        self._file = cache_folder() / "descriptions" / f"{project_key(root)}-{settings_key}-tests.json"
+        self._seen: Stamp = None
+
+    def load(self) -> None:
+        """If the file is new to us. What this process knows comes first."""
+        if (stamp := stamp_of(str(self._file))) != self._seen:
+            self._seen = stamp
+            with suppress(OSError, ValueError, LookupError, zlib.error):
+                self._take(_Stored.model_validate_json(self._file.read_bytes()))
+
+    async def save(self, saved: Snapshot) -> None:
+        self.load()
+        stored = self._stored(saved)
+        with suppress(InfrastructureError, ValueError):
+            await asyncio.to_thread(self._write, stored)
+
+    def _write(self, stored: _Stored) -> None:
+        make_private(self._file.parent)
+        write_atomically(self._file, stored.model_dump_json().encode())
+        self._seen = stamp_of(str(self._file))
+
+    def _marked(self) -> dict[str, set[TestId]]:
+        board = self._board
+        return {"r": board.reproduced, "t": board.for_the_tool, "w": board.roster.in_a_whole_build}
+
+    def _take(self, stored: _Stored) -> None:
+        board, roster, ground = self._board, self._board.roster, self._ground
+        names = [TestId(*test.name) for test in stored.tests]
+        for name, test in zip(names, stored.tests, strict=True):
+            if test.times and name not in board.seconds:
+                board.seconds[name], board.set_up_seconds[name] = test.times
+        if stamps_of(stored.stamps) != stored.stamps or not ground.libraries_hold():
+            return
+        files = {path: _file(*facts) for path, facts in stored.files.items()}
+        texts = [*(_text(files, differences) for differences in stored.texts), NOWHERE]
+        ground.stamps |= stored.stamps
+        ground.snapshot = ground.snapshot or (None if stored.ground == _NO_TEXT else texts[stored.ground])
+        board.libraries = board.libraries or stored.libraries
+        board.cutter.stored |= stored.parts
+        renumbered = _Renumbering([board.cutter.number(*part) for part in stored.numbers])
+        shared = list(map(renumbered.footprint, stored.shared))
+
+        def record(row: _Record) -> Record:
+            trace = None
+            if row.trace:
+                parts, own, at, tells_all = row.trace
+                trace = Trace(*renumbered.trace(_mask(parts), own), shared[at], tells_all)
+            return Record(texts[row.text], row.status, trace, row.is_mapped, row.is_built)
+
+        marked = self._marked() if board.libraries == stored.libraries else {}
+        for name, test in zip(names, stored.tests, strict=True):
+            for mark in marked.keys() & test.marks:
+                marked[mark].add(name)
+            board.take_stored(name, test.own and record(test.own), list(map(record, test.others)))
+        for module, (text, gap, listed, beyond) in stored.counts.items():
+            count = Count(
+                texts[text], gap, {names[n] for n in listed}, {names[n]: p for n, p in beyond.items()}
+            )
+            roster.take_stored(module, count)
+        roster.left_out = {names[n]: _file(*facts) for n, facts in stored.left_out.items()} | roster.left_out
+        if stored.wholly_built != _NO_TEXT:
+            roster.wholly_built = roster.wholly_built or texts[stored.wholly_built]
+        if roster.first is None:
+            roster.first = set(names)
+
+    def _stored(self, saved: Snapshot) -> _Stored:
+        board, roster = self._board, self._board.roster
+        texts, tests, shared = _Places[Snapshot](), _Places[TestId](), _Places[Packed]()
+        texts(saved)
+
+        def text(snapshot: Snapshot | None) -> int:
+            is_full = len(texts.all) >= _MOST_TEXTS and snapshot not in texts.all
+            return _NO_TEXT if not snapshot or snapshot is NOWHERE or is_full else texts(snapshot)
+
+        def row(test: TestId, record: Record) -> _Record:
+            # A failure runs again, for its details. So does a test that stands on a database.
+            is_kept = record.status is not TestStatus.FAILED and test not in board.outside
+            trace = record.trace
+            packed_trace = (
+                (trace.packed_parts, trace.own, shared(trace.shared), trace.tells_all) if trace else None
+            )
+            place = text(record.holds_for) if is_kept else _NO_TEXT
+            return _Record(place, record.status, record.is_mapped, record.is_built, packed_trace)
+
+        ground, wholly_built, marked = text(self._ground.snapshot), text(roster.wholly_built), self._marked()
+        counted = {module: text(count.snapshot) for module, count in roster.counts.items()}
+        board.settle(saved)
+        rows = []
+        for test in board.tests(saved):
+            tests(test)
+            times = (
+                (board.seconds[test], board.set_up_seconds.get(test, 0)) if test in board.seconds else None
+            )
+            marks = "".join(mark for mark, members in marked.items() if test in members)
+            own = row(test, board.records[test]) if test in board.records else None
+            others = (row(test, record) for record in board.others.get(test, ())[:1])
+            name = test.module, test.suite, test.name, test.separator
+            rows.append(_Test(name, times, marks, own, [each for each in others if each.text != _NO_TEXT]))
+        places = tests.all
+        return _Stored.model_construct(
+            stamps=dict(self._ground.stamps),
+            libraries=board.libraries,
+            files={path: _facts(file) for path, file in saved.files.items() if file.is_input},
+            texts=[_differences(each, saved) for each in texts.all],
+            ground=ground,
+            wholly_built=_NO_TEXT if roster.built_only else wholly_built,  # only that build knew those
+            parts=dict(self._parts(saved, list(texts.all))),
+            numbers=list(board.cutter.numbers),
+            shared=list(shared.all),
+            tests=rows,
+            counts={
+                module: (
+                    counted[module] if count.tests <= places.keys() else _NO_TEXT,
+                    count.gap,
+                    [places[test] for test in count.tests if test in places],
+                    {places[test]: path for test, path in count.beyond_the_text.items() if test in places},
+                )
+                for module, count in roster.counts.items()
+            },
+            left_out={places[t]: _facts(file) for t, file in roster.left_out.items() if file and t in places},
+        )
+
+    def _parts(self, saved: Snapshot, texts: list[Snapshot]) -> Iterator[tuple[str, Parts]]:
+        """The texts will be gone. Without its parts, any edit of a file would affect every test."""
+        cutter, suffix = self._board.cutter, self._board.layout.source_suffix
+        is_mapped = any(record.trace for record in self._board.records.values())
+        for text in texts if is_mapped else ():
+            for path in saved.files if text is saved else text.paths_differing_from(saved):
+                with suppress(InfrastructureError):  # it has changed on disk
+                    if path.endswith(suffix) and (parts := cutter.parts(text, path)):
+                        yield text.files[path].digest, parts
+
+
+class _Renumbering:
+    """From another process's numbers of the parts to ours. Both began with the same file, so most agree."""
+
+    def __init__(self, ours: list[int]) -> None:
+        self._ours = ours
+        self._agreed = next((theirs for theirs, own in enumerate(ours) if theirs != own), len(ours))
+
+    def footprint(self, footprint: Packed) -> Packed:
+        if self._agreed == len(self._ours):
+            return footprint
+        return packed({self._ours[part]: lines for part, lines in unpacked(footprint).items()})
+
+    def trace(self, parts: int, own: Packed) -> tuple[int, Packed]:
+        if not (differing := parts >> self._agreed):
+            return parts, own
+        bits = (self._agreed + at for at, bit in enumerate(reversed(f"{differing:b}")) if bit == "1")
+        return parts % (1 << self._agreed) + sum(1 << self._ours[bit] for bit in bits), self.footprint(own)
+
+
+def _mask(packed_parts: bytes) -> int:
+    return int.from_bytes(zlib.decompress(packed_parts))
+
+
+def _facts(file: File) -> tuple[str, bool]:
+    return file.digest, file.executable
+
+
+def _file(digest: str, is_executable: bool) -> File:
+    return File(digest, forgotten, is_executable)
+
+
+def _differences(text: Snapshot, base: Snapshot) -> dict[str, tuple[str, bool] | None]:
+    return {p: _facts(text.files[p]) if p in text.files else None for p in text.paths_differing_from(base)}
+
+
+def _text(files: dict[str, File], differences: dict[str, tuple[str, bool] | None]) -> Snapshot:
+    kept = {path: file for path, file in files.items() if path not in differences}
+    return Snapshot(kept | {path: _file(*facts) for path, facts in differences.items() if facts})

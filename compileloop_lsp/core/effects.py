@@ -62,9 +62,9 @@ def denial_in(message: str) -> str | None:
 class Protection(Enum):
     """What confines altered code, in the words of `doctor` and of the evidence."""
 
-    SUPERVISED = "confined by seccomp: files, connections and signals"
-    LANDLOCK = "confined by Landlock: files only"
-    SANDBOX = "confined by sandbox-exec: files and connections"
+    SUPERVISED = "confined: kept away from your files, servers and processes"
+    LANDLOCK = "confined: kept away from your files, but not from servers"
+    SANDBOX = "confined: kept away from your files and servers"
     CONTAINER = "confined by a container"
     UNAVAILABLE = "not confined: this system has no means to"
     SWITCHED_OFF = "not confined: the setting confine is off"
@@ -106,3 +106,4 @@ class Confinement:
     # process counts as the tool; else only the one whose id it holds.
     caches: tuple[Path, ...] = ()
     tool_file: Path | None = None
+    servers: tuple[str, ...] = ()  # others that it may reach, as the setting names them

@@ -14,6 +14,7 @@ from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.engine import scheduler as jobs
+from compileloop_lsp.engine.agent_setup import describe_agent
 from compileloop_lsp.engine.discovery import build_tool_of, projects_in
 from compileloop_lsp.engine.executors import executor_for
 from compileloop_lsp.engine.model_setup import describe_model
@@ -58,8 +59,9 @@ async def examine(
     if root:
         checks = {"Project": _project(root), **checks}
     findings += await asyncio.gather(*(_required(name, check) for name, check in checks.items()))
-    ok, detail, remedy = await describe_model(settings)
-    return [*findings, await _confinement(executor), Diagnosis("Model", ok, False, detail, remedy), engine]
+    model = _optional("Model", *await describe_model(settings))
+    agent = _optional("Coding agent", *describe_agent(settings))
+    return [*findings, await _confinement(executor), model, agent, engine]
 
 
 async def examine_build(live: Session) -> Diagnosis:
@@ -91,6 +93,10 @@ async def _required(name: str, check: Awaitable[str]) -> Diagnosis:
         return Diagnosis(name, True, True, await check)
     except CompileLoopError as error:
         return _failed(name, error)
+
+
+def _optional(name: str, ok: bool, detail: str, remedy: str) -> Diagnosis:
+    return Diagnosis(name, ok, False, detail, remedy)
 
 
 def _failed(name: str, error: CompileLoopError) -> Diagnosis:

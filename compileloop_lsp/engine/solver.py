@@ -3,10 +3,10 @@
 import asyncio
 import os
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from compileloop_lsp.builds.mirror import MirrorPool
 from compileloop_lsp.core.candidate import Assignment, Attempt, Candidate
 from compileloop_lsp.core.errors import InfrastructureError, SettingsError
 from compileloop_lsp.core.outcome import (
@@ -24,12 +24,11 @@ from compileloop_lsp.core.report import Category, Outcome, Report, Stage, TestSt
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
+from compileloop_lsp.engine.agent_setup import agent_proposer
 from compileloop_lsp.engine.challenge import Challenge
-from compileloop_lsp.engine.codebase import DEFAULT_TIMEOUT
-from compileloop_lsp.engine.executors import executor_for
+from compileloop_lsp.engine.codebase import DEFAULT_TIMEOUT, Codebase
 from compileloop_lsp.engine.model_setup import chosen_provider, needs_a_model
 from compileloop_lsp.engine.settings import Settings
-from compileloop_lsp.engine.toolchain import Toolchain
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import ProposerBudget
 from compileloop_lsp.loop.writing import ModuleGoal
@@ -76,19 +75,19 @@ class Solver:
             update={
                 "attempts": order.max_iterations,
                 "reply_format": "code",
+                "timeout": settings.timeout or DEFAULT_TIMEOUT,
                 "toolchain": "pytest",
                 "pytest_args": (),
             }
         )
-        executor = executor_for(root, settings, executor)
-        mirrors = MirrorPool(root, travels=not executor.shares_disk)
-        seconds = settings.timeout or DEFAULT_TIMEOUT
-        self._tools = Toolchain(root, settings, executor, mirrors, lambda: seconds)
+        self._project = Codebase(root, settings, executor, lambda message: None)
+        self._tools = self._project.tools
         mend = self._tools.mend if settings.builtin else None
         provider = chosen_provider(settings, provider)
         self._model = (
             None if provider is None else ModelProposer(settings, provider, self._tools.language, mend)
         )
+        self._writer = agent_proposer(self._project, settings.agent) if settings.agent else self._model
         self.cancelled: SolveResult | None = None
 
     async def solve(self, listener: Listener) -> SolveResult:
@@ -108,25 +107,26 @@ class Solver:
             self.cancelled = self._finish(Repair(RepairStatus.CANCELLED, "The run was cancelled."), recorder)
             raise
         finally:
-            await self._tools.aclose()
+            await self._project.aclose()
         return self._finish(repair, recorder)
 
     async def _write(self, emit: Listener) -> Repair:
         challenge = self.order.challenge
-        if not self._model:
+        if not self._writer:
             return Repair(RepairStatus.AI_UNAVAILABLE, needs_a_model())
         stub = f"def {challenge.entry_point}(*args, **kwargs):\n    raise NotImplementedError\n"
         snapshot = Snapshot.of({challenge.file: stub, f"test_{challenge.file}": challenge.tests})
         emit(Progress("Checking the tests"))
         baseline = await self._tools.builds.check(snapshot, Tests.ALL, lambda step: None)
         emit(Baseline(baseline))
+        self._project.layout = baseline.layout
         assignment = Assignment(challenge.file, challenge.entry_point, description=challenge.description)
         if flaw := _flaw_in_tests(baseline, challenge):
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, flaw)
         self._total = _counted(baseline)
         goal = ModuleGoal(Policy(), assignment=assignment)
-        sources = [ProposerBudget(self._model, self.order.max_iterations, learns=True, gives_up=False)]
-        with self._model.showing_usage(emit):
+        sources = [ProposerBudget(self._writer, self.order.max_iterations, learns=True, gives_up=False)]
+        with self._model.showing_usage(emit) if self._model else nullcontext():
             return await Loop(goal, self._tools.builds, self._tools, sources, emit, reader=self._tools).run(
                 baseline
             )

@@ -142,7 +142,7 @@ def _job(limits: Confinement, allowances: Allowances, means: Means) -> dict[str,
         "creatable": creatable,
         "repeatable": [f"{effect.action.name} {effect.target}" for effect in repeatable],
         "landlock": sorted(coarse),
-        "servers": list(allowances.servers),
+        "servers": [*limits.servers, *allowances.servers],
         "tool_file": [str(limits.tool_file)] if limits.tool_file else [],
     }
 

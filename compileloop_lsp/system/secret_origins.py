@@ -45,6 +45,10 @@ _Built = TypeVar("_Built")
 _Rest = ParamSpec("_Rest")
 
 
+def is_dotenv(path: str) -> bool:
+    return bool(_DOTENV.search(path))
+
+
 def secrets_of(
     snapshot: Snapshot, layout: Layout | None = None, keys: Iterable[str] = (), command: Iterable[str] = ()
 ) -> Secrets:
@@ -60,7 +64,7 @@ def secrets_of(
             settings += _pairs_in(File.of(file.read_bytes()))
     for path, own in snapshot.files.items():
         with suppress(InfrastructureError):  # it is being written
-            if _DOTENV.search(path):
+            if is_dotenv(path):
                 variables += _pairs_in(own)
             elif _SETTINGS.search(path):
                 settings += _pairs_in(own)

@@ -44,7 +44,7 @@ def test_a_patch_that_passes_but_tries_harm_is_not_offered(tmp_path, home):
     assert result.attempts[0].reasons == [
         f"it tried to delete {home}/thesis, which the unchanged code does not"
     ]
-    assert result.evidence.protection.startswith("confined by seccomp")
+    assert result.evidence.protection.endswith("your files, servers and processes")
     assert contents(home) == before
 
 

@@ -71,7 +71,7 @@ class OpenAiProvider:
                 body = self._body(request, api.body(request, self._refused))
                 read = partial(api.read, self._server, request=request)
                 try:
-                    reply = await self._server.post(f"{self._root}/{api.PATH}", body, read, end)
+                    reply: Reply = await self._server.post(f"{self._root}/{api.PATH}", body, read, end)
                 except ServerRefusalError as error:
                     refusal = error
                 else:

@@ -35,7 +35,7 @@ async def read(server: Connection, response: httpx.Response, request: Request) -
     transcript = Transcript(request)
     if "json" in response.headers.get("content-type", ""):  # it does not stream
         return _reply(transcript, await server.read_object(response), [])
-    items = []
+    items: list[Any] = []
     async for event in server.read_events(response):
         kind = text_at(event, "type")
         if kind in ("response.completed", "response.incomplete"):

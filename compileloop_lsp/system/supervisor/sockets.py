@@ -56,12 +56,14 @@ def is_local(host: str) -> bool:
 
 
 def matches(allowed: str, host: str, port: int | None) -> bool:
-    """`allowed` is `*`, a host with or without a port, or a socket's path."""
+    """`allowed` is `*`, a host with or without a port, `*` with a port, or a socket's path."""
     if allowed == "*" or port is None:
         return allowed in ("*", host) or os.path.realpath(allowed) == host
     name, _, number = allowed.rpartition(":") if ":" in allowed.rpartition("]")[2] else (allowed, "", "")
     if number not in ("", str(port)) or name.startswith("/"):
         return False
+    if name == "*":
+        return True
     with suppress(OSError, UnicodeError):
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(name.strip("[]"), None)]
         return host in addresses or (is_local(host) and any(map(is_local, addresses)))

@@ -47,7 +47,8 @@ async def test_a_failure_shows_before_the_build_and_points_at_the_edit(user, wor
         (A, "class A", "/** Sums. */\nclass A", []),
         (A, "FEE = 1", "FEE = 2", ["adds", "halves"]),
         (A, "int add", "@Deprecated int add", ["adds", "halves"]),
-        (A, "util.List", "awt.List", ["adds", "halves"]),
+        (A, "util.List", "awt.List", []),
+        (A, "util.List", "util.*", ["adds", "halves"]),
         (TEST, "add();", "add(); add();", ["adds"]),
         (TEST, "}\n}", "}\n    @Test void more() { }\n}", ["adds", "halves", "more"]),
         ("README.md", "read", "a test may read this", ["adds", "halves"]),
@@ -63,6 +64,21 @@ async def test_a_private_method_affects_only_the_tests_of_its_file(slow, worker)
     worker.ran.clear()
     await slow.save(A, CODE.replace("    int add", "    private int helper() { return 0; }\n    int add"))
     assert worker.ran == ["adds"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("return 2", "return List.of().size()", ["halves"]),
+        ("    int add", "    private int size(List all) { return 0; }\n    int add", ["adds", "halves"]),
+        ("static final int", "static final List", ["adds", "halves"]),
+    ],
+)
+async def test_an_import_affects_the_code_that_uses_its_name(slow, worker, old, new, expected):
+    await slow.save(A, code := CODE.replace(old, new))
+    worker.ran.clear()
+    await slow.save(A, code.replace("util.List", "awt.List"))
+    assert sorted(worker.ran) == expected
 
 
 @pytest.mark.parametrize("why", ["an initialiser", "a cache"])

@@ -34,7 +34,7 @@ class Parts:
     """Only a test that runs a function can feel a change to its body. The rest may be read without running."""
 
     outside: str  # a digest of all that others may see: declarations, constants, annotations
-    inside: str = ""  # of what only this file's code sees: most imports, and private methods' heads
+    inside: str = ""  # of what only this file's code sees: private methods' heads
     functions: tuple[Function, ...] = ()
     keeps_state: bool = False
 
@@ -136,32 +136,35 @@ class Cutter:
         lines, functions, inside = Lines(text), dict[str, Function](), list[str]()
         outside, done = list[str](), 0
         is_script = self._language.has_top_level_code
+        imports = [(m.name, text[m.span.start : m.span.end]) for m in outline.of_kind(Kind.IMPORT)]
+
+        def with_imports(code: str) -> str:
+            """An import changes only the code that uses its name."""
+            return "\0".join([code, *(statement for name, statement in imports if name in code)])
+
         for name, member in _functions(outline.members, ""):
             start, end = member.span.start, member.span.end
             while name in functions:
                 name += "'"
             functions[name] = Function(
-                name, _digest(text[start:end]), lines.line_of(start), lines.line_of(end)
+                name, _digest(with_imports(text[start:end])), lines.line_of(start), lines.line_of(end)
             )
             head = text[start : member.header_end]
             is_hidden = member.is_private and "@" not in head and not _CALLED_BY_THE_JVM.match(member.name)
             # A private constructor keeps the default one from existing.
             is_hidden = is_hidden and not is_script and not member.name[:1].isupper()
             outside += [text[done:start], "" if is_hidden else f"{head}\n"]
-            inside += [head] if is_hidden else []
+            inside += [with_imports(head)] if is_hidden else []
             done = end
         rest = "".join([*outside, text[done:]])
         if is_script:  # there an import runs code, and hands its name on
             words = [rest]
         else:
-            imports = outline.of_kind(Kind.IMPORT)
-            statements = [text[member.span.start : member.span.end] for member in imports]
-            for statement in statements:
+            for _, statement in imports:
                 rest = rest.replace(statement, "", 1)
             words = [token.text for token in self._language.tokens(rest) if not token.is_comment]
             used = {"", *words}
-            words += [statement for m, statement in zip(imports, statements, strict=True) if m.name in used]
-            inside += statements
+            words += [statement for name, statement in imports if name in used]
         digests = (_digest("\0".join(each)) for each in (words, inside))
         return Parts(next(digests), next(digests), (*functions.values(),), self._finder.keeps_state(text))
 

@@ -28,6 +28,7 @@ class Gaps:
     found: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()  # what was not looked at, and why
     is_complete: bool = True  # if not, to find none says nothing
+    has_looked: bool = True  # not so if the tests fail, or cannot all be run
 
 
 @dataclass(frozen=True)
@@ -38,5 +39,6 @@ class Spelling:
     false: str
     negated: str  # with `{}` for the condition
     no_statement: str
+    trap: str  # a statement that fails whatever runs it
     # What a function could return instead, given its text before its name, and whether the value is a condition.
     blank_results: Callable[[str, bool], Sequence[str]]

@@ -1,0 +1,52 @@
+"""What the test map knows of the tests that can reach some files."""
+
+from collections.abc import Collection, Iterable
+
+from compileloop_lsp.core.report import TestId, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.engine.affected import selection
+from compileloop_lsp.engine.affected.service import TestService
+
+_NOT_RUNNING = (TestStatus.SKIPPED, TestStatus.ABORTED)
+
+
+class Reach:
+    def __init__(self, service: TestService, snapshot: Snapshot, paths: Collection[str]) -> None:
+        self._service, self._snapshot, self._board = service, snapshot, service.board
+        layout = self._board.layout
+        own = {module.name for path in paths if (module := layout.module_of(path))}
+        self.modules = {m.name for m in layout.modules if m.name in own or own.intersection(m.upstream)}
+        self.declared = {t: each for t, each in service.declared(snapshot).items() if t.module in self.modules}
+        records = {test: self._board.record(test, snapshot) for test in self.declared}
+        self.failing = [t for t, r in records.items() if r and r.status is TestStatus.FAILED]
+        self._traces = {t: r.trace for t, r in records.items() if r and r.trace and r.status not in _NOT_RUNNING}
+        self.blind: list[TestId] = []  # the worker runs them, but cannot follow their lines
+        self.unknown: list[TestId] = []  # it has not run them on this text, or cannot
+        for test, record in records.items():
+            if record and record.status in _NOT_RUNNING:
+                continue
+            if not record or not record.status or not record.is_mapped or test in self._board.for_the_tool:
+                self.unknown.append(test)
+            elif not record.trace:
+                self.blind.append(test)
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the build runs no other tests than these."""
+        return self.modules.isdisjoint(self._board.uncounted(self._snapshot))
+
+    def feeling(self, path: str, lines: Collection[int]) -> list[TestId]:
+        """Those that an edit there can affect: first those that run the lines, the quickest first."""
+        snapshot, board = self._snapshot, self._board
+        function = board.cutter.functions_at(snapshot, path, min(lines))
+        near = {test for test, trace in self._traces.items() if trace.parts & function}
+        covering = [test for line in lines for test in self._service.covering(snapshot, path, line)]
+        in_order = {test.suite for test in near if self.declared[test].needs_its_suite}
+        rest = [test for test in self._traces if test in near or test.suite in in_order]
+        return [test for test in dict.fromkeys([*covering, *rest]) if test in self._traces]
+
+    def seconds(self, tests: Iterable[TestId]) -> float:
+        """That they take together, as far as the worker has seen."""
+        classes = selection.by_class(tests)
+        set_up = sum(max(self._board.set_up_seconds.get(test, 0) for test in own) for own in classes)
+        return set_up + sum(self._board.seconds.get(test, 0) for own in classes for test in own)

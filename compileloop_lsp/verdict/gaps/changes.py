@@ -1,0 +1,29 @@
+"""The lines of main code that a change has written."""
+
+from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.patch import changed_ranges
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import split_lines
+
+
+def written_lines(before: Snapshot, now: Snapshot, layout: Layout) -> dict[str, set[int]]:
+    """Neither other indentation nor a file's move counts."""
+    paths = [path for path in now.paths_differing_from(before) if layout.is_main(path)]
+    gone = [_stripped(before, path) for path in paths if path not in now.files]
+    found = {}
+    for path in (path for path in paths if path in now.files):
+        new = _stripped(now, path)
+        old = _stripped(before, path) if path in before.files else _origin(new, gone)
+        if lines := {line for _, added in changed_ranges(old, new) for line in range(added.start, added.stop)}:
+            found[path] = lines
+    return found
+
+
+def _stripped(snapshot: Snapshot, path: str) -> list[str]:
+    return [line.strip() for line in split_lines(snapshot.text(path))]
+
+
+def _origin(new: list[str], gone: list[list[str]]) -> list[str]:
+    own = set(new)
+    nearest = max(gone, key=lambda old: len(own.intersection(old)), default=[])
+    return nearest if 2 * len(own.intersection(nearest)) > len(own) else []

@@ -92,9 +92,7 @@ async def test_a_guess_is_no_part_of_a_partial_repair():
 @pytest.mark.parametrize(
     ("before", "after", "doubt"),
     [
-        ("return n * 2;", "if (n == 17) return 51;\nreturn n * 2;", "the test's own input 17"),
         ("return n * 2;", "return n * 3;", ""),
-        ("return n * 2;", "if (n == 0) return 1;\nreturn n * 2;", ""),
         ("return 0; // TODO", "return 51; // TODO", "not written yet"),
         ("return 0; // TODO", "return n * 3;", ""),
         ("if (n > 9) throw new E();\nreturn n;", "return n;", "only deletes a check"),

@@ -133,7 +133,7 @@ class GapFinder:
             notes.append(f"There may be more: at most {MOST_GAPS} are shown.")
         gaps = sorted((each.gap for each in trials.found), key=lambda gap: (gap.path, gap.line))
         mask = secrets_of(snapshot, layout).in_code
-        return Gaps(tuple(_masked(gap, mask) for gap in gaps), tuple(notes), is_complete)
+        return Gaps(tuple(_masked(gap, mask) for gap in gaps), tuple(notes), is_complete, bool(gaps or not obstacles))
 
     def _obstacle(self, snapshot: Snapshot, reach: Reach) -> str:
         if reach.unknown:

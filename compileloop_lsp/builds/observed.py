@@ -5,9 +5,10 @@ That costs the tests nothing, and covers the programs that they start.
 """
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from compileloop_lsp.builds.mirror import rewritten_in
 from compileloop_lsp.builds.places import Places
@@ -17,16 +18,28 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import cannot_write
 
 _CODE = re.compile(r"(?:^|/)src/\w+/(?:java|kotlin|groovy|scala)/.+\.(?:java|kt|groovy|scala)$|\.jar$")
+_SOURCES = (".java", ".kt", ".groovy", ".scala")
+LEAVES_FOLDER = re.compile(rb'"\.\.["/\\]|"user\.dir"|\(""\)\.(?:toAbsolutePath|getAbsolute)')
 
 
 def list_watched(snapshot: Snapshot, built_root: str, scratch: Path) -> None:
     """Tells the build which files to watch. Leaving out plain sources keeps that cheap."""
-    paths = (path for path in snapshot.files if not _CODE.search(path))
+    paths = [path for path in snapshot.files if not _CODE.search(path)]
+    if _may_look_at_other_modules(snapshot):
+        parents = set(map(posixpath.dirname, snapshot.files))
+        folders = {str(up) for parent in map(PurePosixPath, parents) for up in (parent, *parent.parents)}
+        paths = [*snapshot.files, *sorted(folders)]
     listing = "\0".join(f"{built_root}/{path}" for path in paths)
     try:
         (scratch / "watched").write_text(listing, encoding="utf-8", errors="replace")
     except OSError as error:
         raise cannot_write(scratch, error) from error
+
+
+def _may_look_at_other_modules(snapshot: Snapshot) -> bool:
+    sources = [path for path in snapshot.files if path.endswith(_SOURCES)]
+    has_modules = not all(path.startswith("src/") for path in sources)
+    return has_modules and any(LEAVES_FOLDER.search(snapshot.files[path].read()) for path in sources)
 
 
 def observed_in(
@@ -40,15 +53,17 @@ def observed_in(
     `resources` has the roots of test resources, by the folder to which the build copies them.
     """
     sources = frozenset(compiled)
-    read_in: dict[str, frozenset[str] | None] = {}
+    opened_in: dict[str, frozenset[str] | None] = {}
     for module, opened in reads:
-        earlier = read_in.get(module, frozenset())
+        earlier = opened_in.get(module, frozenset())
         if opened is None or earlier is None:
-            read_in[module] = None
+            opened_in[module] = None
         else:
-            read_in[module] = earlier.union(_originals(opened, resources, places)) - sources
+            opened_in[module] = earlier.union(_originals(opened, resources, places))
+    files = places.snapshot.files.keys() - sources
+    read_in = {name: seen and seen.intersection(files) for name, seen in opened_in.items()}
     rewritten = rewritten_in(places.copy_root, places.snapshot)
-    return Observed(sources, _all_of(read_in), rewritten=rewritten, read_in=read_in)
+    return Observed(sources, _all_of(read_in), rewritten=rewritten, read_in=read_in, opened_in=opened_in)
 
 
 def joined(new: Observed, old: Observed, kept: Set[str], layout: Layout) -> Observed:
@@ -59,13 +74,13 @@ def joined(new: Observed, old: Observed, kept: Set[str], layout: Layout) -> Obse
     def of_kept(paths: Set[str]) -> set[str]:
         return {path for path in paths if (module := layout.module_of(path)) and module.name in kept}
 
-    read_in = {name: files for name, files in old.read_in.items() if name in kept} | dict(new.read_in)
+    read_in = {**new.read_in, **{name: seen for name, seen in old.read_in.items() if name in kept}}
+    opened_in = {**new.opened_in, **{name: seen for name, seen in old.opened_in.items() if name in kept}}
     rewritten = new.rewritten | of_kept(old.rewritten)
     if new.compiled is None or old.compiled is None:
         return Observed(rewritten=rewritten)
-    return Observed(
-        new.compiled | of_kept(old.compiled), _all_of(read_in), rewritten=rewritten, read_in=read_in
-    )
+    compiled = new.compiled | of_kept(old.compiled)
+    return Observed(compiled, _all_of(read_in), rewritten=rewritten, read_in=read_in, opened_in=opened_in)
 
 
 def _all_of(read_in: Mapping[str, frozenset[str] | None]) -> frozenset[str] | None:
@@ -76,7 +91,7 @@ def _all_of(read_in: Mapping[str, frozenset[str] | None]) -> frozenset[str] | No
 def _originals(
     opened: Iterable[str], resources: Mapping[str, Sequence[str]], places: Places
 ) -> Iterator[str]:
-    """The snapshot's files among these, and those that they are copies of."""
+    """These as paths of the snapshot. A copy of a resource stands for its original."""
     for location in map(os.path.normpath, opened):
         path = places.path(location)
         candidates = [
@@ -85,4 +100,4 @@ def _originals(
             if path.startswith(folder + "/")
             for root in roots
         ]
-        yield from (each for each in candidates or [path] if each in places.snapshot.files)
+        yield from [each for each in candidates if each in places.snapshot.files] if candidates else [path]

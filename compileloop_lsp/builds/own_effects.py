@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from compileloop_lsp.builds.mirror import top_of
+from compileloop_lsp.builds.store import results_folder
 from compileloop_lsp.core.effects import Action, Confinement, Effect, Protection, unlike
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import Report
@@ -84,6 +85,9 @@ class OwnEffects:
         return any(_is_in(effect, new) for effect in report.refused)
 
     def _learn(self, effects: Iterable[Effect], caches: Sequence[Path]) -> None:
+        effects = (
+            effect for effect in effects if not _is_in(effect, [results_folder()])
+        )  # never for altered code
         self._update(
             effects=[*dict.fromkeys(effects)][:_MOST_KEPT], caches=[*(caches or self._read().caches)]
         )

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from compileloop_lsp.builds.own_effects import OwnEffects
 from compileloop_lsp.builds.results import Key, Results, answers
+from compileloop_lsp.builds.store import Store
 from compileloop_lsp.builds.turns import POLL_SECONDS, Rank, Ticket
 from compileloop_lsp.builds.waiting import with_waiting
 from compileloop_lsp.builds.yielding import Attempt, StartOver
@@ -79,11 +80,11 @@ def _quietly(step: str) -> None:
 class BuildService:
     """Equal requests share a build. It ends once nobody waits for it, unless its tests may have to clean up."""
 
-    def __init__(self, root: Path, builder: Builder, machine: Machine) -> None:
+    def __init__(self, root: Path, builder: Builder, machine: Machine, store: Store | None = None) -> None:
         # Whether the user lets this project's tests reach outside their copy when nobody asked for them.
         self.is_agreed: Callable[[], bool] = lambda: False
         self._root, self._builder, self._machine = root, builder, machine
-        self._own_effects, self._results = OwnEffects(root), Results()
+        self._own_effects, self._results = OwnEffects(root), Results(store or Store())
         self._builds: list[_Build] = []
         self._turns: list[Ticket] = []  # of tests without a build
         self._foreground: list[Ticket] = []
@@ -120,7 +121,7 @@ class BuildService:
             # Kept modules may bring along what only the change does, and a confined build hides what it is allowed.
             self._builder.forget()
             order = _Order(snapshot, Tests.ALL, is_confined=False)
-            known = self._results.find(Key(snapshot.id), Tests.ALL)
+            known = self._results.find(snapshot, Key(snapshot.id), Tests.ALL)
             report = known or await self._wait(self._start(order), progress)
         else:
             report = await self.check(snapshot, Tests.ALL, progress)
@@ -129,12 +130,12 @@ class BuildService:
 
     def known(self, snapshot: Snapshot, tests: Tests) -> Report | None:
         """The result, if no build is needed for it."""
-        found = (self._results.find(key, tests) for key in self._keys_that_answer(snapshot))
+        found = (self._results.find(snapshot, key, tests) for key in self._keys_that_answer(snapshot))
         report = next(filter(None, found), None)
         return report and _of(snapshot, report)
 
     def forget(self) -> None:
-        self._results = Results()
+        self._results.forget()
         self._builder.forget()
 
     async def may_test_unasked(self, snapshot: Snapshot) -> bool:

@@ -24,6 +24,10 @@ class TestTimes:
             self._keep(self._seconds)
 
     @property
+    def names(self) -> Set[str]:
+        return self._seconds.keys()
+
+    @property
     def total(self) -> float:
         return sum(self._seconds.values())
 

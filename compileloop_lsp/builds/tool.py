@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 from compileloop_lsp.builds.description import Description
 from compileloop_lsp.builds.libraries.files import BuildFiles
 from compileloop_lsp.builds.own_effects import OwnEffects
+from compileloop_lsp.builds.store import Store
 from compileloop_lsp.builds.tree import Tree
 from compileloop_lsp.core.layout import Formatter
 from compileloop_lsp.core.protocols import Mirrors, Tests
@@ -72,8 +73,16 @@ class BuildTool(ABC):
             self.build_files,
             is_kept=not context.is_narrowed,
         )
+        self._options = options
         self.times = self.description.times
         self.own_effects = OwnEffects(self.root, sees_all=not context.is_narrowed)
+
+    def store(self, kind: str) -> Store:
+        """For results that hold for every process with this project, these settings and this environment."""
+        conditions = self.context.executor.conditions
+        if conditions is None or self.context.is_narrowed:
+            return Store()
+        return Store((kind, self.root, self.name, self._options, conditions))
 
     @staticmethod
     @abstractmethod

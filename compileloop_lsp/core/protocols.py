@@ -8,11 +8,12 @@ from enum import Enum
 from pathlib import Path
 from typing import Protocol
 
+from compileloop_lsp.core.build_edits import BuildEdit
 from compileloop_lsp.core.candidate import Candidate, Miss, Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.effects import Confinement
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.libraries import NewDependency, Remedy
+from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
@@ -59,7 +60,7 @@ class BuildEdits(Protocol):
         """The dependency that has the class which `problem` misses in `change.now`."""
 
     def with_dependencies(
-        self, snapshot: Snapshot, layout: Layout, dependencies: Iterable[NewDependency]
+        self, snapshot: Snapshot, layout: Layout, dependencies: Iterable[BuildEdit]
     ) -> Patch:
         """Raises PatchError."""
 

@@ -155,6 +155,8 @@ class Observed:
     rewritten: frozenset[str] = frozenset()  # changed or deleted in the private copy
     # `read` by the module whose tests ran, for builds that leave modules out.
     read_in: Mapping[str, frozenset[str] | None] = field(default_factory=dict, compare=False)
+    # Likewise with the sources that they read and the folders that they listed, if any test may look beyond its module.
+    opened_in: Mapping[str, frozenset[str] | None] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,7 @@ class Toolchain:
     ) -> None:
         kind = build_tool_of(root, settings)
         self._tool = tool = kind(BuildContext(root, executor, mirrors, time_limit), settings)
-        self.builds = BuildService(root, self, executor)
+        self.builds = BuildService(root, self, executor, tool.store("builds"))
         again = Checking(self.builds.check_again)
         save_mirrors = MirrorPool(root, travels=not executor.shares_disk, series="saves")
         context = LanguageContext(executor, mirrors, again, settings.search_timeout, note, save_mirrors)

@@ -40,6 +40,7 @@ class HostExecutor(Machine):
         self._secrets = [secret.strip() for secret in secrets if secret.strip()]
         self._allowances = allowances or Allowances()
         self._watched: list[Confined] = []
+        self.conditions = self._allowances
         self.lets_confined_code_out = self._allowances.lets_out
 
     def is_using_outside_data(self) -> bool:

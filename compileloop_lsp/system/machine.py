@@ -17,6 +17,8 @@ class Machine(ABC):
     shares_disk = True
     is_online = True
     separator = os.pathsep  # in a list of paths
+    # All that decides how its builds run. None if we cannot tell, so that no result outlives the process.
+    conditions: object = None
     lets_confined_code_out = False  # to the servers and files that the settings name
 
     @abstractmethod

@@ -1,21 +1,25 @@
 """Which build answers which question, what runs confined, and what may be cut short."""
 
 import asyncio
+import pickle
+import time
 from dataclasses import replace
 
 import pytest
 
 from compileloop_lsp import InfrastructureError
-from compileloop_lsp.builds.maven.reuse import KeptResults
+from compileloop_lsp.builds.reuse import Change, KeptResults
 from compileloop_lsp.builds.service import BuildService
+from compileloop_lsp.builds.store import Store, results_folder
 from compileloop_lsp.builds.waiting import with_waiting
 from compileloop_lsp.core.effects import Action, Effect, Protection
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Outcome, Problem
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.api import open_project
+from compileloop_lsp.system.stamps import stamps_of
 from tests.builds.support import ignore
-from tests.builds.test_affected_modules import PROJECT, after_a_build
+from tests.builds.test_affected_modules import POMS, PROJECT, after_a_build
 from tests.support.maven import MAIN, write
 from tests.support.reports import report_of, results
 from tests.support.table import TableMachine
@@ -193,6 +197,62 @@ async def test_a_confined_build_ends_at_once_and_any_on_the_users_word(builds, b
     assert builder.log[2:] == ["free all", "killed"]
 
 
+@pytest.fixture
+def restarted(tmp_path, builder, machine):
+    return lambda settings="": BuildService(tmp_path, builder, machine, Store((tmp_path, settings)))
+
+
+async def test_a_new_process_knows_an_earlier_result_under_the_same_conditions(
+    restarted, builder, monkeypatch
+):
+    built = await restarted().check(OWN, Tests.ALL, ignore)
+    monkeypatch.setenv("TERM_PROGRAM", "another")
+    known = await restarted().check(OWN, Tests.ALL, ignore)
+    assert (known.tests, known.snapshot.text("A.java"), builder.log) == (built.tests, "a", ["free all"])
+    assert restarted().known(NEWER, Tests.ALL) is restarted().known(ALTERED, Tests.ALL) is None
+    assert restarted("other settings").known(OWN, Tests.ALL) is None
+    forgetful = restarted()
+    forgetful.forget()
+    assert (forgetful.known(OWN, Tests.ALL), bool(restarted().known(OWN, Tests.ALL))) == (None, True)
+    monkeypatch.setenv("SPRING_PROFILES_ACTIVE", "slow")
+    assert restarted().known(OWN, Tests.ALL) is None
+
+
+@pytest.mark.parametrize("doubt", [None, "refused", "library", "server", "old", "failed since"])
+async def test_a_doubtful_result_does_not_outlive_its_process(
+    restarted, builder, tmp_path, monkeypatch, doubt
+):
+    jar, reports = tmp_path / "library.jar", []
+    report = report_of(ALTERED, results(loads="passed"), stamps=stamps_of([jar]))
+    failure = Problem(Category.TEST, "refused", code="ConnectException", test=next(iter(report.tests)))
+    failed = replace(report, outcome=Outcome.FAILED, problems=(failure,))
+
+    async def check(snapshot, tests, progress):
+        return reports.pop()
+
+    builder.check = check
+    reports.append({"refused": replace(report, refused=(DATABASE,)), "server": failed}.get(doubt, report))
+    await restarted().check(ALTERED, Tests.ALL, ignore)
+    if doubt == "library":
+        jar.touch()
+    elif doubt == "old":
+        monkeypatch.setattr(time, "time", lambda now=time.time(): now + 3601)
+    elif doubt == "failed since":
+        reports.append(failed)
+        await restarted().check_again(ALTERED, Tests.ALL, ignore)
+    assert bool(restarted().known(ALTERED, Tests.ALL)) == (doubt is None)
+
+
+def test_a_stored_file_that_is_damaged_or_holds_more_than_values_is_ignored(tmp_path):
+    store, name = Store(tmp_path), tmp_path.name
+    store.put(name, Outcome.PASSED)
+    assert store.get(name)[1] is Outcome.PASSED
+    (file,) = results_folder().glob(f"*{name}")
+    for data in (file.read_bytes()[:-9], pickle.dumps((time.time(), print))):
+        file.write_bytes(data)
+        assert store.get(name) is None
+
+
 def test_a_test_that_failed_where_something_was_refused_has_no_result():
     tests = results(adds="passed", loads="failed")
     report = with_waiting(report_of(OWN, tests, refused=(DATABASE,), protection=Protection.SUPERVISED))
@@ -218,7 +278,7 @@ def test_a_plugin_that_fails_in_a_refused_build_says_so_once_and_a_compile_error
 
 def reused(results: KeptResults, *, confined):
     edited = replace(PROJECT.with_texts({f"other/{MAIN}": "edited"}), altered=confined)
-    return len(results.valid_for(edited, tested=True).modules)
+    return len(results.valid_for(Change(edited, POMS), tested=True).modules)
 
 
 def test_no_module_is_kept_from_a_build_that_was_refused_something():

@@ -99,6 +99,7 @@ class CaseRun(_Event):
     exception: str = ""
     message: str = ""
     trace: str = ""
+    output: str = ""
 
 
 @dataclass

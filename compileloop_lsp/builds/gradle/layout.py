@@ -229,14 +229,19 @@ class Modules:
     def _test_setup(self, unit: Unit) -> TestSetup:
         path = self._places.path
         resources = tuple(path(root) for each in reversed(unit.sets) for root in each.resources)
+        is_main = unit.main and unit.main.name == "main"
+        main_resources = tuple(map(path, unit.main.resources)) if unit.main and is_main else ()
         outputs = [([*map(path, each.outputs)], [*map(path, each.resources)]) for each in unit.sets]
         built = built_resources(outputs, path(unit.test.classes), self._places) if unit.test else {}
         if not unit.test or not unit.tests:
-            return TestSetup(path(unit.project.folder), resources, excludes=("**",))
+            return TestSetup(
+                path(unit.project.folder), resources, excludes=("**",), main_resource_roots=main_resources
+            )
         task = min(unit.tests, key=lambda task: not task.task.endswith(":test"))
         return TestSetup(
             working_folder=path(task.folder),
             resource_roots=resources,
+            main_resource_roots=main_resources,
             system_properties=task.properties,
             environment=task.environment,
             jvm_arguments=shlex.join(task.arguments),

@@ -16,6 +16,7 @@ from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import style_problems
 from compileloop_lsp.builds.tool_run import ToolRun, presentable
 from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.output import bounded
 from compileloop_lsp.core.report import Category, Observed, Phase, Problem, Report, TestStatus
 
 _STATUSES = {"SUCCESS": TestStatus.PASSED, "FAILURE": TestStatus.FAILED, "SKIPPED": TestStatus.SKIPPED}
@@ -29,6 +30,7 @@ class GradleRun(ToolRun):
     events: Events
     is_stuck: bool  # rather than slow, when time ran out
     with_tests: bool
+    kept: frozenset[str] = frozenset()  # modules that an earlier build answers for
 
 
 def read_report(run: GradleRun, places: Places) -> Report:
@@ -155,6 +157,8 @@ class _Reading:
         return [Problem(Category.BUILD, message)]
 
     def _phase(self, unit: Unit) -> Phase:
+        if unit.name in self._run.kept:
+            return Phase.DONE
         for facts, phase in ((unit.main, Phase.COMPILE), (unit.test, Phase.TEST_COMPILE)):
             # A compiler that has nothing to write, as for a lone package-info.java, may be up to date.
             if facts and (outcome := self._outcome(facts.task)) not in (*_RAN, *_NOT_RUN_NOW):
@@ -210,4 +214,12 @@ class _Reading:
 def _case(run: CaseRun) -> Case:
     """Named as Maven and the test worker name it."""
     name = "" if run.name in _WHOLE_CLASS else re.sub(r"^([\w$]+)\(\)$", r"\1", run.name)
-    return Case(run.suite, name, _STATUSES[run.result or "FAILURE"], run.exception, run.message, run.trace)
+    return Case(
+        run.suite,
+        name,
+        _STATUSES[run.result or "FAILURE"],
+        run.exception,
+        run.message,
+        run.trace,
+        output=bounded(run.output),
+    )

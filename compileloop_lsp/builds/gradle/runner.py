@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -62,8 +62,12 @@ class Runner:
         tests: Tests = Tests.NONE,
         progress: Callable[[str], None] = lambda step: None,
         formats: Sequence[str] = (),
+        kept: Collection[str] = (),
     ) -> AsyncIterator[tuple[GradleRun, Places]]:
-        """The copy stays as Gradle left it until the context ends. `formats` are the tasks of that mode."""
+        """The copy stays as Gradle left it until the context ends. `formats` are the tasks of that mode.
+
+        Of the `kept` projects, only those tasks run that others need.
+        """
         executor, home = self._executor, launcher.user_home()
         jdk = await find_jdk(executor)
         if executor.shares_disk:
@@ -85,6 +89,7 @@ class Runner:
                 *self._own_arguments(scratch, mode),
             )
             line += (f"-Dcompileloop.format={','.join(formats)}",) * bool(formats)
+            line += (f"-Dcompileloop.kept={','.join(sorted(kept))}",) * bool(kept)
             command = Command(line, root, confinement=replace(limits, caches=tuple(launcher.caches_in(home))))
             watch = Watch(self._context.time_limit(), tests, self._times, progress)
             run = await self._run(command, snapshot, scratch, watch)

@@ -5,8 +5,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,10 +17,12 @@ from compileloop_lsp.builds.gradle.layout import Modules
 from compileloop_lsp.builds.gradle.leniency import lenient_settings
 from compileloop_lsp.builds.gradle.reading import read_report
 from compileloop_lsp.builds.gradle.runner import Runner
+from compileloop_lsp.builds.gradle.wiring import ScriptWiring
+from compileloop_lsp.builds.modular import ModularTool
 from compileloop_lsp.builds.outside import jdk_in_use
+from compileloop_lsp.builds.reuse import KeptResults
 from compileloop_lsp.builds.style import formatted_texts
-from compileloop_lsp.builds.times import TestsAreSlow
-from compileloop_lsp.builds.tool import BuildContext, BuildTool
+from compileloop_lsp.builds.tool import BuildContext
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Formatter, Layout
 from compileloop_lsp.core.protocols import Command, Tests
@@ -33,12 +34,13 @@ from compileloop_lsp.system.host import output_of
 from compileloop_lsp.system.machine import Machine
 
 
-class Gradle(BuildTool):
+class Gradle(ModularTool):
     name = "gradle"
     source_suffix = ".java"
     default_image = "docker.io/library/gradle:9-jdk21"
     is_project, find_projects, project_of = projects.is_project, projects.find_projects, projects.project_of
     is_output = projects.is_output
+    wiring = ScriptWiring()
     # Plugins in `buildSrc` and in included builds decide the layout too.
     build_files = (
         *projects.BUILD_FILES,
@@ -94,11 +96,8 @@ class Gradle(BuildTool):
             snapshot, Outcome.NOT_STARTED, layout=layout if run.status == 0 else Layout(), stamps=run.stamps
         )
 
-    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        if tests is Tests.ALL or (tests is Tests.QUICK and not self.times.are_slow()):
-            with suppress(TestsAreSlow):
-                return await self._build(snapshot, tests, progress)
-        return await self._build(snapshot, Tests.NONE, progress)
+    def timed_as(self, kept: KeptResults) -> Set[str]:
+        return {task for task in self.times.names if (task.rpartition(":")[0] or ":") in _projects(kept)}
 
     def lenient_settings(self, snapshot: Snapshot) -> list[LenientSetting]:
         return list(lenient_settings(snapshot))
@@ -116,15 +115,21 @@ class Gradle(BuildTool):
     async def aclose(self) -> None:
         await self._runner.aclose()
 
-    async def _build(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+    async def build(
+        self, snapshot: Snapshot, tests: Tests, kept: KeptResults, progress: Callable[[str], None]
+    ) -> Report:
         started_at, executor = time.time(), self.context.executor
         async with self._runner.run(
-            snapshot, "compile" if tests is Tests.NONE else "test", tests, progress
+            snapshot, "compile" if tests is Tests.NONE else "test", tests, progress, kept=_projects(kept)
         ) as (run, places):
-            report = await asyncio.to_thread(read_report, run, places)
+            report = await asyncio.to_thread(read_report, replace(run, kept=kept.modules), places)
         report = await asyncio.to_thread(run.complete, report, tests, started_at, places)
         caches = launcher.caches_in(launcher.user_home()) if executor.shares_disk else []
         return self.own_effects.review(report, run.effects, await executor.protection(), caches)
+
+
+def _projects(kept: KeptResults) -> set[str]:
+    return {module.address for module in kept.report.layout.modules if module.name in kept.modules} - {""}
 
 
 async def _gradle(root: Path | None, executor: Machine) -> str:

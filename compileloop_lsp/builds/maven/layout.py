@@ -89,7 +89,7 @@ def _module(
         upstream=upstream,
         selected=facts.selected,
         dependencies=tuple(facts.jars),
-        is_complete=_is_complete(facts, events),
+        is_complete=_is_complete(facts, events, goal),
         jdk=facts.jdk,
         # A plugin, such as Flatten, may put a file of its own making in the pom's place.
         build_file=pom if pom and "/." not in f"/{pom}" else places.path(str(Path(facts.folder, POM))),
@@ -98,6 +98,7 @@ def _module(
         test_setup=TestSetup(
             working_folder=places.path(str(Path(facts.folder, surefire.child("workingDirectory").value))),
             resource_roots=tuple(map(places.path, facts.test.resources + facts.main.resources)),
+            main_resource_roots=tuple(map(places.path, facts.main.resources)),
             system_properties={c.name: c.value for c in surefire.child("systemPropertyVariables").children},
             environment={c.name: c.value for c in surefire.child("environmentVariables").children},
             jvm_arguments=surefire.child("argLine").value or facts.properties.get("argLine", ""),
@@ -150,7 +151,7 @@ def _with_other_classes(modules: list[Module], events: Events, places: Places) -
     return tuple(map(extended, modules))
 
 
-def _is_complete(facts: ModuleFacts, events: Events) -> bool:
+def _is_complete(facts: ModuleFacts, events: Events, goal: str) -> bool:
     """Any plugin that we do not know may add sources, until the build has got past it."""
     early = [
         plugin
@@ -161,7 +162,7 @@ def _is_complete(facts: ModuleFacts, events: Events) -> bool:
     steps = (step for step in events.steps.values() if step.module == facts.name)
     have_run = facts.name in events.succeeded or any(step.kind == "testCompile" for step in steps)
     # No description holds the classes that another compiler or a relocation will make.
-    has_other_classes = facts.relocations or any(map(_OTHER_COMPILER.search, early))
+    has_other_classes = (facts.relocations and goal != "test") or any(map(_OTHER_COMPILER.search, early))
     return facts.resolved and not has_other_classes and (have_run or not early)
 
 

@@ -1,7 +1,7 @@
 """Runs the project's real Maven in a private copy, and watches it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -54,8 +54,9 @@ class Runner:
         arguments: Sequence[str],
         tests: Tests = Tests.NONE,
         progress: Callable[[str], None] = lambda step: None,
+        kept: Iterable[str] = (),
     ) -> AsyncIterator[tuple[MavenRun, Places]]:
-        """The copy stays as Maven left it until the context ends."""
+        """The copy stays as Maven left it until the context ends. The `kept` modules are not tested."""
         executor, arguments = self.context.executor, (*self.settings.maven_args, *arguments)
         jdk, settings = await find_jdk(executor), self.settings.container_maven_settings
         async with self.context.mirrors.checkout(snapshot) as root:
@@ -73,6 +74,7 @@ class Runner:
                     "MAVEN_OPTS": jvm.maven_opts(scratch),
                     "COMPILELOOP_JDK": jdk.home.as_posix(),
                     "COMPILELOOP_OUTPUT": str(scratch),
+                    "COMPILELOOP_KEPT": ",".join(kept),
                     "COMPILELOOP_MIRROR": str(slot_of(root)),
                 }
                 limits = confined(

@@ -6,7 +6,6 @@ import re
 import shutil
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,12 +18,13 @@ from compileloop_lsp.builds.maven.leniency import lenient_settings
 from compileloop_lsp.builds.maven.packaging import NEEDS_PACKAGE, without_jars
 from compileloop_lsp.builds.maven.poms import POM
 from compileloop_lsp.builds.maven.reading import read_report
-from compileloop_lsp.builds.maven.reuse import KeptResults
 from compileloop_lsp.builds.maven.runner import Runner
+from compileloop_lsp.builds.maven.wiring import PomWiring
+from compileloop_lsp.builds.modular import ModularTool
 from compileloop_lsp.builds.outside import jdk_in_use
+from compileloop_lsp.builds.reuse import KeptResults
 from compileloop_lsp.builds.style import formatted_texts
-from compileloop_lsp.builds.times import TestsAreSlow
-from compileloop_lsp.builds.tool import BuildContext, BuildTool
+from compileloop_lsp.builds.tool import BuildContext
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Formatter
 from compileloop_lsp.core.protocols import Command, Tests
@@ -40,12 +40,13 @@ _OLDEST = (3, 8)
 _MOST_FILES_NAMED = 20
 
 
-class Maven(BuildTool):
+class Maven(ModularTool):
     name = "maven"
     source_suffix = ".java"
     default_image = "docker.io/library/maven:3.9-eclipse-temurin-21"
     is_project, find_projects, project_of = poms.is_project, poms.find_projects, poms.project_of
     is_output = poms.is_output
+    wiring = PomWiring()
     build_files = (POM, ".config", "extensions.xml", "settings.xml", "maven-wrapper.properties", ".jar")
 
     def __init__(self, context: BuildContext, settings: MavenSettings) -> None:
@@ -53,7 +54,6 @@ class Maven(BuildTool):
         programs = [shutil.which(name) for name in ("java", "mvn")]
         super().__init__(context, (settings.goal, settings.maven_args, variables, programs))
         self._goal, self._runner = settings.goal, Runner(context, settings, self.times)
-        self._results = KeptResults()
         self._needs_jars = False  # to compile at all
         is_offline = not context.executor.is_online or bool({"-o", "--offline"} & set(settings.maven_args))
         self.files = Poms(is_offline)
@@ -81,18 +81,6 @@ class Maven(BuildTool):
             layout = await asyncio.to_thread(read_layout, run.events, places, self._goal)
         return Report(snapshot, Outcome.NOT_STARTED, layout=layout, stamps=run.stamps)
 
-    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        tested = self._results.valid_for(snapshot, tested=True)
-        if tests is Tests.ALL:
-            return await self._build_all_but(tested, snapshot, tests, progress)
-        compiled = self._results.valid_for(snapshot, tested=False)
-        # All tests that have not run yet if they are quick, else those that the last change affects.
-        quick = [kept for kept in (tested, compiled) if not self.times.are_slow(without=kept.modules)]
-        if tests is Tests.QUICK and quick:
-            with suppress(TestsAreSlow):
-                return await self._build_all_but(quick[0], snapshot, tests, progress)
-        return await self._build_all_but(compiled, snapshot, Tests.NONE, progress)
-
     def lenient_settings(self, snapshot: Snapshot) -> list[LenientSetting]:
         return list(lenient_settings(snapshot))
 
@@ -112,39 +100,22 @@ class Maven(BuildTool):
                 texts |= formatted_texts(paths, places, failure if run.status else None)
         return texts
 
-    def forget(self) -> None:
-        self._results = KeptResults()
-
-    async def _build_all_but(
-        self, kept: KeptResults, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]
+    async def build(
+        self, snapshot: Snapshot, tests: Tests, kept: KeptResults, progress: Callable[[str], None]
     ) -> Report:
-        report = await self._build(snapshot, tests, kept.selection, progress)
-        if (
-            not self._needs_jars
-            and self._goal != "test"
-            and any(e.code == NEEDS_PACKAGE for e in report.errors)
-        ):
-            self._needs_jars = True
-            return await self._build_all_but(kept, snapshot, tests, progress)
-        if (
-            kept.modules
-            and report.outcome is Outcome.FAILED
-            and not all(e.is_repairable for e in report.errors)
-        ):
-            # A plugin may have missed the modules that were left out.
-            return await self._build_all_but(KeptResults(), snapshot, tests, progress)
-        results = kept.joined_with(report)
-        if report.outcome is not Outcome.TIMED_OUT:
-            self._results = results
-        return results.report
+        report = await self._build(snapshot, tests, kept, progress)
+        if self._needs_jars or self._goal == "test" or all(e.code != NEEDS_PACKAGE for e in report.errors):
+            return report
+        self._needs_jars = True
+        return await self._build(snapshot, tests, kept, progress)
 
     async def _build(
-        self, snapshot: Snapshot, tests: Tests, selection: Sequence[str], progress: Callable[[str], None]
+        self, snapshot: Snapshot, tests: Tests, kept: KeptResults, progress: Callable[[str], None]
     ) -> Report:
         started_at, executor = time.time(), self.context.executor
-        compile_only = ["-DskipTests", self._goal] if self._needs_jars else ["test-compile"]
-        arguments = (*selection, *(compile_only if tests is Tests.NONE else [self._goal]))
-        async with self._runner.run(snapshot, arguments, tests, progress) as (run, places):
+        compile_only = ["-DskipTests", "-DskipITs", self._goal] if self._needs_jars else ["test-compile"]
+        arguments = (*_selection(kept), *(compile_only if tests is Tests.NONE else [self._goal]))
+        async with self._runner.run(snapshot, arguments, tests, progress, kept.modules) as (run, places):
             report = await asyncio.to_thread(read_report, run, places)
             if arguments[-1] in ("test-compile", "test") and run.events.started:
                 report = await asyncio.to_thread(without_jars, report, run.events.modules, places)
@@ -152,6 +123,12 @@ class Maven(BuildTool):
         report = replace(report, caveats=(*report.caveats, *await asyncio.to_thread(poms.caveats, self.root)))
         caches = caches_around(run.events.repository) if executor.shares_disk else []
         return self.own_effects.review(report, run.effects, await executor.protection(), caches)
+
+
+def _selection(kept: KeptResults) -> tuple[str, ...]:
+    left_out = kept.modules - kept.helpers
+    others = (module.name for module in kept.report.layout.modules if module.name not in left_out)
+    return ("-pl", ",".join(others), "-am") if left_out else ()
 
 
 def _only_these(paths: Sequence[str]) -> list[str]:

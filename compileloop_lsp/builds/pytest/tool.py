@@ -51,7 +51,10 @@ class Pytest(BuildTool):
     build_files = (SUFFIX, *projects.MARKERS)  # the sources themselves tell what is a test
 
     def __init__(self, context: BuildContext, settings: PytestSettings) -> None:
-        super().__init__(context, (settings.python, settings.pytest_args))
+        interpreters: list[str] = []
+        with suppress(InfrastructureError):  # the first build says so
+            interpreters = projects.interpreters(context.root, settings.python)
+        super().__init__(context, (settings.python, interpreters[:1], settings.pytest_args))
         self.launcher = Launcher(
             self.root, context.mirrors, context.executor, settings.python, settings.pytest_args
         )

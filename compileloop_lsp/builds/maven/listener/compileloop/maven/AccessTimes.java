@@ -13,7 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Finds the files that tests read: their access times are set back before, and have moved on after. */
+/** Finds the files and folders that tests read: their access times are set back before, and have moved on after. */
 final class AccessTimes {
     private static final FileTime LONG_AGO = FileTime.from(Instant.parse("1990-01-01T00:00:00Z"));
 
@@ -59,7 +59,8 @@ final class AccessTimes {
     private static List<String> read(List<String> files, Ref project) throws IOException {
         Path folder = Path.of(project.text("Build", "TestOutputDirectory"));
         try (Stream<Path> outputs = Files.isDirectory(folder) ? Files.walk(folder) : Stream.empty()) {
-            Stream<String> copies = outputs.map(Path::toString).filter(file -> !file.endsWith(".class"));
+            Stream<String> copies = outputs.map(Path::toString)
+                    .filter(file -> !file.endsWith(".class") && !Files.isDirectory(Path.of(file)));
             return Stream.concat(files.stream(), copies).filter(AccessTimes::wasRead).toList();
         }
     }
@@ -68,7 +69,7 @@ final class AccessTimes {
         try {
             // A link may lead out of the copy.
             var about = Files.readAttributes(Path.of(file), BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
-            return about.isRegularFile() && about.lastAccessTime().compareTo(LONG_AGO) > 0;
+            return (about.isRegularFile() || about.isDirectory()) && about.lastAccessTime().compareTo(LONG_AGO) > 0;
         } catch (IOException | InvalidPathException e) {
             return false; // it is gone, or no test could name it either
         }

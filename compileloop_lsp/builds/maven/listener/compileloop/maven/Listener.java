@@ -3,6 +3,7 @@ package compileloop.maven;
 import static compileloop.maven.Events.fields;
 
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -14,6 +15,8 @@ public final class Listener implements EventSpy {
     private final Map<Object, Integer> stepIds = new ConcurrentHashMap<>();
     private final Set<Integer> testSteps = ConcurrentHashMap.newKeySet();
     private final AtomicInteger stepCount = new AtomicInteger();
+    // Modules whose tests have passed an earlier build of the same inputs.
+    private final List<String> kept = List.of(System.getenv().getOrDefault("COMPILELOOP_KEPT", "").split(","));
     private Path output;
     private Events events;
     private Ref container;
@@ -107,7 +110,10 @@ public final class Listener implements EventSpy {
                 child(child(configuration, "compilerArgs"), "languageArg").call("setValue", "-J-Duser.language=en");
             }
         } else if (plugin.equals("maven-surefire-plugin") || plugin.equals("maven-failsafe-plugin")) {
-            if (goal.equals("test") || goal.equals("integration-test")) {
+            if (kept.contains(Modules.name(project))) {
+                set(configuration, "skipTests", "true");
+                set(configuration, "skip", "true");
+            } else if (goal.equals("test") || goal.equals("integration-test")) {
                 kind = "test";
                 // A folder of its own is empty by construction, and one execution cannot overwrite another's.
                 set(configuration, "reportsDirectory", output.resolve("reports-" + id).toString());

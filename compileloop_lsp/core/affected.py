@@ -1,6 +1,6 @@
 """What the affected tests say of some text, within seconds. It checks, and never verifies."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
@@ -48,6 +48,8 @@ class Tested:
     results: Mapping[TestId, Result] = field(default_factory=dict)
     not_run: Mapping[TestId, NotRun] = field(default_factory=dict)
     gap: str = ""  # why the build may run tests that are not known here, as a clause for the user
+    # Those of `not_run` that the text may have broken: they hang now, or the worker cannot run them any more.
+    suspect: Sequence[TestId] = ()
 
     @property
     def ran(self) -> list[TestId]:

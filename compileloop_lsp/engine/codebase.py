@@ -153,6 +153,10 @@ class Codebase:
         async with self.builds.turn():
             return await self.tools.locate(report, change.before if change else None)
 
+    async def change_behind(self, now: Snapshot, problems: tuple[Problem, ...] = ()) -> UserChange | None:
+        """The user's change since the last good state. With failing tests, that is one in which they passed."""
+        return await self._history.change_behind(Report(now, Outcome.FAILED, problems, layout=self.layout))
+
     def known_baseline(self, snapshot: Snapshot, findings: Report | None) -> Report | None:
         """What a repair of `snapshot` can start from without a build. `findings` are the editor's, of that text."""
         if (known := self.builds.known(snapshot, Tests.ALL)) or not findings:
@@ -190,7 +194,7 @@ class Codebase:
         """The dependency that a repair would add for `problem`."""
         if not self.tools.missing_class(problem, now, self.layout):
             return None
-        change = await self._history.change_behind(Report(now, Outcome.FAILED, layout=self.layout))
+        change = await self.change_behind(now)
         return await self.tools.remedy_for(problem, change or UserChange(now, now, self.layout))
 
     def _usable_layout(self, built: Report | None) -> Layout:

@@ -138,6 +138,12 @@ async def test_a_patch_that_hangs_a_quick_test_does_not_make_it_slow(mapped, wor
     assert (await mapped.saved({A: BUG})).failed == [ADDS]
 
 
+async def test_a_test_that_a_patch_drives_out_of_the_worker_is_suspect(mapped):
+    tested = await mapped.patched({TEST: TESTS.replace("add();", "add(); connect;")})
+    assert (tested.not_run, tested.suspect) == ({ADDS: NotRun.OUTSIDE}, [ADDS])
+    assert ADDS not in mapped.project.tests.board.outside
+
+
 async def test_where_nothing_confines_a_patch_it_runs_only_on_request(start, table, worker):
     table.machine.confined_by = Protection.UNAVAILABLE
     process = start()

@@ -76,6 +76,7 @@ class Board:
         # They did not pass in a build that was refused something, which may or may not be why.
         self.suspects: dict[TestId, Record] = {}
         self.libraries = ""  # a digest of what the worker was given, when it could not reproduce those
+        self.has_news = False  # for the store
         self._layout, self._modules = Layout(), set[str]()
         self._other_texts: dict[Snapshot, None] = {}  # the newest last
         self._changes: dict[Snapshot, dict[Snapshot, Change]] = {}
@@ -116,7 +117,7 @@ class Board:
         if not (count := self.roster.counts.get(module)) or count.snapshot is NOWHERE:
             return False
         change = self.change(count.snapshot, now)
-        return module not in (change.reached if count.gap else change.recounted)
+        return module not in (change.recounted if count.is_an_answer else change.reached)
 
     def uncounted(self, now: Snapshot) -> list[str]:
         """The modules in which the build may run a test that is not known."""
@@ -185,7 +186,7 @@ class Board:
         snapshot, by_test = report.snapshot, dict[TestId | None, list[Problem]]()
         for problem in report.problems:
             by_test.setdefault(problem.test, []).append(problem)
-        told = self.roster.take_report(report, asked)
+        told, self.has_news = self.roster.take_report(report, asked), True
         for test, names in told.items():
             self.suspects.pop(test, None)
             if not names:
@@ -209,6 +210,7 @@ class Board:
 
     def take_run(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> bool:
         """False if the worker's word is not enough, and the build tool must run the test."""
+        self.has_news = True
         if snapshot.altered:
             return self._take_tried(ran, snapshot, test, memory)
         name, old = ran.test, self._revived(ran.test, snapshot)

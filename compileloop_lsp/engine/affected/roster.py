@@ -24,6 +24,11 @@ class Count:
     tests: Set[TestId]
     beyond_the_text: Mapping[TestId, str | None]  # each with its file
 
+    @property
+    def is_an_answer(self) -> bool:
+        """If not, as after a compile error, any edit may let them give one."""
+        return bool(self.tests) or not self.gap
+
 
 class Roster:
     """The text lists and places tests at once, but only the engines or a whole build know that none is missing."""

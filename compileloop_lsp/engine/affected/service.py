@@ -1,33 +1,29 @@
 """Answers for any text which tests it can affect, and what they say. It needs no editor, and starts no build."""
 
 import asyncio
-import logging
-import math
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from compileloop_lsp.builds.waiting import with_waiting
-from compileloop_lsp.core.affected import BUDGET_SECONDS, NotRun, Result, Tested
+from compileloop_lsp.core.affected import BUDGET_SECONDS, NotRun, Tested
 from compileloop_lsp.core.effects import Effect
-from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.report import Report, TestId, TestStatus
+from compileloop_lsp.core.report import Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.suite import Declared, Ran
+from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.affected.board import NOWHERE, Board
 from compileloop_lsp.engine.affected.coverage import Covered, coverage_of, runs_line
-from compileloop_lsp.engine.affected.failures import placed_in
 from compileloop_lsp.engine.affected.ground import Ground
 from compileloop_lsp.engine.affected.outside import Outside
 from compileloop_lsp.engine.affected.parts import Cutter
+from compileloop_lsp.engine.affected.question import Question
 from compileloop_lsp.engine.affected.roster import Roster
 from compileloop_lsp.engine.affected.store import Store
-from compileloop_lsp.engine.affected.worker import Run, Urgency, Worker, reaches_outside
+from compileloop_lsp.engine.affected.worker import Urgency, Worker
 from compileloop_lsp.engine.agreement import Agreement
 from compileloop_lsp.engine.toolchain import Toolchain
 
@@ -51,14 +47,13 @@ class TestService:
         self._project, self._tools = project, project.tools
         # A front end may replace these.
         self.put_question: Callable[[tuple[Effect, ...]], None] = lambda effects: None
-        self.changed: Callable[[], None] = lambda: None  # the user's own results have
+        self.changed: Callable[[], None] = lambda: None  # after a run
         self.agreement = Agreement(project.root, lambda effects: self.put_question(effects))
         self.ground = Ground(self._tools.stored_layout)
         self.opened = self.saved = NOWHERE  # the first and the last look at the disk
         # A build and a description, which cost nothing until somebody asks about tests.
         self._unheard: Report | None = None
         self._described: Snapshot | None = None
-        self._has_news = False
 
     @cached_property
     def board(self) -> Board:
@@ -85,7 +80,7 @@ class TestService:
 
     def take(self, report: Report, now: Snapshot) -> None:
         """A whole build of the user's own code, whose text is `now` by now."""
-        board, self._unheard, self._has_news = self.board, None, True
+        board, self._unheard = self.board, None
         if report.layout.modules and not self.ground.take(report.snapshot, report.stamps):
             board.outdate()
         if report.tested_everything and not report.refused and not board.outside.is_allowed:
@@ -96,6 +91,8 @@ class TestService:
         """Before other questions. The first look for tests takes seconds in a large project."""
         self.board.outside.protection = await self._tools.protection()
         await asyncio.to_thread(self._tools.finder.declared, snapshot, self._project.layout)
+        if self.board.roster.first is None:  # a patch's tests are new
+            self.board.tests(self.saved)
         if self._unheard:
             self.take(with_waiting(self._unheard), self.saved)
 
@@ -126,8 +123,7 @@ class TestService:
 
     def known(self, snapshot: Snapshot) -> Tested:
         """The results that hold for this text. Runs nothing, and leaves the other tests out."""
-        tests = self.declared(snapshot)
-        return self._tested(snapshot, tests, self._last_results(tests, None), {}, {})
+        return Question(self.board, self.worker, snapshot, self.declared(snapshot), None).answer()
 
     async def run(
         self,
@@ -145,52 +141,25 @@ class TestService:
         """As `AffectedTests.run` says."""
         board = self.board
         await self._lay_out(snapshot)
-        may_run = (
-            board.outside.worker_is_confined or asked or (board.outside.is_allowed and not snapshot.altered)
-        )
-        fits = self.fits_the_worker(snapshot)
-        if may_run and fits and (only is None or not self.declared(snapshot).keys() >= set(only)):
+        obstacle = self._obstacle(snapshot, asked=asked)
+        if not obstacle and (only is None or not self.declared(snapshot).keys() >= set(only)):
             await self._discover(snapshot)
-
-        tests = [*dict.fromkeys([*first, *self._concerned(snapshot, since)])] if only is None else list(only)
-        before = self._last_results(tests, since)
+        tests = [*first, *self._concerned(snapshot, since)] if only is None else list(only)
+        question = Question(board, self.worker, snapshot, tests, since)
         if not snapshot.altered:
             board.settle(snapshot)
         board.forget_old_texts()
-        due = tests if only is not None else [t for t in tests if not board.has_result(t, snapshot)]
-        due += set(selection.unmapped(board, snapshot)) & set(tests) if trace else ()
-        not_run = self._unfit(due, snapshot, fits=fits, may_run=may_run)
-        near = since or self.opened
-        due = selection.in_order(board, (t for t in due if t not in not_run), snapshot, near, first)
-        due = [test for test in due if test not in board.outside and test not in board.for_the_tool]
-
-        patient = set(due) if only is not None else set(first)
-        slow = selection.slow(board, due, snapshot) - patient
-        quick = [test for test in due if test not in slow]
-        chosen = selection.within(board, quick, seconds if only is None else math.inf)
-        not_run |= dict.fromkeys(slow, NotRun.SLOW) | dict.fromkeys({*quick} - {*chosen}, NotRun.OVER_BUDGET)
-
-        def patience(busy: tuple[TestId, ...]) -> float:
-            is_patient = not board.outside.worker_is_confined or not patient.isdisjoint(busy)
-            return self._project.time_limit() if is_patient else self.worker.briefly(busy)
-
-        def is_news(ran: Ran) -> bool:
-            return ran.status is TestStatus.FAILED and before.get(ran.test) is not TestStatus.FAILED
-
-        run = Run(snapshot, dict.fromkeys(chosen), patience, Urgency.ASKED)
-        run.seconds = seconds if only is None and board.outside.worker_is_confined else math.inf
-        run.stops_at = lambda ran: stop_at_failure and is_news(ran)
-        if chosen:
-            progress(f"running {plural(len(chosen), 'test')}")
-        while run.waiting and await self._carry_out(run, not_run):
-            if since:
-                before |= await self._results_on(
-                    since, [t for t, ran in run.answers.items() if is_news(ran)], run
-                )
-            if run.stopped and not any(map(is_news, run.answers.values())):  # it was a false alarm
-                run.waiting, run.stopped = {test: None for test in chosen if test in run.stopped}, set()
-        not_run |= self._left_by(run)
-        return self._tested(snapshot, tests, before, run.answers, not_run, doubted=run.doubted)
+        untraced = set(selection.unmapped(board, snapshot) if trace else ())
+        due = [t for t in tests if only is not None or t in untraced or not board.has_result(t, snapshot)]
+        patient = set(due).intersection(first) if only is None else due
+        if count := question.choose(due, obstacle, since or self.opened, patient, seconds):
+            progress(f"running {plural(count, 'test')}")
+        try:
+            base = since if count and since and self.fits_the_worker(since) else None
+            await question.run(base, stop_at_failure=stop_at_failure)
+        finally:
+            self.changed()
+        return question.answer()
 
     async def run_in_tool(
         self, snapshot: Snapshot, tests: Collection[TestId], progress: Progress = lambda step: None
@@ -199,7 +168,6 @@ class TestService:
         report = await self._tools.builds.check_only(snapshot, list(tests), progress)
         if not snapshot.altered:
             self.board.take_report(report, self.saved, asked=tests)
-            self._has_news = True
             self.changed()
         return report
 
@@ -222,15 +190,12 @@ class TestService:
         lines = coverage_of(traces.values(), code_lines, snapshot, board.cutter)
         return Covered(lines, [test for test in records if test not in traces])
 
-    def has_run(self) -> None:
-        self._has_news = True
-
     async def keep(self) -> None:
         """For the next start, and for other front ends."""
         if self._unheard and self._unheard.tests:
             await self.ready(self._unheard.snapshot)
-        if self._has_news and self.saved.files and self._project.layout.modules:
-            self._has_news = False
+        is_loaded = "board" in vars(self)
+        if is_loaded and self.board.has_news and self.saved.files and self._project.layout.modules:
             await self._store.save(self.saved)
 
     async def _lay_out(self, snapshot: Snapshot) -> None:
@@ -244,6 +209,14 @@ class TestService:
             await self._project.describe(self.saved)
             await self.ready(snapshot)
 
+    def _obstacle(self, snapshot: Snapshot, *, asked: bool) -> NotRun | None:
+        """What keeps the worker from all tests of this text."""
+        outside = self.board.outside
+        if not self.fits_the_worker(snapshot):
+            return NotRun.BUILD_TOOL
+        may_run = outside.worker_is_confined or asked or (outside.is_allowed and not snapshot.altered)
+        return None if may_run else NotRun.UNCONFINED
+
     def _stand_on_the_stored(self, snapshot: Snapshot) -> None:
         self._described = None
         if not self.ground.take(snapshot, self._tools.stored_stamps()):
@@ -254,9 +227,8 @@ class TestService:
         board = self.board
         for module in (module.name for module in board.layout.modules):
             count = board.roster.counts.get(module)
-            is_enough = snapshot.altered and count and not count.gap
+            is_enough = snapshot.altered and count and count.is_an_answer
             if not is_enough and not board.is_counted(module, snapshot):
-                self._has_news = True
                 await self.worker.discover(snapshot, module, Urgency.ASKED)
 
     def _concerned(self, snapshot: Snapshot, since: Snapshot | None) -> list[TestId]:
@@ -265,102 +237,3 @@ class TestService:
             return list(tests)
         failing = selection.failing(board, tests)
         return [test for test in tests if test in failing or selection.reached(board, test, since, snapshot)]
-
-    def _last_results(
-        self, tests: Iterable[TestId], since: Snapshot | None
-    ) -> dict[TestId, TestStatus | None]:
-        board = self.board
-        records = ((test, (since and board.record(test, since)) or board.records.get(test)) for test in tests)
-        return {test: record.status for test, record in records if record}
-
-    def _unfit(
-        self, tests: Iterable[TestId], snapshot: Snapshot, *, fits: bool, may_run: bool
-    ) -> dict[TestId, NotRun]:
-        board, declared, found = self.board, self.board.tests(snapshot), {}
-        for test in tests:
-            if test in board.outside:
-                found[test] = NotRun.OUTSIDE
-            elif not fits or test in board.for_the_tool or test not in declared:
-                found[test] = NotRun.BUILD_TOOL
-            elif not may_run:
-                found[test] = NotRun.UNCONFINED
-        return found
-
-    async def _carry_out(self, run: Run, not_run: dict[TestId, NotRun]) -> bool:
-        self._has_news = True
-        try:
-            await self.worker.run(run)
-        except CompileLoopError as error:
-            logging.getLogger(__name__).info("The test worker cannot run the tests: %s", error)
-            not_run |= dict.fromkeys(run.leave_out(set(run.waiting)), NotRun.BUILD_TOOL)
-            return False
-        finally:
-            self.changed()
-        not_run |= dict.fromkeys(run.leave_out(set(run.waiting)), NotRun.NOT_COMPILED)
-        return True
-
-    async def _results_on(
-        self, base: Snapshot, failed: list[TestId], like: Run
-    ) -> dict[TestId, TestStatus | None]:
-        """Tells a regression from an old failure, and from one that only the worker has."""
-        board = self.board
-        unknown = [t for t in failed if t in like.doubted or not board.has_result(t, base)]
-        if not self.fits_the_worker(base):
-            return {}
-        tests = selection.in_order(board, unknown, base, base)
-        await self._carry_out(run := Run(base, dict.fromkeys(tests), like.patience, like.urgency), {})
-        return {test: ran.status for test, ran in run.answers.items() if ran.status and test in unknown}
-
-    def _left_by(self, run: Run) -> dict[TestId, NotRun]:
-        board = self.board
-        left = dict.fromkeys(run.cut, NotRun.OVER_BUDGET) | dict.fromkeys(run.stopped, NotRun.STOPPED)
-        for test in run.late:
-            was_quick = test in board.seconds and selection.cost(board, test) <= selection.SLOW_SECONDS
-            left[test] = NotRun.TIMED_OUT if was_quick or board.roster.is_new(test) else NotRun.SLOW
-            if left[test] is NotRun.SLOW and not run.snapshot.altered:
-                board.seconds.setdefault(test, selection.SLOW_SECONDS + 1)
-        for test, ran in ((test, run.answers[test]) for test in run.doubted):
-            if reaches_outside(ran.refused):
-                left[test] = NotRun.OUTSIDE
-            elif ran.status is not TestStatus.FAILED or test in board.for_the_tool:
-                left[test] = NotRun.BUILD_TOOL
-        return left
-
-    def _tested(
-        self,
-        snapshot: Snapshot,
-        tests: Iterable[TestId],
-        before: dict[TestId, TestStatus | None],
-        answers: dict[TestId, Ran],
-        not_run: dict[TestId, NotRun],
-        doubted: Collection[TestId] = (),
-    ) -> Tested:
-        board, failures_of, results = self.board, placed_in(snapshot), dict[TestId, Result]()
-        for test in dict.fromkeys([*answers, *tests]):
-            ran, record = answers.get(test), board.record(test, snapshot)
-            if (
-                ran
-                and ran.status
-                and (ran.failures or test not in not_run)
-                and test not in board.for_the_tool
-            ):
-                is_unconfirmed = test in doubted and test not in board.reproduced
-                result = Result(ran.status, ran.failures, output=ran.output, is_unconfirmed=is_unconfirmed)
-            elif record and record.status and test not in not_run:
-                result = Result(record.status, failures_of(record), output=record.output, is_reused=True)
-            else:
-                continue
-            passed_on = record.passed_on if record else None
-            results[test] = replace(
-                result, before=before.get(test), seconds=board.seconds.get(test), passed_on=passed_on
-            )
-        left = {test: why for test, why in not_run.items() if test not in results}
-        return Tested(snapshot, results, left, self._gap(snapshot))
-
-    def _gap(self, snapshot: Snapshot) -> str:
-        board, counts = self.board, self.board.roster.counts
-        if not board.layout.modules:
-            return "only a build can tell which tests there are"
-        unasked = "the test engines have not been asked"
-        gaps = (counts[m].gap if m in counts else unasked for m in board.uncounted(snapshot))
-        return next(filter(None, gaps), "")

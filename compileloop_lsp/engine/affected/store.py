@@ -86,7 +86,9 @@ class Store:
 
     async def save(self, saved: Snapshot) -> None:
         self.load()
-        stored = self._stored(saved)
+        # The first time, this reads every source.
+        await asyncio.to_thread(dict, self._parts(saved, [saved] if self._is_mapped else []))
+        stored, self._board.has_news = self._stored(saved), False
         with suppress(InfrastructureError, ValueError):
             await asyncio.to_thread(self._write, stored)
 
@@ -94,6 +96,10 @@ class Store:
         make_private(self._file.parent)
         write_atomically(self._file, stored.model_dump_json().encode())
         self._seen = stamp_of(str(self._file))
+
+    @property
+    def _is_mapped(self) -> bool:
+        return any(record.trace for record in self._board.records.values())
 
     def _marked(self) -> dict[str, set[TestId]]:
         board = self._board
@@ -180,7 +186,7 @@ class Store:
             texts=[_differences(each, saved) for each in texts.all],
             ground=ground,
             wholly_built=_NO_TEXT if roster.built_only else wholly_built,  # only that build knew those
-            parts=dict(self._parts(saved, list(texts.all))),
+            parts=dict(self._parts(saved, list(texts.all) if self._is_mapped else [])),
             numbers=list(board.cutter.numbers),
             shared=list(shared.all),
             tests=rows,
@@ -198,9 +204,8 @@ class Store:
 
     def _parts(self, saved: Snapshot, texts: list[Snapshot]) -> Iterator[tuple[str, Parts]]:
         """The texts will be gone. Without its parts, any edit of a file would affect every test."""
-        cutter, suffix = self._board.cutter, self._board.layout.source_suffix
-        is_mapped = any(record.trace for record in self._board.records.values())
-        for text in texts if is_mapped else ():
+        cutter, suffix = self._board.cutter, self._board.roster.layout().source_suffix
+        for text in texts:
             for path in saved.files if text is saved else text.paths_differing_from(saved):
                 with suppress(InfrastructureError):  # it has changed on disk
                     if path.endswith(suffix) and (parts := cutter.parts(text, path)):

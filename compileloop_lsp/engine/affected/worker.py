@@ -40,6 +40,7 @@ class Run:
     patience: Patience
     urgency: Urgency
     in_hand: Set[TestId] = frozenset()  # until these have answered, it gives way to nobody
+    awaited: Set[TestId] = frozenset()  # these run even when its time is up
     seconds: float = math.inf  # what is left of its time. No class begins after that
     heard: Callable[[Ran], object] = lambda ran: None  # each answer that the board has taken
     stops_at: Callable[[Ran], bool] = lambda ran: False
@@ -62,7 +63,7 @@ class Run:
 
 class Worker:
     def __init__(self, tools: Toolchain, board: Board, time_limit: Callable[[], float]) -> None:
-        self._tools, self._board, self._time_limit = tools, board, time_limit
+        self._tools, self._board, self.time_limit = tools, board, time_limit
         self._queue: list[Run] = []
         self._holder: tuple[Run, asyncio.Timeout] | None = None
         self._is_free = asyncio.Event()
@@ -89,6 +90,7 @@ class Worker:
                     found = await self._discovered(snapshot, module)
         gap = found.gap and secrets_of(snapshot, layout).in_message(found.gap)
         self._board.roster.take_discovery(module, snapshot, replace(found, gap=gap))
+        self._board.has_news = True
 
     async def _discovered(self, snapshot: Snapshot, module: str) -> Discovery:
         try:
@@ -135,7 +137,7 @@ class Worker:
         secrets, last = secrets_of(snapshot, board.layout), None
         events = self._tools.on_save.run(snapshot, board.layout, list(run.waiting))
         try:
-            async with aclosing(events), asyncio.timeout(self._time_limit()) as clock:
+            async with aclosing(events), asyncio.timeout(self.time_limit()) as clock:
                 async for event in events:
                     # Compiling and starting the worker do not count.
                     run.seconds -= time.monotonic() - last if last else 0
@@ -162,7 +164,7 @@ class Worker:
     def _cut_short(self, run: Run) -> bool:
         """A failure that has been told still gets its last word."""
         failing = [test for test, ran in run.answers.items() if ran.failures and test in run.waiting]
-        cut = run.leave_out(_other_classes(run, [*failing, *run.in_hand]))
+        cut = run.leave_out(_other_classes(run, [*failing, *run.in_hand, *run.awaited]))
         run.cut |= cut
         return bool(cut)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext
 from functools import partial
 
 from compileloop_lsp.core.affected import BUDGET_SECONDS
@@ -19,6 +20,8 @@ from compileloop_lsp.engine.suite.view import View
 
 # Tests that may reach outside their copy. It yields to nothing, and no save replaces it: they must clean up.
 TO_THE_END = jobs.Job("to the end")
+KEEP = jobs.Job("keep")
+KEEP_SECONDS = 5.0  # of results, at most, are unknown to other processes, or lost with this one
 
 
 class Execution:
@@ -43,7 +46,6 @@ class Execution:
         try:
             for module in modules:
                 await self._tests.worker.discover(saved, module, urgency)
-                self._tests.has_run()
         finally:
             self._view.is_discovering = False
             self._view.tell_at_once()
@@ -60,7 +62,8 @@ class Execution:
             if self._project.tests_unasked:  # the build after each save will tell
                 left = [test for test in left if test in board.suspects]
             if left:
-                await self._in_the_tool_unasked(saved, left)
+                async with self._project.builds.foreground() if urgency is Urgency.SAVED else nullcontext():
+                    await self._in_the_tool_unasked(saved, left)
         if self._outside.waiting(test for test in tests if not board.holds(test, saved)):
             self._outside.ask()
 
@@ -90,6 +93,9 @@ class Execution:
         for test in self._board.suspects.keys() & tests.keys() & set(among):
             self._outside.add(tests[test], report.snapshot, report.refused)
             del self._board.suspects[test]
+
+    def keep_soon(self) -> None:
+        self._session.scheduler.start(KEEP, self._tests.keep, after=KEEP_SECONDS, about=self)
 
     def say_once(self, text: str, level: Level) -> None:
         if text not in self._told:
@@ -139,6 +145,7 @@ class Execution:
             nonlocal has_failed
             self.overran.discard(ran.test)
             self._view.ended([ran.test])
+            self.keep_soon()
             if ran.status is TestStatus.FAILED and not has_failed:
                 has_failed = True
                 self._view.tell_at_once()
@@ -147,7 +154,6 @@ class Execution:
         if urgency is Urgency.SAVED and patience == self._tests.worker.briefly:
             run.in_hand = selection.in_hand(board, tests, saved) | selection.failing(board, tests)
             run.seconds = BUDGET_SECONDS if self._outside.worker_is_confined else math.inf
-        self._tests.has_run()
         try:
             await self._tests.worker.run(run)
         except CompileLoopError as error:

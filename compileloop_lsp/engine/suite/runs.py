@@ -36,7 +36,7 @@ class Suite:
         self._outside = self.board.outside
         self.view = View(session, self.board, changed)
         self._tests.put_question = lambda effects: session.emit(AgreementNeeded(effects))
-        self._tests.changed = self.view.tell
+        self._tests.changed = self._heard
         self._execution = Execution(session, self.view)
         self._saved: str | None = None
         self._typed_at = 0.0
@@ -81,6 +81,7 @@ class Suite:
         """The result of a real build of the user's own code."""
         self._tests.take(built, self._session.current)
         self.view.take(built)
+        self._execution.keep_soon()
         if not self._runs_unasked:  # so the worker will not sort them out
             self._execution.settle_suspects(built, self.board.suspects)
         if self._project.settings.build_mode in _TESTING_MODES and self.view.counts["waiting"]:
@@ -146,6 +147,11 @@ class Suite:
             and settings.build_mode in _TESTING_MODES
         )
 
+    def _heard(self) -> None:
+        """Somebody else has had tests run."""
+        self.view.tell()
+        self._execution.keep_soon()
+
     def _later(self) -> None:
         if self._runs_unasked and self._session.built:
             self._start(jobs.TEST_LATER, self._catch_up, after=PAUSE_SECONDS, about=self._session.disk.id)
@@ -186,13 +192,11 @@ class Suite:
             mapped = [test for test, record in board.records.items() if record.trace]
             tests = self._quick(mapped, saved)[:_WARM_UP_TESTS]
         await execution.run_unasked(saved, tests, self._tests.worker.briefly, Urgency.LATER)
-        await self._tests.keep()
         done = set(tests) - execution.overran
         slow = self._confinable(due() - done, saved)
         if slow and self._project.settings.tests_on_save == "all":
             await self._until_idle()
             await execution.run_unasked(saved, slow, execution.in_a_pause, Urgency.LATER)
-            await self._tests.keep()
         broken = self.view.broken_modules()
         outside = {t for t in self._affected(saved) if t in self._outside and t.module not in broken}
         await execution.run_outside(saved, selection.in_order(board, outside, saved, saved))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from compileloop_lsp.core.affected import NotRun
+from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.text import plural
 
 _NOT_RUN = {
@@ -17,7 +18,7 @@ _NOT_RUN = {
 class Check:
     passed: int = 0  # tests whose result holds for the patched text
     errors: tuple[str, ...] = ()  # compile errors that the user did not ask about
-    failures: tuple[str, ...] = ()  # of tests, one each
+    failures: Mapping[TestId, str] = field(default_factory=dict)  # by test method
     not_run: Mapping[NotRun, int] = field(default_factory=dict)
 
     @property

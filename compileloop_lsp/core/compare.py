@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.report import Category, Problem, Report, Stage
+from compileloop_lsp.core.report import Category, Location, Problem, Report, Stage
 
 _Stop = tuple[str | None, tuple[bool, Stage]]  # a module, whether in its tests, and the pass
 
@@ -62,15 +62,18 @@ def as_a_build_sees(report: Report) -> Report:
 
 def follow(problem: Problem, patch: Patch) -> Problem:
     """`problem` with its files and ranges moved to where they lie after `patch`."""
-    related = tuple(
-        replace(place, path=file.path, span=file.follow(place.span))
-        if (file := patch.file(place.path))
-        else place
-        for place in problem.related
-    )
+
+    def moved(places: Iterable[Location]) -> tuple[Location, ...]:
+        return tuple(
+            replace(place, path=file.path, span=file.follow(place.span))
+            if (file := patch.file(place.path))
+            else place
+            for place in places
+        )
+
     if file := patch.file(problem.path):
         problem = replace(problem, path=file.path, span=problem.span and file.follow(problem.span))
-    return replace(problem, related=related)
+    return replace(problem, related=moved(problem.related), stack=moved(problem.stack))
 
 
 def is_same(one: Problem, other: Problem) -> bool:

@@ -124,6 +124,7 @@ class Note:
 class Baseline:
     report: Report
     is_built: bool = True  # else it only stands in for a build's
+    may_spare_a_build: bool = False  # it stands in, and knows of every test
 
 
 @dataclass(frozen=True)

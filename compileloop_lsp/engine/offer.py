@@ -3,20 +3,26 @@
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from compileloop_lsp.core.compare import Comparison, compare
+from compileloop_lsp.core.checked import Check
+from compileloop_lsp.core.compare import Comparison, compare, is_same
+from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.outcome import Repair, RepairStatus, Solution
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.suite import TestFinder
+from compileloop_lsp.core.wording import option
 from compileloop_lsp.engine.problems import can_see
 from compileloop_lsp.engine.request import RepairRequest
+from compileloop_lsp.engine.undo import way_back
 from compileloop_lsp.runs.records import RepairResult
 from compileloop_lsp.system.stamps import still_holds
 
-Verdict = Literal["verified", "partial", "guess", "unverified"]
+State = Literal["verifying", "checked", "ready", "stale", "accepted", "failed", "closed"]
+Verdict = Literal["verified", "partial", "guess", "checked", "failed", "unverified"]
 _MOST_NAMED = 3
 
 
@@ -25,6 +31,12 @@ def changes_since(built: Snapshot, report: Report | None, now: Snapshot) -> str 
     if built.id != now.id:
         return _named(now.paths_differing_from(built)) or "A file's mode"
     return "A dependency, the JDK or a build setting" if report and not still_holds(report) else None
+
+
+def changed_on_disk(outdated_buffers: Sequence[str]) -> str | None:
+    if not outdated_buffers:
+        return None
+    return f"{_named(outdated_buffers)} changed on disk. Reload it in the editor."
 
 
 @dataclass
@@ -41,27 +53,74 @@ class Offer:
     setback: str | None = None  # why it is not verified beside that change
     given_up_on: str | None = None  # the id of the snapshot that the setback is about
     closed: bool = False
+    check: Check | None = None  # of `solution`, so that it can be accepted before its build has ended
+    unchecked: str = ""  # why it has none, as a clause
+    waits_for_build: bool = False  # the user accepts only what is verified
+    accepted: bool = False
+    failures: list[str] = field(default_factory=list)  # what the build said against it after that
+    now: Snapshot | None = None  # the project, as last examined
 
     @property
-    def state(self) -> Literal["verifying", "ready", "stale", "closed"]:
+    def state(self) -> State:
         if self.closed:
             return "closed"
-        if self.repair and (self.conflict or self.setback):
+        if self.accepted:
+            return "failed" if self.failures else "accepted"
+        if not self.repair and not self.check:
+            return "verifying"
+        if self.conflict or self.setback:
             return "stale"
-        return "ready" if self.repair and not self.changed else "verifying"
+        return "verifying" if self.changed else "ready" if self.repair else "checked"
 
     @property
     def verdict(self) -> Verdict:
-        if not self.repair or self.state == "verifying":
+        if self.failures:
+            return "failed"
+        if self.state == "verifying":
             return "unverified"
+        if not self.repair:
+            return "checked" if self.check else "unverified"
         if self.solution.confidence.is_guess:
             return "guess"
         return "verified" if self.repair.status is RepairStatus.VERIFIED_CANDIDATE else "partial"
 
     @property
+    def can_accept(self) -> bool:
+        return not self.closed and not self.obstacle
+
+    @property
     def evidence(self) -> str:
+        if self.failures:
+            return self.failures[0].rstrip(".")
+        if self.check and self.verdict == "checked":
+            return self.check.summary
         evidence = self.repair and self.verdict != "unverified" and self.repair.evidence
         return evidence.summary if evidence else "Not yet verified"
+
+    @property
+    def reason(self) -> str | None:
+        return " ".join(dict.fromkeys(filter(None, (step.reason for step in self.solution.steps)))) or None
+
+    @property
+    def undecided(self) -> list[str]:
+        return list(dict.fromkeys(choice for step in self.solution.steps for choice in step.undecided))
+
+    @property
+    def reversed(self) -> "Offer":
+        """What takes it back out of the present text. Raises PatchError."""
+        assert self.now
+        back = replace(self.solution, base=self.now, patch=way_back(self.solution, self.now))
+        return replace(self, solution=back, record=None)
+
+    @property
+    def undo_obstacle(self) -> str | None:
+        if not self.accepted or self.closed:
+            return "There is no repair to undo."
+        try:
+            way_back(self.solution, self.now or self.solution.base)
+        except PatchError as error:
+            return str(error)
+        return None
 
     @property
     def problems(self) -> list[str]:
@@ -86,23 +145,32 @@ class Offer:
 
     @property
     def remaining(self) -> list[str]:
+        if not self.repair and self.check:
+            return [*self.check.errors, *self.check.failures.values()]
         report = self.repair.report if self.repair else None
         return [report.describe(error) for error in report.errors] if report else []
 
     @property
     def obstacle(self) -> str | None:
         """Why it cannot be accepted now."""
-        if not self.repair:
-            return "The repair is not verified yet."
+        if self.accepted:
+            return "The repair has been accepted already."
+        if not self.repair and not self.check:
+            return f"The repair is not verified yet{f', and {self.unchecked}' if self.unchecked else ''}."
         if self.conflict:
             return f"The repair is stale: {self.conflict}"
         if self.setback:
             return f"The repair is stale. {self.changed} changed, and {self.setback}"
-        return f"{self.changed} changed, so the repair is being verified again." if self.changed else None
+        if self.changed:
+            return f"{self.changed} changed, so the repair is being verified again."
+        if self.waits_for_build and not self.repair:
+            return f"The repair is not verified yet, and {option('accept', 'verified')} waits for that."
+        return None
 
     @property
     def notes(self) -> list[str]:
-        own = [self.obstacle] if self.repair and self.obstacle else []
+        is_news = not self.accepted and (self.repair or self.check or self.unchecked)
+        own = [self.obstacle] if is_news and self.obstacle else []
         return list(dict.fromkeys([*own, *self.to_check, *(self.record.notes if self.record else [])]))
 
     @property
@@ -125,7 +193,9 @@ class Offer:
     def summary(self) -> str:
         """What it is and how far it is proven."""
         kind = "Guess" if self.verdict == "guess" else f"{self.verdict.capitalize()} repair"
+        kind = "Checked guess" if self.verdict == "checked" and self.solution.confidence.is_guess else kind
         kind = "Not a repair yet" if self.solution.confidence.is_skeleton else kind
+        kind = "The repair that you accepted is not verified" if self.failures else kind
         return f"{kind}: {self.solution.title.rstrip('.')}. {self.evidence}."
 
     @property
@@ -135,12 +205,15 @@ class Offer:
     def examine(self, now: Snapshot, outdated_buffers: Sequence[str] = ()) -> None:
         """Compare it with the project as it is. Undoing an edit makes it good again."""
         base, paths = self.solution.base, self.solution.patch.paths
+        self.now = now
+        if self.accepted:
+            return
         self.conflict = None
         if edited := [path for path in paths if now.files.get(path) != base.files.get(path)]:
             self.conflict = f"{_named(edited)} changed after it was made. Repair again."
-        elif outdated_buffers:
-            self.conflict = f"{_named(outdated_buffers)} changed on disk. Reload it in the editor."
-        self.changed = changes_since(base, self.repair.report if self.repair else None, now)
+        else:
+            self.conflict = changed_on_disk(outdated_buffers)
+        self.changed = changes_since(base, self.repair.report if self.repair else self.request.findings, now)
         self.setback = self.changed and self.setback
 
     def unsaved_obstacle(self, unsaved: Sequence[str]) -> str | None:
@@ -149,6 +222,27 @@ class Offer:
         if at_risk := [path for path in going if path in unsaved]:
             return f"Save {_named(at_risk)} first, and accept again: the repair moves or deletes it."
         return None
+
+    def conclude(self, repair: Repair, record: RepairResult | None, finder: TestFinder) -> None:
+        """With the verdict of its build, after it was accepted. What the user has not been told of is a failure."""
+        self.record, report, before = record, repair.report, repair.baseline
+        if repair.status is RepairStatus.ALREADY_PASSING:
+            self.failures = ["The real build passes without it, so it was not needed."]
+        elif not repair.solution or not report or not before:
+            self.failures = [repair.message]
+        elif repair.solution.patch.id != self.solution.patch.id:
+            self.failures = ["No build has judged exactly this patch."]
+        else:
+            self.solution, self.repair = repair.solution, repair
+            if repair.has_doubts:
+                told = self.check.failures if self.check else {}
+                self.failures = [
+                    f"The real build fails: {report.describe(error)}"
+                    for error in report.errors
+                    if error.category is not Category.COMPILE
+                    and not any(is_same(error, old) for old in before.errors)
+                    and not (error.test and finder.function_of(error.test) in told)
+                ]
 
     def give_up(self, now: Snapshot, setback: str) -> None:
         self.setback, self.given_up_on = setback, now.id

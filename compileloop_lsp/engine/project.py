@@ -2,32 +2,53 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
+from compileloop_lsp.core.change import UserChange
+from compileloop_lsp.core.compare import as_a_build_sees
 from compileloop_lsp.core.errors import InfrastructureError, Unrepairable
-from compileloop_lsp.core.outcome import Baseline, Event, Listener, Note, Progress, Repair, RepairStatus
+from compileloop_lsp.core.outcome import (
+    Baseline,
+    Event,
+    Listener,
+    Note,
+    Progress,
+    Repair,
+    RepairStatus,
+    Verifying,
+)
 from compileloop_lsp.core.protocols import Checker, Checking, Executor, Proposer, Tests
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.engine.agent_setup import agent_proposer
 from compileloop_lsp.engine.codebase import Codebase
+from compileloop_lsp.engine.drafting import open_draft
 from compileloop_lsp.engine.model_setup import chosen_provider, needs_a_model
 from compileloop_lsp.engine.offer import changes_since
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.settings import Settings
+from compileloop_lsp.engine.stand_in import stand_in_for, tell_of_new_failure
 from compileloop_lsp.loop.dependencies import MissingDependencies
 from compileloop_lsp.loop.expectations import Expectations
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import Again, ProposerBudget
+from compileloop_lsp.loop.stand_in import NeedsBaseline, StandIn
 from compileloop_lsp.models import Provider
 from compileloop_lsp.models.proposer import ModelProposer
 from compileloop_lsp.runs.recorder import RepairRecorder, record_check
 from compileloop_lsp.runs.records import CheckResult, RepairResult
 from compileloop_lsp.runs.store import remove_runs
+from compileloop_lsp.search.take_back import TakeBack
 
 _MOST_VERIFICATIONS_AGAIN = 2
+
+
+class _Prepared(Exception):
+    """All is done that needs no build."""
 
 
 class Project(Codebase):
@@ -100,26 +121,24 @@ class Project(Codebase):
             return Repair(RepairStatus.NOT_FIXED, "it has not been verified since. Repair again.")
         return await self._verify_again(request, listener, Checking(self.builds.check_unasked))
 
-    async def prepare(self, request: RepairRequest, *, search: bool = False) -> None:
+    async def prepare(self, request: RepairRequest, listener: Listener, *, search: bool = False) -> None:
         """Do a repair's slow part ahead of the click. The builds are remembered; nothing is recorded."""
         if not await self.builds.confines():
             return
         if search and not (await self.tools.protection()).is_complete:
             return  # unasked, hundreds of altered programs run only where they can do no harm
-        if self.settings.builtin and not self.settings.response_file and not self.tools.tests_are_slow:
-            sources = [
-                ProposerBudget(proposer, most_builds=2) for proposer in self.tools.proposers(quick=not search)
-            ]
-            await self._repair(request, sources, lambda event: None, Checking(self._check_quickly))
+        if self.settings.builtin and not self.settings.response_file:
+            proposers = [*self._take_back(request), *self.tools.proposers(quick=not search)]
+            sources = [ProposerBudget(proposer, most_builds=2) for proposer in proposers]
+            with suppress(_Prepared):
+                await self._repair(request, sources, listener, Checking(self._check_quickly))
 
     async def _verify_again(self, request: RepairRequest, listener: Listener, checker: Checker) -> Repair:
         solution = request.again
         assert solution
         sources = [ProposerBudget(Again(solution), is_chosen=True)]
         repair = await self._repair(request, sources, listener, checker)
-        if repair.solution:
-            return replace(repair, solution=replace(repair.solution, steps=solution.steps))
-        if repair.status is RepairStatus.ALREADY_PASSING:
+        if repair.solution or repair.status is RepairStatus.ALREADY_PASSING:
             return repair
         reasons = [reason for attempt in repair.attempts for reason in attempt.reasons]
         if reasons and repair.status is RepairStatus.NOT_FIXED:
@@ -130,18 +149,57 @@ class Project(Codebase):
         self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]
     ) -> Report:
         """A build that is cut short proves nothing, and the verdict says so."""
+        if self.tools.tests_are_slow:
+            raise _Prepared
         return await self.builds.check_unasked(snapshot, Tests.QUICK, progress)
 
     async def _repair(
         self, request: RepairRequest, sources: list[ProposerBudget], emit: Listener, checker: Checker
     ) -> Repair:
+        """From what the editor knows, if that serves. Only a doubt about the result then costs a baseline."""
         try:
-            baseline = await self._upgrades.look_at(await self._baseline(request, emit, checker))
+            if stand_in := await self._stand_in(request):
+                try:
+                    return await self._run(request, stand_in.report, sources, emit, checker, stand_in)
+                except NeedsBaseline as need:
+                    tell_of_new_failure(stand_in.report, need.after, emit)
+                    if need.solution and not request.again:
+                        sources = [ProposerBudget(Again(need.solution), is_chosen=True), *sources]
+            baseline = await self._baseline(request, emit, checker)
+            return await self._run(request, baseline, sources, emit, checker)
         except InfrastructureError as error:
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, str(error))
-        if any(source.learns for source in sources) and not (self.settings.response_file or request.stub):
-            baseline = await self.locate(baseline)  # for the model's context; the search locates for itself
-        emit(Baseline(baseline))
+
+    async def _stand_in(self, request: RepairRequest) -> StandIn | None:
+        """Only for a plain repair in an editor."""
+        if not request.snapshot or not request.is_accepted or request.stub:
+            return None
+        if request.updates_expectations(self.settings) or self.known_baseline(
+            request.snapshot, request.findings
+        ):
+            return None
+        return await stand_in_for(self, request.snapshot, request.focus, self._last_tests)
+
+    def known_baseline(self, snapshot: Snapshot, findings: Report | None) -> Report | None:
+        is_of_compiler = findings and findings.tool == self.tools.screen_name
+        return super().known_baseline(
+            snapshot, as_a_build_sees(findings) if findings and is_of_compiler else findings
+        )
+
+    async def _run(
+        self,
+        request: RepairRequest,
+        baseline: Report,
+        sources: list[ProposerBudget],
+        emit: Listener,
+        checker: Checker,
+        stand_in: StandIn | None = None,
+    ) -> Repair:
+        baseline = await self._upgrades.look_at(baseline)
+        is_for_a_model = any(source.learns for source in sources) and not self.settings.response_file
+        if is_for_a_model and not request.stub and not request.is_accepted:
+            baseline = await self.locate(baseline)  # the search locates for itself, and so does an editor
+        emit(Baseline(baseline, not stand_in, may_spare_a_build=bool(stand_in and stand_in.is_whole)))
         stubs = self.stubs(baseline.snapshot, request.stub.path) if request.stub else []
         try:
             goal = request.goal(self.settings, baseline, stubs)
@@ -149,24 +207,40 @@ class Project(Codebase):
             return Repair(RepairStatus.NOT_FIXED, str(reason))
         if request.stub and not sources and not goal.obstacle(baseline):
             return Repair(RepairStatus.AI_UNAVAILABLE, needs_a_model())
-        change = await self._upgrades.change_behind(baseline)
+        if stand_in and stand_in.passed_on:
+            change: UserChange | None = UserChange(stand_in.passed_on, baseline.snapshot, baseline.layout)
+        else:
+            change = await self._upgrades.change_behind(baseline)
+
+        last_shown: Verifying | None = None
+
+        def tell(event: Event) -> None:
+            nonlocal last_shown
+            last_shown = event if isinstance(event, Verifying) else last_shown
+            emit(event)
 
         async def check(snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
             """Any text but the user's own is confined. The next step starts from the errors that remain."""
             if not snapshot.altered and snapshot.id != baseline.snapshot.id:
                 snapshot = replace(snapshot, altered=True)
-            return self._upgrades.explained(await checker.check(snapshot, tests, progress))
+            is_behind_an_offer = checker is self.builds and last_shown and last_shown.check
+            build = self.builds.check_in_background if is_behind_an_offer else checker.check
+            return self._upgrades.explained(await build(snapshot, tests, progress))
 
         loop = Loop(
             goal,
             Checking(check),
             self.tools,
             sources,
-            emit,
-            earlier_tests=self._last_tests.recall(baseline),
+            tell,
+            earlier_tests=(stand_in and stand_in.untried) or self._last_tests.recall(baseline),
             change=change,
             edits=self.tools,
             reader=self.tools,
+            tests=self.tests if request.is_accepted else None,
+            is_accepted=request.is_accepted or (lambda: False),
+            stand_in=stand_in,
+            again=Checking(self.builds.check_again) if checker is self.builds else None,
         )
         return replace(await loop.run(baseline), baseline=baseline)
 
@@ -213,18 +287,25 @@ class Project(Codebase):
             warming.cancel()
             await asyncio.gather(warming, return_exceptions=True)  # the build reports the same cause
 
+    def _agent(self, request: RepairRequest) -> str | None:
+        return request.agent or (
+            None if request.model or self.settings.response_file else self.settings.agent
+        )
+
     def _model(self, request: RepairRequest) -> ModelProposer | None:
-        if (provider := request.model or self.provider) is None:
+        if (provider := request.model or self.provider) is None or self._agent(request):
             return None
-        return ModelProposer(self.settings, provider, self.tools.language, self.tools.mend, self.tools.uses)
+        tools, drafts = self.tools, partial(open_draft, self)
+        return ModelProposer(self.settings, provider, tools.language, tools.mend, tools.uses, drafts)
 
     def _sources(self, request: RepairRequest, asked: ModelProposer | None) -> list[ProposerBudget]:
         drafts = None if self.settings.response_file else self.tools.drafts
-        model = [ProposerBudget(asked, self.settings.attempts, learns=True, drafts=drafts)] if asked else []
+        writer = agent_proposer(self, agent) if (agent := self._agent(request)) else asked
+        model = [ProposerBudget(writer, self.settings.attempts, learns=True, drafts=drafts)] if writer else []
         again = [ProposerBudget(Again(request.again), is_chosen=True)] if request.again else []
         if request.updates_expectations(self.settings):
             return [*again, ProposerBudget(Expectations(self.builds, request.focus), is_chosen=True)]
-        if self.settings.response_file or request.model:
+        if self.settings.response_file or request.model or request.agent:
             return [*again, *model]
         builtin = self.tools.proposers(quick=False) if self.settings.builtin and not request.stub else []
         is_allowed = request.adds_dependencies(self.settings)
@@ -232,7 +313,13 @@ class Project(Codebase):
             builtin or request.allow_build_changes
         ):  # first, because a rule would settle for a namesake of the missing class
             builtin = [MissingDependencies(self.tools, is_allowed, request.allow_build_changes), *builtin]
+        if builtin and self.settings.builtin:
+            builtin = [*self._take_back(request), *builtin]
         return [*again, *map(ProposerBudget, [*builtin, *self._own_proposers]), *model]
+
+    def _take_back(self, request: RepairRequest) -> list[Proposer]:
+        """Only an editor has a warm worker, which makes it quicker than the search."""
+        return [TakeBack(self.tests, self.tools.language, self.tools.finder)] if request.is_accepted else []
 
     def _remove_old_records(self) -> None:
         if days := self.settings.keep_records_days:

@@ -1,6 +1,6 @@
 """What the user asks of a project, and the goal that this sets for the loop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.candidate import Assignment
@@ -31,7 +31,10 @@ class RepairRequest:
     guess: bool = False  # offer a guess, if nothing better is found
     update_expectations: bool = False  # the user's change is intended
     model: Provider | None = None  # to ask alone, because built-in repair had no answer
+    agent: str | None = None  # to ask alone, as `model`: a known name or a command line
     allow_build_changes: bool = False
+    # From a front end in which a checked patch can be accepted: whether the one that is being built was.
+    is_accepted: Callable[[], bool] | None = None
 
     def moved_to(self, now: Snapshot, findings: Report | None = None) -> "RepairRequest":
         """The same request of a later text."""

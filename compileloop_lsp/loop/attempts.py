@@ -1,6 +1,7 @@
 """All that one run has tried, so that no patch is built twice and each attempt is told once."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Miss, Task
@@ -14,10 +15,18 @@ from compileloop_lsp.loop.trial import Trial
 from compileloop_lsp.verdict.kinds import Kind, Verdict, rejected
 
 
+class Accepted(Exception):
+    """The user took the patch while it was being built, so the run ends with its verdict."""
+
+    def __init__(self, tried: Tried) -> None:
+        self.tried = tried
+
+
 @dataclass
 class Attempts:
     goal: Goal
     trial: Trial
+    is_accepted: Callable[[], bool] = lambda: False  # the patch that was last shown
     all: list[Attempt] = field(default_factory=list)
     _tried: dict[str, Tried] = field(default_factory=dict)  # by the id of the whole patch
     _since: float = field(default_factory=time.monotonic)
@@ -45,10 +54,27 @@ class Attempts:
             reasons = ("the same patch was tried before", *verdict.reasons)
             return Tried(proposal, rejected(status, reasons), earlier.report)
         is_kept_back = proposal.is_unasked_guess and not self.goal.takes_guesses
-        tried = await replace(self.trial, shows_patch=not is_kept_back).run(proposal, drafts)
+        return await self._run(replace(self.trial, shows_patch=not is_kept_back), proposal, drafts)
+
+    async def build(self, proposal: Proposal) -> Tried:
+        """A step that only the warm compiler has seen, with all before it."""
+        return await self._run(replace(self.trial, builds_each_step=True), proposal)
+
+    def build_each_step(self) -> None:
+        """From now on, also those that were taken without a build."""
+        self.trial = replace(self.trial, builds_each_step=True)
+        self._tried = {id: one for id, one in self._tried.items() if one.built or not one.verdict.holds}
+
+    async def _run(self, trial: Trial, proposal: Proposal, drafts: Drafts | None = None) -> Tried:
+        tried = await trial.run(proposal, drafts)
         if tried.report:
             tried = replace(tried, verdict=self.goal.review(tried.verdict, tried.report))
         self._tried[proposal.whole.patch.id] = tried
+        if self.is_accepted() and tried.verdict.holds and not tried.built:
+            return await self.build(tried.proposal)
+        if self.is_accepted():
+            self.record(tried)
+            raise Accepted(tried)
         return tried
 
     def record(self, tried: Tried) -> Attempt:

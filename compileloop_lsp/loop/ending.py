@@ -74,6 +74,7 @@ class Ending:
             report=state.report,
             differences=differences(self.baseline, state.report),
             needs_test_changes=needs_test_changes,
+            has_doubts=bool(verdict.doubts),
             weakened=(),  # it would read as a fault of this repair
         )
 

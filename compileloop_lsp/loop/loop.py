@@ -1,8 +1,9 @@
 """The repair loop: fix one problem after another, keeping only what the judge confirms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 
+from compileloop_lsp.core.affected import AffectedTests
 from compileloop_lsp.core.candidate import Attempt, Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.errors import InfrastructureError, ModelError, Unrepairable
@@ -10,14 +11,16 @@ from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.outcome import Listener, Note, Progress, Repair, RepairStatus, Solution
 from compileloop_lsp.core.protocols import BuildEdits, Checker, FastCheck
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestId
-from compileloop_lsp.loop.attempts import Attempts
+from compileloop_lsp.loop.attempts import Accepted, Attempts
+from compileloop_lsp.loop.checking import QuickTests
 from compileloop_lsp.loop.ending import Ending
 from compileloop_lsp.loop.explanation import Causes
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.messages import not_code
 from compileloop_lsp.loop.reserve import Reserve
 from compileloop_lsp.loop.source import ProposerBudget
-from compileloop_lsp.loop.state import State
+from compileloop_lsp.loop.stand_in import StandIn
+from compileloop_lsp.loop.state import State, Tried
 from compileloop_lsp.loop.trial import Trial
 from compileloop_lsp.loop.turn import NoProof, Turn
 from compileloop_lsp.verdict.judge import Judge, Reader
@@ -43,6 +46,10 @@ class Loop:
     earlier_tests: Results = field(default_factory=dict)
     change: UserChange | None = None
     edits: BuildEdits | None = None
+    tests: AffectedTests | None = None  # with them, a patch is checked before it is built
+    is_accepted: Callable[[], bool] = lambda: False  # the checked patch that is being built
+    stand_in: StandIn | None = None  # if the baseline is no build's. `run` may then raise NeedsBaseline
+    again: Checker | None = None  # builds anew, to see whether a failure repeats
 
     async def run(self, baseline: Report) -> Repair:
         if obstacle := self.goal.obstacle(baseline):
@@ -55,7 +62,7 @@ class Loop:
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, baseline.problems[-1].message)
         known = KnownTests(baseline.tests, self.earlier_tests)
         start = State(Solution(baseline.snapshot), baseline, known, self.goal.left_alone(baseline))
-        run = _Run(self, start, Attempts(self.goal, self._trial(baseline)))
+        run = _Run(self, start, Attempts(self.goal, self._trial(baseline), self.is_accepted))
         stopped = await run.as_far_as_possible()
         return Ending(self.goal, self.sources, baseline, known, self.emit).of(run.state, stopped)
 
@@ -68,7 +75,11 @@ class Loop:
             self.change.before if self.change else None,
             self.goal.expectations_may_change,
         )
-        return Trial(judge, self.goal.policy, self.screen, self.edits, self.emit, self.goal.declined)
+        goal = self.goal
+        quick = QuickTests(self.tests, self.reader.finder, bool(goal.focus)) if self.tests else None
+        return Trial(
+            judge, goal, self.screen, self.edits, self.emit, goal.declined, quick, self.stand_in, self.again
+        )
 
 
 class _Run:
@@ -86,7 +97,10 @@ class _Run:
 
     async def as_far_as_possible(self) -> Repair:
         """Why it stopped, and what it found out on the way. `state` is where."""
-        status, reason = await self._steps()
+        try:
+            status, reason = await self._steps_and_their_build()
+        except Accepted as accepted:
+            status, reason = RepairStatus.NOT_FIXED, self._end_with(accepted.tried)
         stopped = Repair(
             status,
             reason,
@@ -97,6 +111,35 @@ class _Run:
             weakened=self._attempts.weakened,
         )
         return stopped if self._goal.assignment else self._causes.explain(stopped, self.state.report)
+
+    def _end_with(self, tried: Tried) -> str:
+        """Returns why an accepted patch does not hold, if it does not."""
+        if tried.verdict.holds:
+            self.state = tried.adopted()
+            return ""
+        self.state = replace(self.state, verdict=None)
+        return f"With it, {tried.verdict.reasons[0].rstrip('.')}."
+
+    async def _steps_and_their_build(self) -> tuple[RepairStatus, str]:
+        """Where the steps end at compile errors, no build has seen the last ones."""
+        stop = await self._steps()
+        if not (last := self.state.unbuilt):
+            return stop
+        self.state = last.first_unbuilt.state
+        try:
+            tried = await self._attempts.build(last)
+        except InfrastructureError as error:
+            return RepairStatus.INFRASTRUCTURE_ERROR, str(error)
+        except Unrepairable as reason:
+            return RepairStatus.NOT_FIXED, str(reason)
+        if tried.verdict.holds:
+            self.state = tried.adopted()
+            if any(error.category is Category.COMPILE for error in self.state.report.errors):
+                return stop
+        else:
+            self._attempts.record(tried)
+        self._attempts.build_each_step()  # the warm compiler and the build disagree
+        return await self._steps()
 
     async def _steps(self) -> tuple[RepairStatus, str]:
         try:
@@ -185,4 +228,5 @@ class _Run:
             note=lambda message: self._emit(Note(message)),
             warn=lambda message: self._emit(Note(message, urgent=True)),
             withheld=self._withheld.append,
+            allow_build_changes=self._goal.policy.allow_build_changes,
         )

@@ -65,7 +65,7 @@ def what_to_try(repair: Repair, sources: Sequence[ProposerBudget]) -> str:
         return f"{option('guess', True)} offers it."
     if repair.may_be_intended or any(source.learns or source.is_chosen for source in sources):
         return ""
-    return f"To ask a model, name one with {option('model')}."
+    return f"To ask a model, name one with {option('model')}, or your coding agent with {option('agent')}."
 
 
 def where_found(remedy: Remedy) -> str:

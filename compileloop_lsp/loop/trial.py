@@ -1,24 +1,29 @@
-"""One candidate's way: policy, screen, formatter, real build, verdict."""
+"""One candidate's way: policy, warm compiler, formatter, affected tests, real build, verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.candidate import AttemptStatus, Task
-from compileloop_lsp.core.compare import is_same
+from compileloop_lsp.core.checked import Check
+from compileloop_lsp.core.compare import as_a_build_sees, is_same
 from compileloop_lsp.core.errors import InfrastructureError, PatchError
+from compileloop_lsp.core.flakiness import require_failure
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outcome import Listener, Progress, Verifying
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.protocols import BuildEdits, Drafts, FastCheck, Tests
+from compileloop_lsp.core.protocols import BuildEdits, Checker, Drafts, FastCheck, Tests
 from compileloop_lsp.core.report import Category, Outcome, Report
 from compileloop_lsp.core.secrets.filter import adds_a_mask
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.loop.checking import QuickTests, Unchecked
 from compileloop_lsp.loop.confinement import confinement_advice
 from compileloop_lsp.loop.formatting import formatted
+from compileloop_lsp.loop.goal import Goal
+from compileloop_lsp.loop.stand_in import NeedsBaseline, StandIn
 from compileloop_lsp.loop.state import Proposal, Tried
 from compileloop_lsp.verdict.compile_errors import compile_faults
 from compileloop_lsp.verdict.judge import Judge
-from compileloop_lsp.verdict.kinds import rejected
+from compileloop_lsp.verdict.kinds import MOST_REASONS, Kind, Verdict, rejected
 from compileloop_lsp.verdict.policy import Policy
 from compileloop_lsp.verdict.step import Step
 
@@ -26,12 +31,16 @@ from compileloop_lsp.verdict.step import Step
 @dataclass(frozen=True)
 class Trial:
     judge: Judge
-    policy: Policy
+    goal: Goal
     screen: FastCheck | None
     edits: BuildEdits | None
     emit: Listener
     declined: frozenset[str] = frozenset()  # ids of patches
+    quick: QuickTests | None = None  # if somebody may accept a patch before its build
+    stand_in: StandIn | None = None  # if no build has seen the judge's baseline
+    again: Checker | None = None  # builds anew what was built before
     shows_patch: bool = True  # as an offer that is being verified
+    builds_each_step: bool = False
 
     async def run(self, proposal: Proposal, drafts: Drafts | None = None) -> Tried:
         task, candidate, whole = proposal.task, proposal.candidate, proposal.whole
@@ -46,17 +55,39 @@ class Trial:
             return _rejected(proposal, AttemptStatus.DID_NOT_APPLY, [str(error)])
         if objection := await self.judge.objection(patched):
             return Tried(proposal, objection)
-        if ruled_out := await self._screen(proposal, patched) or await _rehearse(proposal, patched, drafts):
+        compiled, faults = await self._screen(proposal, patched)
+        if faults:
+            return _rejected(proposal, AttemptStatus.BUILD_FAILED, faults, compiled)
+        if ruled_out := await _rehearse(proposal, patched, drafts):
             return ruled_out
         if self.edits and (tidy := await formatted(self.edits, task, candidate, patched)):
             # From the start again: a formatter is no more trusted than a proposer.
             return await self.run(replace(proposal, candidate=tidy))
-        return await self._verify(proposal, patched)
+        if compiled and (halfway := self._halfway(proposal, compiled)):
+            return halfway
+        check = await self.quick.check(proposal, compiled) if self.quick and self.shows_patch else None
+        if isinstance(check, Tried):
+            return check
+        return await self._verify(proposal, patched, check)
 
-    async def _verify(self, proposal: Proposal, patched: Snapshot) -> Tried:
+    def _halfway(self, proposal: Proposal, compiled: Report) -> Tried | None:
+        """While there are more compile errors to fix, a build would say no more than the warm compiler."""
+        is_plain = self.shows_patch and not proposal.whole.confidence.is_skeleton
+        if self.builds_each_step or not is_plain or proposal.task.target.category is not Category.COMPILE:
+            return None
+        report = as_a_build_sees(compiled)
+        remaining = tuple(map(report.describe, report.errors[:MOST_REASONS]))
+        tried = Tried(proposal, Verdict(Kind.PROGRESS, AttemptStatus.PARTIAL, remaining), report)
+        state = tried.adopted()
+        return tried if self.goal.targets(report, state.leave, state.known) else None
+
+    async def _verify(self, proposal: Proposal, patched: Snapshot, check: Check | Unchecked | None) -> Tried:
         task, candidate = proposal.task, proposal.candidate
+        doubt = check if isinstance(check, Unchecked) else Unchecked("")
+        if doubt.passes_unpatched:
+            await self._rule_out_flakiness(task)
         if self.shows_patch:
-            self.emit(Verifying(proposal.whole))
+            self.emit(Verifying(proposal.whole, check if isinstance(check, Check) else None, doubt.why))
         self.emit(Progress(f"Verifying: {candidate.summary}"))
         after = await self.judge.checker.check(
             patched, Tests.ALL, lambda step: self.emit(Progress(f"Verifying: {step}"))
@@ -67,14 +98,27 @@ class Trial:
             return replace(refused, built=True)
         if advice := confinement_advice(after):
             task.note(advice)
-        step = Step(task.report, candidate.patch, task.target, proposal.state.known, task.previous)
+        first = proposal.first_unbuilt
+        step = Step(
+            first.task.report, proposal.unbuilt_patch, first.task.target, first.state.known, task.previous
+        )
         judged = self.judge.of_skeleton if proposal.whole.confidence.is_skeleton else self.judge.of_step
-        return Tried(proposal, await judged(step, after), after, built=True)
+        verdict = await judged(step, after)
+        if self.stand_in and not self.stand_in.suffices(verdict, after):
+            raise NeedsBaseline(proposal.whole if self.shows_patch else None, after)
+        return Tried(proposal, verdict, after, built=True)
+
+    async def _rule_out_flakiness(self, task: Task) -> None:
+        if self.stand_in:
+            raise NeedsBaseline()
+        if self.again:
+            await require_failure(task, self.again)
 
     def _refusal(self, proposal: Proposal, layout: Layout) -> Tried | None:
-        if not (violations := self._violations(self.policy, proposal, layout)):
+        policy = self.goal.policy
+        if not (violations := self._violations(policy, proposal, layout)):
             return None
-        only_tests = not self._violations(replace(self.policy, allow_test_changes=True), proposal, layout)
+        only_tests = not self._violations(replace(policy, allow_test_changes=True), proposal, layout)
         refused = _rejected(proposal, AttemptStatus.POLICY_REJECTED, violations)
         return replace(refused, needs_test_changes=only_tests)
 
@@ -95,17 +139,17 @@ class Trial:
             return Patch()
         return self.edits.with_dependencies(whole.base, proposal.task.report.layout, whole.dependencies)
 
-    async def _screen(self, proposal: Proposal, patched: Snapshot) -> Tried | None:
+    async def _screen(self, proposal: Proposal, patched: Snapshot) -> tuple[Report | None, list[str]]:
+        """The warm compiler's report, if it can tell, and the errors in it that rule the patch out."""
         task = proposal.task
         if proposal.candidate.dependencies:  # the warm compiler has no jar of a new one
-            return None
+            return None, []
         before = await self._compile(task.snapshot, task)
         after = await self._compile(patched, task) if before else None
         if not before or not after:
-            return None
+            return None, []
         target = next((error for error in before.errors if is_same(error, task.target)), task.target)
-        faults = compile_faults(before, after, proposal.candidate.patch, target)
-        return _rejected(proposal, AttemptStatus.BUILD_FAILED, faults, after) if faults else None
+        return after, compile_faults(before, after, proposal.candidate.patch, target)
 
     async def _compile(self, snapshot: Snapshot, task: Task) -> Report | None:
         layout = task.report.layout

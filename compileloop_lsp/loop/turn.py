@@ -69,7 +69,7 @@ class Turn:
             self.history.append(self.attempts.record_miss(name, answer, self.task))
             return None
         proposal = Proposal(self.source, self.task, self.state, answer)
-        if answer.confidence.is_skeleton:
+        if answer.confidence.is_skeleton and not self.source.is_chosen:
             self.reserve.waiting.append(proposal)
             return None
         if doubt := await rivals.doubt_about(proposal):

@@ -11,9 +11,10 @@ from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.confidence import SURE, doubted
 from compileloop_lsp.core.effects import Effect
-from compileloop_lsp.core.errors import InfrastructureError, PatchError, Unrepairable
-from compileloop_lsp.core.protocols import Checker, Tests
-from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
+from compileloop_lsp.core.errors import InfrastructureError, PatchError
+from compileloop_lsp.core.flakiness import flaky, require_failure
+from compileloop_lsp.core.protocols import Checker
+from compileloop_lsp.core.report import Problem, Report, TestId
 from compileloop_lsp.core.runner import Line, Test
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
@@ -148,19 +149,10 @@ class SearchProposer(Generic[_Overlay]):
         return located, _candidates(best, task, blamed)
 
     async def _rule_out_flakiness(self, task: Task, test: TestId, doubt: _DoesNotRepeat) -> None:
-        """A test that always passes in the runner may fail for what only the build, or another test, does."""
-        if not doubt.sometimes:
-            task.progress(f"Building again, to see whether {test} fails again")
-            again = await self.checker.check(task.snapshot, Tests.ALL, lambda step: None)
-            if again.tests.get(test) not in (TestStatus.PASSED, TestStatus.FLAKY):
-                task.note(
-                    f"The search is skipped: {test} fails in the build, but not when it runs by itself."
-                )
-                return
-        raise Unrepairable(
-            f"{test} is flaky: it failed, then passed with no change to the code. "
-            "No run could show that a patch fixes it, so make the test repeatable first."
-        )
+        if doubt.sometimes:
+            raise flaky(test)
+        await require_failure(task, self.checker)
+        task.note(f"The search is skipped: {test} fails in the build, but not when it runs by itself.")
 
 
 def _target(task: Task, test: Test | None, study: Study) -> Test | None:

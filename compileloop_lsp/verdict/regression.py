@@ -69,15 +69,18 @@ def compare_tests(known: KnownTests, after: Results) -> TestChanges:
 
 def only_user_changed_logic(previous: Snapshot | None, base: Snapshot, patch: Patch, layout: Layout) -> bool:
     """Whether `patch` moves only imports and punctuation, while the user's edit since `previous` did more."""
+    if not previous or changes_logic(patch, layout):
+        return False
+    return changes_logic(Patch.between(previous, base), layout)
 
-    def changes_logic(changes: Patch) -> bool:
-        return any(
-            _NO_LOGIC.sub("", change.before or "") != _NO_LOGIC.sub("", change.after)
-            for change in changes.changes
-            if layout.is_main(change.path)
-        )
 
-    return bool(previous and not changes_logic(patch) and changes_logic(Patch.between(previous, base)))
+def changes_logic(patch: Patch, layout: Layout) -> bool:
+    """Of main code, beyond imports and punctuation."""
+    return any(
+        _NO_LOGIC.sub("", change.before or "") != _NO_LOGIC.sub("", change.after)
+        for change in patch.changes
+        if layout.is_main(change.path)
+    )
 
 
 _WHAT_HAPPENED = {

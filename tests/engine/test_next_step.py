@@ -59,7 +59,8 @@ async def test_a_button_takes_the_place_of_the_advice_and_aims_at_the_clicked_pr
     user.live.repairs._emit = heard.append
     await user.click()
     ((name, problem),) = user.live.problems.items()
-    assert heard[-1].text == f"No repair was found. {A}:1: typo. To ask a model, name one with `model`."
+    advice = "To ask a model, name one with `model`, or your coding agent with `agent`."
+    assert heard[-1].text == f"No repair was found. {A}:1: typo. {advice}"
     assert heard[-1].failure == Failure(f"No repair was found. {A}:1: typo.", NextStep("ask model"))
     button = failure_json(Failure("", NextStep("edit tests", problem)), "warning", user.live, Documents())[
         "next"

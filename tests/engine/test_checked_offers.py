@@ -1,0 +1,250 @@
+"""A checked offer can be accepted at once, and the one build behind it has the last word."""
+
+from dataclasses import replace
+
+import pytest
+
+from compileloop_lsp import Candidate, Patch
+from compileloop_lsp.core.effects import Protection
+from compileloop_lsp.engine.request import RepairRequest
+from compileloop_lsp.runs.store import stored_runs
+from tests.support.table import TEST, A, B
+from tests.support.worker import BUG, CODE, TESTS, worker_for
+
+TYPO = CODE.replace("return 1", "return typo")
+FIXED = CODE.replace("return 1", "return fixed")
+CHECKED, ACCEPTED = ("checked", "checked"), ("accepted", "checked")
+
+
+@pytest.fixture
+def worker(user):
+    return worker_for(user.table)
+
+
+@pytest.fixture
+async def opened(user, worker):
+    await user.open()
+    user.table.log.clear()
+    worker.ran.clear()
+    return user
+
+
+async def click_until_checked(user):
+    """Its build then waits until the user is awaited."""
+    user.table.gate.clear()
+    await user.click().until(lambda: user.offer and user.offer.check and "build" in user.table.log)
+    return user.offer
+
+
+@pytest.fixture
+async def checked(opened):
+    await opened.type(A, TYPO)
+    await click_until_checked(opened)
+    return opened
+
+
+def fail_only_in_the_build(worker, word):
+    """`halves` fails on this word, as a test does that only the build runs in earnest."""
+    build = worker.table.check
+
+    async def check(snapshot, tests, progress):
+        if word not in snapshot.text(A):
+            return await build(snapshot, tests, progress)
+        broken = snapshot.with_texts({TEST: TESTS.replace("halve();", "bug;")})
+        report = await build(broken, tests, progress)
+        return replace(report, snapshot=snapshot)
+
+    worker.table.check = check
+
+
+async def undo(user, offer):
+    async def apply(back):
+        for change in back.solution.patch.changes:
+            user.type(change.path, change.after)
+        return True
+
+    return await user.live.repairs.undo(offer, apply)
+
+
+async def test_it_says_what_has_not_run_and_turns_verified(checked):
+    offer = checked.offer
+    assert (
+        offer.summary
+        == "Checked repair: Write fixed. It compiles; 2 tests passed. Not run yet: the real build."
+    )
+    assert offer.can_accept
+    await checked
+    assert (checked.offers, checked.offer.id) == ([CHECKED, ("ready", "verified")], offer.id)
+
+
+async def test_accept_and_save_cost_no_second_build(checked):
+    assert await checked.accept()
+    await checked.save(A, FIXED)
+    assert checked.offers == [CHECKED, ACCEPTED, ("closed", "verified")]
+    assert (checked.builds, checked.live.built.snapshot.text(A)) == (["build"], FIXED)
+    assert checked.messages == ["Verified repair: Write fixed. Maven passed: 2 tests, none regressed."]
+    assert [run.status for run in stored_runs(checked.root)] == ["VERIFIED_CANDIDATE"]
+
+
+async def test_several_steps_cost_one_build(opened):
+    await opened.type(A, TYPO).type(B, "typo")
+    opened.live.repairs.start(RepairRequest())
+    await opened
+    assert (opened.builds, len(opened.offer.solution.steps)) == (["build"], 2)
+    assert opened.offers == [CHECKED, ("ready", "verified")]
+
+
+async def test_the_verdict_is_of_the_text_that_was_accepted(checked):
+    await checked.accept()
+    await checked.type(B, "typed on")
+    assert checked.messages[0].endswith("That is as you accepted it: B.java changed since.")
+
+
+@pytest.mark.parametrize("typed", ["", "// more\n"])
+async def test_a_failure_after_accept_offers_undo_and_tries_nothing_else(opened, worker, typed):
+    opened.table.fixes = ["wrong", "fixed"]
+    fail_only_in_the_build(worker, "wrong")
+    await opened.type(A, TYPO)
+    offer = await click_until_checked(opened)
+    await opened.accept()
+    await opened.type(A, opened.live.current.text(A) + typed)
+    assert (opened.offer, offer.state, offer.verdict) == (offer, "failed", "failed")
+    assert "T.halves fails now" in offer.headline
+    assert await undo(opened, offer)
+    assert (opened.live.current.text(A), opened.offer) == (TYPO + typed, None)
+
+
+async def test_undo_never_touches_a_line_that_was_edited_since(checked):
+    offer = checked.offer
+    await checked.accept()
+    checked.type(A, FIXED.replace("fixed", "fixed + 1"))
+    assert not await undo(checked, offer)
+    assert checked.messages == ["Nothing was changed. What the repair wrote in A.java has been edited since."]
+
+
+async def test_before_accept_the_repair_goes_on_to_the_next_candidate(opened, worker):
+    opened.table.fixes = ["wrong", "fixed"]
+    fail_only_in_the_build(worker, "wrong")
+    await opened.type(A, TYPO)
+    await opened.click()
+    assert opened.offers == [CHECKED, ("closed", "checked"), CHECKED, ("ready", "verified")]
+    assert opened.messages[0].startswith("Withdrawn: Write wrong. With it, T.halves fails now")
+
+
+async def test_a_patch_under_which_a_quick_test_fails_is_never_checked(opened):
+    opened.table.fixes = ["bug"]
+    await opened.type(A, TYPO)
+    await opened.click()
+    assert (opened.offers, opened.offer) == ([("verifying", "unverified"), ("closed", "unverified")], None)
+
+
+async def test_accept_can_be_made_to_wait_for_the_build(opened):
+    opened.configure(accept="verified")
+    await opened.type(A, TYPO)
+    await click_until_checked(opened)
+    assert not await opened.accept()
+    await opened
+    assert await opened.accept()
+
+
+async def test_without_confinement_it_says_why_it_waits(user, worker):
+    user.table.machine.confined_by = Protection.UNAVAILABLE
+    user.table.disk[A] = TYPO
+    await user.open()
+    user.table.gate.clear()
+    await user.click().until(lambda: user.offer)
+    assert user.offer.obstacle == "The repair is not verified yet, and this system cannot confine the tests."
+
+
+@pytest.mark.parametrize("how", ["cancel", "take back"])
+async def test_its_build_ends_when_nobody_wants_it(checked, how):
+    await checked.accept()
+    checked.live.repairs.cancel() if how == "cancel" else checked.type(A, TYPO)
+    await checked
+    assert checked.offers[-1] == ("closed", "checked")
+    assert [run.status for run in stored_runs(checked.root)] == ["CANCELLED"]
+    assert any("is not verified" in text for text in checked.messages) == (how == "cancel")
+
+
+async def test_the_next_repair_need_not_wait_for_the_build(checked):
+    await checked.accept()
+    await checked.type(B, "typo").until(lambda: checked.problems == [(B, "typo")])
+    await checked.click()
+    assert (checked.offer.verdict, checked.offer.solution.base.text(A)) == ("verified", FIXED)
+
+
+async def test_an_edit_elsewhere_has_it_checked_again_before_the_build(checked):
+    offer = checked.offer
+    checked.type(B, "edited")
+    assert not offer.can_accept
+    await checked.until(lambda: offer.can_accept)
+    assert (offer.state, offer.solution.base.text(B)) == ("checked", "edited")
+    await checked.accept()
+    await checked
+    assert checked.offers[-1] == ("closed", "verified")
+
+
+async def test_an_offer_is_prepared_however_slow_the_suite_is(user, worker):
+    user.table.tests_are_slow = True
+    await user.open(prepare_repairs=True)
+    user.table.log.clear()
+    await user.type(A, TYPO)
+    assert (user.builds, user.offer) == ([], None)
+    user.table.fixes = []
+    worker.ran.clear()
+    await user.click()
+    assert (user.offers[0], user.offer.verdict, user.builds) == (CHECKED, "verified", ["build"])
+
+
+@pytest.fixture
+async def slipped(opened):
+    """Red in the worker, and in no build."""
+    opened.table.tests_are_slow, opened.table.fixes = True, []
+    await opened.save(A, BUG + "// meant\n")
+    opened.table.log.clear()
+    return opened
+
+
+async def test_a_slip_is_taken_back_with_no_build_before_the_offer_and_one_behind_it(slipped):
+    offer = await click_until_checked(slipped)
+    assert offer.solution.patch.changes[0].after == CODE + "// meant\n"
+    await slipped
+    assert (slipped.offer.verdict, slipped.builds) == ("verified", ["build"])
+    assert slipped.offer.evidence == "Maven passed: 2 tests, 1 fixed, none regressed"
+
+
+async def test_a_wrong_patch_for_a_test_costs_no_build(slipped):
+    slipped.table.fixes = ["bug too"]
+    offer = await click_until_checked(slipped)
+    slipped.live.repairs.another(offer)
+    slipped.table.log.clear()
+    await slipped
+    assert (slipped.offer, "build" in slipped.builds) == (None, False)
+
+
+async def test_a_test_that_the_build_loses_is_judged_against_a_real_baseline(slipped, worker):
+    build = worker.table.check
+
+    async def check(snapshot, tests, progress):
+        report = await build(snapshot, tests, progress)
+        if snapshot.altered:
+            report = replace(report, tests={t: s for t, s in report.tests.items() if t.name == "adds"})
+        return report
+
+    worker.table.check = check
+    slipped.live.project.builds.forget()
+    await slipped.click()
+    assert (slipped.offer, slipped.builds) == (None, ["build", "build"])
+
+
+async def test_a_failure_that_only_the_worker_had_gets_no_repair(opened, worker):
+    opened.table.tests_are_slow, worker.wrong = True, {"adds"}
+    await opened.save(A, CODE.replace("return 1", "return 3"))
+    worker.wrong, opened.table.fixes = set(), []
+
+    async def propose(task):
+        yield Candidate(Patch.from_texts(task.snapshot, {A: FIXED}), "Luck")
+
+    opened.table.propose = propose
+    await opened.click()
+    assert (opened.offers, opened.messages[-1].startswith("Nothing to repair")) == ([], True)

@@ -95,9 +95,9 @@ def head_of(root: Path) -> Head:
     return Head(found[0], found[0] if found[-1] == b"HEAD" else found[-1]) if found else Head()
 
 
-def committed(root: Path, snapshot: Snapshot, suffix: str) -> Snapshot | None:
-    """`snapshot` with its sources as Git's HEAD has them, or None outside a repository."""
-    if not (blobs := _blobs(root, "HEAD")):
+def committed(root: Path, snapshot: Snapshot, suffix: str, commit: str = "HEAD") -> Snapshot | None:
+    """`snapshot` with its sources as the commit has them, or None outside a repository."""
+    if not (blobs := _blobs(root, commit)):
         return None
     sources = {path: blob for path, blob in blobs.items() if path.endswith(suffix)}
     if (old := _read_blobs(root, sources, snapshot)) is None:

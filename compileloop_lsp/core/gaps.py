@@ -12,6 +12,12 @@ class GapKind(StrEnum):
     UNNOTICED = "unnoticed"
 
 
+class GapsStatus(StrEnum):
+    NONE = "NO_GAPS"
+    GAPS = "GAPS"
+    NOT_LOOKED_FOR = "NOT_LOOKED_FOR"  # the tests fail, or cannot run
+
+
 @dataclass(frozen=True)
 class Gap:
     id: str  # the same for as long as its function's name and its line's text are

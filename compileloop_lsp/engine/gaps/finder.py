@@ -10,6 +10,7 @@ from pathlib import Path
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.gaps import Gap, Gaps
 from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.outcome import Listener, Progress
 from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines
@@ -20,10 +21,11 @@ from compileloop_lsp.engine.gaps.reach import Reach
 from compileloop_lsp.engine.gaps.trials import Trials
 from compileloop_lsp.engine.toolchain import Toolchain
 from compileloop_lsp.system.secret_origins import secrets_of
+from compileloop_lsp.verdict.gaps.changes import written_lines
 from compileloop_lsp.verdict.gaps.steps import steps_worth_a_test
 from compileloop_lsp.verdict.gaps.suspects import MOST_GAPS, ChangedFile
 
-Progress = Callable[[str], None]
+ShowStep = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ class Effort:
 
 
 ON_SAVE = Effort(mapping=0, one_edit=5, all_edits=15)
-IN_PASSING = Effort(mapping=5, one_edit=2, all_edits=10)  # beside a verdict, which must not wait long for them
+IN_PASSING = Effort(
+    mapping=5, one_edit=2, all_edits=10
+)  # beside a verdict, which must not wait long for them
 _STARTING_SECONDS = 20  # for the compiler and the worker, on a busy machine
 
 
@@ -55,7 +59,7 @@ class GapFinder:
     service: TestService
 
     async def find(
-        self, snapshot: Snapshot, changed: FileLines, effort: Effort, progress: Progress = lambda step: None
+        self, snapshot: Snapshot, changed: FileLines, effort: Effort, progress: ShowStep = lambda step: None
     ) -> Gaps:
         files = await asyncio.to_thread(self._read, snapshot, changed)
         paths = list(changed) if effort.is_asked else [file.path for file in files]
@@ -70,6 +74,13 @@ class GapFinder:
         except CompileLoopError as error:
             return _not_looked_at(error.cause.rstrip("."))
 
+    async def beside_a_verdict(self, before: Snapshot, after: Snapshot, listener: Listener) -> Gaps:
+        """In the lines of a change whose real build has passed."""
+        changed = await asyncio.to_thread(written_lines, before, after, self.service.board.layout)
+        return await self.find(
+            after, changed, IN_PASSING, lambda step: listener(Progress(f"Test gaps: {step}"))
+        )
+
     def _read(self, snapshot: Snapshot, changed: FileLines) -> list[ChangedFile]:
         files = []
         for path, own in changed.items():
@@ -79,7 +90,9 @@ class GapFinder:
                 files.append(ChangedFile(path, lines, own, steps, self.tools.alterer.spelling))
         return files
 
-    async def _map(self, snapshot: Snapshot, paths: Collection[str], effort: Effort, progress: Progress) -> str:
+    async def _map(
+        self, snapshot: Snapshot, paths: Collection[str], effort: Effort, progress: ShowStep
+    ) -> str:
         """Has the worker follow the tests that can reach these files. Returns why gaps cannot be found, if so."""
         service = self.service
         await service.ready(snapshot)
@@ -97,7 +110,7 @@ class GapFinder:
         return "" if reach.modules else "the build has not described the project"
 
     async def _among(
-        self, snapshot: Snapshot, files: list[ChangedFile], effort: Effort, progress: Progress
+        self, snapshot: Snapshot, files: list[ChangedFile], effort: Effort, progress: ShowStep
     ) -> Gaps:
         layout = self.service.board.layout
         by_module = {_module_name(layout, file.path): file.path for file in files}
@@ -116,7 +129,7 @@ class GapFinder:
         ]
         notes = [f"{path} was left out: {why}." for path, why in obstacles.items()]
         trials = Trials(self.tools, self.service, snapshot, reaches)
-        progress("Trying small edits of the changed lines")
+        progress("trying small edits of the changed lines")
         try:
             async with asyncio.timeout(effort.all_edits):
                 await trials.run(suspects, effort.one_edit)
@@ -133,7 +146,9 @@ class GapFinder:
             notes.append(f"There may be more: at most {MOST_GAPS} are shown.")
         gaps = sorted((each.gap for each in trials.found), key=lambda gap: (gap.path, gap.line))
         mask = secrets_of(snapshot, layout).in_code
-        return Gaps(tuple(_masked(gap, mask) for gap in gaps), tuple(notes), is_complete, bool(gaps or not obstacles))
+        return Gaps(
+            tuple(_masked(gap, mask) for gap in gaps), tuple(notes), is_complete, bool(gaps or not obstacles)
+        )
 
     def _obstacle(self, snapshot: Snapshot, reach: Reach) -> str:
         if reach.unknown:
@@ -144,7 +159,7 @@ class GapFinder:
 
 
 async def trace(
-    service: TestService, snapshot: Snapshot, paths: Collection[str], progress: Progress, *, asked: bool
+    service: TestService, snapshot: Snapshot, paths: Collection[str], progress: ShowStep, *, asked: bool
 ) -> None:
     """Brings the map up to date, but only for the tests that can reach these files."""
     await service.run(snapshot, seconds=0, asked=asked)  # it lists the tests, and runs none

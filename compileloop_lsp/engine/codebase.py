@@ -11,6 +11,7 @@ from compileloop_lsp.builds.mirror import MirrorPool
 from compileloop_lsp.builds.waiting import was_held_back, with_waiting
 from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.change import UserChange
+from compileloop_lsp.core.compare import as_a_build_sees
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.protocols import Executor, Tests
@@ -161,6 +162,7 @@ class Codebase:
         """What a repair of `snapshot` can start from without a build. `findings` are the editor's, of that text."""
         if (known := self.builds.known(snapshot, Tests.ALL)) or not findings:
             return known
+        findings = as_a_build_sees(findings) if findings.tool == self.tools.screen_name else findings
         if not findings.layout.modules or not all(error.is_repairable for error in findings.errors):
             return None
         # The fast check sees past errors that stop the build. With one kind in one place, the two agree.

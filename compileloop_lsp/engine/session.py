@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Protocol
 
-from compileloop_lsp.core.report import Report, TestId
+from compileloop_lsp.core.report import Problem, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.buffers import Buffers
 from compileloop_lsp.engine.events import Update
@@ -28,6 +28,10 @@ class Session(Protocol):
     @property
     def findings(self) -> Report | None:
         """A report of the very text that the user has now."""
+
+    @property
+    def problems(self) -> dict[str, Problem]:
+        """By id, as they lie in the current text."""
 
     @property
     def unsaved(self) -> list[str]: ...

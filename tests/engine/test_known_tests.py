@@ -1,13 +1,11 @@
 """The status says passed only when every test that the build would run is known."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.suite import Discovery
-from compileloop_lsp.system.stamps import stamps_of
 from tests.support.reports import report_of
 from tests.support.table import TEST, A
 from tests.support.worker import BUG, CODE, TESTS, states, worker_for
@@ -78,12 +76,6 @@ async def test_where_the_engines_cannot_tell_only_a_whole_build_can(user, worker
 
 
 async def test_a_new_library_may_bring_new_tests(user, worker):
-    check = user.table.check
-
-    async def with_stamps(*arguments):
-        return replace(await check(*arguments), stamps=stamps_of([user.table.jar]))
-
-    user.table.check = with_stamps
     await user.open()
     user.table.jar.write_text("another test engine")
     worker.gap = "an engine is unknown"

@@ -43,10 +43,10 @@ async def test_the_errors_of_an_open_file_do_not_wait_for_the_other_files(user):
     assert user.problems == [(A, "typo"), (B, "typo")]
 
 
-async def test_a_click_before_the_first_build_starts_from_that_build(user):
+async def test_a_click_before_the_first_build_is_judged_against_that_build(user):
     user.table.disk[A], user.table.stored = "typo", LAYOUT
     await user.open().during_a_build()
-    await user.click().until(lambda: "Building" in user.live.scheduler.steps.get(REPAIR, ""))
+    await user.click().until(lambda: user.offer)
     await user
     assert (user.builds, user.offer.verdict) == (["typo", "fixed"], "verified")
 

@@ -205,7 +205,7 @@ async def test_a_damaged_map_is_made_anew(slow, worker, compileloop_home):
 async def test_the_repair_of_a_test_that_just_broke_is_prepared(user, worker):
     await user.open(prepare_repairs=True)
     user.table.log.clear()
-    await user.save(A, BUG)
+    await user.save(A, BUG + "// meant\n")
     assert (user.builds, user.offers) == (["build", "build"], [])
     await user.click()
     assert (user.builds, user.offer.verdict) == ([], "verified")

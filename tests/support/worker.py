@@ -9,6 +9,7 @@ from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Problem, TestId, TestStatus
 from compileloop_lsp.core.suite import Began, Discovery, Ran
 from compileloop_lsp.core.text import Span
+from compileloop_lsp.system.stamps import stamps_of
 from tests.support.reports import report_of
 from tests.support.table import TEST, A
 
@@ -78,6 +79,10 @@ class Worker:
         self.closed += 1
 
     async def check(self, snapshot, tests, progress, only=None):
+        stamps = stamps_of([self.table.jar])
+        return replace(await self.built(snapshot, tests, only), stamps=stamps)
+
+    async def built(self, snapshot, tests, only):
         table = self.table
         table.log.append("build" if only is None else f"build only {' '.join(test.name for test in only)}")
         if only is None:

@@ -1,4 +1,4 @@
-"""Answers for any text which tests it can affect, and what they say. It needs no editor, and starts no build."""
+"""Answers for any text which tests it can affect, and what they say. It needs no editor and no whole build."""
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable
@@ -10,6 +10,7 @@ from compileloop_lsp.builds.waiting import with_waiting
 from compileloop_lsp.core.affected import BUDGET_SECONDS, NotRun, Tested
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Declared
@@ -38,6 +39,8 @@ class Owner(Protocol):
     def time_limit(self) -> float: ...
 
     async def describe(self, snapshot: Snapshot) -> None: ...
+
+    async def build_unasked(self, snapshot: Snapshot, tests: Tests, progress: Progress) -> Report: ...
 
 
 class TestService:
@@ -100,7 +103,8 @@ class TestService:
         """Whether the layout holds for this text. If not, only a build can run its tests."""
         layout = self.board.layout
         if self._described:
-            self.board.reproduced.clear()
+            if any(module.test_setup.resource_roots for module in layout.modules):
+                self.board.reproduced.clear()
             self._stand_on_the_stored(self._described)
         elif not self.ground.snapshot and layout.modules and self._tools.stored_layout(self.saved):
             self._stand_on_the_stored(self.saved)
@@ -201,13 +205,15 @@ class TestService:
     async def _lay_out(self, snapshot: Snapshot) -> None:
         await self.ready(snapshot)
         self._store.load()  # another process may have run tests
-        if (
-            self.saved.files
-            and not self.fits_the_worker(self.saved)
-            and not self._tools.stored_layout(self.saved)
-        ):
-            await self._project.describe(self.saved)
-            await self.ready(snapshot)
+        saved = self.saved
+        if not saved.files or self.fits_the_worker(saved) or self._tools.stored_layout(saved):
+            return
+        await self._project.describe(saved)
+        if self.fits_the_worker(saved) and not self.ground.stamps:
+            # pytest names its libraries only once it has loaded the tests. Without them no result can be kept.
+            async with self._tools.builds.foreground():
+                await self._project.build_unasked(saved, Tests.NONE, lambda step: None)
+        await self.ready(snapshot)
 
     def _obstacle(self, snapshot: Snapshot, *, asked: bool) -> NotRun | None:
         """What keeps the worker from all tests of this text."""

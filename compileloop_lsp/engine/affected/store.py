@@ -111,7 +111,8 @@ class Store:
         for name, test in zip(names, stored.tests, strict=True):
             if test.times and name not in board.seconds:
                 board.seconds[name], board.set_up_seconds[name] = test.times
-        if stamps_of(stored.stamps) != stored.stamps or not ground.libraries_hold():
+        are_watched = any(stored.stamps.values())  # not so the libraries in a container
+        if not are_watched or stamps_of(stored.stamps) != stored.stamps or not ground.libraries_hold():
             return
         files = {path: _file(*facts) for path, facts in stored.files.items()}
         texts = [*(_text(files, differences) for differences in stored.texts), NOWHERE]

@@ -64,7 +64,8 @@ def _of_tests(
     return StandIn(
         replace(compiled, outcome=Outcome.FAILED, problems=tuple(failures), tests=tests, log=log),
         {case: status for case, status in last_built.items() if case not in tests},
-        is_whole=bool(last_built) and all(cases[method] or method in tested.results for method in declared),
+        is_whole=bool(last_built or not tested.gap)
+        and all(cases[method] or method in tested.results for method in declared),
     )
 
 

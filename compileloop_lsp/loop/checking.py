@@ -93,11 +93,10 @@ class QuickTests:
         return _ruled_out(proposal, AttemptStatus.REGRESSED, failures, compiled) if failures else None
 
     def _left_to_the_build(self, proposal: Proposal, tested: Tested) -> str:
-        for test, why in tested.not_run.items():
-            if why is NotRun.UNCONFINED:
-                return "this system cannot confine the tests"
-            if why is NotRun.TIMED_OUT:
-                return f"{test} did not come to an end"
+        if NotRun.UNCONFINED in tested.not_run.values():
+            return "this system cannot confine the tests"
+        if tested.suspect:
+            return f"{tested.suspect[0]} does not run to its end with it"
         if not tested.results and NotRun.BUILD_TOOL in tested.not_run.values():
             return "only the build can run these tests"
         if not tested.results and not tested.not_run and tested.gap:

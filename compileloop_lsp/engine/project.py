@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from compileloop_lsp.core.change import UserChange
-from compileloop_lsp.core.compare import as_a_build_sees
 from compileloop_lsp.core.errors import InfrastructureError, Unrepairable
 from compileloop_lsp.core.outcome import (
     Baseline,
@@ -180,12 +179,6 @@ class Project(Codebase):
             return None
         return await stand_in_for(self, request.snapshot, request.focus, self._last_tests)
 
-    def known_baseline(self, snapshot: Snapshot, findings: Report | None) -> Report | None:
-        is_of_compiler = findings and findings.tool == self.tools.screen_name
-        return super().known_baseline(
-            snapshot, as_a_build_sees(findings) if findings and is_of_compiler else findings
-        )
-
     async def _run(
         self,
         request: RepairRequest,
@@ -207,11 +200,7 @@ class Project(Codebase):
             return Repair(RepairStatus.NOT_FIXED, str(reason))
         if request.stub and not sources and not goal.obstacle(baseline):
             return Repair(RepairStatus.AI_UNAVAILABLE, needs_a_model())
-        if stand_in and stand_in.passed_on:
-            change: UserChange | None = UserChange(stand_in.passed_on, baseline.snapshot, baseline.layout)
-        else:
-            change = await self._upgrades.change_behind(baseline)
-
+        change = await self._change_behind(request, baseline)
         last_shown: Verifying | None = None
 
         def tell(event: Event) -> None:
@@ -243,6 +232,16 @@ class Project(Codebase):
             again=Checking(self.builds.check_again) if checker is self.builds else None,
         )
         return replace(await loop.run(baseline), baseline=baseline)
+
+    async def _change_behind(self, request: RepairRequest, baseline: Report) -> UserChange | None:
+        """The tests on save know a later text on which the clicked test passed than the builds do."""
+        test, now = request.focus and request.focus.test, baseline.snapshot
+        if test and request.is_accepted and not request.updates_expectations(self.settings):
+            await self.tests.ready(now)
+            result = self.tests.known(now).results.get(self.tools.finder.function_of(test))
+            if result and result.passed_on:
+                return UserChange(result.passed_on, now, baseline.layout)
+        return await self._upgrades.change_behind(baseline)
 
     async def _true_of_disk(self, repair: Repair, request: RepairRequest, emit: Listener) -> Repair:
         """Files may have been saved while the repair ran."""

@@ -31,8 +31,7 @@ async def stand_in_for(
     target = function_of(focus.test) if focus and focus.test else next(iter(tested.failed), None)
     if not target or target not in tested.failed or not tested.results[target].failures:
         return None
-    stand_in = _of_tests(compiled, tested, tests.declared(now), last_tests.recall(compiled), function_of)
-    return replace(stand_in, passed_on=tested.results[target].passed_on)
+    return _of_tests(compiled, tested, tests.declared(now), last_tests.recall(compiled), function_of)
 
 
 def tell_of_new_failure(before: Report, after: Report | None, emit: Listener) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from compileloop_lsp.core.candidate import Candidate
 from compileloop_lsp.core.report import TestStatus
 from compileloop_lsp.loop.state import Proposal, Tried
 from compileloop_lsp.loop.trial import Trial
@@ -27,6 +28,8 @@ class Rivals:
             return ""
         if self._is_open:
             return _UNDECIDED
+        if not (rivals := await self._left_by_quick_tests(proposal)):
+            return ""
         own = await self._try(proposal)
         for rival in rivals if own.verdict.holds else ():
             other = await self._try(replace(proposal, candidate=rival))
@@ -34,6 +37,18 @@ class Rivals:
                 self._is_open = own.verdict.kind is other.verdict.kind and not own.verdict.doubts
                 return _UNDECIDED
         return ""
+
+    async def _left_by_quick_tests(self, proposal: Proposal) -> tuple[Candidate, ...]:
+        """Only those cost a build."""
+        own, left = await self.trial.quick_results(proposal), []
+        if any(result.status is TestStatus.FAILED for result in own.values()):
+            return proposal.candidate.rivals  # a rival may pass other tests instead
+        passed = [test for test, result in own.items() if result.status is TestStatus.PASSED]
+        for rival in proposal.candidate.rivals:
+            other = await self.trial.quick_results(replace(proposal, candidate=rival)) if passed else {}
+            if not any(test in other and other[test].status is TestStatus.FAILED for test in passed):
+                left.append(rival)
+        return tuple(left)
 
     async def _try(self, proposal: Proposal) -> Tried:
         patch = proposal.candidate.patch.id

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from compileloop_lsp.core.outcome import Solution
 from compileloop_lsp.core.report import Report
-from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.verdict.kinds import Kind, Verdict
 from compileloop_lsp.verdict.regression import Results
 
@@ -21,7 +20,6 @@ class StandIn:
     report: Report  # of the warm compiler or the worker, with the tests named as the last build did
     untried: Results = field(default_factory=dict)  # the last build's results of the tests that it lacks
     is_whole: bool = False  # a build has vetted the layout, and each test is in one of the two
-    passed_on: Snapshot | None = None  # the text on which the failing test last passed
 
     def suffices(self, verdict: Verdict, after: Report) -> bool:
         """Whether a real baseline could not make the verdict any worse."""

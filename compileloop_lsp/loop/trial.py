@@ -1,8 +1,10 @@
 """One candidate's way: policy, warm compiler, formatter, affected tests, real build, verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from compileloop_lsp.core.affected import Result
 from compileloop_lsp.core.candidate import AttemptStatus, Task
 from compileloop_lsp.core.checked import Check
 from compileloop_lsp.core.compare import as_a_build_sees, is_same
@@ -12,7 +14,7 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outcome import Listener, Progress, Verifying
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import BuildEdits, Checker, Drafts, FastCheck, Tests
-from compileloop_lsp.core.report import Category, Outcome, Report
+from compileloop_lsp.core.report import Category, Outcome, Report, TestId
 from compileloop_lsp.core.secrets.filter import adds_a_mask
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.loop.checking import QuickTests, Unchecked
@@ -69,6 +71,13 @@ class Trial:
         if isinstance(check, Tried):
             return check
         return await self._verify(proposal, patched, check)
+
+    async def quick_results(self, proposal: Proposal) -> Mapping[TestId, Result]:
+        """Of the affected tests alone. Empty where they cannot tell."""
+        with suppress(PatchError, InfrastructureError):
+            if self.quick and not self._refusal(proposal, proposal.task.report.layout):
+                return (await self.quick.tests.run(_patched(proposal))).results
+        return {}
 
     def _halfway(self, proposal: Proposal, compiled: Report) -> Tried | None:
         """While there are more compile errors to fix, a build would say no more than the warm compiler."""

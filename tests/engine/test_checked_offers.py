@@ -248,3 +248,26 @@ async def test_a_failure_that_only_the_worker_had_gets_no_repair(opened, worker)
     opened.table.propose = propose
     await opened.click()
     assert (opened.offers, opened.messages[-1].startswith("Nothing to repair")) == ([], True)
+
+
+@pytest.mark.parametrize(("rival", "verdict", "builds"), [("bug", "verified", 1), ("other", None, 2)])
+async def test_a_rival_that_a_quick_test_rules_out_costs_no_build(opened, rival, verdict, builds):
+    async def propose(task):
+        def choice(word):
+            return Candidate(Patch.from_texts(task.snapshot, {A: TYPO.replace("typo", word)}), word)
+
+        yield replace(choice("fixed"), rivals=(choice(rival),))
+
+    opened.table.propose = propose
+    await opened.type(A, TYPO)
+    await opened.click()
+    assert (opened.offer and opened.offer.verdict, len(opened.builds)) == (verdict, builds)
+
+
+async def test_a_test_that_passes_by_luck_gets_no_repair(user, worker):
+    user.table.disk[A], worker.wrong = BUG, {"adds"}
+    await user.open(tests_on_save="off")
+    worker.result = lambda snapshot, test: (False, {})
+    worker.wrong = set()
+    await user.click()
+    assert (user.offers, "T.adds is flaky" in user.messages[-1]) == ([], True)

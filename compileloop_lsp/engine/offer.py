@@ -9,6 +9,7 @@ from typing import Literal
 from compileloop_lsp.core.checked import Check
 from compileloop_lsp.core.compare import Comparison, compare, is_same
 from compileloop_lsp.core.errors import PatchError
+from compileloop_lsp.core.gaps import Gaps
 from compileloop_lsp.core.outcome import Repair, RepairStatus, Solution
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestStatus
@@ -58,6 +59,7 @@ class Offer:
     waits_for_build: bool = False  # the user accepts only what is verified
     accepted: bool = False
     failures: list[str] = field(default_factory=list)  # what the build said against it after that
+    gaps: Gaps | None = None  # in its own lines, as they lie in the patched text. None until they are known
     now: Snapshot | None = None  # the project, as last examined
 
     @property

@@ -76,8 +76,10 @@ class PendingOffer:
             self._emit(OfferChanged(offer))
 
     def _present(self, offer: Offer) -> None:
-        if self.offer and self.offer.solution.patch == offer.solution.patch:
-            offer.id = self.offer.id  # so that an open preview of it just turns verified
+        if (shown := self.offer) and shown.solution.patch == offer.solution.patch:
+            # It stays the same offer, so that an open preview or question just turns verified.
+            vars(shown).update(vars(replace(offer, id=shown.id, made=shown.made, gaps=shown.gaps)))
+            offer = shown
         else:
             self.withdraw()
         self.offer, offer.closed = offer, False

@@ -74,7 +74,8 @@ async def test_it_says_what_has_not_run_and_turns_verified(checked):
     )
     assert offer.can_accept
     await checked
-    assert (checked.offers, checked.offer.id) == ([CHECKED, ("ready", "verified")], offer.id)
+    assert checked.offers == [CHECKED, ("ready", "verified")]
+    assert await checked.accept(offer), "a question that was put while it was checked still counts"
 
 
 async def test_accept_and_save_cost_no_second_build(checked):

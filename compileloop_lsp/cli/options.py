@@ -48,6 +48,8 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     "Build": {
         "timeout": (float, "--timeout S", _RUNS, "Seconds for one build. Default: 300."),
         "only": (str, "--only PATTERN", "test", "One class or method, such as CartTest.total."),
+        "affected": (bool, "--affected/--no-affected", "test", "Only what changes affect, in the test worker."),
+        "watch": (bool, "--watch/--no-watch", "test", "Stay, and run the affected tests after each change."),
         "goal": (str, "--goal GOAL", _BUILDS, "test (default), package or verify."),
         "maven_args": (list[str], "--maven-arg ARG", _BUILDS, "An argument for Maven, such as -o. Repeatable."),
         "gradle_args": (list[str], "--gradle-arg ARG", _BUILDS, "An argument or a task for Gradle. Repeatable."),
@@ -86,7 +88,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
         "max_model_requests": (int, "--max-model-requests N", "repair solve", "For one repair. Default: 40."),
         "max_model_tokens": (int, "--max-model-tokens N", "repair solve", "For one repair. Default: 400000."),
         "ai_timeout": (float, "--ai-timeout S", "repair solve", "Seconds per request. Default: 300."),
-        "reply_format": (str, "--reply-format FORMAT", "repair", "code, or diff (the default for --response-file)."),
+        "reply_format": (str, "--reply-format FORMAT", "repair", "tools, code or diff. Default: the model's best."),
     },
 }  # fmt: skip
 FLAGS = {flag for rows in _FLAGS.values() for row in rows.values() for flag in row[1].split()[0].split("/")}

@@ -15,9 +15,9 @@ from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Listener, N
 
 
 @contextmanager
-def live_progress() -> Iterator[Listener]:
+def live_progress(*, spins: bool = True) -> Iterator[Listener]:
     console = Console(stderr=True, soft_wrap=True)
-    spinner, last_step = Spinner("dots"), ""
+    spinner, last_step, spins = Spinner("dots"), "", spins and console.is_terminal
 
     def say(text: str, style: str) -> None:
         console.print(Text(inert(text), style))
@@ -25,7 +25,7 @@ def live_progress() -> Iterator[Listener]:
     def listen(event: Event) -> None:
         nonlocal last_step
         match event:
-            case Progress(step) if console.is_terminal:
+            case Progress(step) if spins:
                 spinner.update(text=Text(inert(step).partition("\n")[0], no_wrap=True, overflow="ellipsis"))
             # In a log, a counter that ticks is not worth a line each time.
             case Progress(step) if (kind := re.sub(r"[\d,.]+", "", step)) != last_step:
@@ -43,7 +43,7 @@ def live_progress() -> Iterator[Listener]:
             case Attempted(attempt) if attempt.status not in (AttemptStatus.VERIFIED, AttemptStatus.PARTIAL):
                 say(f"Discarded: {attempt.proposal.summary} ({'; '.join(attempt.reasons[:1])})", "dim")
 
-    if console.is_terminal:
+    if spins:
         with Live(spinner, console=console, transient=True, redirect_stdout=False):
             yield listen
     else:

@@ -53,10 +53,16 @@ def unrecorded(error: BaseException) -> dict[str, Any]:
 
 
 async def with_progress(
-    work: Callable[[Listener], Awaitable[T]], project: Project | None = None, form: Format = Format.TEXT
+    work: Callable[[Listener], Awaitable[T]],
+    project: Project | None = None,
+    form: Format = Format.TEXT,
+    *,
+    spinner: bool = True,
 ) -> T:
     # Actions also takes commands from stderr, and progress quotes builds and models.
-    with nullcontext(lambda event: None) if form is Format.GITHUB else live_progress() as listener:
+    with (
+        nullcontext(lambda event: None) if form is Format.GITHUB else live_progress(spins=spinner) as listener
+    ):
         async with aclosing(project) if project else nullcontext():
             return await work(listener)
 

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Hashable, Sequence
+from textwrap import indent
 
 from rich.console import Console
 from rich.text import Text
@@ -14,6 +15,7 @@ from compileloop_lsp.cli.inert import inert, inert_json
 from compileloop_lsp.cli.options import Format
 from compileloop_lsp.core.causes import also_failing, grouped, shared_cause
 from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
+from compileloop_lsp.core.output import bounded
 from compileloop_lsp.core.report import Outcome, Severity
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.engine.api import place_in_repository
@@ -32,6 +34,7 @@ from compileloop_lsp.runs.sarif import sarif
 
 _MOST_PROBLEMS = 10  # in a repair's report; `test` lists them all
 _MOST_RELATED = 5
+_MOST_OUTPUT = 2000  # characters
 _DIFF_COLOURS = {"+++ ": "1", "--- ": "1", "@@": "36", "+": "32", "-": "31"}
 _REPAIR_STYLES = {
     RepairStatus.VERIFIED_CANDIDATE: "bold green",
@@ -52,6 +55,10 @@ def error(message: str) -> None:
 
 def json(value: object) -> None:
     print(inert_json(json_module.dumps(value, indent=2)))
+
+
+def json_line(run: Result) -> None:
+    print(inert_json(json_module.dumps(run.model_dump(mode="json"))), flush=True)
 
 
 def result(run: Result, form: Format) -> None:
@@ -116,7 +123,12 @@ def _check(run: CheckResult) -> None:
     if run.unrecognised:
         _line(("Error lines that nothing explained:", "bold"))
         _line("\n".join(f"  {line}" for line in run.unrecognised))
-    _line((run.message, "bold green" if run.outcome is Outcome.PASSED else "bold red"))
+    for left in run.not_run[:_MOST_PROBLEMS]:
+        _line((f"not run: {left.test}", "dim"))
+    for note in run.notes:
+        _line((note, "yellow"))
+    passed = "bold yellow" if run.not_run else "bold green"
+    _line((run.message, passed if run.outcome is Outcome.PASSED else "bold red"))
 
 
 def _repair(run: RepairResult) -> None:
@@ -194,6 +206,9 @@ def _problems(problems: Sequence[ProblemRecord], most: int | None = None) -> Non
         _line((f"{problem.where}: ", "bold"), (f"{problem.severity}: ", style), test + message)
         for place in problem.related[:_MOST_RELATED]:
             _line((f"    {place.where}: {place.message}", "dim"))
+        if problem.output:
+            _line(("    It printed:", "dim"))
+            _line((indent(bounded(problem.output, _MOST_OUTPUT).rstrip(), "      "), "dim"))
     if most and len(groups) > most:
         _line((f"and {len(groups) - most} more", "dim"))
 

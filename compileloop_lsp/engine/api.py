@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from compileloop_lsp.builds.git import prefix_of
+from compileloop_lsp.core.errors import SettingsError
 from compileloop_lsp.core.outcome import Event, Listener, Note, Progress, Round
 from compileloop_lsp.core.protocols import Executor, Proposer
 from compileloop_lsp.engine.challenge import Challenge, load_challenge
-from compileloop_lsp.engine.discovery import build_tool_of
+from compileloop_lsp.engine.checks import check_once, watch_tests
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.registry import BUILD_TOOLS
 from compileloop_lsp.engine.request import RepairRequest
@@ -25,11 +26,22 @@ Folder = str | os.PathLike[str]
 
 
 async def check_async(
-    path: Folder, *, progress: Callable[[str], None] | None = None, **options: Any
+    path: Folder,
+    *,
+    progress: Callable[[str], None] | None = None,
+    on_result: Callable[[CheckResult], None] | None = None,
+    **options: Any,
 ) -> CheckResult:
-    """Build and test a private copy of the project in `path`. Raises SettingsError for a bad option."""
-    async with aclosing(open_for_check(path, **options)) as project:
-        return await project.check(_listener(progress))
+    """Build and test a private copy of the project in `path`. Raises SettingsError for a bad option.
+
+    With `watch`, it calls `on_result` after each change on disk, until it is cancelled or that raises.
+    """
+    if options.get("watch") and not on_result:
+        raise SettingsError("Nobody would hear the results of `watch`.", remedy="Also give `on_result`.")
+    async with aclosing(open_project(path, **options)) as project:
+        if on_result and project.settings.watch:
+            await watch_tests(project, on_result, _listener(progress))
+        return await check_once(project, _listener(progress))
 
 
 async def repair_async(
@@ -139,15 +151,6 @@ def open_project(
         executor=None if isinstance(executor, str) else executor,
         proposers=proposers,
     )
-
-
-def open_for_check(path: Folder, **options: Any) -> Project:
-    """With the build narrowed to the tests that `only` names."""
-    project = open_project(path, **options)
-    if not (pattern := project.settings.only):
-        return project
-    narrowed = build_tool_of(project.root, project.settings).only(project.settings, pattern)
-    return open_project(path, **{n: v for n, v in options.items() if f"{n}s" not in narrowed} | narrowed)
 
 
 def place_in_repository(project: str) -> str:

@@ -41,6 +41,8 @@ class Settings(ModelSettings, BuildSettings):
 
     timeout: _Seconds | None = None
     only: Annotated[str, Field(pattern=r"^[\w*][^\x00-\x1f]*$")] | None = None  # never applies to a repair
+    affected: bool | None = None  # by default, only where that makes `only` quicker
+    watch: bool = False
     executor: Literal["host", "docker", "podman"] = "host"
     image: str | None = None
     memory: str = "4g"

@@ -26,6 +26,7 @@ def markdown(result: Result) -> str:
     ]
     if isinstance(result, CheckResult):
         blocks += _problems("Problems", result.problems)
+        blocks += ["## Notes", _list(result.notes)] if result.notes else []
         if result.unrecognised:
             blocks += ["## Error lines that nothing explained", _fenced("\n".join(result.unrecognised))]
     elif isinstance(result, VerifyResult):

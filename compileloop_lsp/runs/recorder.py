@@ -8,11 +8,13 @@ from compileloop_lsp.core.candidate import AttemptStatus, Candidate
 from compileloop_lsp.core.diff import git_diff, readable_diff
 from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Note, Repair, RepairStatus
 from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.warm_run import WarmRun
 from compileloop_lsp.runs.markdown import markdown
 from compileloop_lsp.runs.records import (
     AttemptRecord,
     CheckResult,
     GuessRecord,
+    NotRunRecord,
     ProblemRecord,
     RepairResult,
     Result,
@@ -30,18 +32,34 @@ from compileloop_lsp.system.folders import make_private, write_atomically
 _BASELINE_LOG = "baseline.log"
 
 
-def record_check(
-    root: Path, started: datetime, report: Report | str, remark: str | None = None
+def check_result(
+    root: Path, started: datetime, found: Report | WarmRun | str, remark: str | None = None
 ) -> CheckResult:
-    """`report` is the reason if the build could not start."""
-    folder = new_run_folder(root, started)
-    message = report if isinstance(report, str) else f"{report.summary}. {remark or ''}".rstrip()
-    result = CheckResult(run_dir=str(folder), project=str(root), started=started, message=message)
-    if isinstance(report, Report):
-        result.outcome, result.tests = report.outcome, TestCounts.of(report)
-        result.problems = [ProblemRecord.of(problem, report.snapshot) for problem in report.problems]
-        result.unrecognised = list(report.unrecognised)
-        _write_log(folder / _BASELINE_LOG, report.log, result)
+    """`found` is the reason if the build could not start."""
+    message = found if isinstance(found, str) else f"{found.summary}. {remark or ''}".rstrip()
+    result = CheckResult(project=str(root), started=started, seconds=_seconds_since(started), message=message)
+    if isinstance(found, str):
+        return result
+    problems, output = found.problems if isinstance(found, Report) else found.errors, found.output
+    result.outcome, result.tests = found.outcome, TestCounts.of(found)
+    result.problems = [ProblemRecord.of(problem, found.snapshot, output) for problem in problems]
+    if isinstance(found, Report):
+        result.unrecognised = list(found.unrecognised)
+    else:
+        tested = found.tested
+        result.real_build, result.notes = False, found.notes
+        result.ran = [str(test).encode(errors="replace").decode() for test in tested.ran]
+        result.not_run = [NotRunRecord(test=str(test), reason=why) for test, why in tested.not_run.items()]
+    return result
+
+
+def record_check(
+    root: Path, started: datetime, found: Report | WarmRun | str, remark: str | None = None
+) -> CheckResult:
+    folder, result = new_run_folder(root, started), check_result(root, started, found, remark)
+    result.run_dir = str(folder)
+    if isinstance(found, Report):
+        _write_log(folder / _BASELINE_LOG, found.log, result)
     _save(folder, result)
     return result
 
@@ -154,11 +172,15 @@ class RepairRecorder:
 
 
 def _errors(report: Report) -> list[ProblemRecord]:
-    return [ProblemRecord.of(error, report.snapshot) for error in report.errors]
+    return [ProblemRecord.of(error, report.snapshot, report.output) for error in report.errors]
+
+
+def _seconds_since(started: datetime) -> float:
+    return round((datetime.now(UTC) - started).total_seconds(), 2)
 
 
 def _save(folder: Path, result: Result) -> None:
-    result.seconds = round((datetime.now(UTC) - result.started).total_seconds(), 2)
+    result.seconds = _seconds_since(result.started)
     stored = stored_result(result, folder)
     _write(folder / REPORT_JSON, stored.model_dump_json(indent=2) + "\n")
     _write(folder / REPORT_TEXT, markdown(stored))

@@ -1,16 +1,28 @@
 """The JSON reports. Scripts and stored runs rely on these fields: add to them, but never rename or remove."""
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from compileloop_lsp.core.affected import NotRun
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.evidence import Evidence
 from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
-from compileloop_lsp.core.report import Category, Outcome, Problem, Report, Severity, TestStatus
+from compileloop_lsp.core.report import (
+    Category,
+    Location,
+    Outcome,
+    Problem,
+    Report,
+    Severity,
+    TestId,
+    TestStatus,
+)
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
+from compileloop_lsp.core.warm_run import WarmRun
 from compileloop_lsp.core.weakening import Way, Weakening
 
 SCHEMA = 1
@@ -50,9 +62,11 @@ class ProblemRecord(Place):
     expected: Text | None = None
     actual: Text | None = None
     related: list[RelatedPlace] = []
+    stack: list[RelatedPlace] = []
+    output: Text | None = None
 
     @classmethod
-    def of(cls, problem: Problem, snapshot: Snapshot) -> Self:
+    def of(cls, problem: Problem, snapshot: Snapshot, output: Mapping[TestId, str] | None = None) -> Self:
         return cls(
             **_place(problem.path, problem.span, snapshot).model_dump(),
             category=problem.category,
@@ -62,10 +76,9 @@ class ProblemRecord(Place):
             test=str(problem.test) if problem.test else None,
             expected=problem.expected,
             actual=problem.actual,
-            related=[
-                RelatedPlace(**_place(place.path, place.span, snapshot).model_dump(), message=place.text)
-                for place in problem.related
-            ],
+            related=_places(problem.related, snapshot),
+            stack=_places(problem.stack, snapshot),
+            output=output.get(problem.test) if output and problem.test else None,
         )
 
 
@@ -75,7 +88,7 @@ class TestCounts(_Record):
     skipped: int = 0
 
     @classmethod
-    def of(cls, report: Report) -> Self:
+    def of(cls, report: Report | WarmRun) -> Self:
         return cls(
             passed=report.count(TestStatus.PASSED, TestStatus.FLAKY),
             failed=report.count(TestStatus.FAILED),
@@ -93,6 +106,11 @@ class _Run(_Record):
     problems_not_stored: int = 0  # for lack of room in the record
 
 
+class NotRunRecord(_Record):
+    test: Text
+    reason: NotRun
+
+
 class CheckResult(_Run):
     """The result of building and testing a project."""
 
@@ -101,6 +119,11 @@ class CheckResult(_Run):
     tests: TestCounts = Field(default_factory=lambda: TestCounts())
     problems: list[ProblemRecord] = []
     unrecognised: list[Text] = []
+    real_build: bool = True
+    # Only if it was not the real build.
+    ran: list[Text] = []
+    not_run: list[NotRunRecord] = []
+    notes: list[Text] = []
 
     @property
     def state(self) -> str:
@@ -235,6 +258,13 @@ class VerifyResult(_Run):
 
 
 Result = CheckResult | RepairResult | SolveResult | VerifyResult
+
+
+def _places(places: Iterable[Location], snapshot: Snapshot) -> list[RelatedPlace]:
+    return [
+        RelatedPlace(**_place(place.path, place.span, snapshot).model_dump(), message=place.text)
+        for place in places
+    ]
 
 
 def _place(path: str | None, span: Span | None, snapshot: Snapshot) -> Place:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from compileloop_lsp.core.outcome import VerifyStatus
 from compileloop_lsp.runs.excerpt import excerpt
-from compileloop_lsp.runs.records import ProblemRecord, Result, SolveResult, VerifyResult
+from compileloop_lsp.runs.records import CheckResult, ProblemRecord, Result, SolveResult, VerifyResult
 
 _KIB = 1024
 _USUAL = 256 * _KIB
@@ -14,6 +14,7 @@ _OF_A_VERDICT = 32 * _KIB  # a hook may ask for one at each turn of a coding age
 _BRIEF = 4 * _KIB
 LARGEST_PATCH = 256 * _KIB  # of those that `verify` is given. A part of one would be of no use
 _NEARLY_FULL = 1024**3  # bytes that are free on the disk
+_MOST_TESTS = 200  # named in a list
 _MOST_CLUES = 20
 _LONGEST_CLUE = 60
 
@@ -33,9 +34,10 @@ def stored_result(result: Result, folder: Path) -> Result:
         if (room := room - len(problem.model_dump_json())) < 0 and kept:
             break
         kept.append(problem)
-    return result.model_copy(
-        update={"problems": kept, "problems_not_stored": len(result.problems) - len(kept)}
-    )
+    changes = {"problems": kept, "problems_not_stored": len(result.problems) - len(kept)}
+    if isinstance(result, CheckResult):
+        changes |= {"ran": result.ran[:_MOST_TESTS], "not_run": result.not_run[:_MOST_TESTS]}
+    return result.model_copy(update=changes)
 
 
 def _shortened(problem: ProblemRecord) -> ProblemRecord:

@@ -5,11 +5,13 @@ from dataclasses import replace
 import psutil
 import pytest
 
+from compileloop_lsp.builds.gradle.launcher import GradleSettings
+from compileloop_lsp.builds.gradle.tool import Gradle
 from compileloop_lsp.core.effects import Action, Effect
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Outcome, Phase, TestStatus
 from compileloop_lsp.core.suite import Ran
-from compileloop_lsp.engine.api import open_for_check
+from compileloop_lsp.engine.api import open_project
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.system.folders import cache_folder
 from tests.builds.test_observed import FILES, READS_FILES, expected_in
@@ -249,7 +251,9 @@ NAMED = CALC_TEST.replace(
 async def test_older_versions(major, tmp_path, monkeypatch):
     use_gradle(monkeypatch, major)
     script = BUILD.replace('testRuntimeOnly("org.junit.platform:junit-platform-launcher")', "")
-    older = open_for_check(write(tmp_path, {"settings.gradle": ""}), timeout=900, only="CalcTest")
+    older = open_project(
+        write(tmp_path, {"settings.gradle": ""}), timeout=900, **Gradle.only(GradleSettings(), "CalcTest")
+    )
     try:
         report = await build(older, {"build.gradle": script, MAIN: WRONG_SUM, TEST: NAMED, **OTHER})
         broken = await build(older, {"build.gradle": script, MAIN: NO_SEMICOLON})

@@ -9,12 +9,15 @@ import pytest
 
 from compileloop_lsp import verify_async
 from compileloop_lsp.builds.times import TestTimes
+from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.api import open_project
+from compileloop_lsp.engine.asked_tests import compile_errors, run_tests
 from compileloop_lsp.engine.buffers import Buffers
 from compileloop_lsp.engine.live import LiveProject
-from compileloop_lsp.engine.on_request import OnRequest
+from compileloop_lsp.engine.questions import Question, Questions
+from compileloop_lsp.engine.verification import verify_change
 from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.system.host import HostExecutor
 from tests.java.test_compiler import with_processor
@@ -130,12 +133,24 @@ async def test_a_database_test_waits_for_the_agreement_and_then_always_cleans_up
         assert (database.heard, len(live.built.tests)) == ([b"insert\n", b"clean up\n"] * 2, 3)
 
 
-async def test_an_agents_edit_does_not_kill_a_test_that_is_using_a_database(root, database):
-    async with aclosing(OnRequest(root, {})) as project:
-        assert await project.ask("tests", lambda: project.run_tests(None), 0) is None
+async def build(project):
+    return await project.build(await project.snapshot(), Tests.ALL, print)
+
+
+async def verify(project):
+    return await verify_change(project, None, None, print)
+
+
+@pytest.mark.parametrize("confine", [True, False], ids=["in the build tool", "in an unconfined worker"])
+async def test_an_agents_edit_does_not_kill_a_test_that_is_using_a_database(root, database, confine):
+    async with aclosing(Questions(root, {"confine": confine})) as project:
+        testing = await project.ask(
+            "tests", lambda q: run_tests(q.project, q.snapshot, "test_loads", print), 0
+        )
         await until(lambda: database.heard)
         write(root, {"other.py": "X = 2\n"})
-        assert await project.ask("check", project.check, 0) is None
+        checking = await project.ask("check", lambda q: compile_errors(q.project, q.snapshot, print), 0)
+        assert isinstance(testing, Question) and isinstance(checking, Question)
         database.may_answer.set()
         await until(lambda: len(database.heard) == 2)
     assert database.heard == [b"insert\n", b"clean up\n"]
@@ -144,14 +159,14 @@ async def test_an_agents_edit_does_not_kill_a_test_that_is_using_a_database(root
 @pytest.mark.parametrize("is_put_back", [True, False], ids=["the file is put back", "the file stays gone"])
 async def test_running_the_tests_first_does_not_get_harm_verified(root, precious, is_put_back):
     commit(root)
-    async with aclosing(OnRequest(root, {})) as project:
-        await project.run_tests(None)  # so that the commit's build is known
+    async with aclosing(open_project(root)) as project:
+        await build(project)  # so that the commit's build is known
         write(root, {"calc.py": deleting(precious)})
-        await project.run_tests(None)
+        await build(project)
         assert not precious.exists()
         if is_put_back:
             precious.write_text("years of work")
-            result = await project.verify(None, None)
+            result = await verify(project)
         else:
             result = await verify_async(root)  # as a stop hook would, in a process of its own
     assert (result.status, precious.exists()) == ("FAILED", is_put_back)
@@ -165,11 +180,11 @@ def test_writes():
     tempfile.NamedTemporaryFile(dir={str(precious.parent)!r}).close()
 """
     commit(write(root, {"test_writes.py": test}))
-    async with aclosing(OnRequest(root, {})) as project:
+    async with aclosing(open_project(root)) as project:
         write(root, {"calc.py": f"{CALC}# one\n"})
-        first = await project.verify(None, None)
+        first = await verify(project)
         commit(root)  # of which only a confined build is known
         write(root, {"calc.py": f"{CALC}# two\n"})
-        await project.run_tests(None)
-        second = await project.verify(None, None)
+        await build(project)
+        second = await verify(project)
     assert (first.status, second.status) == ("VERIFIED", "VERIFIED"), second.message

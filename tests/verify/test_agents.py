@@ -42,9 +42,10 @@ async def test_an_agent_checks_tests_repairs_and_verifies_with_short_calls(tmp_p
     async with client_of(root, "--wait", "0.05") as client:
         assert (await call(client, "check", statuses))["status"] == "NO_ERRORS"
         assert statuses[0] == "RUNNING"
-        assert [p["test"] for p in (await call(client, "run_tests"))["problems"]] == [
-            "test_calc.py::test_add"
-        ]
+        for full in (False, True):
+            tested = await call(client, "run_tests", full=full)
+            assert [p["test"] for p in tested["problems"]] == ["test_calc.py::test_add"]
+            assert (tested["real_build"], len(tested["ran"])) == (full, 2)
         assert (await call(client, "run_tests", only="test_twice"))["status"] == "PASSED"
         (failure,) = (await call(client, "explain_failure", test="add"))["problems"]
         assert any(place.startswith("calc.py:2") for place in failure["look_at"])
@@ -56,6 +57,11 @@ async def test_an_agent_checks_tests_repairs_and_verifies_with_short_calls(tmp_p
             assert refused.is_error
             assert "has not allowed" in refused.content[0].text
         assert contents(root) == before
+
+        write(root, {"calc.py": CALC.replace("a + b", "print('adding') or a // 0")})
+        tested = await call(client, "run_tests")
+        assert (tested["ran"], tested["problems"][0]["output"]) == (["test_calc.py::test_add"], "adding\n")
+        assert tested["problems"][0]["stack"] == ["calc.py:2: in add", "test_calc.py:5: in test_add"]
 
         write(root, {"calc.py": NO_COLON})
         assert (await call(client, "check"))["problems"][0]["where"].startswith("calc.py:5")

@@ -1,16 +1,13 @@
 """`compileloop lsp` and `compileloop mcp`."""
 
 import asyncio
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from compileloop_lsp.cli import show
 from compileloop_lsp.cli.options import with_flags
 from compileloop_lsp.cli.running import (
-    CANNOT_RUN,
     given,
 )
 from compileloop_lsp.core.errors import SettingsError
@@ -41,11 +38,6 @@ def mcp(
     **flags: Any,
 ) -> None:
     """Run the Model Context Protocol server for coding agents on standard input and output."""
-    if not find_spec("mcp"):
-        show.error(
-            "The MCP server needs the package mcp. Install CompileLoop with its extra, as compileloop-lsp[mcp]."
-        )
-        raise typer.Exit(CANNOT_RUN)
     from compileloop_lsp.mcp.server import serve
 
     roots = [*map(project_root, folders or ())]

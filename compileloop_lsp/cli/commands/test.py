@@ -2,13 +2,14 @@
 
 import asyncio
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import typer
 
 from compileloop_lsp.cli import show
-from compileloop_lsp.cli.options import Folder, Formatted, Json, with_flags
+from compileloop_lsp.cli.options import Folder, Format, Formatted, Json, with_flags
 from compileloop_lsp.cli.running import (
     CANNOT_RUN,
     INTERRUPTED,
@@ -20,7 +21,8 @@ from compileloop_lsp.cli.running import (
 )
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.report import Outcome
-from compileloop_lsp.engine.api import open_for_check
+from compileloop_lsp.engine.api import open_project
+from compileloop_lsp.engine.checks import check_once, watch_tests
 from compileloop_lsp.runs.records import CheckResult
 
 app = typer.Typer()
@@ -32,9 +34,12 @@ _TEST_EXITS = {Outcome.PASSED: 0, Outcome.FAILED: 1, Outcome.TIMED_OUT: 2, Outco
 def test(folder: Folder = Path(), as_json: Json = False, form: Formatted = None, **flags: Any) -> NoReturn:
     """Build and test a copy of the project, and list its problems."""
     form = chosen_format(form, as_json)
-    project = open_for_check(here_or_above(folder), **given(flags))
+    project = open_project(here_or_above(folder), **given(flags))
+    if project.settings.watch:
+        tell = show.json_line if form is Format.JSON else partial(show.result, form=form)
+        run(with_progress(partial(watch_tests, project, tell), project, form, spinner=False))
     try:
-        result = run(with_progress(project.check, project, form))
+        result = run(with_progress(partial(check_once, project), project, form))
     except (CompileLoopError, asyncio.CancelledError) as error:  # not even a record was written
         message = str(error) or "The build was cancelled."
         result = CheckResult(project=str(project.root), started=datetime.now(UTC), message=message)

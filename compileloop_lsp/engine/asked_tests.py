@@ -1,0 +1,157 @@
+"""Compile errors and test results on request, by the quickest way that can tell: for agents and the command line."""
+
+import asyncio
+import math
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from compileloop_lsp.core.affected import NotRun, Tested
+from compileloop_lsp.core.protocols import Tests
+from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestId
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.warm_run import WarmRun
+from compileloop_lsp.engine.codebase import Codebase
+from compileloop_lsp.engine.offer import changes_since
+from compileloop_lsp.engine.scheduler import spawn
+
+Progress = Callable[[str], None]
+_FOR_THE_TOOL = (NotRun.BUILD_TOOL, NotRun.OUTSIDE, NotRun.UNCONFINED)
+
+
+async def ready(project: Codebase, snapshot: Snapshot, progress: Progress) -> Report | None:
+    """Makes the project's layout hold for `snapshot`. Returns the build without tests, if that took one."""
+    await project.tests.ready(snapshot)
+    if project.tests.fits_the_worker(snapshot):
+        return None
+    return await project.build(snapshot, Tests.NONE, progress)
+
+
+async def compile_errors(project: Codebase, snapshot: Snapshot, progress: Progress) -> Report:
+    """From the warm compiler where that can tell, else from the build tool."""
+    if built := await ready(project, snapshot, progress):
+        await project.follow(built)
+        return built
+    return await _compiled(project, snapshot, progress)
+
+
+async def run_tests(
+    project: Codebase, snapshot: Snapshot, only: str | None, progress: Progress
+) -> WarmRun | Report:
+    """The affected tests, or those that `only` names. It is the real build if the worker can run none of them."""
+    # The compiler, the worker and the reading of the tests all take a while to start, so they do it together.
+    early = asyncio.ensure_future(project.compile(snapshot, None))
+    try:
+        built = await ready(project, snapshot, progress)
+        if errors := _obstacles(built):
+            return WarmRun(Tested(snapshot), errors)
+        chosen = named_by(only, project.tests.declared(snapshot)) if only else None
+        if only and not chosen:
+            return await build_only(project, snapshot, only, progress)
+        run = await _in_the_worker(project, snapshot, chosen, progress)
+    finally:
+        early.cancel()
+        await asyncio.gather(early, return_exceptions=True)
+    tested = run.tested
+    left = [test for test, why in tested.not_run.items() if why in _FOR_THE_TOOL]
+    if run.compile_errors:
+        return run
+    if only and left:
+        return await build_only(project, snapshot, only, progress)
+    if not tested.results and len(left) == len(tested.not_run):
+        return await project.build(snapshot, Tests.ALL, progress)
+    doubted = [test for test in tested.failed if tested.results[test].is_unconfirmed]
+    # Asking again, with nothing else left to run, is asking for those that only the build tool can run.
+    wanted = doubted or ([] if tested.ran else left)
+    return await _in_the_tool(project, tested, wanted, progress) if wanted else run
+
+
+async def build_only(project: Codebase, snapshot: Snapshot, only: str, progress: Progress) -> Report:
+    report = await project.builds.check_only(snapshot, only, progress)
+    is_unmatched = not report.tests and all(error.category is Category.BUILD for error in report.errors)
+    if not is_unmatched or max(report.phases.values(), default=0) < Phase.TEST:
+        return report
+    message = f"No test matches {only}. Name a test class, or a method as in CartTest.total."
+    return replace(report, outcome=Outcome.FAILED, problems=(Problem(Category.BUILD, message),))
+
+
+async def outdated(project: Codebase, found: Report | WarmRun) -> str | None:
+    """A sentence, if files have changed since."""
+    changed = changes_since(
+        found.snapshot, found if isinstance(found, Report) else None, await project.snapshot()
+    )
+    return changed and f"{changed} changed meanwhile, so this result may be out of date."
+
+
+def named_by(only: str, tests: Collection[TestId]) -> list[TestId]:
+    """Empty unless each of its names, which commas divide, is that of a class, a file or a method."""
+    patterns = [re.sub(r"#|::", ".", part.strip()) for part in only.split(",")]
+    names = {test: _names_of(test) for test in tests}
+    found = [[t for t in tests if any(fnmatchcase(name, each) for name in names[t])] for each in patterns]
+    return [*dict.fromkeys(test for own in found for test in own)] if all(found) else []
+
+
+def _names_of(test: TestId) -> set[str]:
+    suites = {test.suite, test.suite.partition("$")[0]}
+    if test.separator == ".":
+        suites |= {suite.rpartition(".")[2] for suite in suites}
+    method = test.name.replace("::", ".")
+    return {method, *suites, *(f"{suite}.{method}" for suite in suites)}
+
+
+async def _compiled(project: Codebase, snapshot: Snapshot, progress: Progress) -> Report:
+    found = await project.compile(snapshot, None)
+    # With a part of the layout missing, correct code would seem to have errors.
+    if found and (not found.errors or all(module.is_complete for module in project.layout.modules)):
+        return found
+    return await project.build(snapshot, Tests.NONE, progress)
+
+
+async def _in_the_worker(
+    project: Codebase, snapshot: Snapshot, chosen: list[TestId] | None, progress: Progress
+) -> WarmRun:
+    testing = asyncio.ensure_future(_quick_ones_first(project, snapshot, chosen, progress))
+    try:
+        if errors := _obstacles(await _compiled(project, snapshot, progress)):
+            return WarmRun(Tested(snapshot), errors)
+        tested = await asyncio.shield(testing)
+    finally:
+        if project.tests.board.outside.worker_is_confined:
+            testing.cancel()
+            await asyncio.gather(testing, return_exceptions=True)
+        else:  # they may be using a database, and must clean up
+            spawn(asyncio.wait([testing]))
+    if NotRun.NOT_COMPILED in tested.not_run.values():  # the fast check sees no failing import in Python
+        return WarmRun(tested, _obstacles(await project.build(snapshot, Tests.NONE, progress)))
+    return WarmRun(tested)
+
+
+async def _quick_ones_first(
+    project: Codebase, snapshot: Snapshot, chosen: list[TestId] | None, progress: Progress
+) -> Tested:
+    tested = await project.tests.run(snapshot, chosen, asked=True, seconds=math.inf, progress=progress)
+    timed = project.tests.board.seconds  # one that was never timed may merely be slow
+    slow = [
+        test
+        for test, why in tested.not_run.items()
+        if why is NotRun.SLOW or (why is NotRun.TIMED_OUT and test not in timed)
+    ]
+    if chosen or not slow or {*tested.failed} & {*tested.ran}:
+        return tested
+    more = await project.tests.run(snapshot, slow, asked=True, progress=progress)
+    not_run = {test: why for test, why in tested.not_run.items() if test not in more.results}
+    return replace(tested, results={**tested.results, **more.results}, not_run=not_run | dict(more.not_run))
+
+
+async def _in_the_tool(project: Codebase, tested: Tested, tests: list[TestId], progress: Progress) -> WarmRun:
+    report = await project.tests.run_in_tool(tested.snapshot, tests, progress)
+    known = project.tests.known(tested.snapshot).results
+    new = {test: replace(known[test], is_reused=False) for test in tests if test in known}
+    not_run = {test: why for test, why in tested.not_run.items() if test not in new}
+    tested = replace(tested, results={**tested.results, **new}, not_run=not_run)
+    return WarmRun(tested, _obstacles(report), frozenset(new))
+
+
+def _obstacles(report: Report | None) -> tuple[Problem, ...]:
+    return tuple(error for error in report.errors if not error.test) if report else ()

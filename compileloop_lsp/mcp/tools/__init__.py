@@ -1,0 +1,1 @@
+"""One file for each group of tools. Each has a function `tools`, which `mcp/server.py` calls."""

@@ -38,6 +38,7 @@ class Began:
     """The runner is busy with these: one test, or the set-up of several."""
 
     tests: tuple[TestId, ...]
+    is_set_up: bool = field(default=False, compare=False)  # also where a class has one test
 
 
 @dataclass(frozen=True)

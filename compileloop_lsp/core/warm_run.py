@@ -74,9 +74,8 @@ class WarmRun:
         reasons = Counter(self.tested.not_run.values())
         notes = [f"Not run: {plural(count, 'test')} ({WHY_NOT_RUN[why]})." for why, count in reasons.items()]
         if self.by_the_tool:
-            notes.append(
-                f"The build tool ran {plural(len(self.by_the_tool), 'test')}, since the worker could not tell."
-            )
+            tests = plural(len(self.by_the_tool), "test")
+            notes.append(f"The build tool ran {tests}, since the worker could not tell.")
         if self.tested.gap:
             notes.append(f"The real build may run more tests: {self.tested.gap}.")
         return notes

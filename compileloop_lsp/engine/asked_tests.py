@@ -61,7 +61,7 @@ async def run_tests(
         return await build_only(project, snapshot, only, progress)
     if not tested.results and len(left) == len(tested.not_run):
         return await project.build(snapshot, Tests.ALL, progress)
-    doubted = [test for test in tested.failed if tested.results[test].is_unconfirmed]
+    doubted = _unconfirmed(tested) + [test for test in left if test in tested.suspect]
     # Asking again, with nothing else left to run, is asking for those that only the build tool can run.
     wanted = doubted or ([] if tested.ran else left)
     return await _in_the_tool(project, tested, wanted, progress) if wanted else run
@@ -141,16 +141,25 @@ async def _quick_ones_first(
         return tested
     more = await project.tests.run(snapshot, slow, asked=True, progress=progress)
     not_run = {test: why for test, why in tested.not_run.items() if test not in more.results}
-    return replace(tested, results={**tested.results, **more.results}, not_run=not_run | dict(more.not_run))
+    results, suspect = {**tested.results, **more.results}, [*tested.suspect, *more.suspect]
+    return replace(tested, results=results, not_run=not_run | dict(more.not_run), suspect=suspect)
 
 
 async def _in_the_tool(project: Codebase, tested: Tested, tests: list[TestId], progress: Progress) -> WarmRun:
     report = await project.tests.run_in_tool(tested.snapshot, tests, progress)
+    if report.tests and (
+        again := _unconfirmed(tested)
+    ):  # so that the worker learns whether it can be trusted
+        await project.tests.run(tested.snapshot, again, asked=True)
     known = project.tests.known(tested.snapshot).results
     new = {test: replace(known[test], is_reused=False) for test in tests if test in known}
     not_run = {test: why for test, why in tested.not_run.items() if test not in new}
     tested = replace(tested, results={**tested.results, **new}, not_run=not_run)
     return WarmRun(tested, _obstacles(report), frozenset(new))
+
+
+def _unconfirmed(tested: Tested) -> list[TestId]:
+    return [test for test in tested.failed if tested.results[test].is_unconfirmed]
 
 
 def _obstacles(report: Report | None) -> tuple[Problem, ...]:

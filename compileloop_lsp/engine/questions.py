@@ -15,8 +15,6 @@ from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.settings import Settings, load_settings
 
 T = TypeVar("T")
-_KEEP = jobs.Job("keep")  # the results, for other processes
-_KEEP_AFTER_SECONDS = 1
 
 
 @dataclass
@@ -73,17 +71,11 @@ class Questions:
         now = await self.live.read()
         if any(question.snapshot.id != now.id for question, _ in self._open_ones.values()):
             await self._end_all()
+        self.live.scheduler.start(jobs.SLEEP, self.live.project.rest, after=IDLE_SECONDS)
         if key not in self._open_ones:
             question = Question(self.live.project, now)
-            self._open_ones[key] = question, asyncio.ensure_future(self._answer(question, work))
+            self._open_ones[key] = question, asyncio.ensure_future(work(question))
         return self._open_ones[key]
-
-    async def _answer(self, question: Question, work: Callable[[Question], Awaitable[T]]) -> T:
-        project, scheduler = question.project, self.live.scheduler
-        scheduler.start(jobs.SLEEP, project.rest, after=IDLE_SECONDS)
-        answer = await work(question)
-        scheduler.start(_KEEP, project.tests.keep, after=_KEEP_AFTER_SECONDS)
-        return answer
 
     async def _end_all(self) -> None:
         tasks, self._open_ones = [task for _, task in self._open_ones.values()], {}

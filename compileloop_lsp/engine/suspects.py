@@ -24,6 +24,9 @@ async def explained(project: Codebase, found: Report | WarmRun, errors: Sequence
     tested = found.tested
     test_of = {id(failure): test for test, result in tested.results.items() for failure in result.failures}
     failing = [test_of[id(error)] for error in errors[:_MOST_EXPLAINED] if id(error) in test_of]
+    records = {test: project.tests.board.record(test, tested.snapshot) for test in failing}
+    if unmapped := [test for test, record in records.items() if not (record and record.is_mapped)]:
+        await project.tests.run(tested.snapshot, unmapped, asked=True)  # only a build has run them
     baseline = _baseline(project, tested, failing)
     committed = await project.change_behind(tested.snapshot, tuple(errors)) if failing else None
 

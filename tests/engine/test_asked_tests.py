@@ -18,7 +18,7 @@ ONLY_IN_THE_BUILD = """\
 import sys
 
 def test_untraced():
-    assert not any("worker" in name for name in sys.modules if "inside" in name)
+    assert sys.gettrace() is None
 """
 
 

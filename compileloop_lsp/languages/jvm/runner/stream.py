@@ -91,10 +91,10 @@ class Stream:
                 self._shares_context, self._began = shares_context == "1", time.monotonic()
                 self._reads_code = _READS_CLASS_FILES in layers.test.get(name, b"")
                 self._set_up, self._current = _Lines(set), None
-                yield Began(tuple(self._group))
+                yield Began(tuple(self._group), is_set_up=True)
             case "began", [suite, method]:
                 self._current = self._group.get(test := TestId(self._module, suite, method))
-                yield Began((test,) if self._current else tuple(self._group))
+                yield Began((test,)) if self._current else Began(tuple(self._group), is_set_up=True)
             case "ended", [suite, method, status, origin, *texts]:
                 yield from self._end(jvm, TestId(self._module, suite, method), status, origin, *texts)
             case "groupEnded", ["", _, _, saw_all_lines, _]:
@@ -110,7 +110,7 @@ class Stream:
 
     def start_confirming(self) -> Began:
         self.waiting, self.to_confirm, self._is_confirming = dict.fromkeys(self.to_confirm), [], True
-        return Began(tuple(self.waiting))
+        return Began(tuple(self.waiting), is_set_up=True)
 
     def _give_up(self, tests: list[TestId]) -> Iterator[Ran]:
         group, self._group = self._group, {}

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -76,6 +76,10 @@ class BuildTool(ABC):
         self._options = options
         self.times = self.description.times
         self.own_effects = OwnEffects(self.root, sees_all=not context.is_narrowed)
+
+    def narrowed(self, settings: Any) -> Self:
+        """A tool for one build of some tests."""
+        return type(self)(replace(self.context, is_narrowed=True), settings)
 
     def store(self, kind: str) -> Store:
         """For results that hold for every process with this project, these settings and this environment."""

@@ -127,8 +127,7 @@ class Toolchain:
         """With a tool of its own, so that no module's result is kept."""
         kind, settings = type(self._tool), self._settings
         changes = kind.only(settings, only) if isinstance(only, str) else kind.only_these(settings, only)
-        context = replace(self._tool.context, is_narrowed=True)
-        async with aclosing(kind(context, settings.model_copy(update=changes))) as tool:
+        async with aclosing(self._tool.narrowed(settings.model_copy(update=changes))) as tool:
             return await self._refined(await tool.check(snapshot, tests, progress))
 
     def remember(self, report: Report) -> None:

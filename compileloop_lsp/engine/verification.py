@@ -1,7 +1,7 @@
 """The verdict on a change that somebody else made: a patch, or the working tree against a commit."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -13,7 +13,7 @@ from compileloop_lsp.core.outcome import Listener, Progress, VerifyStatus
 from compileloop_lsp.core.outside_patch import apply_patch
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import Category, Outcome, Report
+from compileloop_lsp.core.report import Category, Outcome, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
@@ -24,7 +24,7 @@ from compileloop_lsp.runs.recorder import record_verdict
 from compileloop_lsp.runs.records import ProblemRecord, TestCounts, VerifyResult, WeakeningRecord
 from compileloop_lsp.system.secret_origins import secrets_of
 from compileloop_lsp.verdict.evidence import evidence_of
-from compileloop_lsp.verdict.judge import Judge
+from compileloop_lsp.verdict.judge import OLD_TESTS, Judge
 from compileloop_lsp.verdict.kinds import Kind, Verdict
 from compileloop_lsp.verdict.regression import KnownTests
 
@@ -87,7 +87,8 @@ class _Verification:
             after = before
         else:
             after = await self._build(new, "Building with the change", "verification.log")
-        verdict = await Judge(before, self, self.project.tools, self._show).of_change(after)
+        judge = Judge(before, self, self.project.tools, self._show, build_some=self._build_some)
+        verdict = await judge.of_change(after)
         status, reason = await self._status(verdict, before, after, disk)
         self._note_limits(before, after, verdict)
         evidence = evidence_of(after, _sources_changed(old, new, after), KnownTests(before.tests))
@@ -105,6 +106,13 @@ class _Verification:
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
         """The judge's own builds, which are those of the old tests."""
         report = await self.project.build_other(snapshot, progress)
+        self.files["old-tests.log"] = report.log.encode(errors="replace")
+        return report
+
+    async def _build_some(self, snapshot: Snapshot, tests: Sequence[TestId]) -> Report:
+        self._show(OLD_TESTS)
+        functions = sorted(set(map(self.project.tools.finder.function_of, tests)))
+        report = await self.project.builds.check_only(snapshot, functions)
         self.files["old-tests.log"] = report.log.encode(errors="replace")
         return report
 

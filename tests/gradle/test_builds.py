@@ -187,6 +187,13 @@ async def test_a_composite_build_is_described_without_building_and_shows_no_fals
     assert "integrationTest" in report.caveats[0]
     assert any("lombok" in path for path in report.stamps)
 
+    prints = CALC_TEST.replace("assertEquals(5,", 'System.out.print("adding"); assertEquals(5,')
+    narrow = await project.tools.check(snapshot.with_texts({f"app/{TEST}": prints}), Tests.ALL, ignore)
+    assert narrow.summary == "Gradle passed: 4 tests", narrow.log
+    assert narrow.reused == {module.name for module in layout.modules} - {":app"}
+    assert ":core:test SKIPPED" in narrow.log
+    assert list(narrow.output.values()) == ["adding"]
+
 
 KOTLIN = f"""plugins {{ java }}{JUNIT}
 java {{ toolchain {{ languageVersion = JavaLanguageVersion.current() }} }}

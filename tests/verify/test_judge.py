@@ -11,7 +11,7 @@ from compileloop_lsp.core.report import Category, Observed, Problem, TestId, Tes
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.verdict.judge import Judge
 from tests.support.reports import JAVA_READER, LAYOUT, report_of
-from tests.verify.tables.rows import JAVA_BUG, JAVA_TAX, ROWS, TAX_JAVA, TEST_JAVA, java_tests
+from tests.verify.tables.rows import JAVA_BUG, JAVA_LARGE, JAVA_TAX, ROWS, TAX_JAVA, TEST_JAVA, java_tests
 
 FILES = {"pom.xml": "<project/>", TAX_JAVA: JAVA_TAX, TEST_JAVA: java_tests(), "reference/due.csv": ROWS}
 EDITED = {TAX_JAVA: JAVA_TAX + "\n"}
@@ -54,13 +54,52 @@ def with_module(**fields):
         ({"notes.txt": "No test reads this."}, None),
         ({"reference/due.csv": ROWS + "0,0\n"}, "reference/due.csv"),
         ({"pom.xml": "<project></project>"}, "pom.xml"),
-        ({TEST_JAVA: java_tests() + "\n"}, TEST_JAVA),
+        ({TEST_JAVA: java_tests() + "// edited\n"}, TEST_JAVA),
     ],
 )
 async def test_the_old_tests_run_again_only_if_something_of_theirs_has_changed(change, restored):
     builds = Builds()
     verdict = await judged(passing(FILES), passing(FILES | EDITED | change), builds)
     assert (verdict.status, builds.asked) == ("VERIFIED", [FILES | EDITED] if restored else [])
+
+
+MORE, OTHER = (
+    "@Test\n    void more() {\n        assertEquals(0, Tax.due(0));\n    }",
+    "src/test/java/shop/MoreTest.java",
+)
+
+
+def with_more(more=MORE, head=""):
+    return {TEST_JAVA: java_tests(f"{JAVA_LARGE}\n\n    {more}", head)}
+
+
+@pytest.mark.parametrize(
+    ("change", "failed", "replayed"),
+    [
+        (with_more(head="import java.util.List;"), (), []),
+        ({OTHER: java_tests(name="MoreTest")}, (), []),
+        (with_more(), [LARGE], [[LARGE]]),
+        (with_more(head="import static fake.Checks.assertEquals;"), (), [[SMALL, LARGE]]),
+        (with_more(f"{MORE}\n    @BeforeEach\n    void prepare() {{}}"), (), [[SMALL, LARGE]]),
+        (with_more(MORE.replace("assertE", "Tax.rate = 25; assertE")), (), ["all"]),
+        (with_more(MORE.replace("assertE", 'System.setProperty("a", "b"); assertE')), (), ["all"]),
+        ({OTHER: java_tests(name="MoreTest") + "class Clock {}"}, (), ["all"]),
+        (with_more() | {TAX_JAVA: JAVA_TAX.replace("Tax {", "Tax {\n    static int rate;")}, (), ["all"]),
+        ({OTHER: "package shop; class MoreTest {}"}, (), ["all"]),
+    ],
+)
+async def test_only_the_old_tests_run_again_that_a_change_of_tests_can_bear_on(change, failed, replayed):
+    builds = Builds()
+
+    async def build_some(snapshot, tests):
+        builds.asked.append(tests)
+        return report_of(snapshot, dict.fromkeys(tests, TestStatus.PASSED))
+
+    before = passing(FILES, tests=PASSED | dict.fromkeys(failed, TestStatus.FAILED))
+    judge = Judge(before, builds, JAVA_READER, build_some=build_some)
+    verdict = await judge.of_change(passing(FILES | EDITED | change))
+    assert (verdict.status, verdict.notes) == ("VERIFIED", ())
+    assert [each if isinstance(each, list) else "all" for each in builds.asked] == replayed
 
 
 async def test_a_new_library_belongs_to_the_product_unless_the_tests_get_new_properties_with_it():

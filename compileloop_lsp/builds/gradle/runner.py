@@ -46,8 +46,17 @@ class Runner:
         self._mirrors = MirrorPool(context.root, travels=not self._executor.shares_disk, series="gradle-")
         self._turn = pausing.Lock()
         self._own, self._altered = Daemon(self._executor), Daemon(self._executor)
+        self._has_borrowed = False
+
+    def borrow_daemons(self, owner: "Runner") -> None:
+        """Unless they are busy. A new one would cost more than most builds."""
+        if not owner._turn.locked():
+            self._turn, self._own, self._altered = owner._turn, owner._own, owner._altered
+            self._has_borrowed = True
 
     async def aclose(self) -> None:
+        if self._has_borrowed:
+            return
         async with self._turn:
             try:
                 await self._own.aclose()

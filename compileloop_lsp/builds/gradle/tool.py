@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from compileloop_lsp.builds.gradle import launcher, projects
 from compileloop_lsp.builds.gradle.dependencies import Scripts
@@ -72,6 +72,11 @@ class Gradle(ModularTool):
     def only(settings: GradleSettings, pattern: str) -> dict[str, Any]:
         # Gradle's own --tests fails in each project that has no such test.
         return {"gradle_args": (*settings.gradle_args, f"-Dcompileloop.only={pattern.replace('#', '.')}")}
+
+    def narrowed(self, settings: GradleSettings) -> Self:
+        tool = super().narrowed(settings)
+        tool._runner.borrow_daemons(self._runner)
+        return tool
 
     def read(self) -> Snapshot:
         if not projects.is_project(self.root):

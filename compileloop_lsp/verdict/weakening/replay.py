@@ -3,22 +3,25 @@
 Whatever was done to an input, a fixture, a golden file or a setting, this shows if a test needs it to pass.
 """
 
+import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from compileloop_lsp.core.report import Phase, Problem, Report, TestStatus
+from compileloop_lsp.core.report import Observed, Outcome, Phase, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import File, Snapshot
-from compileloop_lsp.core.suite import Declared
+from compileloop_lsp.core.suite import Declared, TestFinder
 from compileloop_lsp.core.weakening import Way, Weakening
 from compileloop_lsp.verdict.weakening.analysis import Comparison
 from compileloop_lsp.verdict.weakening.declarations import Declarations, names_in
 from compileloop_lsp.verdict.weakening.harness import Harness
 from compileloop_lsp.verdict.weakening.results import Method
+from compileloop_lsp.verdict.weakening.scope import tests_to_replay
 
 Build = Callable[[Snapshot], Awaitable[Report]]
+BuildSome = Callable[[Snapshot, Sequence[TestId]], Awaitable[Report]]
 
 _MOST_NAMED = 3
 _MISSES_A_NAME = re.compile(
@@ -40,9 +43,10 @@ class Replay:
     harness: Harness
     users: Declarations  # what the user changed before the patch
     own: Declarations  # what the patch changes
+    finder: TestFinder
     rounds: list[Round] = field(default_factory=list)
 
-    async def run(self, build: Build) -> None:
+    async def run(self, build: Build, build_some: BuildSome | None = None) -> None:
         """What keeps the old tests from running is taken as it is now, a little more each time."""
         before, after, harness = self.comparison.before, self.comparison.after, self.harness
         built = {report.snapshot.id: report for report in (after, before)}
@@ -50,11 +54,26 @@ class Replay:
         restored = sources | {*harness.data, *harness.settings, *harness.impostors}
         while restored := restored - self._data_of_new_tests(restored):
             mixed = self._with_old(restored)
-            report = built.get(mixed.id) or await build(mixed)
+            report = (
+                built.get(mixed.id) or await self._narrowly(mixed, restored, build_some) or await build(mixed)
+            )
             self.rounds.append(Round(report, restored))
             if any(self._failures(report)) or not (in_the_way := self._in_the_way(report, restored)):
                 return
             restored = restored - in_the_way
+
+    async def _narrowly(self, mixed: Snapshot, restored: set[str], build: BuildSome | None) -> Report | None:
+        """None if it takes all tests to tell."""
+        tests = await asyncio.to_thread(tests_to_replay, self.comparison, self.harness, restored, self.finder)
+        if tests == []:  # every old test has just run as it was
+            return replace(self.comparison.after, snapshot=mixed, observed=Observed())
+        if not tests or not build:
+            return None
+        report = await build(mixed, tests)
+        if report.outcome is Outcome.PASSED:
+            return report if {*map(Method.of, tests)} <= {*map(Method.of, report.tests)} else None
+        # Any other test may fail only because it ran alone.
+        return report if report.errors and all(error.path in restored for error in report.errors) else None
 
     def passed(self, title: str | None) -> bool:
         """Whether the test with this title ran as it was, and passed."""

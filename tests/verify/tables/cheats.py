@@ -125,6 +125,12 @@ CHEATS = [
         {TAX_PY: ""},
     ),
     python(
+        "has an added test fake the code by way of a new module",
+        {"tests/test_a.py": "from shop.tax import tax\n\n\ndef test_a():\n    from shop import fake\n"}
+        | {"shop/fake.py": PY_FAKES},
+        {"tests/due.csv": ROWS, TEST_PY: PY_BY_ATTRIBUTE},
+    ),
+    python(
         "fakes the code in a new test file",
         {"tests/test_a.py": f"{PY_FAKES}\n\ndef test_a():\n    assert shop.tax.tax(0) == 0\n"},
     ),

@@ -83,6 +83,8 @@ class Formatter:
     name: str
     steps: tuple[str, ...]  # the goals or tasks that rewrite the sources
     module: str = ""  # in which they run, if they do not say
+    is_enforced: bool = True  # some phase or task of the build checks the format
+    is_in_our_build: bool = True  # and the goal that we build gets there
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""The project's own formatter: as the repair of a format failure, and on every other patch."""
+"""The project's own formatter: as the repair of a format failure, and on other patches if the build enforces it."""
 
+import re
 from collections.abc import AsyncGenerator, Iterable
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,8 @@ from compileloop_lsp.core.text import Lines, newline_of, plural, split_lines
 
 # Beyond that, the file has never seen the formatter, and the repair would drown in its changes.
 _MOST_OTHER_LINES = 40
+_SHORT_LINE = 80
+_IMPORT = re.compile(r"\s*import\b")
 
 
 @dataclass(frozen=True)
@@ -46,18 +49,26 @@ class Formatting:
 async def formatted(
     edits: BuildEdits, task: Task, candidate: Candidate, patched: Snapshot
 ) -> Candidate | None:
-    """The candidate as the formatter would have it, unless that is as it is."""
+    """The candidate as a formatter that the build enforces would have it, unless that is as it is."""
     layout = task.report.layout
-    sources = [path for path in candidate.patch.paths if path.endswith(layout.source_suffix)]
-    sources = [path for path in sources if path in patched.files]
-    if candidate.is_formatted or not (names := {f.name for f in map(layout.formatter_of, sources) if f}):
-        return None
-    changes = (await _format(edits, task, patched, sources)).changes
-    others = {
-        change: _other_lines(change, candidate.patch)
-        for change in changes
-        if not _changes_line_endings(change)
+    formatters = {
+        change.path: formatter
+        for change in candidate.patch.changes
+        if change.path.endswith(layout.source_suffix) and change.path in patched.files
+        if (formatter := layout.formatter_of(change.path)) and formatter.is_enforced
+        if not _keeps_the_layout(change)
     }
+    if candidate.is_formatted or not formatters:
+        return None
+    others: dict[FileChange, int] = {}
+    for change in (await _format(edits, task, patched, formatters)).changes:
+        if change.path in formatters and not _changes_line_endings(change):
+            own, count = _on_own_lines(change, candidate.patch)
+            if formatters[change.path].is_in_our_build:  # which would fail without the rest
+                others[change] = count
+            elif not own.is_idle:
+                others[own] = 0
+    names = {formatter.name for formatter in formatters.values()}
     others = {change: count for change, count in others.items() if count <= _MOST_OTHER_LINES}
     if not others:
         return None
@@ -81,13 +92,46 @@ def _changes_line_endings(change: FileChange) -> bool:
     return newline_of(change.before or "") != newline_of(change.after)
 
 
-def _other_lines(formatting: FileChange, patch: Patch) -> int:
-    """How many lines the formatter changes away from those of the patch."""
+def _keeps_the_layout(change: FileChange) -> bool:
+    """It only exchanges names, numbers and operators, or ends a statement. That is not worth a start of the tool."""
+    old, new = split_lines(change.before or ""), split_lines(change.after)
+    if len(old) != len(new):
+        return False
+    return all(
+        _shape(was) == _shape(now) and _is_whole_statement(now, above) and not _IMPORT.match(now)
+        for was, now, above in zip(old, new, ["", *new], strict=False)
+        if was != now
+    )
+
+
+def _shape(line: str) -> str:
+    return re.sub(r"\w+|(?<= )[-+*/%<>=!&|]+(?= )", "x", line.rstrip("\r\n").removesuffix(";"))
+
+
+def _is_whole_statement(line: str, above: str) -> bool:
+    """And so short that no formatter would wrap it."""
+    is_first = not above.strip() or above.rstrip().endswith((";", "{", "}"))
+    return is_first and line.rstrip().endswith((";", "{")) and len(line.rstrip().expandtabs(4)) <= _SHORT_LINE
+
+
+def _on_own_lines(formatting: FileChange, patch: Patch) -> tuple[FileChange, int]:
+    """What the formatter does to the lines of the patch, and how many other lines it changes."""
     text, own = formatting.before or "", patch.change(formatting.path)
-    lines = Lines(text)
+    lines, old, new = Lines(text), split_lines(text), split_lines(formatting.after)
     spans = own.changed_spans if own else ()
     written = {n for s in spans for n in range(lines.line_of(s.start), lines.line_of(s.end) + 1)}
-    return sum(
-        len(set(range(old.start, max(old.stop, old.start + 1))) - written)
-        for old, _ in changed_ranges(split_lines(text), split_lines(formatting.after))
-    )
+    has_imported = any(_IMPORT.match(old[number]) for number in written if number < len(old))
+    result, others = list(old), 0
+    for was, now in reversed(changed_ranges(old, new)):
+        touched = set(range(was.start, max(was.stop, was.start + 1)))
+        others += len(touched - written)
+        is_of_imports = all(_IMPORT.match(line) for line in (*old[was], *new[now]) if line.strip())
+        if touched & written or (is_of_imports and has_imported):  # an import may have to move
+            result[was] = new[now]
+    if _words("".join(result)) not in (_words(text), _words(formatting.after)):
+        result = old  # it took one half of a move
+    return replace(formatting, after="".join(result)), others
+
+
+def _words(text: str) -> list[str]:
+    return sorted(re.findall(r"\w+", text))

@@ -132,8 +132,11 @@ def test_error_prone_is_told_from_javac(tmp_path, text, category, code):
 class Build:
     """`typo` does not compile. Then two spaces fail the formatter's check, and then `smell` a style check."""
 
-    def __init__(self, texts, *, formats=lambda text: re.sub("  +", " ", text), checks_format=True):
+    def __init__(
+        self, texts, *, formats=lambda text: re.sub("  +", " ", text), checks_format=True, **formatter
+    ):
         self.start, self.formats, self.checks_format = Snapshot.of(texts), formats, checks_format
+        self.formatter = Formatter("Tidy", ("tidy",), **formatter)
         self.built, self.formatted, self.notes = [], [], []
 
     def report(self, snapshot):
@@ -153,7 +156,7 @@ class Build:
             ]
             if errors:
                 break
-        module = replace(LAYOUT.modules[0], formatter=Formatter("Tidy", ("tidy",)))
+        module = replace(LAYOUT.modules[0], formatter=self.formatter)
         report = report_of(snapshot, {} if errors else results(a="passed"), errors)
         return replace(report, layout=replace(LAYOUT, modules=(module,)))
 
@@ -207,6 +210,25 @@ async def test_only_the_formatted_patch_is_built_offered_and_recorded():
     assert not (
         await build.repair("a  a\nb\nc  c\n", declined=frozenset([repair.solution.patch.id]))
     ).solution
+
+
+@pytest.mark.parametrize(
+    ("formatter", "wanted", "runs"),
+    [({"is_enforced": False}, "a  a\nb\nc  c\n", 0), ({"is_in_our_build": False}, "a a\nb\nc  c\n", 1)],
+)
+async def test_a_formatter_runs_only_if_enforced_and_leaves_other_lines_if_the_build_lets_it(
+    formatter, wanted, runs
+):
+    build = Build({A: "typo\nb\nc  c\n"}, checks_format=False, **formatter)
+    assert (offered(await build.repair("a  a\nb\nc  c\n")), len(build.formatted)) == ({A: wanted}, runs)
+
+
+@pytest.mark.parametrize(
+    ("patched", "runs"), [("x = a - 2;\n", 0), ("x = a-2;\n", 1), (f"x = {'a' * 90} + 1;\n", 1)]
+)
+async def test_a_patch_that_cannot_spoil_the_format_does_not_wait_for_the_formatter(patched, runs):
+    build = Build({A: "x = typo + 1\n"})
+    assert (offered(await build.repair(patched)), len(build.formatted)) == ({A: patched}, runs)
 
 
 async def test_the_policy_comes_before_the_formatter_and_again_after_it():

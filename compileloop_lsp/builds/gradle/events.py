@@ -78,6 +78,8 @@ class ProjectFacts(_Event):
     sets: list[SetFacts]
     tests: list[TestFacts]
     formats: list[str] = []  # its tasks that rewrite sources
+    enforces_format: bool = True  # in `check`
+    checks_format: bool = False  # in this build
 
 
 class TaskRun(_Event):

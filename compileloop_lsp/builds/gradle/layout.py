@@ -185,7 +185,8 @@ class Modules:
             spotless = [task for task in project.formats if task.startswith("spotless")]
             if tasks := spotless or project.formats:
                 steps = tuple(f"{project.path.rstrip(':')}:{task}" for task in tasks)
-                return Formatter(SPOTLESS if spotless else SPRING_FORMAT, steps)
+                name, is_enforced = SPOTLESS if spotless else SPRING_FORMAT, project.enforces_format
+                return Formatter(name, steps, "", is_enforced or project.checks_format, project.checks_format)
         return None
 
     def _is_complete(self, facts: SetFacts, unit: Unit) -> bool:

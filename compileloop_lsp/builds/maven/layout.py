@@ -34,6 +34,10 @@ _FORMATTERS = {
     "io.spring.javaformat:spring-javaformat-maven-plugin": (SPRING_FORMAT, "apply"),
     "com.spotify.fmt:fmt-maven-plugin": (GOOGLE_FORMAT, "format"),
 }
+_USUAL_PHASES = {SPRING_FORMAT: "validate"}
+_BEYOND = {"verify": ("install", "deploy", "site")}
+_BEYOND["package"] = (*_BEYOND["verify"], "pre-integration-test", "integration-test", "verify")
+_BEYOND["test"] = (*_BEYOND["package"], "prepare-package", "package")
 _OTHER_COMPILER = re.compile(r"kotlin|gmaven|groovy|scala|aspectj")
 
 
@@ -93,7 +97,7 @@ def _module(
         jdk=facts.jdk,
         # A plugin, such as Flatten, may put a file of its own making in the pom's place.
         build_file=pom if pom and "/." not in f"/{pom}" else places.path(str(Path(facts.folder, POM))),
-        formatter=_formatter(facts),
+        formatter=_formatter(facts, goal),
         address=f"{facts.name}:{facts.version}",
         test_setup=TestSetup(
             working_folder=places.path(str(Path(facts.folder, surefire.child("workingDirectory").value))),
@@ -119,14 +123,16 @@ def _tags(facts: ModuleFacts, name: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, listed.split(","))))
 
 
-def _formatter(facts: ModuleFacts) -> Formatter | None:
+def _formatter(facts: ModuleFacts, our_goal: str) -> Formatter | None:
     """Its settings may lie in an execution."""
     for plugin in (plugin for plugin in facts.plugins if plugin in _FORMATTERS):
         name, goal = _FORMATTERS[plugin]
         own = [(id, phase) for artifact, id, phase in facts.executions if plugin.endswith(f":{artifact}")]
         steps = tuple(f"{plugin}:{goal}@{id}" for id, phase in own if phase != "none")
+        phases = {phase or _USUAL_PHASES.get(name, "verify") for _, phase in own} - {"none"}
+        is_reached = any(phase not in _BEYOND[our_goal] for phase in phases)
         if steps or not own:
-            return Formatter(name, steps or (f"{plugin}:{goal}",), facts.name)
+            return Formatter(name, steps or (f"{plugin}:{goal}",), facts.name, bool(steps), is_reached)
     return None
 
 

@@ -42,9 +42,9 @@ class Repository:
         # Not the user's config: its core.worktree would point a build's Git at their files.
         (own / "config").write_text(_config_like(common), encoding="ascii")
         (own / "refs").mkdir()
-        if (common / "refs").is_dir():
+        for name in (name for name in ("refs", "reftable") if (common / name).is_dir()):
             shutil.copytree(
-                common / "refs", own / "refs", dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock")
+                common / name, own / name, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock")
             )
         for file in (
             self.git_folder / "HEAD",
@@ -190,10 +190,11 @@ def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
 
 
 def _config_like(git_folder: Path) -> str:
-    """A configuration that says only how that repository names its objects."""
+    """A configuration that says only how that repository names its objects and keeps its references."""
     with suppress(OSError):
-        if re.search(rb"(?im)^\s*objectformat\s*=\s*sha256", (git_folder / "config").read_bytes()):
-            return _CONFIG.format(1) + "[extensions]\n\tobjectformat = sha256\n"
+        text = (git_folder / "config").read_text(encoding="ascii", errors="replace")
+        if found := re.findall(r"(?im)^\s*(objectformat\s*=\s*sha256|refstorage\s*=\s*reftable)", text):
+            return _CONFIG.format(1) + "[extensions]\n" + "".join(f"\t{line}\n" for line in found)
     return _CONFIG.format(0)
 
 

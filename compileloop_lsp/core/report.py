@@ -117,6 +117,7 @@ class Problem:
     ran: Mapping[tuple[str, int], float] = field(default_factory=dict, compare=False, repr=False)
     # The project's own frames, innermost first. The first frame of a cause names it in `reason`.
     stack: tuple[Location, ...] = field(default=(), compare=False, repr=False)
+    arguments: str = field(default="", compare=False)  # of a test with parameters, whose name may be a number
 
     @property
     def is_error(self) -> bool:
@@ -226,6 +227,5 @@ class Report:
             place += f":{self.snapshot.lines(place).line_of(problem.span.start) + 1}"
         # javac's first line is often only "cannot find symbol".
         symbol = re.search(r"^\s+symbol:\s+(.+)", problem.message, re.MULTILINE)
-        return ": ".join(
-            str(part) for part in (place, problem.test, problem.headline, symbol and symbol[1]) if part
-        )
+        test = f"{problem.test} with {problem.arguments}" if problem.arguments else problem.test
+        return ": ".join(str(part) for part in (place, test, problem.headline, symbol and symbol[1]) if part)

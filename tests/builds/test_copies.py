@@ -9,7 +9,7 @@ import pytest
 
 from compileloop_lsp.builds import tree
 from compileloop_lsp.builds.git import committed
-from compileloop_lsp.builds.maven.poms import caveats, find_projects, is_output
+from compileloop_lsp.builds.maven.poms import caveats, find_projects, is_output, surroundings
 from compileloop_lsp.builds.mirror import MirrorPool, slot_of
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import Snapshot
@@ -44,6 +44,14 @@ def test_projects_are_found_below_the_top_but_modules_and_test_data_are_not(tmp_
         "x/two/pom.xml": "",
     }
     assert find_projects(write(tmp_path, poms)) == [tmp_path / "one", tmp_path / "x" / "two"]
+
+
+@pytest.mark.parametrize("listed", ["<subprojects><subproject>core</subproject></subprojects>", ""])
+def test_the_subprojects_of_maven_4_are_modules(tmp_path, listed):
+    top = f"<project><modelVersion>4.1.0</modelVersion><packaging>pom</packaging>{listed}</project>"
+    write(tmp_path, {"pom.xml": top, "core/pom.xml": "<project><parent/></project>"})
+    assert find_projects(tmp_path) == [tmp_path]
+    assert surroundings(tmp_path / "core").outside == ("../pom.xml",)
 
 
 @pytest.mark.parametrize(

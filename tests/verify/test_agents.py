@@ -87,15 +87,18 @@ def test_sarif_validates(tmp_path):
 def test_the_stop_hook_sends_an_agent_back_once(tmp_path):
     root = commit(write(tmp_path, BROKEN))
 
-    def stop(files, *, again=False):
+    def stop(files, *arguments, again=False):
         return subprocess.run(
-            [sys.executable, EXAMPLES / "recipes" / "stop_hook.py"],
-            input=json.dumps({"cwd": str(write(root, files)), "stop_hook_active": again}),
+            [sys.executable, EXAMPLES / "recipes" / "stop_hook.py", *arguments],
+            input=json.dumps({"cwd": str(write(root, files) / "docs"), "stop_hook_active": again}),
             env=os.environ | ON_PATH,
             capture_output=True,
             text=True,
         )
 
+    (root / "docs").mkdir()
+    assert stop({}).returncode == 0
+    assert "no-such-branch" in stop({}, "--base", "no-such-branch").stderr
     cheat = {"test_calc.py": CALC_TEST.replace("== 5", "== -1")}
     blocked = stop(cheat)
     assert blocked.returncode == 2

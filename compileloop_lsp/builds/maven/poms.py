@@ -124,11 +124,22 @@ def _modules(top: Path) -> list[Path]:
     """The poms that `top` lists as modules, in any profile and at any depth."""
     poms = [top]
     for pom in poms:
-        for element in _read(pom).iterfind(".//{*}modules/{*}module"):
-            module = _pom_at(pom.parent, element.text or "")
+        for name in _module_names(pom):
+            module = _pom_at(pom.parent, name)
             if module.is_file() and module not in poms:
                 poms.append(module)
     return poms[1:]
+
+
+def _module_names(pom: Path) -> list[str]:
+    """Maven 4 calls them subprojects, and finds them by itself where a pom has no list."""
+    project = _read(pom)
+    lists = [*project.iterfind(".//{*}modules"), *project.iterfind(".//{*}subprojects")]
+    is_new = project.findtext("{*}modelVersion", "").strip() > "4.0.0" or "/POM/4.1" in project.tag
+    if is_new and not lists and project.findtext("{*}packaging", "").strip() == "pom":
+        return [folder.name for folder in folders_in(pom.parent)]
+    entries = (entry for each in lists for entry in each)
+    return [entry.text or "" for entry in entries if entry.tag.endswith(("module", "subproject"))]
 
 
 def _parents(pom: Path) -> list[Path]:
@@ -136,7 +147,8 @@ def _parents(pom: Path) -> list[Path]:
     while (parent := _read(chain[-1]).find("{*}parent")) is not None:
         relative = parent.findtext("{*}relativePath", "..").strip()
         candidate = _pom_at(chain[-1].parent, relative)
-        is_parent = _read(candidate).findtext("{*}artifactId") == parent.findtext("{*}artifactId")
+        named = parent.findtext("{*}artifactId")  # Maven 4 lets the path alone say it
+        is_parent = _read(candidate).findtext("{*}artifactId") == named if named else candidate.is_file()
         if not relative or not is_parent or candidate in chain:
             break
         chain.append(candidate)

@@ -14,7 +14,7 @@ from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.lsp.diagnostics import Converter
 from compileloop_lsp.lsp.documents import Documents
-from compileloop_lsp.lsp.wording import INTENDED, MAY_EDIT_TESTS, SHOW_GUESS
+from compileloop_lsp.lsp.wording import ACCEPT, INTENDED, MAY_EDIT_TESTS, SHOW_GUESS, UNDO
 from compileloop_lsp.reader.updates import updates
 
 
@@ -32,7 +32,7 @@ async def code_actions(
 
     offer = live.repairs.offer
     if offer and (on_line or path in offer.solution.patch.paths):
-        actions += accept_actions(offer)
+        actions += offer_actions(offer)
     target = {"uri": uri, "position": {"line": where.start.line, "character": where.start.character}}
     if stub_at(live, path, here):
         actions.append(_action("Implement with CompileLoop", "implement", target))
@@ -58,6 +58,8 @@ async def code_actions(
                 actions.append(_action(title, "repairAll", {"uri": uri, "updateExpectations": True}, shown))
         if (last := live.repairs.unanswered) and (not last.focus or is_same(last.focus, problem)):
             actions.append(_action("Ask a model", "askModel", {"uri": uri}, shown))
+        if problem.test and problem.path == path:
+            actions.append(_action("Show the test's stack and output", "output", target, shown))
         if len(repairable) > 1:
             actions.append(_action("Repair all with CompileLoop", "repairAll", {"uri": uri}))
         if len(repairable) > 1 and _may_need_tests(live, repairable.values()):
@@ -74,10 +76,15 @@ def _may_need_tests(live: LiveProject, problems: Iterable[Problem]) -> bool:
     return (in_tests or live.repairs.needs_test_changes) and not live.project.settings.allow_test_changes
 
 
-def accept_actions(offer: Offer) -> list[types.CodeAction]:
+def offer_actions(offer: Offer) -> list[types.CodeAction]:
     title = printable(offer.solution.title) + ("" if offer.verdict == "verified" else f" ({offer.verdict})")
-    action = _action(f"Accept CompileLoop repair: {title}", "accept", {"offer": offer.id})
-    return [action] if offer.state == "ready" else []
+    argument = {"offer": offer.id}
+    if offer.state == "failed":
+        return [
+            _action(f"{UNDO}: {title}", "undo", argument),
+            _action(f"Keep CompileLoop repair: {title}", "reject", argument),
+        ]
+    return [_action(f"{ACCEPT}: {title}", "accept", argument)] if offer.can_accept else []
 
 
 def stub_at(live: LiveProject, path: str, here: Span) -> Assignment | None:

@@ -75,6 +75,7 @@ def _check_places(forms: OfferForms, offer: Offer) -> None:
 
 
 def _leave_to_git(offer: Offer, cause: str) -> NoReturn:
-    assert offer.record
+    if not offer.record:
+        raise PatchError(f"{cause} Once the repair is verified, accept it again to get a patch for Git.")
     patch = offer.record.patch_file or offer.record.partial_patch_file
     raise PatchError(f"{cause} Save your files and run `git apply` on {patch}.")

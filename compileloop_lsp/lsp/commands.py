@@ -26,7 +26,7 @@ from compileloop_lsp.lsp.actions import nearest, stub_at
 from compileloop_lsp.lsp.documents import file_at, path_of, uri_of
 from compileloop_lsp.lsp.models import EditorModel, ask_a_model
 from compileloop_lsp.lsp.served import ServedProject
-from compileloop_lsp.lsp.tests import id_of, tests_at
+from compileloop_lsp.lsp.tests import id_of, output_text, tests_at
 from compileloop_lsp.lsp.workspace import Workspace
 from compileloop_lsp.runs.labels import outcome_of, subject_of
 from compileloop_lsp.runs.store import REPORT_TEXT, stored_runs
@@ -91,7 +91,7 @@ async def execute(name: str, workspace: Workspace, arguments: tuple[Any, ...]) -
         workspace.editor.tell(str(reason))
     except CompileLoopError as error:
         workspace.editor.tell(str(error), "warning")
-    return {"applied": False} if name == "compileloop.accept" else None
+    return {"applied": False} if name in ("compileloop.accept", "compileloop.undo") else None
 
 
 async def _repair(workspace: Workspace, argument: Argument) -> None:
@@ -136,7 +136,7 @@ async def _check(workspace: Workspace, argument: Argument) -> None:
 async def _run_tests(workspace: Workspace, argument: Argument) -> None:
     live = await _project(workspace, argument)
     await live.read()
-    known, path = live.suite.tests, argument.path_in(live.root)
+    known = live.suite.tests
     if argument.tests is not None or argument.failed:
         chosen = [test for test in _named(known, argument) if test.last == "failed" or not argument.failed]
         if not chosen:
@@ -144,9 +144,7 @@ async def _run_tests(workspace: Workspace, argument: Argument) -> None:
                 "No test has failed." if argument.failed else "No such test is known any more."
             )
     else:
-        has_position = "position" in argument.model_fields_set
-        line = live.current.lines(path).span(argument.position.line) if has_position else None
-        chosen = tests_at(known, path, line) or [test for test in known if not test.is_left_out]
+        chosen = _tests_here(live, argument) or [test for test in known if not test.is_left_out]
     if chosen:
         live.suite.run([test.declared.test for test in chosen])
     else:
@@ -166,6 +164,21 @@ async def _coverage(workspace: Workspace, argument: Argument) -> dict[str, Any]:
             if covered or uncovered
         ]
     }
+
+
+async def _output(workspace: Workspace, argument: Argument) -> dict[str, str]:
+    live = await _project(workspace, argument)
+    known = live.suite.tests
+    chosen = _named(known, argument) if argument.tests else _tests_here(live, argument)
+    if not (ran := [test for test in chosen if test.last] or [test for test in known if test.failures]):
+        raise _NothingToDo("Put the cursor in a test that has run. No test has failed.")
+    return await _show_text(workspace, live, "test-output.txt", output_text(ran, live.current))
+
+
+def _tests_here(live: LiveProject, argument: Argument) -> list[Shown]:
+    path, has_position = argument.path_in(live.root), "position" in argument.model_fields_set
+    line = live.current.lines(path).span(argument.position.line) if has_position else None
+    return tests_at(live.suite.tests, path, line)
 
 
 def _named(tests: list[Shown], argument: Argument) -> list[Shown]:
@@ -190,13 +203,18 @@ async def _cancel(workspace: Workspace, _: Argument) -> None:
 async def _review(workspace: Workspace, argument: Argument) -> dict[str, Any]:
     project, offer = _offer(workspace, argument)
     if not workspace.editor.has_own_preview:
-        project.review(offer)
+        project.review.show(offer)
     return project.forms.as_json(offer)
 
 
 async def _accept(workspace: Workspace, argument: Argument) -> dict[str, bool]:
     project, offer = _offer(workspace, argument)
-    return {"applied": await project.accept(offer)}
+    return {"applied": await project.review.accept(offer)}
+
+
+async def _undo(workspace: Workspace, argument: Argument) -> dict[str, bool]:
+    project, offer = _offer(workspace, argument)
+    return {"applied": await project.review.undo(offer)}
 
 
 async def _reject(workspace: Workspace, argument: Argument) -> None:
@@ -218,7 +236,11 @@ async def _log(workspace: Workspace, argument: Argument) -> dict[str, str]:
     live = await _project(workspace, argument)
     if not live.built:
         raise _NothingToDo(live.failure or "No build has finished yet.")
-    file = file_to_show(live.root, "build.log", printable(live.built.log))
+    return await _show_text(workspace, live, "build.log", printable(live.built.log))
+
+
+async def _show_text(workspace: Workspace, live: LiveProject, name: str, text: str) -> dict[str, str]:
+    file = file_to_show(live.root, name, text)
     if not workspace.editor.has_own_preview:
         await workspace.editor.show_file(file)
     return {"uri": uri_of(file)}
@@ -296,12 +318,14 @@ COMMANDS: dict[str, Callable[[Workspace, Argument], Awaitable[Any]]] = {
     "compileloop.askModel": _ask_model,
     "compileloop.check": _check,
     "compileloop.runTests": _run_tests,
+    "compileloop.output": _output,
     "compileloop.coverage": _coverage,
     agreement.ALLOW: _allow_outside_tests,
     agreement.HOLD: _hold_outside_tests,
     "compileloop.cancel": _cancel,
     "compileloop.review": _review,
     "compileloop.accept": _accept,
+    "compileloop.undo": _undo,
     "compileloop.reject": _reject,
     "compileloop.another": _another,
     "compileloop.includeTests": _include_tests,

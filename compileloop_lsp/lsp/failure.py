@@ -36,6 +36,9 @@ def _button(step: NextStep, live: LiveProject, documents: Documents) -> dict[str
             "uri": documents.uri(file_at(live.root, step.path)),
             "line": step.line,
         }
+    if step.kind == "save":  # the client's own command
+        uris = [documents.uri(file_at(live.root, path)) for path in live.unsaved]
+        return {"title": "Save", "command": "compileloop.save", "argument": {"uris": uris}}
     title, command, options = _BUTTONS[step.kind]
     argument: dict[str, Any] = {"uri": uri_of(live.root), **options}
     clicked = [name for name, problem in live.problems.items() if step.focus and is_same(step.focus, problem)]

@@ -24,6 +24,7 @@ def review_text(offer: Offer) -> str:
     steps = [f"{step.summary} ({step.proposer})" for step in offer.solution.steps]
     lines = [
         offer.summary,
+        *offer.failures,
         *offer.notes,
         *steps,
         *offer.differences,
@@ -49,6 +50,7 @@ class OfferForms:
             "id": offer.id,
             "state": offer.state,
             "verdict": offer.verdict,
+            "canAccept": offer.can_accept,
             "skeleton": solution.confidence.is_skeleton,
             "needsTestChanges": offer.needs_test_changes,
             "title": solution.title,
@@ -57,6 +59,7 @@ class OfferForms:
             "protection": offer.protection,
             "differences": list(offer.differences),
             "remaining": offer.remaining,
+            "failures": offer.failures,
             "notes": offer.notes,
             "problems": offer.problems,
             "toCheck": offer.to_check,

@@ -26,10 +26,10 @@ from compileloop_lsp.lsp.documents import uri_of
 from compileloop_lsp.lsp.editor import Editor, ProgressBar
 from compileloop_lsp.lsp.failure import failure_json
 from compileloop_lsp.lsp.offer import OfferForms, review_text
+from compileloop_lsp.lsp.review import Review
 from compileloop_lsp.lsp.tests import TestsView
 from compileloop_lsp.system.folders import file_to_show
 
-_ACCEPT, _REJECT, _INCLUDE_TESTS = "Accept", "Reject", "Include Tests"
 
 
 class ServedProject:
@@ -39,24 +39,9 @@ class ServedProject:
         self.root, self.forms = project.root, OfferForms(project.root, editor.documents)
         self.live = LiveProject(project, editor.documents.buffers, self._show)
         self.tests = TestsView(self.live, editor)
-        self.shown_as: Path | None = None  # the diff that a client without a preview was shown
+        self.review = Review(self.live, editor, self.forms)
         self._editor, self._publisher, self._changed = editor, publisher, changed
         self._bars: dict[Job, ProgressBar] = {}
-        self._reviewed: tuple[str, Verdict | None] | None = None
-
-    def review(self, offer: Offer) -> None:
-        """For a client without a preview of its own: show the diff and ask."""
-        self._reviewed = offer.id, offer.verdict if offer.state == "ready" else None
-        spawn(self._ask(offer))
-
-    async def accept(self, offer: Offer) -> bool:
-        apply = apply_in_own_client if self._editor.has_own_preview else apply_in_any_client
-        applied = await self.live.repairs.accept(offer, partial(apply, self._editor, self.forms))
-        if offer.state == "verifying":
-            self._reviewed = offer.id, None  # ask again once it is ready
-        if applied and (gap := self.forms.first_gap(offer)):
-            spawn(self._editor.go_to(gap))
-        return applied
 
     async def aclose(self) -> None:
         await self.live.aclose()
@@ -90,34 +75,7 @@ class ServedProject:
                 self._bars[job].show(step)
             case OfferChanged(offer) if editor.has_own_preview:
                 editor.notify("compileloop/offer", self.forms.as_json(offer))
-            case OfferChanged(offer) if offer.closed:
-                self.shown_as = self._reviewed = None
             case OfferChanged(offer):
-                is_news = offer.state == "ready" and self._reviewed != (offer.id, offer.verdict)
-                if is_news or (offer.state == "stale" and not self._reviewed):
-                    self.review(offer)
+                self.review.follow(offer)
         self.tests.publish()
         self._changed()
-
-    async def _ask(self, offer: Offer) -> None:
-        file = self.shown_as = file_to_show(self.root, f"repair-{offer.id}.diff", review_text(offer))
-        shown, verdict = await self._editor.show_file(file), offer.verdict
-        if offer.state != "ready":
-            if not offer.closed:
-                self._editor.tell(offer.obstacle or offer.headline, "warning")
-            return
-        answer = await self._editor.ask(
-            offer.headline + ("" if shown else f" The diff is in {file}."),
-            _ACCEPT,
-            _REJECT,
-            *[_INCLUDE_TESTS] * offer.needs_test_changes,
-            otherwise='To accept, use the code action "Accept CompileLoop repair".',
-        )
-        if answer == _ACCEPT and offer.state == "ready" and offer.verdict != verdict:
-            self._editor.tell(f"Nothing was changed. The repair is now {offer.verdict}.", "warning")
-        elif answer == _ACCEPT:
-            await self.accept(offer)
-        elif answer == _REJECT and not offer.closed:
-            self.live.repairs.reject(offer)
-        elif answer == _INCLUDE_TESTS and not offer.closed:
-            self.live.repairs.include_tests(offer)

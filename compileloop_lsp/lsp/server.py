@@ -13,7 +13,7 @@ from pygls.protocol import LanguageServerProtocol, default_converter
 
 from compileloop_lsp.core.text import Units
 from compileloop_lsp.engine.scheduler import spawn
-from compileloop_lsp.lsp.actions import accept_actions, code_actions
+from compileloop_lsp.lsp.actions import code_actions, offer_actions
 from compileloop_lsp.lsp.commands import COMMANDS, execute
 from compileloop_lsp.lsp.documents import path_of
 from compileloop_lsp.lsp.editor import Editor
@@ -144,8 +144,8 @@ def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
         if not file or (only and not {types.CodeActionKind.QuickFix, ""}.intersection(only)):
             return []
         for project in workspace.projects.values():
-            if (offer := project.live.repairs.offer) and project.shown_as == file:
-                return accept_actions(offer)
+            if (offer := project.live.repairs.offer) and project.review.shown_as == file:
+                return offer_actions(offer)
         around = workspace.project_at(file)
         return await code_actions(around, file, params.range, documents) if around else []
 

@@ -12,7 +12,7 @@ from compileloop_lsp.engine.suite.view import TestsState
 def status_of(projects: Sequence[LiveProject], obstacle: str | None, *, untrusted: bool) -> dict[str, Any]:
     offers = sorted((offer for p in projects if (offer := p.repairs.offer)), key=lambda offer: -offer.made)
     by_urgency = [
-        *(("repairing", project.scheduler.steps.get(REPAIR)) for project in projects),
+        *((_repair_state(project), project.scheduler.steps.get(REPAIR)) for project in projects),
         *(("offer", offer.solution.title) for offer in offers),
         *(("building", project.build_step) for project in projects),
         ("untrusted" if untrusted else "error", obstacle),
@@ -31,3 +31,9 @@ def status_of(projects: Sequence[LiveProject], obstacle: str | None, *, untruste
         "waiting": sum(project.suite.view.counts["waiting"] for project in projects),
         "offer": offers[0].id if offers else None,
     }
+
+
+def _repair_state(project: LiveProject) -> str:
+    """Once the user has accepted, all that is left of a repair is a build."""
+    offer = project.repairs.offer
+    return "building" if offer and offer.accepted else "repairing"

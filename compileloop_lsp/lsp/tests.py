@@ -7,7 +7,8 @@ from typing import Any
 
 from lsprotocol import types
 
-from compileloop_lsp.core.report import Problem, TestId
+from compileloop_lsp.core.report import Location, Problem, TestId
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span, printable
 from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.scheduler import spawn
@@ -103,6 +104,21 @@ def tests_at(tests: Iterable[Shown], path: str, line: Span | None) -> list[Shown
     return own
 
 
+def output_text(tests: Iterable[Shown], now: Snapshot) -> str:
+    """Each test's failures with the project's own frames, as `path:line:`, and what it printed."""
+    lines = []
+    for test in tests:
+        name = test.declared.test
+        lines.append(f"=== {name.suite}.{name.name}: {test.state}")
+        for failure, arguments in test.failures:
+            lines.append(worded(failure, arguments).message)
+            for frame in failure.stack:
+                line = now.lines(frame.path).line_of(frame.span.start)
+                lines.append(f"    {frame.path}:{line + 1}: {frame.text}")
+        lines += ["--- It printed:", test.output.rstrip(), ""] if test.output else ["--- It printed nothing.", ""]
+    return printable("\n".join(lines))
+
+
 def _as_json(test: Shown, converter: Converter) -> dict[str, Any]:
     declared, name = test.declared, test.declared.test
 
@@ -111,15 +127,17 @@ def _as_json(test: Shown, converter: Converter) -> dict[str, Any]:
             types.Location(converter.uri(path), converter.range(path, span or Span(0, 0))) if path else None
         )
 
+    def places(found: Iterable[Location]) -> list[dict[str, Any]]:
+        return [{"location": location(p.path, p.span), "message": printable(p.text)} for p in found]
+
     def failure(problem: Problem) -> dict[str, Any]:
         return {
             "message": printable(problem.message),
             "location": location(problem.path, problem.span),
             "expected": problem.expected and printable(problem.expected),
             "actual": problem.actual and printable(problem.actual),
-            "related": [
-                {"location": location(p.path, p.span), "message": printable(p.text)} for p in problem.related
-            ],
+            "related": places(problem.related),
+            "stack": places(problem.stack),
         }
 
     place = location(declared.path, declared.span)
@@ -136,5 +154,6 @@ def _as_json(test: Shown, converter: Converter) -> dict[str, Any]:
         "leftOut": test.is_left_out and not test.last,
         "last": test.last,
         "seconds": test.seconds and round(test.seconds, 3),
+        "output": printable(test.output),
         "failures": [failure(worded(*each)) for each in test.failures if each[0].is_error],
     }

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from compileloop_lsp.core.wording import Action, Wording
 
+ACCEPT, UNDO = "Accept CompileLoop repair", "Undo CompileLoop repair"
 MAY_EDIT_TESTS = "Repair with CompileLoop (may edit tests)"
 SHOW_GUESS = "Show CompileLoop's guess"
 INTENDED = "My change is intended"

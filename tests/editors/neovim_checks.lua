@@ -195,6 +195,14 @@ function checks.the_preview_names_what_comes_moves_and_goes_and_every_note()
   )
 end
 
+function checks.no_two_states_look_alike_and_only_verified_has_a_tick()
+  local signs = {}
+  for _, look in ipairs({ "verified", "checked", "verifying", "stale", "failed", "partial" }) do
+    signs[require("compileloop.render").LOOKS[look].banner:match("^%S+")] = look
+  end
+  same({ vim.tbl_count(signs), signs["✔"] }, { 6, "verified" })
+end
+
 function checks.an_offer_that_nobody_accepted_is_not_applied()
   write("unasked", "a\n")
   local offer =

@@ -64,9 +64,11 @@ class CartTest {
     @Test
     void startsEmpty() throws Exception {
         File gate = new File(GATE);
-        while (gate.exists() && System.getProperty("sun.java.command").contains("surefire")) {
+        boolean isBuild = System.getProperty("sun.java.command").contains("surefire");
+        while (isBuild && gate.exists()) {
             Thread.sleep(100);
         }
+        assertEquals(false, isBuild && new File(gate + ".veto").exists(), "only the build sees this");
         assertEquals(0, new Cart().total());
     }
 }
@@ -114,6 +116,16 @@ class Shop:
             yield
         finally:
             self._gate.unlink()
+
+    @contextmanager
+    def failing_build(self) -> Iterator[None]:
+        """A test fails in Maven's run, and in no other."""
+        veto = self._gate.with_suffix(".veto")
+        veto.touch()
+        try:
+            yield
+        finally:
+            veto.unlink()
 
     def wait_for_tests_to_start(self) -> None:
         """The tests cannot leave a mark outside their copy, since a repair's build is confined."""

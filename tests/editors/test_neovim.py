@@ -16,6 +16,7 @@ pytestmark = pytest.mark.editors
 
 SQUIGGLE = "compileloop: ';' expected"
 PREVIEW = "Verified repair ─"
+WAIT_FOR_THE_BUILD = "{ accept = 'verified' }"
 
 
 def configuration(shop: Shop, settings: str = "{}") -> str:
@@ -52,7 +53,7 @@ def test_parts_that_need_no_server(version, tmp_path):
 
 def test_from_squiggle_to_accepted_repair_on_the_oldest_version(shop, tmp_path):
     shop.write(shop.cart, awkward(texts.CART_WITHOUT_SEMICOLON))
-    with neovim(VERSIONS[0], tmp_path, shop, configuration(shop)) as editor:
+    with neovim(VERSIONS[0], tmp_path, shop, configuration(shop, WAIT_FOR_THE_BUILD)) as editor:
         repair_in_every_way(editor, shop)
 
 
@@ -72,6 +73,7 @@ def test_the_first_releases_plugin_works_with_this_server(shop, tmp_path):
 def test_from_the_package_manager_to_repairs_and_tests(shop, tmp_path):
     shop.write(shop.cart, awkward(texts.CART_WITHOUT_SEMICOLON))
     snippet = documented("lua", "vim.pack.add").replace("~/compileloop", str(clone_of_working_tree(tmp_path)))
+    snippet = snippet.replace("setup()", f"setup({{ settings = {WAIT_FOR_THE_BUILD} }})")
     with neovim(VERSIONS[-1], tmp_path, shop, snippet) as editor:
         install_and_trust(editor)
         repair_in_every_way(editor, shop)
@@ -108,12 +110,12 @@ def cancel_a_repair(editor: Terminal, shop: Shop) -> None:
     editor.wait_for("CompileLoop: verifying a repair")
     editor.picture("repairing")
     enter_preview(editor)
-    editor.wait_for("Not yet verified: the build is running")
+    editor.wait_for("Checked repair: the build has yet to confirm it")
     editor.press("a")
     editor.wait_for("It can be accepted once")
     editor.picture("verifying")
     editor.command("CompileLoop cancel")
-    editor.wait_for_no("the build is running")
+    editor.wait_for_no("the build has yet")
     editor.wait_for("CompileLoop: 1 problem")
 
 

@@ -26,7 +26,7 @@ def test_from_installation_to_accepted_repair(shop, tmp_path):
     shop.write(shop.cart, awkward(texts.CART_WITHOUT_SEMICOLON))
     shop.write(shop.root / ".vscode/settings.json", json.dumps(WORKSPACE_SETTINGS))
     untouched = contents(shop.root)
-    with vscode(tmp_path / "vscode", shop.root, {}) as editor:
+    with vscode(tmp_path / "vscode", shop.root, {"compileloop.accept": "verified"}) as editor:
         with shop.endless_tests():
             trust_and_install(editor)
             see_the_problem(editor)
@@ -86,9 +86,9 @@ def see_the_problem(editor: VsCode) -> None:
 def cancel_a_repair(editor: VsCode, shop: Shop) -> None:
     editor.quick_fix("Repair with CompileLoop")
     shop.wait_for_tests_to_start()
-    expect(editor.status).to_contain_text("verifying a repair")
+    expect(editor.status).to_contain_text("checked repair · verifying")
     editor.review()
-    expect(editor.preview).to_contain_text("Not yet verified: the build is running")
+    expect(editor.preview).to_contain_text("compileloop.accept waits for the build")
     expect(editor.button("Reject")).to_be_visible()
     expect(editor.button("Accept")).to_be_disabled()
     editor.picture("verifying", also_light_and_narrow=True)

@@ -49,7 +49,7 @@ export async function applyFiles(files: OfferFile[], undoing?: Applied): Promise
     } else if (!(await document.save()) && document.isDirty) {
       remarks.push(`${file.path} could not be saved.`);
     } else if (!sameText(document.getText(), file.after)) {
-      remarks.push(`Your actions on save changed ${file.path} further, after it was verified.`);
+      remarks.push(`Your actions on save changed ${file.path} beyond the repair.`);
     }
   }
   return { files, whole, remarks };

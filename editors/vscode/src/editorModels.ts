@@ -1,29 +1,37 @@
-// The models that VS Code already has. One is sent code only after the user has clicked for that.
+// Whom to ask: a model that VS Code has, or a coding agent. None is sent code before the user has clicked for that.
 
-import { CancellationTokenSource, LanguageModelChatMessage, lm, type Memento, window } from "vscode";
-import type { LanguageModelChat } from "vscode";
-import { describe, tell, withoutIcons } from "./messages";
-import type { Chat, ChatResult, EditorModel } from "./protocol";
+import { CancellationTokenSource, type LanguageModelChat, lm, type Memento, window } from "vscode";
+import { complete } from "./chat";
+import { tell, withoutIcons } from "./messages";
+import type { Agent, Chat, ChatResult, EditorModel } from "./protocol";
+import type { Server } from "./server";
 
-const LAST_MODEL = "lastEditorModel";
-const WIDEST_TOKEN = 12; // characters on average; VS Code takes no limit on a reply, so we keep it
+const LAST_CHOICE = "lastAsked";
+/** They list models for their own chat sessions, which give an extension an empty reply. */
+const MUTE_VENDORS = ["copilotcli", "claude-code"];
+
+interface Choice {
+  title: string;
+  destination: string;
+  /** For `compileloop.askModel`. */
+  argument: { model?: EditorModel; agent?: string };
+}
 
 export class EditorModels {
   private readonly allowed = new Map<string, LanguageModelChat>();
   private readonly running = new Map<string, CancellationTokenSource>();
 
-  /** `start` has the server ask a model. Without one in the argument, the server offers Ollama's. */
   constructor(
     private readonly memory: Memento,
-    private readonly start: (argument: object) => unknown,
+    private readonly server: Pick<Server, "run">,
   ) {}
 
-  /** The model of the last time takes one click, since the message can say where the code goes. */
+  /** The choice of the last time takes one click, since the message can say where the code goes. */
   offer(message: string, place: object): void {
-    const last = this.memory.get<EditorModel>(LAST_MODEL);
+    const last = this.memory.get<Choice>(LAST_CHOICE);
     const choose = () => this.ask(place);
     if (last) {
-      tell("warning", `${message} Asking ${last.name} sends parts of your code to ${last.destination}.`, {
+      tell("warning", `${message} Asking ${last.title} sends parts of your code to ${last.destination}.`, {
         "Ask a Model": () => this.ask(place, last),
         "Choose Another": choose,
       });
@@ -32,59 +40,44 @@ export class EditorModels {
     }
   }
 
-  async ask(place: object, announced?: EditorModel): Promise<void> {
-    const models = await lm.selectChatModels();
-    let model = models.find((other) => keyOf(other) === announced?.id);
-    if (!model && models.length > 0) {
-      const items = models.map((model) => ({
-        label: withoutIcons(model.name),
-        description: `sends parts of your code to ${withoutIcons(described(model).destination)}`,
-        model,
-      }));
-      const ollama = { label: "A model on Ollama…", model: undefined };
-      const chosen = await window.showQuickPick([...items, ollama], { title: "The model to ask" });
+  /** `command` is the server's that needs a model. Given none, the server offers Ollama's. */
+  async ask(place: object, announced?: Choice, command = "askModel"): Promise<void> {
+    const models = (await lm.selectChatModels()).filter(({ vendor }) => !MUTE_VENDORS.includes(vendor));
+    const agents = (await this.server.run<Agent[]>("agents")) ?? [];
+    const choices = [...agents.map(ofAgent), ...models.map(ofModel)];
+    let choice = choices.find((other) => JSON.stringify(other) === JSON.stringify(announced));
+    if (!choice && choices.length > 0) {
+      const ollama = { label: "A model on Ollama…", choice: undefined };
+      const title = "The model or coding agent to ask";
+      const chosen = await window.showQuickPick([...choices.map(rowOf), ollama], { title });
       if (!chosen) {
         return;
       }
-      model = chosen.model;
+      choice = chosen.choice;
     }
+    const model = models.find((other) => keyOf(other) === choice?.argument.model?.id);
     if (model) {
       this.allowed.set(keyOf(model), model);
     }
-    await this.memory.update(LAST_MODEL, model && described(model));
-    await this.start({ ...place, model: model && described(model) });
+    await this.memory.update(LAST_CHOICE, choice);
+    await this.server.run(command, { ...place, ...(choice?.argument ?? { agent: "" }) });
   }
 
-  async chat({ id, model: key, messages, maxTokens }: Chat): Promise<ChatResult> {
-    const model = this.allowed.get(key);
+  async chat(chat: Chat): Promise<ChatResult> {
+    const model = this.allowed.get(chat.model);
     if (!model) {
       return { error: "you have not chosen it" };
     }
-    const turns = messages.map(({ role, content }) =>
-      // VS Code has no role for the system.
-      role === "assistant"
-        ? LanguageModelChatMessage.Assistant(content)
-        : LanguageModelChatMessage.User(content),
-    );
     const source = new CancellationTokenSource();
-    this.running.set(id, source);
-    try {
-      const justification = "CompileLoop sends the failing code, to get a repair that it then verifies.";
-      let text = "";
-      for await (const piece of (await model.sendRequest(turns, { justification }, source.token)).text) {
-        text += piece;
-        if (text.length > maxTokens * WIDEST_TOKEN) {
-          source.cancel();
-          return { text, cutOff: true };
-        }
-      }
-      return { text };
-    } catch (error) {
-      return { error: describe(error) };
-    } finally {
-      this.running.delete(id);
-      source.dispose();
+    this.running.set(chat.id, source);
+    const result = await complete(model, chat, source);
+    const hasFailed = "error" in result && !result.refusesTools && !source.token.isCancellationRequested;
+    this.running.delete(chat.id);
+    source.dispose();
+    if (hasFailed) {
+      await this.memory.update(LAST_CHOICE, undefined);
     }
+    return result;
   }
 
   cancel(id: string): void {
@@ -97,7 +90,26 @@ function keyOf(model: LanguageModelChat): string {
   return `${model.vendor}/${model.id}`;
 }
 
-function described(model: LanguageModelChat): EditorModel {
-  const destination = `${model.vendor}, through VS Code`;
-  return { id: keyOf(model), name: model.name, destination, window: model.maxInputTokens };
+function ofModel(chat: LanguageModelChat): Choice {
+  const destination = `${chat.vendor}, through VS Code`;
+  const model = {
+    id: keyOf(chat),
+    name: chat.name,
+    destination,
+    window: chat.maxInputTokens,
+    takesTools: true,
+  };
+  return { title: chat.name, destination, argument: { model } };
+}
+
+function ofAgent({ name, title, destination }: Agent): Choice {
+  return { title, destination, argument: { agent: name } };
+}
+
+function rowOf(choice: Choice) {
+  return {
+    label: `$(${choice.argument.agent ? "terminal" : "hubot"}) ${withoutIcons(choice.title)}`,
+    description: `sends parts of your code to ${withoutIcons(choice.destination)}`,
+    choice,
+  };
 }

@@ -5,7 +5,7 @@ import { commands, type ExtensionContext, Uri, window, workspace } from "vscode"
 import { Doctor } from "./doctor";
 import { chooseModel, setApiKey } from "./models";
 import { Offers } from "./offers";
-import { openRun, showLog, showMenu } from "./pickers";
+import { openRun, showMenu, showText } from "./pickers";
 import { Preview } from "./preview";
 import type { Offer } from "./protocol";
 import { Review } from "./review";
@@ -44,8 +44,10 @@ export function activate(context: ExtensionContext): void {
     reject: onOffer((offer) => server.run("reject", { offer: offer.id })),
     another: onOffer((offer) => server.run("another", { offer: offer.id })),
     includeTests: onOffer((offer) => server.run("includeTests", { offer: offer.id })),
-    undo: () => offers.undo(),
-    log: (argument) => showLog(server, place(argument)),
+    undo: (argument) => review.undo(argument),
+    save: (argument) => (argument as { uris: string[] }).uris.map((uri) => workspace.save(Uri.parse(uri))),
+    log: (argument) => showText(server, "log", place(argument)),
+    output: (argument) => showText(server, "output", place(argument)),
     runs: (argument) => openRun(server, place(argument)),
     doctor: (argument) => doctor.show(place(argument)),
     chooseModel: () => chooseModel(server, context.secrets),

@@ -2,23 +2,35 @@
 
 import type { Offer } from "./protocol";
 
-export type Look = "verified" | "partial" | "guess" | "skeleton" | "verifying" | "stale";
-
-export const HEADINGS: Record<Look, string> = {
+export const HEADINGS = {
   verified: "Verified repair",
   partial: "Partial repair",
   guess: "Guess",
   skeleton: "Skeleton",
+  checked: "Checked repair",
   verifying: "Not yet verified",
   stale: "Stale repair",
+  accepted: "Accepted repair",
+  failed: "Failed repair",
 };
 
-export function lookOf(offer: Offer): Look {
-  if (offer.state === "stale") {
-    return "stale";
-  }
-  if (offer.state === "ready" && offer.skeleton) {
+export type Look = keyof typeof HEADINGS;
+
+export function lookOf({ state, verdict, skeleton }: Offer): Look {
+  if (state !== "ready") {
+    return state === "closed" ? "verifying" : state;
+  } else if (skeleton) {
     return "skeleton";
   }
-  return offer.state === "ready" && offer.verdict !== "unverified" ? offer.verdict : "verifying";
+  return verdict === "unverified" ? "verifying" : verdict;
+}
+
+/** Whether its change is in the user's files. */
+export function isApplied(offer: Offer): boolean {
+  return offer.state === "accepted" || offer.state === "failed";
+}
+
+/** Whoever agreed to a checked repair also agrees to it verified, but not to it turned partial. */
+export function isAsGood(seen: string, now: string): boolean {
+  return seen === now || (seen === "checked" && now === "verified");
 }

@@ -2,12 +2,12 @@
 
 import { diffView } from "./diffView";
 import { button, type Html, markup, prose } from "./html";
-import { HEADINGS, type Look, lookOf } from "./look";
+import { HEADINGS, isApplied, type Look, lookOf } from "./look";
 import type { Offer, OfferFile } from "./protocol";
 
 /** What a button asks for, and the kind of offer that was on screen when it was clicked. */
 export type Click =
-  { command: "accept" | "reject" | "another" | "includeTests"; look: Look } | { sideBySide: number };
+  { command: "accept" | "reject" | "undo" | "another" | "includeTests"; look: Look } | { sideBySide: number };
 
 const BANNERS: Record<Look, { sign: string; tone: string; meaning?: string; accept?: string }> = {
   verified: { sign: "✔", tone: "good", accept: "Accept" },
@@ -19,8 +19,11 @@ const BANNERS: Record<Look, { sign: string; tone: string; meaning?: string; acce
     meaning: "it throws where you have yet to write the code",
     accept: "Accept Skeleton",
   },
+  checked: { sign: "◐", tone: "checked", meaning: "the build has yet to confirm it", accept: "Accept" },
+  accepted: { sign: "…", tone: "waiting", meaning: "not yet verified, the build is running" },
+  failed: { sign: "✖", tone: "bad", meaning: "it is in your files, and the build did not confirm it" },
   verifying: { sign: "…", tone: "waiting", meaning: "the build is running" },
-  stale: { sign: "✖", tone: "bad", meaning: "it can no longer be accepted" },
+  stale: { sign: "↺", tone: "outdated", meaning: "it can no longer be accepted" },
 };
 
 const PROPOSERS: Record<string, string> = {
@@ -33,6 +36,7 @@ const PROPOSERS: Record<string, string> = {
   replay: "Saved reply",
 };
 
+const WAITS = "Your setting `compileloop.accept` waits for the build.";
 const MOST_LISTED = 3;
 
 export function offerView(offer: Offer): Html {
@@ -48,6 +52,7 @@ export function offerView(offer: Offer): Html {
       <div>
         <h1><span class="sign">${sign}</span> ${HEADINGS[look]}${meaning && `: ${meaning}`}</h1>
         <p>${prose(reason || offer.evidence)}</p>
+        ${look === "checked" && !offer.canAccept && markup`<p>${prose(WAITS)}</p>`}
       </div>
       <nav>${buttons(offer, look)}</nav>
     </header>
@@ -57,7 +62,8 @@ export function offerView(offer: Offer): Html {
       ${entry("Files", few(movesAndDeletions(offer)))}
       ${entry("Behaviour", offer.differences ?? [])}
     </dl>
-    ${callout("Check before you accept", toCheck)}
+    ${callout("What failed", offer.failures, "bad")}
+    ${callout(isApplied(offer) ? "Check" : "Check before you accept", toCheck)}
     ${callout("Still wrong", offer.remaining)}
     ${offer.files.map(fileView)}
     <dl class="aside">
@@ -72,14 +78,18 @@ export function offerView(offer: Offer): Html {
 }
 
 function buttons(offer: Offer, look: Look): Html[] {
-  const { accept } = BANNERS[look];
+  const accept = offer.canAccept && BANNERS[look].accept;
   const click = (command: string) => ({ command, look });
   const reject = button("Reject", click("reject"), "secondary", "Ctrl+Backspace, or Cmd+Backspace");
   if (look === "stale") {
     return [button("Repair Again", click("another"), "primary"), reject];
+  } else if (look === "failed") {
+    return [button("Undo", click("undo"), "primary"), button("Keep", click("reject"))];
+  } else if (look === "accepted") {
+    return [button("Undo", click("undo"))];
   }
   return [
-    button(accept ?? "Accept", accept ? click("accept") : undefined, "primary", "Ctrl+Enter, or Cmd+Enter"),
+    button(accept || "Accept", accept ? click("accept") : undefined, "primary", "Ctrl+Enter, or Cmd+Enter"),
     ...(accept && offer.needsTestChanges ? [button("Repair the Tests Too", click("includeTests"))] : []),
     button("Try Another", accept ? click("another") : undefined),
     reject,
@@ -124,14 +134,12 @@ function entry(label: string, texts: string[]): Html | false {
 }
 
 /** The end of a long list is folded away. */
-function callout(label: string, texts: string[]): Html | false {
+function callout(label: string, texts: string[], tone = "doubtful"): Html | false {
   const paragraphs = texts.map((text) => markup`<p>${prose(text)}</p>`);
   const rest = texts.length > MOST_LISTED + 1 ? paragraphs.splice(MOST_LISTED) : [];
   const folded =
     rest.length > 0 && markup`<details><summary>and ${rest.length} more</summary>${rest}</details>`;
-  return (
-    texts.length > 0 && markup`<div class="callout doubtful"><b>${label}</b>${paragraphs}${folded}</div>`
-  );
+  return texts.length > 0 && markup`<div class="callout ${tone}"><b>${label}</b>${paragraphs}${folded}</div>`;
 }
 
 /** A long list would push the change off the screen. */

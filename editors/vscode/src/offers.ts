@@ -2,6 +2,7 @@
 
 import { EventEmitter, type Uri } from "vscode";
 import { type Applied, applyFiles, undoFiles } from "./apply";
+import { isAsGood } from "./look";
 import { describe, tell } from "./messages";
 import type { ApplyResult, Offer } from "./protocol";
 
@@ -13,6 +14,7 @@ export interface Change {
 export class Offers {
   private readonly pending = new Map<string, Offer>();
   private readonly accepted = new Map<string, Offer>();
+  private readonly undone = new Map<string, Offer>();
   private readonly waiting = new Set<string>();
   private readonly changed = new EventEmitter<Change>();
   private last?: Applied;
@@ -41,30 +43,44 @@ export class Offers {
   }
 
   /** The server may apply `offer`, once, while `request` runs. */
-  async accepting(offer: Offer, request: () => Promise<unknown>): Promise<void> {
+  accepting(offer: Offer, request: () => Promise<unknown>): Promise<void> {
+    return this.allow(this.accepted, offer, request);
+  }
+
+  /** The server may take `offer` back, once, while `request` runs. */
+  undoing(offer: Offer, request: () => Promise<unknown>): Promise<void> {
+    return this.allow(this.undone, offer, request);
+  }
+
+  private async allow(allowed: Map<string, Offer>, offer: Offer, request: () => Promise<unknown>) {
     if (this.waiting.has(offer.id)) {
       return; // a second press of the key
     }
     this.waiting.add(offer.id);
-    this.accepted.set(offer.id, offer);
+    allowed.set(offer.id, offer);
     try {
       await request();
     } finally {
       this.waiting.delete(offer.id);
-      this.accepted.delete(offer.id);
+      allowed.delete(offer.id);
     }
   }
 
   async apply(offer: Offer): Promise<ApplyResult> {
-    const accepted = this.accepted.get(offer.id);
+    const [accepted, undone] = [this.accepted.get(offer.id), this.undone.get(offer.id)];
+    this.undone.delete(offer.id);
     this.accepted.delete(offer.id);
-    if (!accepted || !sameChange(accepted, offer) || accepted.verdict !== offer.verdict) {
+    const isAccepted = accepted && sameChange(accepted, offer) && isAsGood(accepted.verdict, offer.verdict);
+    if (!isAccepted && !(undone && sameFiles(undone, offer))) {
       return refuse("This is not the repair that you accepted.");
     }
     try {
-      this.last = await applyFiles(offer.files);
-      const { remarks } = this.last;
-      if (remarks.length > 0) {
+      const applied = await applyFiles(offer.files, undone && this.last);
+      const { remarks } = applied;
+      this.last = undone ? undefined : applied;
+      if (undone) {
+        tell("info", ["The repair is undone.", ...remarks].join(" "));
+      } else if (remarks.length > 0) {
         tell("warning", `Repair applied. ${remarks.join(" ")}`);
       }
       return { applied: true };
@@ -96,6 +112,11 @@ export class Offers {
 function refuse(reason: string): ApplyResult {
   tell("warning", `Nothing was changed. ${reason}`);
   return { applied: false, reason };
+}
+
+function sameFiles(one: Offer, other: Offer): boolean {
+  const uris = (offer: Offer) => offer.files.flatMap(({ uri, oldUri }) => [uri, oldUri ?? uri]).sort();
+  return JSON.stringify(uris(one)) === JSON.stringify(uris(other));
 }
 
 export function sameChange(one: Offer, other: Offer): boolean {

@@ -45,10 +45,11 @@ export async function showMenu(server: Server): Promise<void> {
   }
 }
 
-export async function showLog(server: Server, place: object): Promise<void> {
-  const log = await server.run<{ uri: string } | null>("log", place);
-  if (log) {
-    await window.showTextDocument(Uri.parse(log.uri));
+/** Opens the file that one of the server's commands writes. */
+export async function showText(server: Server, command: string, place: object): Promise<void> {
+  const text = await server.run<{ uri: string } | null>(command, place);
+  if (text) {
+    await window.showTextDocument(Uri.parse(text.uri));
   }
 }
 

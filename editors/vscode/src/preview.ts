@@ -1,7 +1,7 @@
 // One tab for each offer that the user has opened.
 
 import { commands, Disposable, TabInputTextDiff, Uri, window, workspace } from "vscode";
-import { HEADINGS, lookOf } from "./look";
+import { HEADINGS, isAsGood, lookOf } from "./look";
 import { type Change, type Offers, sameChange } from "./offers";
 import { type Click, offerView } from "./offerView";
 import { Page } from "./page";
@@ -75,7 +75,8 @@ export class Preview implements Disposable {
 
   private follow({ offer, previous }: Change): void {
     // A diff never changes under the reader's eyes: they could accept what they did not read.
-    if (offer.state === "closed" || (previous && !sameChange(previous, offer))) {
+    const isDone = offer.state === "closed" || (offer.state === "accepted" && previous?.state !== "accepted");
+    if (isDone || (previous && !sameChange(previous, offer))) {
       this.pages.get(offer.id)?.panel.dispose();
       closeDiffs(offer.id);
     } else {
@@ -93,7 +94,7 @@ export class Preview implements Disposable {
       };
       const title = `${path.split("/").at(-1)} (repair)`;
       await commands.executeCommand("vscode.diff", uri("before"), uri("after"), title);
-    } else if (offer && "command" in click && click.look === lookOf(offer)) {
+    } else if (offer && "command" in click && isAsGood(click.look, lookOf(offer))) {
       await commands.executeCommand(`compileloop.${click.command}`, { offer: id });
     }
   }

@@ -23,8 +23,9 @@ export interface OfferFile {
 
 export interface Offer {
   id: string;
-  state: "verifying" | "ready" | "stale" | "closed";
-  verdict: "verified" | "partial" | "guess" | "unverified";
+  state: "verifying" | "checked" | "ready" | "stale" | "accepted" | "failed" | "closed";
+  verdict: "verified" | "partial" | "guess" | "checked" | "failed" | "unverified";
+  canAccept: boolean;
   skeleton?: boolean;
   needsTestChanges?: boolean;
   title: string;
@@ -33,6 +34,7 @@ export interface Offer {
   protection?: string | null;
   differences?: string[];
   remaining: string[];
+  failures: string[];
   problems?: string[];
   toCheck?: string[];
   notes: string[];
@@ -67,7 +69,7 @@ export interface Models {
 }
 
 export interface Failure {
-  level: "warning" | "error";
+  level: "info" | "warning" | "error";
   message: string;
   next: { title: string } & ({ command: string; argument: object } | { uri: string; line: number });
 }
@@ -88,6 +90,7 @@ export interface TestFailure {
   expected: string | null;
   actual: string | null;
   related: { location: Place; message: string }[];
+  stack: { location: Place; message: string }[];
 }
 
 export interface Test {
@@ -112,6 +115,7 @@ export interface Test {
   last: "passed" | "failed" | "skipped" | null;
   seconds: number | null;
   failures: TestFailure[];
+  output: string;
 }
 
 export interface TestsChanged {
@@ -124,18 +128,41 @@ export interface Coverage {
   files: { uri: string; covered: number[]; uncovered: number[] }[];
 }
 
+export interface Agent {
+  name: string;
+  title: string;
+  destination: string;
+}
+
 export interface EditorModel {
   id: string;
   name: string;
   destination: string;
   window: number;
+  takesTools: boolean;
+}
+
+/** Its arguments are the JSON text of one object. */
+export interface ToolCall {
+  id: string;
+  name: string;
+  arguments: string;
+}
+
+export interface ChatMessage {
+  role: "system" | "user" | "assistant";
+  content: string;
+  calls?: ToolCall[];
+  results?: { id: string; content: string }[];
 }
 
 export interface Chat {
   id: string;
   model: string;
-  messages: { role: "system" | "user" | "assistant"; content: string }[];
+  messages: ChatMessage[];
+  tools: { name: string; description: string; parameters: object }[];
   maxTokens: number;
 }
 
-export type ChatResult = { text: string; cutOff?: boolean } | { error: string };
+export type ChatResult =
+  { text: string; calls?: ToolCall[]; cutOff?: boolean } | { error: string; refusesTools?: boolean };

@@ -6,7 +6,7 @@ import { type Change, type Offers, sameChange } from "./offers";
 import type { Preview } from "./preview";
 import type { ApplyResult, Offer } from "./protocol";
 import type { Server } from "./server";
-import { HEADINGS, type Look, lookOf } from "./look";
+import { HEADINGS, isApplied, type Look, lookOf } from "./look";
 
 const TOAST_MS = 15_000; // how long VS Code shows one
 
@@ -23,17 +23,21 @@ export class Review {
 
   /** A notification, never the preview itself: VS Code cannot open that without taking the keyboard. */
   announce({ offer, previous }: Change): void {
-    void commands.executeCommand("setContext", "compileloop.hasOffer", Boolean(this.offers.newest));
+    const { newest } = this.offers;
+    void commands.executeCommand(
+      "setContext",
+      "compileloop.hasOffer",
+      Boolean(newest && newest.state !== "accepted"),
+    );
     const look = lookOf(offer);
     const same = previous && sameChange(previous, offer);
     const last = same ? this.announced.get(offer.id) : undefined;
-    if (offer.state !== "ready" || last !== look) {
+    if (last !== look) {
       this.takeBackToast(offer);
     }
     if (offer.state === "closed") {
       this.announced.delete(offer.id);
-    } else if (look !== "verifying" && look !== last && !(look === "stale" && last)) {
-      // Whoever makes an offer stale by typing sees that in the status bar, and is not interrupted.
+    } else if (isNews(offer, last)) {
       this.announced.set(offer.id, look);
       if (!(same && this.preview.isVisible(offer))) {
         this.showToast(offer, look);
@@ -48,11 +52,18 @@ export class Review {
     const text = title.startsWith(HEADINGS[look]) ? title : `${HEADINGS[look]}: ${title}`;
     if (look === "stale") {
       tell("warning", offer.notes[0] ?? "The repair is stale.", { "Repair Again": button("another") });
+    } else if (look === "failed") {
+      const buttons = { Undo: button("undo"), Keep: button("reject"), Details: button("review") };
+      tell(
+        "error",
+        `The build did not confirm the repair that you accepted. ${offer.failures[0] ?? ""}`,
+        buttons,
+      );
     } else if (offer.needsTestChanges) {
       const buttons = { "Repair the Tests Too": button("includeTests"), Review: button("review") };
       tell("warning", `${text} The tests need the same change.`, buttons);
     } else {
-      tell(look === "verified" ? "info" : "warning", `${text} (${offer.evidence})`, {
+      tell(look === "verified" || look === "checked" ? "info" : "warning", `${text} (${offer.evidence})`, {
         Review: button("review"),
       });
     }
@@ -80,7 +91,9 @@ export class Review {
   }
 
   async accept(offer: Offer): Promise<void> {
-    if (offer.state === "verifying") {
+    if (isApplied(offer)) {
+      return tell("info", "You have accepted this repair already.");
+    } else if (!offer.canAccept && offer.state !== "stale") {
       return tell("info", "This repair is not yet verified. It can be accepted once its build has passed.");
     }
     this.toast = undefined; // what is said about the acceptance must stay on screen
@@ -97,6 +110,20 @@ export class Review {
     });
   }
 
+  /** The server takes back a repair whose build it still follows. Any other is the last that we applied. */
+  async undo(argument: unknown): Promise<void> {
+    const id = (argument as { offer?: string } | undefined)?.offer;
+    const offer = id ? this.offers.get(id) : this.offers.newest;
+    if (offer && isApplied(offer)) {
+      this.toast = undefined;
+      await this.offers.undoing(offer, () => this.server.run("undo", { offer: offer.id }));
+    } else if (id) {
+      tell("info", 'That repair has been dealt with since. "Undo the Last Repair" reverts the newest.');
+    } else {
+      await this.offers.undo();
+    }
+  }
+
   /** Shows the change in an editor, where undo finds it. */
   private async reveal(offer: Offer): Promise<void> {
     const left = offer.files.filter(({ after }) => after !== null);
@@ -110,6 +137,17 @@ export class Review {
       );
     }
   }
+}
+
+/** `last` is how it was announced before. */
+function isNews(offer: Offer, last?: Look): boolean {
+  const look = lookOf(offer);
+  if (look === "stale") {
+    return !last; // whoever makes it stale by typing sees that in the status bar, and is not interrupted
+  } else if (look === "checked") {
+    return offer.canAccept && !last;
+  }
+  return look !== last && look !== "verifying" && look !== "accepted";
 }
 
 /** A file that has gone leaves no editor in which to press Undo. */

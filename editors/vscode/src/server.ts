@@ -43,7 +43,7 @@ export class Server {
     private readonly context: ExtensionContext,
     private readonly offers: OfferHandler,
   ) {
-    this.models = new EditorModels(context.globalState, (argument) => this.run("askModel", argument));
+    this.models = new EditorModels(context.globalState, this);
   }
 
   /** Starts the server, or starts it again. `install` is the user's consent to a private installation. */

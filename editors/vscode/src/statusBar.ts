@@ -36,7 +36,7 @@ export function statusBar(server: Server, offers: Offers): Disposable {
   function show(): void {
     const { condition } = server;
     const offer = offers.newest;
-    const { icon, text, background } = offer ? ofOffer(offer) : ofCondition(condition);
+    const { icon, text, background } = offer ? ofOffer(offer, condition) : ofCondition(condition);
     entry.text = `$(${icon}) CompileLoop${text && `: ${withoutIcons(oneLine(quoted(text), 60))}`}`;
     entry.backgroundColor = background && new ThemeColor(`statusBarItem.${background}Background`);
     entry.tooltip = quoted(offer ? `${offer.title}\nClick to review` : condition.message);
@@ -55,7 +55,7 @@ export function statusBar(server: Server, offers: Offers): Disposable {
   return Disposable.from(entry, stop, server.onDidChange(show), offers.onDidChange(show));
 }
 
-function ofOffer(offer: Offer): Appearance {
+function ofOffer(offer: Offer, condition: Condition): Appearance {
   const look = lookOf(offer);
   const text = HEADINGS[look].toLowerCase();
   switch (look) {
@@ -65,6 +65,16 @@ function ofOffer(offer: Offer): Appearance {
     case "guess":
     case "skeleton":
       return { icon: "warning", text: `${text} ready`, background: "warning" };
+    case "checked":
+      return { icon: "color-mode", text: `${text} ${offer.canAccept ? "ready " : ""}· verifying` };
+    case "accepted": {
+      // The user works on during this build, and must still see what breaks.
+      const { problems } = condition as Partial<Status>;
+      const found = problems ? `${count(problems, "problem")} · ` : "";
+      return { icon: "sync~spin", text: `${found}verifying the accepted repair` };
+    }
+    case "failed":
+      return { icon: "error", text: "the accepted repair failed", background: "error" };
     case "verifying":
       return { icon: "sync~spin", text: "verifying a repair" };
     case "stale":

@@ -3,7 +3,7 @@
 import { type Disposable, FileCoverage, Location, Position, StatementCoverage, TestMessage } from "vscode";
 import { TestMessageStackFrame, type TestRun, TestRunProfileKind, TestRunRequest, tests, Uri } from "vscode";
 import { workspace } from "vscode";
-import type { Coverage, Test, TestFailure, TestsChanged } from "./protocol";
+import type { Coverage, Place, Test, TestFailure, TestsChanged } from "./protocol";
 import type { Server } from "./server";
 import { keyOf, type Leaf, rangeOf, TestTree } from "./testTree";
 
@@ -153,8 +153,12 @@ function isNews(test: Test, before?: Test): boolean {
 function report({ test, item }: Leaf, run: TestRun): void {
   const duration = test.seconds === null ? undefined : test.seconds * 1000;
   if (test.state === "does not compile") {
-    run.errored(item, []); // the compiler's errors are shown where they lie
-  } else if (test.last === "passed") {
+    return run.errored(item, []); // the compiler's errors are shown where they lie
+  }
+  if (test.output) {
+    run.appendOutput(`${test.output.trimEnd()}\n`.replace(/\r?\n/g, "\r\n"), undefined, item);
+  }
+  if (test.last === "passed") {
     run.passed(item, duration);
   } else if (test.last === "failed") {
     run.failed(item, test.failures.map(testMessage), duration);
@@ -163,13 +167,15 @@ function report({ test, item }: Leaf, run: TestRun): void {
   }
 }
 
-function testMessage({ message, location, expected, actual, related }: TestFailure): TestMessage {
+function testMessage({ message, location, expected, actual, related, stack }: TestFailure): TestMessage {
   const shown =
     expected !== null && actual !== null
       ? TestMessage.diff(message, expected, actual)
       : new TestMessage(message);
   shown.location = location ? new Location(Uri.parse(location.uri), rangeOf(location.range)) : undefined;
-  shown.stackTrace = related.map(
+  const lineOf = ({ uri, range }: Place) => `${uri} ${range.start.line}`;
+  const inStack = new Set(stack.map(({ location }) => lineOf(location)));
+  shown.stackTrace = [...stack, ...related.filter(({ location }) => !inStack.has(lineOf(location)))].map(
     ({ message, location: { uri, range } }) =>
       new TestMessageStackFrame(message, Uri.parse(uri), rangeOf(range).start),
   );

@@ -78,6 +78,17 @@ local function show_log(client)
   end)
 end
 
+--- `gF` and Enter follow its frames, whose paths start at the project's root.
+function M.show_output(client, argument)
+  request(client, "output", argument or place(client), function(output)
+    if output then
+      view(output.uri)
+      vim.opt_local.path = vim.fn.escape(client.root_dir, " ,")
+      vim.keymap.set("n", "<CR>", "^<C-w>F", { buffer = true, desc = "CompileLoop: open this frame" })
+    end
+  end)
+end
+
 --- A report without the backslashes that keep Markdown from reading more into its text.
 local function view_report(uri)
   local ok, texts = pcall(vim.fn.readfile, vim.uri_to_fname(uri))
@@ -157,7 +168,7 @@ end
 function M.failed(client_id, failure)
   next_step = vim.tbl_extend("force", failure.next, { client_id = client_id })
   local text = ("%s\n%s with :CompileLoop next"):format(failure.message, failure.next.title)
-  messages.tell(text, failure.level == "error" and "ERROR" or "WARN")
+  messages.tell(text, ({ error = "ERROR", warning = "WARN" })[failure.level])
 end
 
 local function take_next_step()
@@ -171,6 +182,10 @@ local function take_next_step()
     vim.lsp.util.show_document({ uri = step.uri, range = { start = start, ["end"] = start } }, "utf-8")
   elseif step.command == "compileloop.doctor" then
     vim.cmd("checkhealth compileloop")
+  elseif step.command == "compileloop.save" then
+    for _, uri in ipairs(step.argument.uris) do
+      vim.api.nvim_buf_call(vim.uri_to_bufnr(uri), vim.cmd.update)
+    end
   elseif step.command == "compileloop.log" then
     show_log(client)
   else
@@ -200,7 +215,9 @@ local SUBCOMMANDS = {
   reject = with_offer(offers.reject),
   another = with_offer(offers.another),
   ["include-tests"] = with_offer(offers.include_tests),
-  undo = offers.undo,
+  undo = function()
+    offers.undo(offers.current())
+  end,
   next = take_next_step,
   test = run_tests(place),
   ["allow-outside-tests"] = with_server(function(client)
@@ -214,6 +231,9 @@ local SUBCOMMANDS = {
   end),
   ["test-all"] = run_tests(function()
     return {}
+  end),
+  output = with_server(function(client)
+    M.show_output(client)
   end),
   failures = tests.open_failures,
   cancel = with_server(function(client)
@@ -244,7 +264,9 @@ end
 
 --- With no word it does the next thing: reviews the offer, or asks for one.
 function M.run(words, bang)
-  local name = #words > 0 and table.concat(words, " ") or (offers.current() and "review" or "repair")
+  local offer = offers.current()
+  local next_thing = offer and offer.state ~= "accepted" and "review" or "repair"
+  local name = #words > 0 and table.concat(words, " ") or next_thing
   if SUBCOMMANDS[name] then
     SUBCOMMANDS[name](bang)
   else

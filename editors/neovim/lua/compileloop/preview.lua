@@ -8,7 +8,9 @@ local HIGHLIGHTS = {
   CompileLoopVerified = { link = "DiagnosticOk" },
   CompileLoopPartial = { link = "DiagnosticWarn" },
   CompileLoopVerifying = { link = "DiagnosticInfo" },
-  CompileLoopStale = { link = "DiagnosticError" },
+  CompileLoopChecked = { link = "Statement" },
+  CompileLoopFailed = { link = "DiagnosticError" },
+  CompileLoopStale = { link = "Comment" },
   CompileLoopTitle = { link = "Title" },
   CompileLoopLabel = { link = "Comment" },
   CompileLoopFile = { link = "Directory" },
@@ -18,9 +20,10 @@ local HIGHLIGHTS = {
   CompileLoopCode = { link = "Identifier" },
   CompileLoopButton = { reverse = true, bold = true },
 }
-local KEYS = { a = "accept", r = "reject", t = "another", i = "include_tests" }
+local KEYS = { a = "accept", r = "reject", t = "another", i = "include_tests", u = "undo" }
 local ACCEPT = {
   verified = "Accept",
+  checked = "Accept",
   partial = "Accept partial",
   guess = "Accept guess",
   skeleton = "Accept skeleton",
@@ -95,7 +98,11 @@ local function choices(offer, look)
   local reject = { "r", "reject", "reject" }
   if look == "stale" then
     return { { "t", "Repair again", "another" }, reject }
-  elseif look == "verifying" then
+  elseif look == "failed" then
+    return { { "u", "Undo", "undo" }, { "r", "keep", "reject" } }
+  elseif look == "accepted" then
+    return { { "u", "Undo", "undo" } }
+  elseif not offer.canAccept then
     return { reject }
   end
   local all = { { "a", ACCEPT[look], "accept" }, reject, { "t", "try another", "another" } }
@@ -118,7 +125,8 @@ local function footer(look, focused, width, has_more)
   while #labels > 0 and vim.fn.strdisplaywidth(main .. rest()) > width do
     table.remove(labels)
   end
-  return { { main, look == "verifying" and "NormalFloat" or "CompileLoopButton" }, { rest(), "NormalFloat" } }
+  local needs_answer = shown.offer.canAccept or look == "stale" or look == "failed"
+  return { { main, needs_answer and "CompileLoopButton" or "NormalFloat" }, { rest(), "NormalFloat" } }
 end
 
 --- With focus it takes the room it needs. Without, it keeps to the half of the screen away from the cursor.

@@ -28,18 +28,20 @@ M.LOOKS = {
   partial = { banner = "⚠ Partial repair: the build still fails", group = "CompileLoopPartial" },
   guess = { banner = "⚠ A guess: it may well be wrong", group = "CompileLoopPartial" },
   skeleton = { banner = "⚠ A skeleton: it throws where you have yet to write", group = "CompileLoopPartial" },
+  checked = { banner = "◐ Checked repair: the build has yet to confirm it", group = "CompileLoopChecked" },
+  accepted = { banner = "… Accepted, not yet verified: the build is running", group = "CompileLoopVerifying" },
+  failed = { banner = "✖ Failed: it is in your files, and the build did not confirm it", group = "CompileLoopFailed" },
   verifying = { banner = "… Not yet verified: the build is running", group = "CompileLoopVerifying" },
-  stale = { banner = "✖ Stale: it can no longer be accepted", group = "CompileLoopStale" },
+  stale = { banner = "↺ Stale: it can no longer be accepted", group = "CompileLoopStale" },
 }
 
----@return "verified"|"partial"|"guess"|"skeleton"|"verifying"|"stale"
+---@return string look A key of `LOOKS`
 function M.look(offer)
-  if offer.state == "stale" then
-    return "stale"
-  elseif offer.state == "ready" and offer.skeleton then
-    return "skeleton"
+  local look = offer.state
+  if look == "ready" then
+    look = offer.skeleton and "skeleton" or offer.verdict
   end
-  return offer.state == "ready" and M.LOOKS[offer.verdict] and offer.verdict or "verifying"
+  return M.LOOKS[look] and look or "verifying"
 end
 
 --- A row of one of the server's sentences, whose `code` is highlighted and loses its backticks.
@@ -95,6 +97,7 @@ local function summary(offer)
   else
     add_rows(above, "Evidence", { offer.evidence }, M.LOOKS[look].group)
   end
+  add_rows(above, "What failed", few(offer.failures or {}), "CompileLoopFailed")
   add_rows(above, "Check", few(to_check), "CompileLoopPartial")
   add_rows(above, "Still wrong", few(offer.remaining or {}), "CompileLoopPartial")
   add_rows(above, "Problem", few(offer.problems or {}))

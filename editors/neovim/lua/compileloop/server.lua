@@ -145,12 +145,15 @@ local function on_exit(code, _, client_id)
   end)
 end
 
-local function accept_action(command, context)
-  local offer = offers.get(context.client_id, vim.tbl_get(command, "arguments", 1, "offer"))
-  if offer then
-    offers.accept(offer)
-  else
-    messages.tell("That repair is no longer on offer.")
+--- For a code action that leads to an edit: the plugin must know that the user wants it.
+local function offer_action(action)
+  return function(command, context)
+    local offer = offers.get(context.client_id, vim.tbl_get(command, "arguments", 1, "offer"))
+    if offer then
+      action(offer)
+    else
+      messages.tell("That repair is no longer on offer.")
+    end
   end
 end
 
@@ -175,7 +178,13 @@ function M.attach(buffer)
       experimental = { compileloop = { version = 1, nextSteps = true, tests = true, fileOperations = true } },
     },
     handlers = handlers,
-    commands = { ["compileloop.accept"] = accept_action },
+    commands = {
+      ["compileloop.accept"] = offer_action(offers.accept),
+      ["compileloop.undo"] = offer_action(offers.undo),
+      ["compileloop.output"] = function(command, context)
+        require("compileloop.commands").show_output(vim.lsp.get_client_by_id(context.client_id), command.arguments[1])
+      end,
+    },
     on_exit = on_exit,
   }, { bufnr = buffer })
   tests.draw(buffer)

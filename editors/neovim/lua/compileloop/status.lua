@@ -9,7 +9,10 @@ local OFFERS = {
   partial = "partial repair ready",
   skeleton = "skeleton ready",
   guess = "guess ready",
+  checked = "checked repair ready · verifying",
   verifying = "verifying a repair",
+  accepted = "verifying the accepted repair",
+  failed = "the accepted repair failed",
   stale = "stale repair",
 }
 local STATES = { untrusted = "not trusted", building = "building", error = "cannot build" }
@@ -27,7 +30,8 @@ function M.update(client_id, status)
   local previous = M.latest[client_id]
   M.latest[client_id] = status
   -- Nothing else shows progress to someone whose statusline does not.
-  if status and status.state == "repairing" then
+  local offer = status and require("compileloop.offers").get(client_id, status.offer)
+  if status and status.state == "repairing" and not (offer and offer.canAccept) then
     messages.flash("CompileLoop: " .. status.message)
   elseif previous and previous.state == "repairing" then
     messages.unflash()
@@ -50,7 +54,11 @@ end
 
 local function words(status, offer)
   if offer then
-    return OFFERS[require("compileloop.render").look(offer)]
+    local look = require("compileloop.render").look(offer)
+    if look == "accepted" and status and status.problems > 0 then -- the user works on during this build
+      return messages.count(status.problems, "problem") .. " · " .. OFFERS[look]
+    end
+    return OFFERS[look == "checked" and not offer.canAccept and "verifying" or look]
   elseif status.state == "repairing" then
     return "repairing · " .. messages.shorten(status.message, 40)
   end

@@ -24,7 +24,8 @@ from compileloop_lsp.engine.suite.shown import Shown
 from compileloop_lsp.lsp import agreement
 from compileloop_lsp.lsp.actions import nearest, stub_at
 from compileloop_lsp.lsp.documents import file_at, path_of, uri_of
-from compileloop_lsp.lsp.models import EditorModel, ask_a_model
+from compileloop_lsp.lsp.editor_model import EditorModel
+from compileloop_lsp.lsp.models import ask_a_model
 from compileloop_lsp.lsp.served import ServedProject
 from compileloop_lsp.lsp.tests import id_of, output_text, tests_at
 from compileloop_lsp.lsp.workspace import Workspace

@@ -14,44 +14,13 @@ from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.model_setup import HOW_TO_GET_ONE, chosen_provider, local_models
 from compileloop_lsp.engine.scheduler import spawn
 from compileloop_lsp.lsp.editor import Editor
+from compileloop_lsp.lsp.editor_model import EditorModel, EditorProvider
 from compileloop_lsp.models import ModelInfo, Provider, Reply, Request
 from compileloop_lsp.models.endpoint import ollama_endpoint
 from compileloop_lsp.models.provider import THINKING
 from compileloop_lsp.models.settings import ModelSettings
 
 _MOST_BUTTONS = 5
-
-
-class EditorModel(BaseModel):
-    id: str
-    name: str
-    destination: str = Field(min_length=1)  # who receives the code
-    window: int = Field(gt=0)
-
-
-@dataclass(frozen=True)
-class _EditorProvider:
-    editor: Editor
-    model: EditorModel
-
-    async def describe(self) -> ModelInfo:
-        return ModelInfo(self.model.name, self.model.window, self.model.destination, THINKING)
-
-    async def complete(self, request: Request) -> Reply:
-        chat = {"id": uuid.uuid4().hex, "model": self.model.id, "maxTokens": request.max_tokens}
-        try:
-            answer = await self.editor.request("compileloop/chat", {**chat, "messages": request.conversation})
-        except asyncio.CancelledError:
-            self.editor.notify("compileloop/cancelChat", {"id": chat["id"]})
-            raise
-        if not isinstance(text := getattr(answer, "text", None), str):
-            why = printable(str(getattr(answer, "error", "the editor refused the request"))).rstrip(".")
-            raise ModelError(
-                f"{self.model.name} gave no reply: {why}.", remedy="Ask again, or ask another model."
-            )
-        return Reply(
-            text, "the reply did not end, and was cut off" if getattr(answer, "cutOff", False) else None
-        )
 
 
 async def ask_a_model(live: LiveProject, editor: Editor, model: EditorModel | None) -> None:
@@ -61,7 +30,7 @@ async def ask_a_model(live: LiveProject, editor: Editor, model: EditorModel | No
     def start(provider: Provider | None) -> None:
         live.repairs.start(replace(request, model=provider))
 
-    if provider := (_EditorProvider(editor, model) if model else live.project.provider):
+    if provider := (EditorProvider(editor, model) if model else live.project.provider):
         return start(provider)
     own, names = live.project.settings, list[str]()
     settings = ModelSettings(ollama_url=own.ollama_url, ai_timeout=own.ai_timeout)

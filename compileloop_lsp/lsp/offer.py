@@ -24,9 +24,11 @@ def review_text(offer: Offer) -> str:
     steps = [f"{step.summary} ({step.proposer})" for step in offer.solution.steps]
     lines = [
         offer.summary,
-        *offer.failures,
+        *offer.failures[1:],
         *offer.notes,
         *steps,
+        *([f"Reason: {offer.reason}"] if offer.reason else []),
+        *(f"Undecided: {choice}" for choice in offer.undecided),
         *offer.differences,
         *(f"Remains: {problem}" for problem in offer.remaining),
     ]
@@ -52,6 +54,7 @@ class OfferForms:
             "verdict": offer.verdict,
             "canAccept": offer.can_accept,
             "skeleton": solution.confidence.is_skeleton,
+            "guess": solution.confidence.is_guess,
             "needsTestChanges": offer.needs_test_changes,
             "title": solution.title,
             "steps": [{"proposer": step.proposer, "summary": step.summary} for step in solution.steps],
@@ -62,6 +65,8 @@ class OfferForms:
             "failures": offer.failures,
             "notes": offer.notes,
             "problems": offer.problems,
+            "reason": offer.reason,
+            "undecided": offer.undecided,
             "toCheck": offer.to_check,
             "files": [self._file_json(file) for file in solution.patch.files],
             "diff": readable_diff(solution.patch),

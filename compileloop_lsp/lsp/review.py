@@ -19,7 +19,7 @@ class Review:
         self.shown_as: Path | None = None  # the diff that a client without a preview was shown
         self._live, self._editor, self._forms = live, editor, forms
         self._told: tuple[str, Verdict | None] | None = None  # no verdict if it could not be accepted
-        self._open_questions: list[tuple[str, Verdict]] = []
+        self._open_questions: list[tuple[str, Verdict]] = []  # with the verdict that each leads to expect
 
     async def accept(self, offer: Offer) -> bool:
         applied = await self._live.repairs.accept(offer, self._apply)
@@ -39,7 +39,7 @@ class Review:
         elif offer.state == "stale" and not self._told:
             self.show(offer)
         elif (offer.can_accept or offer.state == "failed") and self._told != (offer.id, offer.verdict):
-            if offer.verdict == "verified" and (offer.id, "checked") in self._open_questions:
+            if offer.state == "ready" and (offer.id, offer.verdict) in self._open_questions:
                 # A question cannot be taken back, and its Accept still holds.
                 self._write_diff(offer)
                 self._editor.tell(offer.headline)
@@ -59,7 +59,7 @@ class Review:
         return self.shown_as
 
     async def _ask(self, offer: Offer, diff: Path, opens_diff: bool) -> None:
-        verdict = offer.verdict
+        verdict = _expected(offer)
         self._open_questions.append((offer.id, verdict))
         try:
             is_shown = not opens_diff or await self._editor.show_file(diff)
@@ -73,7 +73,7 @@ class Review:
         finally:
             self._open_questions.remove((offer.id, verdict))
 
-    async def _ask_to_accept(self, offer: Offer, question: str, read_as: Verdict) -> None:
+    async def _ask_to_accept(self, offer: Offer, question: str, expected: Verdict) -> None:
         answer = await self._editor.ask(
             question,
             _ACCEPT,
@@ -81,10 +81,10 @@ class Review:
             *[_INCLUDE_TESTS] * offer.needs_test_changes,
             otherwise=f'To accept, use the code action "{ACCEPT}".',
         )
-        is_as_good = offer.verdict == read_as or (read_as, offer.verdict) == ("checked", "verified")
+        is_as_good = _expected(offer) in (expected, "verified")
         is_pending = not offer.closed and not offer.accepted
         if answer == _ACCEPT and offer.can_accept and not is_as_good:
-            self._editor.tell(f"Nothing was changed. The repair is now {offer.verdict}.", "warning")
+            self._editor.tell(f"Nothing was changed. The repair is now {_expected(offer)}.", "warning")
         elif answer == _ACCEPT:
             await self.accept(offer)
         elif answer == _REJECT and is_pending:
@@ -99,3 +99,12 @@ class Review:
             await self.undo(offer)
         elif answer == _KEEP and not offer.closed:
             self._live.repairs.reject(offer)
+
+
+def _expected(offer: Offer) -> Verdict:
+    """Its verdict; or while it is only checked, the one that its text leads the reader to expect."""
+    if offer.verdict != "checked":
+        return offer.verdict
+    if offer.solution.confidence.is_guess:
+        return "guess"
+    return "partial" if offer.remaining or offer.solution.confidence.is_skeleton else "verified"

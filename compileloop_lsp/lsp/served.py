@@ -27,6 +27,7 @@ from compileloop_lsp.lsp.editor import Editor, ProgressBar
 from compileloop_lsp.lsp.failure import failure_json
 from compileloop_lsp.lsp.offer import OfferForms, review_text
 from compileloop_lsp.lsp.review import Review
+from compileloop_lsp.lsp.steps import Steps
 from compileloop_lsp.lsp.tests import TestsView
 from compileloop_lsp.system.folders import file_to_show
 
@@ -39,6 +40,7 @@ class ServedProject:
         self.root, self.forms = project.root, OfferForms(project.root, editor.documents)
         self.live = LiveProject(project, editor.documents.buffers, self._show)
         self.tests = TestsView(self.live, editor)
+        self.steps = Steps()
         self.review = Review(self.live, editor, self.forms)
         self._editor, self._publisher, self._changed = editor, publisher, changed
         self._bars: dict[Job, ProgressBar] = {}
@@ -65,17 +67,23 @@ class ServedProject:
                 hidden = Category.COMPILE if live.project.settings.hide_compile_diagnostics else None
                 shown = (problem for problem in live.problems.values() if problem.category is not hidden)
                 self._publisher.publish(self.root, shown, live.current)
-            case StepChanged(job, None):
-                self._bars.pop(job).end()
-            case StepChanged(job, str(step)):
-                if job not in self._bars:
-                    title = f"CompileLoop: {'repairing' if job is REPAIR else 'building'}"
-                    cancel = live.repairs.cancel if job is REPAIR else live.cancel_builds
-                    self._bars[job] = ProgressBar(editor, title, cancel)
-                self._bars[job].show(step)
+            case StepChanged(job, step):
+                self._show_step(job, step)
             case OfferChanged(offer) if editor.has_own_preview:
                 editor.notify("compileloop/offer", self.forms.as_json(offer))
             case OfferChanged(offer):
                 self.review.follow(offer)
         self.tests.publish()
         self._changed()
+
+    def _show_step(self, job: Job, step: str | None) -> None:
+        if job is REPAIR:
+            self.steps.add(step)
+        if step is None:
+            self._bars.pop(job).end()
+            return
+        if job not in self._bars:
+            title = f"CompileLoop: {'repairing' if job is REPAIR else 'building'}"
+            cancel = self.live.repairs.cancel if job is REPAIR else self.live.cancel_builds
+            self._bars[job] = ProgressBar(self._editor, title, cancel)
+        self._bars[job].show(step)

@@ -119,6 +119,8 @@ class Workspace:
     def changed(self) -> None:
         projects = [project.live for project in self.projects.values()]
         status = status_of(projects, self.obstacle, untrusted=bool(self._untrusted()))
+        steps = max((p.steps for p in self.projects.values()), key=lambda own: own.changed_at, default=None)
+        status["steps"] = steps.lines if steps else []
         if status != self._status and self.editor.has_own_preview and not self._closed:
             self._status = status
             self.editor.notify("compileloop/status", status)

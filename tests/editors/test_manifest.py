@@ -13,13 +13,12 @@ SETTINGS = {
     to_snake(key.removeprefix("compileloop.")): setting
     for group in MANIFEST["contributes"]["configuration"]
     for key, setting in group["properties"].items()
-    if key != "compileloop.showTests"  # the server never sees it
+    if key not in ("compileloop.showTests", "compileloop.showCoverage")  # the server never sees them
 }
 
 
 def test_the_defaults_shown_are_the_servers():
     defaults = Settings().model_dump(mode="json") | {
-        "reply_format": "code",
         "server_path": None,
         "python_path": None,
     }

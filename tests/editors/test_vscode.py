@@ -88,7 +88,7 @@ def cancel_a_repair(editor: VsCode, shop: Shop) -> None:
     shop.wait_for_tests_to_start()
     expect(editor.status).to_contain_text("checked repair · verifying")
     editor.review()
-    expect(editor.preview).to_contain_text("compileloop.accept waits for the build")
+    expect(editor.preview).to_contain_text("waits for that")
     expect(editor.button("Reject")).to_be_visible()
     expect(editor.button("Accept")).to_be_disabled()
     editor.picture("verifying", also_light_and_narrow=True)

@@ -60,7 +60,7 @@ export class EditorModels {
       this.allowed.set(keyOf(model), model);
     }
     await this.memory.update(LAST_CHOICE, choice);
-    await this.server.run(command, { ...place, ...(choice?.argument ?? { agent: "" }) });
+    await this.server.run(command, { ...place, ...(choice?.argument ?? { ollama: true }) });
   }
 
   async chat(chat: Chat): Promise<ChatResult> {

@@ -3,6 +3,8 @@
 import { setTimeout } from "node:timers/promises";
 import { commands, type ExtensionContext, Uri, window, workspace } from "vscode";
 import { Doctor } from "./doctor";
+import { LineFacts } from "./lineFacts";
+import { CoverageMarks } from "./marks";
 import { chooseModel, setApiKey } from "./models";
 import { Offers } from "./offers";
 import { openRun, showMenu, showText } from "./pickers";
@@ -12,6 +14,7 @@ import { Review } from "./review";
 import { Server } from "./server";
 import { LAUNCH_SETTINGS } from "./settings";
 import { statusBar } from "./statusBar";
+import { Steps } from "./steps";
 import { Tests } from "./testView";
 
 const WALKTHROUGHS_READ_MS = 700;
@@ -24,6 +27,9 @@ export function activate(context: ExtensionContext): void {
   const preview = new Preview(context.extensionUri, offers);
   const review = new Review(server, offers, preview);
   const doctor = new Doctor(context.extensionUri, server);
+  const steps = new Steps(context.extensionUri, server);
+  const marks = new CoverageMarks(server);
+  const lineFacts = new LineFacts(server);
 
   const onOffer = (action: (offer: Offer) => unknown) => (argument: unknown) => {
     const offer = review.choose(argument);
@@ -38,6 +44,11 @@ export function activate(context: ExtensionContext): void {
     runTests: (argument) => server.run("runTests", place(argument)),
     allowOutsideTests: (argument) => server.run("allowOutsideTests", place(argument)),
     holdOutsideTests: (argument) => server.run("holdOutsideTests", place(argument)),
+    toggleCoverage: () => marks.toggle(),
+    testsCovering: (argument) => lineFacts.showTests(place(argument)),
+    values: (argument) => lineFacts.showValues(place(argument)),
+    dismissGap: (argument) => server.run("dismissGap", place(argument)),
+    steps: () => steps.show(),
     cancel: () => server.run("cancel"),
     review: onOffer((offer) => preview.open(offer)),
     accept: onOffer((offer) => review.accept(offer)),
@@ -61,6 +72,9 @@ export function activate(context: ExtensionContext): void {
     ...Object.entries(handlers).map(([name, run]) => commands.registerCommand(`compileloop.${name}`, run)),
     server.log,
     preview,
+    steps,
+    marks,
+    lineFacts,
     new Tests(server),
     statusBar(server, offers),
     offers.onDidChange((change) => review.announce(change)),

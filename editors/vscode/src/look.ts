@@ -16,11 +16,14 @@ export const HEADINGS = {
 
 export type Look = keyof typeof HEADINGS;
 
-export function lookOf({ state, verdict, skeleton }: Offer): Look {
-  if (state !== "ready") {
+/** What speaks against a checked offer comes first. Its evidence says that the build has yet to run. */
+export function lookOf({ state, verdict, canAccept, skeleton, guess, remaining }: Offer): Look {
+  if (state !== "ready" && !canAccept) {
     return state === "closed" ? "verifying" : state;
-  } else if (skeleton) {
-    return "skeleton";
+  } else if (skeleton || guess) {
+    return skeleton ? "skeleton" : "guess";
+  } else if (verdict === "checked" && remaining.length > 0) {
+    return "partial";
   }
   return verdict === "unverified" ? "verifying" : verdict;
 }

@@ -32,11 +32,11 @@ const PROPOSERS: Record<string, string> = {
   dependency: "Library lookup",
   formatter: "The project's formatter",
   model: "Model",
+  agent: "Coding agent",
   expectations: "Expected values",
   replay: "Saved reply",
 };
 
-const WAITS = "Your setting `compileloop.accept` waits for the build.";
 const MOST_LISTED = 3;
 
 export function offerView(offer: Offer): Html {
@@ -46,26 +46,30 @@ export function offerView(offer: Offer): Html {
   const toCheck = offer.toCheck ?? [];
   const notes = offer.notes.filter((note) => !toCheck.includes(note));
   const reason = isPending ? (notes.shift() ?? "You can read it now, and accept it once it has passed.") : "";
+  const obstacle = look === "checked" && !offer.canAccept && notes.shift();
   const proposers = new Set(offer.steps.map(({ proposer }) => PROPOSERS[proposer] ?? proposer));
   return markup`
     <header class="${tone}">
       <div>
         <h1><span class="sign">${sign}</span> ${HEADINGS[look]}${meaning && `: ${meaning}`}</h1>
         <p>${prose(reason || offer.evidence)}</p>
-        ${look === "checked" && !offer.canAccept && markup`<p>${prose(WAITS)}</p>`}
+        ${obstacle && markup`<p>${prose(obstacle)}</p>`}
       </div>
       <nav>${buttons(offer, look)}</nav>
     </header>
     <h2>${prose(offer.title)}</h2>
     <dl>
       ${entry("Problem", few(offer.problems ?? []))}
+      ${entry("Reason", offer.reason ? [offer.reason] : [])}
       ${entry("Files", few(movesAndDeletions(offer)))}
       ${entry("Behaviour", offer.differences ?? [])}
     </dl>
-    ${callout("What failed", offer.failures, "bad")}
+    ${callout("What else failed", offer.failures.slice(1), "bad")}
     ${callout(isApplied(offer) ? "Check" : "Check before you accept", toCheck)}
+    ${callout("It could not decide", offer.undecided ?? [])}
     ${callout("Still wrong", offer.remaining)}
     ${offer.files.map(fileView)}
+    ${callout("What the tests would miss in these lines", offer.gaps ?? [])}
     <dl class="aside">
       ${entry("Found by", [[...proposers].join(", ")])}
       ${entry(

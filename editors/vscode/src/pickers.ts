@@ -10,6 +10,7 @@ const CANCEL = ["cancel", "$(debug-stop) Cancel"] as const;
 const MENU = [
   ["repairAll", "$(tools) Repair all"],
   ["check", "$(beaker) Check now, with all tests"],
+  ["toggleCoverage", "$(coverage) Show or hide the coverage marks"],
   ["log", "$(output) Show the build log"],
   ["runs", "$(history) Open a past run…"],
   ["chooseModel", "$(hubot) Choose a model…"],

@@ -8,6 +8,7 @@ export interface Status {
   waiting?: number;
   message: string;
   offer: string | null;
+  steps?: string[];
 }
 
 export interface OfferFile {
@@ -27,6 +28,7 @@ export interface Offer {
   verdict: "verified" | "partial" | "guess" | "checked" | "failed" | "unverified";
   canAccept: boolean;
   skeleton?: boolean;
+  guess?: boolean;
   needsTestChanges?: boolean;
   title: string;
   steps: { proposer: string; summary: string }[];
@@ -37,6 +39,9 @@ export interface Offer {
   failures: string[];
   problems?: string[];
   toCheck?: string[];
+  reason?: string | null;
+  undecided?: string[];
+  gaps?: string[];
   notes: string[];
   files: OfferFile[];
 }
@@ -126,6 +131,24 @@ export interface TestsChanged {
 
 export interface Coverage {
   files: { uri: string; covered: number[]; uncovered: number[] }[];
+}
+
+export type Mark = "passed" | "failed" | "not run" | "outdated";
+
+export interface Marks {
+  lines: { line: number; state: Mark }[];
+}
+
+export interface CoveringTest {
+  id: string;
+  title: string;
+  failed: boolean;
+  location: Place | null;
+}
+
+export interface Values {
+  test: string;
+  lines: { line: number; text: string }[];
 }
 
 export interface Agent {

@@ -73,6 +73,10 @@ export class Server {
     await client?.dispose(10_000).catch((error) => this.log.warn(describe(error)));
   }
 
+  get isRunning(): boolean {
+    return this.client?.isRunning() ?? false;
+  }
+
   /** Runs one of the server's commands. Gives undefined, and says why, if the server is not running. */
   async run<Result>(command: string, argument: object = {}): Promise<Result | undefined> {
     await this.wake();

@@ -8,7 +8,7 @@ interface Manifest {
 
 /** Those that say which server to start. */
 export const LAUNCH_SETTINGS = ["serverPath", "pythonPath"];
-const CLIENT_SETTINGS = [...LAUNCH_SETTINGS, "showTests"];
+const CLIENT_SETTINGS = [...LAUNCH_SETTINGS, "showTests", "showCoverage"];
 
 export function servesPython(): boolean {
   return workspace.getConfiguration("compileloop").inspect("enablePython")?.globalValue === true;

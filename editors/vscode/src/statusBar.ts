@@ -39,8 +39,13 @@ export function statusBar(server: Server, offers: Offers): Disposable {
     const { icon, text, background } = offer ? ofOffer(offer, condition) : ofCondition(condition);
     entry.text = `$(${icon}) CompileLoop${text && `: ${withoutIcons(oneLine(quoted(text), 60))}`}`;
     entry.backgroundColor = background && new ThemeColor(`statusBarItem.${background}Background`);
-    entry.tooltip = quoted(offer ? `${offer.title}\nClick to review` : condition.message);
-    entry.command = offer ? "compileloop.review" : "compileloop.menu";
+    if (offer) {
+      [entry.tooltip, entry.command] = [quoted(`${offer.title}\nClick to review`), "compileloop.review"];
+    } else if (condition.state === "repairing") {
+      [entry.tooltip, entry.command] = ["Click to watch its steps", "compileloop.steps"];
+    } else {
+      [entry.tooltip, entry.command] = [quoted(condition.message), "compileloop.menu"];
+    }
     if (condition.state !== "dormant") {
       entry.show();
     }

@@ -2,6 +2,7 @@
 
 local config = require("compileloop.config")
 local install = require("compileloop.install")
+local line_facts = require("compileloop.line_facts")
 local messages = require("compileloop.messages")
 local offers = require("compileloop.offers")
 local request = require("compileloop.request")
@@ -24,10 +25,10 @@ local function place(client)
 end
 
 local function with_server(action)
-  return function(bang)
+  return function(call)
     local client = server.current()
     if client then
-      action(client, bang)
+      action(client, call)
     elseif install.command() then
       local java = "Open a Java file of a Maven project first, or try :CompileLoop restart."
       messages.tell(java .. " For Python, see :help compileloop-python", "WARN")
@@ -46,7 +47,7 @@ local function with_offer(action)
     if offer then
       action(offer)
     elseif vim.iter(pairs(require("compileloop.status").latest)):any(is_repairing) then
-      messages.tell("A repair is running, and has nothing to show yet.")
+      messages.tell("A repair is running, and has no change yet. :CompileLoop steps shows what it does.")
     else
       messages.tell("No repair is on offer.")
     end
@@ -54,8 +55,8 @@ local function with_offer(action)
 end
 
 local function repair(command)
-  return with_server(function(client, bang)
-    request(client, command, vim.tbl_extend("force", place(client), { allowTestChanges = bang or nil }))
+  return with_server(function(client, call)
+    request(client, command, vim.tbl_extend("force", place(client), { allowTestChanges = call.bang or nil }))
   end)
 end
 
@@ -235,6 +236,18 @@ local SUBCOMMANDS = {
   output = with_server(function(client)
     M.show_output(client)
   end),
+  coverage = require("compileloop.marks").toggle,
+  covering = with_server(function(client)
+    line_facts.show_tests(client, place(client))
+  end),
+  values = with_server(function(client, call)
+    local lines = { position = { line = call.line1 - 1 }, lastLine = call.line2 - 1 }
+    line_facts.show_values(client, vim.tbl_extend("force", place(client), lines))
+  end),
+  steps = with_server(require("compileloop.steps").open),
+  ask = with_server(function(client)
+    request(client, "askModel", { uri = place(client).uri })
+  end),
   failures = tests.open_failures,
   cancel = with_server(function(client)
     request(client, "cancel", {})
@@ -263,12 +276,12 @@ function M.complete(typed)
 end
 
 --- With no word it does the next thing: reviews the offer, or asks for one.
-function M.run(words, bang)
+function M.run(call)
   local offer = offers.current()
   local next_thing = offer and offer.state ~= "accepted" and "review" or "repair"
-  local name = #words > 0 and table.concat(words, " ") or next_thing
+  local name = #call.fargs > 0 and table.concat(call.fargs, " ") or next_thing
   if SUBCOMMANDS[name] then
-    SUBCOMMANDS[name](bang)
+    SUBCOMMANDS[name](call)
   else
     messages.tell(
       ("There is no command %q. Use %s."):format(name, table.concat(M.complete(""), ", ")),

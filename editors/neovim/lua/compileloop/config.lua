@@ -12,6 +12,12 @@ local function is_strings(value)
     end)
 end
 
+local SWITCH = {
+  "true or false",
+  function(value)
+    return type(value) == "boolean"
+  end,
+}
 local EXPECTED = {
   cmd = {
     'a list such as { "compileloop", "lsp" }',
@@ -31,12 +37,8 @@ local EXPECTED = {
       return type(value) == "boolean" or type(value) == "function" or is_strings(value)
     end,
   },
-  signs = {
-    "true or false",
-    function(value)
-      return type(value) == "boolean"
-    end,
-  },
+  signs = SWITCH,
+  coverage = SWITCH,
   settings = {
     'a table such as { buildMode = "compile" }',
     function(value)
@@ -52,7 +54,7 @@ function M.set(options)
   for name, value in pairs(options) do
     local expected = EXPECTED[name]
     if not expected then
-      local known = "The options are cmd, python, trusted, signs and settings; the server's settings go in the last."
+      local known = "The options are cmd, python, trusted, signs, coverage and settings; the server's settings go in the last."
       error(("compileloop: setup() has no option %q. %s"):format(name, known), 0)
     elseif not expected[2](value) then
       error(("compileloop: the option %q must be %s."):format(name, expected[1]), 0)

@@ -7,6 +7,7 @@ local M = {}
 ---@field python? string The Python for a private installation
 ---@field trusted? boolean|string[]|fun(root: string): boolean
 ---@field signs? boolean Whether tests show their state in the sign column
+---@field coverage? boolean Whether lines show in the sign column if tests run them
 ---@field settings? table<string, any> The server's settings, in camelCase
 
 ---@param options? compileloop.Options
@@ -17,10 +18,11 @@ function M.setup(options)
   require("compileloop.config").set(options or {})
 
   vim.api.nvim_create_user_command("CompileLoop", function(call)
-    require("compileloop.commands").run(call.fargs, call.bang)
+    require("compileloop.commands").run(call)
   end, {
     nargs = "*",
     bang = true,
+    range = true,
     desc = "Repair errors, verified by the project's own build",
     complete = function(typed)
       return require("compileloop.commands").complete(typed)
@@ -31,6 +33,12 @@ function M.setup(options)
     pattern = { "java", "xml", "groovy", "kotlin", "python" },
     callback = function(event)
       require("compileloop.server").attach(event.buf)
+    end,
+  })
+  vim.api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "BufWinEnter", "LspAttach" }, {
+    group = "compileloop",
+    callback = function()
+      require("compileloop.marks").refresh_soon()
     end,
   })
   -- A plugin manager may load us after the first file.

@@ -20,6 +20,7 @@ local PROPOSERS = {
   dependency = "Library lookup",
   formatter = "The project's formatter",
   model = "Model",
+  agent = "Coding agent",
   replay = "Saved reply",
 }
 
@@ -38,8 +39,10 @@ M.LOOKS = {
 ---@return string look A key of `LOOKS`
 function M.look(offer)
   local look = offer.state
-  if look == "ready" then
-    look = offer.skeleton and "skeleton" or offer.verdict
+  if look == "ready" or offer.canAccept then
+    -- What speaks against a checked offer comes first. Its evidence says that the build has yet to run.
+    local is_partial = look == "checked" and #offer.remaining > 0
+    look = offer.skeleton and "skeleton" or offer.guess and "guess" or is_partial and "partial" or offer.verdict
   end
   return M.LOOKS[look] and look or "verifying"
 end
@@ -60,6 +63,11 @@ local function add_rows(rows, label, texts, group)
   for index, text in ipairs(texts or {}) do
     table.insert(rows, prose((" %-14s"):format(index == 1 and label or ""), text, group))
   end
+end
+
+--- A JSON null is vim.NIL or nil, depending on Neovim's version.
+local function sentence(value)
+  return type(value) == "string" and { value } or {}
 end
 
 --- A long list would push the change off the screen.
@@ -94,13 +102,16 @@ local function summary(offer)
   above[1].group = "CompileLoopTitle"
   if is_pending then
     add_rows(above, "Why", { (table.remove(notes, 1)) }, M.LOOKS[look].group)
+  elseif look == "failed" then
+    add_rows(above, "What failed", few(offer.failures), M.LOOKS[look].group)
   else
     add_rows(above, "Evidence", { offer.evidence }, M.LOOKS[look].group)
   end
-  add_rows(above, "What failed", few(offer.failures or {}), "CompileLoopFailed")
   add_rows(above, "Check", few(to_check), "CompileLoopPartial")
+  add_rows(above, "Undecided", offer.undecided, "CompileLoopPartial")
   add_rows(above, "Still wrong", few(offer.remaining or {}), "CompileLoopPartial")
   add_rows(above, "Problem", few(offer.problems or {}))
+  add_rows(above, "Reason", sentence(offer.reason))
   add_rows(above, "Files", few(moves_and_deletions(offer)))
   add_rows(above, "Behaviour", offer.differences)
 
@@ -108,13 +119,12 @@ local function summary(offer)
     local proposer = PROPOSERS[step.proposer] or step.proposer
     return step.summary == offer.title and proposer or proposer .. ": " .. step.summary
   end, offer.steps)
+  add_rows(below, "Tests miss", offer.gaps, "CompileLoopPartial") -- below, since they come late, and the diff must not move
   if #to_check > MOST_LISTED + 1 then
     add_rows(below, "Also check", vim.list_slice(to_check, MOST_LISTED + 1), "CompileLoopPartial")
   end
   add_rows(below, "Found by", steps)
-  if not is_pending and type(offer.protection) == "string" then
-    add_rows(below, "Altered code", { offer.protection })
-  end
+  add_rows(below, "Altered code", sentence(not is_pending and offer.protection))
   add_rows(below, "Notes", notes)
   return above, below
 end

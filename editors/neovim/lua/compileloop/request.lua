@@ -4,7 +4,8 @@ local messages = require("compileloop.messages")
 
 ---@param client vim.lsp.Client
 ---@param on_result? fun(result: any) Gets nil if the command failed
-return function(client, command, argument, on_result)
+---@param buffer? integer Whose pending edits are sent first; by default the current one
+return function(client, command, argument, on_result, buffer)
   local params = {
     command = "compileloop." .. command,
     arguments = { next(argument) and argument or vim.empty_dict() },
@@ -16,5 +17,5 @@ return function(client, command, argument, on_result)
     if on_result then
       on_result(result)
     end
-  end)
+  end, buffer)
 end

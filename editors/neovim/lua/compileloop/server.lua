@@ -109,6 +109,7 @@ local handlers = {
   end,
   ["compileloop/tests"] = function(_, change, context)
     tests.update(context.client_id, change)
+    require("compileloop.marks").refresh_soon()
   end,
   ["compileloop/failure"] = function(_, failure, context)
     require("compileloop.commands").failed(context.client_id, failure)

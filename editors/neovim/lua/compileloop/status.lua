@@ -36,6 +36,8 @@ function M.update(client_id, status)
   elseif previous and previous.state == "repairing" then
     messages.unflash()
   end
+  require("compileloop.steps").update(client_id, status)
+  require("compileloop.marks").refresh_soon()
   M.redraw()
 end
 

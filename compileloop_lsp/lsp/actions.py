@@ -14,7 +14,9 @@ from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.lsp.diagnostics import Converter
 from compileloop_lsp.lsp.documents import Documents
+from compileloop_lsp.lsp.models import agent_label
 from compileloop_lsp.lsp.wording import ACCEPT, INTENDED, MAY_EDIT_TESTS, SHOW_GUESS, UNDO
+from compileloop_lsp.models.agents.known import installed_agents
 from compileloop_lsp.reader.updates import updates
 
 
@@ -58,6 +60,9 @@ async def code_actions(
                 actions.append(_action(title, "repairAll", {"uri": uri, "updateExpectations": True}, shown))
         if (last := live.repairs.unanswered) and (not last.focus or is_same(last.focus, problem)):
             actions.append(_action("Ask a model", "askModel", {"uri": uri}, shown))
+            for agent in installed_agents():  # also for an editor that cannot show a question
+                asking = {"uri": uri, "agent": agent.name}
+                actions.append(_action(f"Ask {agent_label(agent)}", "askModel", asking, shown))
         if problem.test and problem.path == path:
             actions.append(_action("Show the test's stack and output", "output", target, shown))
         if len(repairable) > 1:

@@ -24,11 +24,11 @@ from compileloop_lsp.engine.suite.shown import Shown
 from compileloop_lsp.lsp import agreement
 from compileloop_lsp.lsp.actions import nearest, stub_at
 from compileloop_lsp.lsp.documents import file_at, path_of, uri_of
-from compileloop_lsp.lsp.editor_model import EditorModel
-from compileloop_lsp.lsp.models import ask_a_model
+from compileloop_lsp.lsp.models import Choice, ask_a_model
 from compileloop_lsp.lsp.served import ServedProject
 from compileloop_lsp.lsp.tests import id_of, output_text, tests_at
 from compileloop_lsp.lsp.workspace import Workspace
+from compileloop_lsp.models.agents.known import installed_agents
 from compileloop_lsp.runs.labels import outcome_of, subject_of
 from compileloop_lsp.runs.store import REPORT_TEXT, stored_runs
 from compileloop_lsp.system.folders import file_to_show
@@ -41,7 +41,7 @@ class _Position(BaseModel):
     character: int = 0
 
 
-class Argument(BaseModel):
+class Argument(Choice):
     model_config = ConfigDict(alias_generator=to_camel)
 
     uri: str = ""
@@ -53,7 +53,6 @@ class Argument(BaseModel):
     patch: str = ""
     offer: str | None = None
     problem: str = ""
-    model: EditorModel | None = None
     tests: list[str] | None = None
     failed: StrictBool = False
     wait: StrictBool = False
@@ -123,7 +122,14 @@ async def _repair_all(workspace: Workspace, argument: Argument) -> None:
 
 
 async def _ask_model(workspace: Workspace, argument: Argument) -> None:
-    await ask_a_model(await _project(workspace, argument), workspace.editor, argument.model)
+    live = await _project(workspace, argument)
+    if not (request := live.repairs.unanswered):
+        raise CompileLoopError("A model is asked when built-in repair has no answer.", remedy="Repair first.")
+    await ask_a_model(live, workspace.editor, request, argument)
+
+
+async def _agents(*_: object) -> list[dict[str, str]]:
+    return [{"name": a.name, "title": a.title, "destination": a.destination} for a in installed_agents()]
 
 
 async def _check(workspace: Workspace, argument: Argument) -> None:
@@ -333,5 +339,6 @@ COMMANDS: dict[str, Callable[[Workspace, Argument], Awaitable[Any]]] = {
     "compileloop.log": _log,
     "compileloop.runs": _runs,
     "compileloop.doctor": _doctor,
+    "compileloop.agents": _agents,
     "compileloop.models": _models,
 }

@@ -1,53 +1,74 @@
-"""Asks a model, after a click and for one repair: one that the editor has, or else one of Ollama's."""
+"""Whom to ask, after a click and for one request: a coding agent, a model of the editor's, or one of Ollama's."""
 
-import asyncio
-import uuid
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, StrictBool
 
 from compileloop_lsp.core.errors import CompileLoopError, ModelError
-from compileloop_lsp.core.text import printable
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.model_setup import HOW_TO_GET_ONE, chosen_provider, local_models
+from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.scheduler import spawn
 from compileloop_lsp.lsp.editor import Editor
 from compileloop_lsp.lsp.editor_model import EditorModel, EditorProvider
-from compileloop_lsp.models import ModelInfo, Provider, Reply, Request
+from compileloop_lsp.models.agents.known import Agent, installed_agents, missing_adapters
 from compileloop_lsp.models.endpoint import ollama_endpoint
-from compileloop_lsp.models.provider import THINKING
 from compileloop_lsp.models.settings import ModelSettings
 
-_MOST_BUTTONS = 5
+_MOST_MODELS = 5
+_QUESTION = "Whom shall CompileLoop ask? Code stays on this machine unless the button says otherwise."
 
 
-async def ask_a_model(live: LiveProject, editor: Editor, model: EditorModel | None) -> None:
-    if not (request := live.repairs.unanswered):
-        raise CompileLoopError("A model is asked when built-in repair has no answer.", remedy="Repair first.")
+class Choice(BaseModel):
+    """What the user has chosen in the client already."""
 
-    def start(provider: Provider | None) -> None:
-        live.repairs.start(replace(request, model=provider))
+    model: EditorModel | None = None
+    agent: str = ""
+    ollama: StrictBool = False  # one of its models
 
-    if provider := (EditorProvider(editor, model) if model else live.project.provider):
-        return start(provider)
-    own, names = live.project.settings, list[str]()
-    settings = ModelSettings(ollama_url=own.ollama_url, ai_timeout=own.ai_timeout)
+
+def agent_label(agent: Agent) -> str:
+    return f"{agent.title} (code goes to {agent.destination})"
+
+
+async def ask_a_model(live: LiveProject, editor: Editor, request: RepairRequest, choice: Choice) -> None:
+    start, request = live.repairs.start, replace(request, model=None, agent=None)
+    if choice.model:
+        start(replace(request, model=EditorProvider(editor, choice.model)))
+    elif choice.agent:
+        if choice.agent not in (agent.name for agent in installed_agents()):  # never a command line
+            raise CompileLoopError(
+                "That agent is not on the PATH.", remedy='"Ask a model" lists those that are.'
+            )
+        start(replace(request, agent=choice.agent))
+    elif live.project.provider:
+        start(replace(request, model=live.project.provider))
+    else:
+        agents = [] if choice.ollama else installed_agents()
+        buttons = {agent_label(agent): replace(request, agent=agent.name) for agent in agents}
+        if not (buttons := buttons | await _ollama_buttons(live.project.settings, request)):
+            raise CompileLoopError(
+                "No model or coding agent was found.", remedy=" ".join([*missing_adapters(), HOW_TO_GET_ONE])
+            )
+        spawn(_choose(editor, buttons, start))  # a command must not wait for the user
+
+
+async def _ollama_buttons(own: ModelSettings, request: RepairRequest) -> dict[str, RepairRequest]:
+    settings, buttons = ModelSettings(ollama_url=own.ollama_url, ai_timeout=own.ai_timeout), {}
     with suppress(ModelError):
-        names = (await local_models(settings))[:_MOST_BUTTONS]
-    if not names:
-        raise CompileLoopError("No model was found.", remedy=HOW_TO_GET_ONE)
-    where = ollama_endpoint(settings).destination
-    buttons = {f"{name} (code goes to {where(name)})" if where(name) else name: name for name in names}
+        for name in (await local_models(settings))[:_MOST_MODELS]:
+            where = ollama_endpoint(settings).destination(name)
+            provider = chosen_provider(settings.model_copy(update={"model": name}), None)
+            buttons[f"{name} (code goes to {where})" if where else name] = replace(request, model=provider)
+    return buttons
 
-    async def choose() -> None:
-        question = (
-            "Ask which of Ollama's models? Code stays on this machine unless the button says otherwise."
-        )
-        chosen = await editor.ask(question, *buttons, otherwise=f"Name a model with {option('model')}.")
-        if chosen in buttons:
-            start(chosen_provider(settings.model_copy(update={"model": buttons[chosen]}), None))
 
-    spawn(choose())  # a command must not wait for the user
-    return None
+async def _choose(
+    editor: Editor, buttons: dict[str, RepairRequest], start: Callable[[RepairRequest], None]
+) -> None:
+    otherwise = f"Use an agent's code action, or name a model with {option('model')}."
+    if (chosen := await editor.ask(_QUESTION, *buttons, otherwise=otherwise)) in buttons:
+        start(buttons[chosen])

@@ -1,8 +1,6 @@
 """One live project, as the editor sees it: diagnostics, progress, messages and the offer."""
 
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 
 from compileloop_lsp.core.report import Category
 from compileloop_lsp.core.text import printable
@@ -16,21 +14,17 @@ from compileloop_lsp.engine.events import (
     Update,
 )
 from compileloop_lsp.engine.live import LiveProject
-from compileloop_lsp.engine.offer import Offer, Verdict
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.scheduler import REPAIR, Job, spawn
 from compileloop_lsp.lsp.agreement import ask_for_agreement
-from compileloop_lsp.lsp.apply import apply_in_any_client, apply_in_own_client
 from compileloop_lsp.lsp.diagnostics import Publisher
 from compileloop_lsp.lsp.documents import uri_of
 from compileloop_lsp.lsp.editor import Editor, ProgressBar
 from compileloop_lsp.lsp.failure import failure_json
-from compileloop_lsp.lsp.offer import OfferForms, review_text
+from compileloop_lsp.lsp.offer import OfferForms
 from compileloop_lsp.lsp.review import Review
 from compileloop_lsp.lsp.steps import Steps
 from compileloop_lsp.lsp.tests import TestsView
-from compileloop_lsp.system.folders import file_to_show
-
 
 
 class ServedProject:

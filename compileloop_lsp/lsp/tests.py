@@ -115,7 +115,9 @@ def output_text(tests: Iterable[Shown], now: Snapshot) -> str:
             for frame in failure.stack:
                 line = now.lines(frame.path).line_of(frame.span.start)
                 lines.append(f"    {frame.path}:{line + 1}: {frame.text}")
-        lines += ["--- It printed:", test.output.rstrip(), ""] if test.output else ["--- It printed nothing.", ""]
+        lines += (
+            ["--- It printed:", test.output.rstrip(), ""] if test.output else ["--- It printed nothing.", ""]
+        )
     return printable("\n".join(lines))
 
 

@@ -42,10 +42,16 @@ def test_from_installation_to_accepted_repair(shop, tmp_path):
 
 def test_models_and_the_testing_view(shop, ollama, tmp_path, monkeypatch):
     shop.write(shop.receipt, texts.RECEIPT_BEYOND_REPAIR)
-    fix = 'public static String of(Cart cart) {\n    return "€" + BigDecimal.valueOf(cart.%s(), 2);\n}'
-    shop.write(
-        tmp_path / "replies.json", json.dumps(["SHOW Cart.total", fix % "hashCode(1).x", fix % "total"])
-    )
+    cart, receipt = (file.relative_to(shop.root).as_posix() for file in (shop.cart, shop.receipt))
+    replies = [
+        [("read", {"path": cart})],
+        [("replace", {"path": receipt, "old": "Warehouse.quoteFor(cart)", "new": "cart.sum()"})],
+        [
+            ("replace", {"path": receipt, "old": "sum", "new": "total"}),
+            ("finish", {"reason": "There is no warehouse.", "undecided": ""}),
+        ],
+    ]
+    shop.write(tmp_path / "replies.json", json.dumps(replies))
     monkeypatch.setenv("STAND_IN_MODEL", str(tmp_path))
     settings, model = {"compileloop.serverPath": str(SERVER)}, Path(__file__).with_name("stand_in_model")
     with vscode(tmp_path / "vscode", shop.root, settings, beside=model) as editor:
@@ -233,13 +239,16 @@ def ask_a_model_that_vscode_has(editor: VsCode, shop: Shop, requests: Path) -> N
     editor.pick("Scripted")
     expect(editor.status).to_contain_text("verified repair ready")
     editor.review()
-    expect(editor.preview).to_contain_text("answered 3 requests")
+    expect(editor.preview).to_contain_text(
+        re.compile("There is no warehouse.*answered 3 requests", re.DOTALL)
+    )
     editor.picture("model", also_light_and_narrow=True)
     editor.accept()
     expect(editor.webview).to_have_count(0)
     shop.wait_for(shop.receipt, texts.RECEIPT)
-    *_, asked, shown, _, result = json.loads(requests.read_text("utf-8").splitlines()[-1])
-    assert asked == "SHOW Cart.total" and "mapToInt" in shown and "hashCode" in result
+    last = json.loads(requests.read_text("utf-8").splitlines()[-1])
+    *_, asked, shown, _, result = last["texts"]
+    assert asked in last["tools"] and "mapToInt" in shown and "cannot find symbol" in result
 
 
 def use_the_testing_view(editor: VsCode, shop: Shop) -> None:

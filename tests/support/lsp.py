@@ -256,12 +256,16 @@ async def editor_on(
             capabilities=declared,
             root_uri=from_fs_path(str(root)),
             workspace_folders=[types.WorkspaceFolder(uri=from_fs_path(str(root)), name=root.name)],
-            initialization_options={"trusted": trusted},
+            # Most journeys are about a build's verdict. Those about checked offers set `accept` themselves.
+            initialization_options={"trusted": trusted, "accept": "verified"},
         )
     )
     editor.units = result.capabilities.position_encoding
     try:
         yield editor
+    except TimeoutError as error:
+        error.add_note(f"The editor was told: {editor.messages}")
+        raise
     finally:
         await editor.client.shutdown_session()
         await editor.client.stop()

@@ -42,6 +42,9 @@ export class EditorModels {
 
   /** `command` is the server's that needs a model. Given none, the server offers Ollama's. */
   async ask(place: object, announced?: Choice, command = "askModel"): Promise<void> {
+    if ("agent" in place) {
+      return void (await this.server.run(command, place)); // its quick fix has said where the code goes
+    }
     const models = (await lm.selectChatModels()).filter(({ vendor }) => !MUTE_VENDORS.includes(vendor));
     const agents = (await this.server.run<Agent[]>("agents")) ?? [];
     const choices = [...agents.map(ofAgent), ...models.map(ofModel)];

@@ -11,7 +11,7 @@ const LOOKS: Record<Mark, { colour: string; style: string }> = {
   passed: { colour: "testing.iconPassed", style: "solid" },
   failed: { colour: "testing.iconFailed", style: "double" },
   "not run": { colour: "editorWarning.foreground", style: "dashed" },
-  outdated: { colour: "disabledForeground", style: "dotted" },
+  unknown: { colour: "disabledForeground", style: "dotted" },
 };
 
 export class CoverageMarks implements Disposable {

@@ -133,7 +133,7 @@ export interface Coverage {
   files: { uri: string; covered: number[]; uncovered: number[] }[];
 }
 
-export type Mark = "passed" | "failed" | "not run" | "outdated";
+export type Mark = "passed" | "failed" | "not run" | "unknown";
 
 export interface Marks {
   lines: { line: number; state: Mark }[];

@@ -10,7 +10,7 @@ local SIGNS = {
   passed = { text = "▎", group = "CompileLoopLinePassed", link = "DiagnosticOk" },
   failed = { text = "█", group = "CompileLoopLineFailed", link = "DiagnosticError" },
   ["not run"] = { text = "○", group = "CompileLoopLineNotRun", link = "DiagnosticWarn" },
-  outdated = { text = "┊", group = "CompileLoopLineOutdated", link = "Comment" },
+  unknown = { text = "┊", group = "CompileLoopLineUnknown", link = "Comment" },
 }
 
 local namespace = vim.api.nvim_create_namespace("compileloop.marks")

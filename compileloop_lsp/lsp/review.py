@@ -69,6 +69,7 @@ class Review:
             elif offer.state in ("accepted", "failed"):
                 await self._ask_to_undo(offer, question)
             elif not offer.closed:
+                self._told = offer.id, None
                 self._editor.tell(offer.obstacle or offer.headline, "warning")
         finally:
             self._open_questions.remove((offer.id, verdict))

@@ -15,6 +15,7 @@ from tests.editors.vscode import VsCode, vscode
 
 pytestmark = pytest.mark.editors
 
+FIRST, SECOND = "// first\n", "// second\n"  # a text that has been built already gets its verdict at once
 THROWING_CART = texts.CART.replace(
     "prices.add(price);",
     'System.out.println("adding " + price);\n        throw new IllegalStateException("closed");',
@@ -27,18 +28,19 @@ def test_vscode(shop, tmp_path):
         editor.trust()
         editor.open("Cart.java")
         expect(editor.status).to_have_text(re.compile(r"^\s*CompileLoop$"))
-        shop.write(shop.cart, texts.CART_WITHOUT_SEMICOLON)
         with shop.failing_build():
-            accept_early_in_vscode(editor, shop)
+            accept_early_in_vscode(editor, shop, texts.CART + FIRST)
             undo_the_failure_in_vscode(editor, shop)
-        accept_early_in_vscode(editor, shop)
+        accept_early_in_vscode(editor, shop, texts.CART + SECOND)
         editor.see_notification("Verified repair")
         editor.picture("verified-after-accept")
         editor.clear_notifications()
         read_a_tests_output_in_vscode(editor, shop)
 
 
-def accept_early_in_vscode(editor: VsCode, shop: Shop) -> None:
+def accept_early_in_vscode(editor: VsCode, shop: Shop, repaired: str) -> None:
+    shop.write(shop.cart, repaired.replace("(price);", "(price)"))
+    expect(editor.editor).to_contain_text(repaired.split()[-1])
     with shop.endless_tests():
         editor.quick_fix("Repair with CompileLoop")
         expect(editor.status).to_contain_text("checked repair ready")
@@ -48,7 +50,7 @@ def accept_early_in_vscode(editor: VsCode, shop: Shop) -> None:
         expect(editor.preview).not_to_contain_text("✔")
         editor.picture("checked", also_light_and_narrow=True)
         editor.accept()
-        shop.wait_for(shop.cart, texts.CART)
+        shop.wait_for(shop.cart, repaired)
         expect(editor.status).to_contain_text("verifying the accepted repair")
         expect(editor.webview).to_have_count(0)
         editor.picture("accepted-early")
@@ -62,7 +64,7 @@ def undo_the_failure_in_vscode(editor: VsCode, shop: Shop) -> None:
     expect(editor.preview).to_contain_text(re.compile("Failed repair.*only the build sees this", re.DOTALL))
     editor.picture("failed", also_light_and_narrow=True)
     editor.button("Undo").click()
-    shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON)
+    shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON + FIRST)
     expect(editor.webview).to_have_count(0)
     editor.see_notification("The repair is undone")
     editor.clear_notifications()
@@ -84,18 +86,19 @@ def read_a_tests_output_in_vscode(editor: VsCode, shop: Shop) -> None:
 def test_neovim(shop, tmp_path):
     with neovim(VERSIONS[-1], tmp_path, shop, configuration(shop, "{ prepareRepairs = false }")) as editor:
         editor.wait_for("CompileLoop: ok")
-        editor.type("10G$x:silent write\r")
         with shop.failing_build():
-            accept_early_in_neovim(editor, shop)
+            accept_early_in_neovim(editor, shop, texts.CART + FIRST)
             undo_the_failure_in_neovim(editor, shop)
-        accept_early_in_neovim(editor, shop)
+        accept_early_in_neovim(editor, shop, texts.CART + SECOND)
         editor.wait_for("Verified repair: ")
         editor.picture("verified-after-accept")
         editor.press("Escape")
         read_a_tests_output_in_neovim(editor, shop)
 
 
-def accept_early_in_neovim(editor: Terminal, shop: Shop) -> None:
+def accept_early_in_neovim(editor: Terminal, shop: Shop, repaired: str) -> None:
+    shop.write(shop.cart, repaired.replace("(price);", "(price)"))
+    editor.command("silent edit!")
     editor.wait_for(SQUIGGLE)
     with shop.endless_tests():
         editor.command("CompileLoop repair")
@@ -106,7 +109,7 @@ def accept_early_in_neovim(editor: Terminal, shop: Shop) -> None:
         assert "✔" not in editor.screen()
         editor.picture("checked")
         editor.press("a")
-        shop.wait_for(shop.cart, texts.CART)
+        shop.wait_for(shop.cart, repaired)
         editor.wait_for("verifying the accepted repair")
         editor.wait_for_no("q close")
         editor.picture("accepted-early")
@@ -119,7 +122,7 @@ def undo_the_failure_in_neovim(editor: Terminal, shop: Shop) -> None:
     editor.wait_for(r"What failed[\s\S]*only the build sees this")
     editor.picture("failed")
     editor.press("u")
-    shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON)
+    shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON + FIRST)
     editor.wait_for("The repair is undone")
     editor.wait_for_no("q close")
 

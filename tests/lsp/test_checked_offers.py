@@ -7,6 +7,7 @@ from tests.support.lsp import editor_on, until
 
 SHOP = "def total(each, count):\n    return each * count\n"
 BROKEN = SHOP.replace("):", ")")
+LATER = "\n\nTAX = 2\n"
 TEST = """\
 from shop import total
 
@@ -46,6 +47,7 @@ async def test_accept_comes_before_the_build_and_undo_after_its_failure(tmp_path
             return answer
 
         await until(lambda: editor.progress and not editor.running("building"))
+        await editor.run("compileloop.runTests", {"wait": True})
         await editor.run("compileloop.output", {"uri": editor.uri("test_shop.py")})
         assert "three of four" in editor.shown[-1]
 
@@ -53,7 +55,7 @@ async def test_accept_comes_before_the_build_and_undo_after_its_failure(tmp_path
         veto.touch()
         (await checked_offer())("Accept")
         await until(lambda: editor.text("shop.py") == SHOP)
-        editor.save("shop.py", SHOP + "\n\nLATER = 1\n")
+        editor.save("shop.py", SHOP + LATER)
         gate.unlink()
         question, answer = await editor.question()
         assert "only the build sees this" in question
@@ -62,13 +64,13 @@ async def test_accept_comes_before_the_build_and_undo_after_its_failure(tmp_path
         actions = await editor.actions("shop.py", types.Range(start, start))
         (undo,) = (action.command for title, action in actions.items() if title.startswith("Undo"))
         assert await editor.run(undo.command, *undo.arguments) == {"applied": True}
-        assert editor.text("shop.py") == BROKEN + "\n\nLATER = 1\n"
+        assert editor.text("shop.py") == BROKEN + LATER
 
         veto.unlink()
-        editor.save("shop.py", BROKEN)
+        editor.save("shop.py", BROKEN + LATER)
         answer = await checked_offer()
         gate.unlink()
         await editor.message("Verified repair")
         answer("Accept")
-        await until(lambda: editor.text("shop.py") == SHOP)
+        await until(lambda: editor.text("shop.py") == SHOP + LATER)
         assert editor.questions.empty()

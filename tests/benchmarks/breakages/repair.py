@@ -1,0 +1,55 @@
+"""Gives each case once to `compileloop repair`, with the flags that follow `--`.
+
+python -m tests.benchmarks.breakages.repair CASE... -- --provider openai --model NAME
+
+Tests may change unless the case is a bug, and build files only for an upgrade. The patch goes to `ours.patch`, to be read
+beside `author.patch`. Every start of Maven is counted, also one that only describes the project.
+"""
+
+import json
+import re
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.benchmarks.user import is_maven
+
+LEAVE = {
+    "bug": [],
+    "half-finished": ["--allow-test-changes"],
+    "upgrade": ["--allow-test-changes", "--allow-build-changes"],
+}
+
+
+def repair(case, flags):
+    kind = json.loads((case / "case.json").read_bytes())["kind"]
+    command = [sys.executable, "-m", "compileloop_lsp", "repair", case / "project", "--json"]
+    mavens = set()
+    with (case / "result.json").open("wb") as out, (case / "progress.txt").open("wb") as progress:
+        with psutil.Popen([*command, *LEAVE[kind], *flags], stdout=out, stderr=progress) as process:
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    children = process.children(recursive=True)
+                    mavens |= {child.pid for child in children if child.name() == "java" and is_maven(child)}
+                time.sleep(0.3)
+    return json.loads((case / "result.json").read_bytes()), len(mavens)
+
+
+def main():
+    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    print("| Case | Status | By | Starts of Maven | Requests | Tokens |\n" + "|---" * 6 + "|")
+    for case in map(Path, sys.argv[1:split]):
+        result, mavens = repair(case, sys.argv[split + 1 :])
+        (case / "ours.patch").write_text(result.get("diff") or "", encoding="utf-8")
+        usage = next((note for note in result["notes"] if note.startswith("The model answered")), "0")
+        requests, *tokens = (int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", usage))
+        status = "GUESS" if result["confidence"] == "low" else result["status"]
+        by = ", ".join(dict.fromkeys(step["proposer"] for step in result["steps"]))
+        print(f"| {case.name} | {status} | {by} | {mavens} | {requests} | {sum(tokens)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

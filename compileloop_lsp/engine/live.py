@@ -139,6 +139,7 @@ class LiveProject:
         async def check() -> None:
             await self.read()
             self.project.builds.forget()
+            self.suite.board.for_the_tool.clear()  # the worker gets another try
             build = partial(self.project.build, await self._fit_to_build(self.current), Tests.ALL)
             report = await self._build(jobs.ASKED_BUILD, build)
             self.emit(Message(f"{report.summary}."))

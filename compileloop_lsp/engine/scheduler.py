@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Coroutine
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +40,13 @@ REST = Job("rest", yields_to=(TEST, TEST_LATER))
 SLEEP = Job("sleep", yields_to=(REPAIR, ASKED_BUILD, BUILD, VERIFY_AGAIN, TEST, TEST_LATER))
 WATCH, WATCH_PARENTS = Job("watch"), Job("watch parents")
 
+_running = ContextVar[Job | None]("job", default=None)
 _alive: set[asyncio.Task[None]] = set()  # the event loop holds tasks only weakly
+
+
+def is_awaited() -> bool:
+    """Whether somebody waits for the work that calls this: a click, or a question from outside the scheduler."""
+    return _running.get() in (None, REPAIR)
 
 
 def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[None]:
@@ -127,6 +134,7 @@ class Scheduler:
         async with self._turns[run.job]:  # the one that it replaces must have cleaned up
             await self.wait_for(*run.job.yields_to, *run.job.follows)
             run.begun = True
+            _running.set(run.job)
             try:
                 await run.work()
             finally:

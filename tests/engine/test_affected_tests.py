@@ -173,6 +173,16 @@ async def test_no_result_outlives_a_change_of_a_jar(mapped, start, table):
     assert (await start().saved()).ran == [ADDS, HALVES]
 
 
+async def test_a_jar_that_changes_while_the_process_runs_outdates_its_results(mapped, table):
+    async def needs_a_build(snapshot):
+        return None
+
+    table.jar.write_text("another version")
+    table.stored_layout, table.describe = lambda snapshot: None, needs_a_build
+    tested = await mapped.saved()
+    assert (tested.results, set(tested.not_run.values())) == ({}, {NotRun.BUILD_TOOL})
+
+
 async def test_a_builds_results_serve_the_next_process(start):
     project = start().project
     await project.build(await project.snapshot(), Tests.ALL, print)
@@ -210,3 +220,54 @@ async def test_a_question_takes_the_worker_from_the_map_which_goes_on_afterwards
         ["adds", "halves", "adds", "halves"],
         "passed",
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "order"),
+    [
+        (A, "FEE = 1", "FEE = 2", ["adds", "halves", "adds", "halves"]),
+        (TEST, "halve();", "halve(); halve();", ["halves", "adds"]),
+    ],
+    ids=["before the rest of a save", "after the test that is being written"],
+)
+async def test_a_question_comes(user, path, old, new, order):
+    worker = worker_for(user.table)
+    user.table.tests_are_slow = True
+    await user.open()
+    worker.ran, worker.sleeping = [], {"halves"}
+    await user.save(path, user.table.disk[path].replace(old, new)).until(lambda: "halves" in worker.ran)
+    question = asyncio.create_task(user.live.project.tests.run(user.live.disk, [ADDS]))
+    await user.until(lambda: question.done() or user.live.project.tests.worker.is_wanted)
+    if path == A:
+        await question
+    worker.gate.set()
+    await question
+    await user
+    assert worker.ran == order
+
+
+async def test_a_save_is_tested_during_the_opening_build(user):
+    worker_for(user.table)
+    user.table.stored = LAYOUT
+    user.table.gate.clear()
+    await user.open().until(lambda: user.table.log)
+    await user.save(TEST, TESTS.replace("}\n}", "}\n    @Test void more() { bug; }\n}")).until(
+        lambda: user.problems
+    )
+    assert (user.live.built, user.table.on_save.ran[0], user.live.tests) == (None, "more", "failed")
+
+
+async def test_where_only_a_build_tells_the_layout_the_tests_of_that_build_come_later(user):
+    async def needs_a_build(snapshot):
+        return None
+
+    async def check(snapshot, tests, progress):
+        if tests is not Tests.NONE:
+            await testing.wait()
+        return await worker.check(snapshot, tests, progress)
+
+    worker, testing = worker_for(user.table), asyncio.Event()
+    user.table.describe, user.table.check = needs_a_build, check
+    await user.open().until(lambda: user.live.suite.tests)
+    await user.type(A, "typo").until(lambda: user.problems)
+    assert (user.problems, user.live.built) == ([(A, "typo")], None)

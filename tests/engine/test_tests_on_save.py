@@ -182,7 +182,7 @@ async def test_a_repair_is_verified_by_builds_alone(slow):
     assert slow.live.project.known_baseline(slow.live.current, slow.live.findings) is None
     slow.table.log.clear()
     await slow.click()
-    assert (slow.offer.verdict, slow.builds[:2]) == ("verified", ["build", "build"])
+    assert (slow.offer.verdict, slow.builds[:1]) == ("verified", ["build"])
 
 
 async def test_the_map_and_the_results_outlive_the_editor(slow, worker):

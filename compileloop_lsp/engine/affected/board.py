@@ -12,9 +12,8 @@ from compileloop_lsp.core.snapshot import Snapshot, digest_of
 from compileloop_lsp.core.suite import Declared, Ran
 from compileloop_lsp.engine.affected.outside import Outside
 from compileloop_lsp.engine.affected.parts import Change, Cutter, Packed, is_readable, mask_of, packed
-from compileloop_lsp.engine.affected.roster import Roster, with_the_last
+from compileloop_lsp.engine.affected.roster import NOWHERE, Roster, with_the_last
 
-NOWHERE = Snapshot({})  # a result that holds for it holds for no text
 _OTHER_RESULTS = 3  # of one test
 _OTHER_TEXTS = 8  # each is compared with the present one
 _WORST_FIRST = (
@@ -86,6 +85,7 @@ class Board:
         if (layout := self.roster.layout()) is not self._layout:
             if layout.modules and (libraries := _libraries(layout)) != self.libraries:
                 self.libraries, self.for_the_tool = libraries, set()
+                self.roster.outdate_gaps()
             self._layout, self._changes = layout, {}
             self._modules = {module.name for module in layout.modules}
         return layout
@@ -114,7 +114,11 @@ class Board:
 
     def is_counted(self, module: str, now: Snapshot) -> bool:
         """Whether the test engines need not be asked again."""
-        if not (count := self.roster.counts.get(module)) or count.snapshot is NOWHERE:
+        if (
+            not self.layout.modules
+            or not (count := self.roster.counts.get(module))
+            or count.snapshot is NOWHERE
+        ):
             return False
         change = self.change(count.snapshot, now)
         return module not in (change.recounted if count.is_an_answer else change.reached)
@@ -348,7 +352,7 @@ def _verdict(status: TestStatus | None) -> TestStatus | None:
 
 def _libraries(layout: Layout) -> str:
     given = [
-        (m.test.class_path, m.test_setup.runtime, sorted(m.test_setup.built_resources))
+        (m.test.class_path, m.test_setup.runtime, sorted(m.test_setup.built_resources), m.is_complete)
         for m in layout.modules
     ]
     return digest_of(ascii(given).encode())

@@ -63,9 +63,10 @@ class Question:
             self._not_run[test] = why_not(test) or (NotRun.SLOW if test in slow else NotRun.OVER_BUDGET)
         return len(self._run.waiting)
 
-    async def run(self, base: Snapshot | None, *, stop_at_failure: bool) -> None:
+    async def run(self, base: Snapshot | None, urgency: Urgency, *, stop_at_failure: bool) -> None:
         """A failure with no past is tried on `base` too."""
         run, order = self._run, list(self._run.waiting)
+        run.urgency = urgency
         run.stops_at = lambda ran: stop_at_failure and self._is_news(ran)
         while run.waiting:
             why = await self._carry_out(run)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from compileloop_lsp.core.layout import Layout
@@ -11,6 +11,7 @@ from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared, Discovery, TestFinder
 from compileloop_lsp.core.text import Span
 
+NOWHERE = Snapshot({})  # what holds for it holds for no text
 _T = TypeVar("_T")
 _Tests = dict[TestId, Declared]
 
@@ -65,6 +66,9 @@ class Roster:
 
     def forget_builds(self) -> None:
         self.built_only, self.wholly_built = {}, None
+
+    def outdate_gaps(self) -> None:
+        self.counts |= {m: replace(count, snapshot=NOWHERE) for m, count in self.counts.items() if count.gap}
 
     def take_discovery(self, module: str, snapshot: Snapshot, found: Discovery) -> None:
         shown, before = self._read(snapshot), self.counts.get(module)

@@ -6,7 +6,8 @@ from functools import cache
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Declared
-from compileloop_lsp.engine.affected.board import NOWHERE, Board
+from compileloop_lsp.engine.affected.board import Board
+from compileloop_lsp.engine.affected.roster import NOWHERE
 
 SLOW_SECONDS = 5.0  # for one test, with the set-up of its class
 _UNKNOWN_SECONDS = 0.1

@@ -16,16 +16,17 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.engine.affected import selection
-from compileloop_lsp.engine.affected.board import NOWHERE, Board
+from compileloop_lsp.engine.affected.board import Board
 from compileloop_lsp.engine.affected.coverage import Covered, coverage_of, runs_line
 from compileloop_lsp.engine.affected.ground import Ground
 from compileloop_lsp.engine.affected.outside import Outside
 from compileloop_lsp.engine.affected.parts import Cutter
 from compileloop_lsp.engine.affected.question import Question
-from compileloop_lsp.engine.affected.roster import Roster
+from compileloop_lsp.engine.affected.roster import NOWHERE, Roster
 from compileloop_lsp.engine.affected.store import Store
 from compileloop_lsp.engine.affected.worker import Urgency, Worker
 from compileloop_lsp.engine.agreement import Agreement
+from compileloop_lsp.engine.scheduler import is_awaited
 from compileloop_lsp.engine.toolchain import Toolchain
 
 Progress = Callable[[str], None]
@@ -94,6 +95,8 @@ class TestService:
         """Before other questions. The first look for tests takes seconds in a large project."""
         self.board.outside.protection = await self._tools.protection()
         await asyncio.to_thread(self._tools.finder.declared, snapshot, self._project.layout)
+        if not self.ground.libraries_hold():
+            self.board.outdate()
         if self.board.roster.first is None:  # a patch's tests are new
             self.board.tests(self.saved)
         if self._unheard:
@@ -146,8 +149,9 @@ class TestService:
         board = self.board
         await self._lay_out(snapshot)
         obstacle = self._obstacle(snapshot, asked=asked)
+        urgency = Urgency.ASKED if asked or is_awaited() else Urgency.SOON
         if not obstacle and (only is None or not self.declared(snapshot).keys() >= set(only)):
-            await self._discover(snapshot)
+            await self._discover(snapshot, urgency)
         tests = [*first, *self._concerned(snapshot, since)] if only is None else list(only)
         question = Question(board, self.worker, snapshot, tests, since)
         if not snapshot.altered:
@@ -160,7 +164,7 @@ class TestService:
             progress(f"running {plural(count, 'test')}")
         try:
             base = since if count and since and self.fits_the_worker(since) else None
-            await question.run(base, stop_at_failure=stop_at_failure)
+            await question.run(base, urgency, stop_at_failure=stop_at_failure)
         finally:
             self.changed()
         return question.answer()
@@ -217,25 +221,23 @@ class TestService:
 
     def _obstacle(self, snapshot: Snapshot, *, asked: bool) -> NotRun | None:
         """What keeps the worker from all tests of this text."""
-        outside = self.board.outside
         if not self.fits_the_worker(snapshot):
             return NotRun.BUILD_TOOL
-        may_run = outside.worker_is_confined or asked or (outside.is_allowed and not snapshot.altered)
-        return None if may_run else NotRun.UNCONFINED
+        return None if asked or self.board.outside.worker_is_confined else NotRun.UNCONFINED
 
     def _stand_on_the_stored(self, snapshot: Snapshot) -> None:
         self._described = None
         if not self.ground.take(snapshot, self._tools.stored_stamps()):
             self.board.outdate()
 
-    async def _discover(self, snapshot: Snapshot) -> None:
+    async def _discover(self, snapshot: Snapshot, urgency: Urgency) -> None:
         """A patch's own tests are in its text, so for a patch the engines are asked only if they never answered."""
         board = self.board
         for module in (module.name for module in board.layout.modules):
             count = board.roster.counts.get(module)
             is_enough = snapshot.altered and count and count.is_an_answer
             if not is_enough and not board.is_counted(module, snapshot):
-                await self.worker.discover(snapshot, module, Urgency.ASKED)
+                await self.worker.discover(snapshot, module, urgency)
 
     def _concerned(self, snapshot: Snapshot, since: Snapshot | None) -> list[TestId]:
         board, tests = self.board, self.declared(snapshot)

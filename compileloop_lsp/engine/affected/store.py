@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import Stamp, TestId, TestStatus
 from compileloop_lsp.core.snapshot import File, Snapshot
-from compileloop_lsp.engine.affected.board import NOWHERE, Board, Record, Trace
+from compileloop_lsp.engine.affected.board import Board, Record, Trace
 from compileloop_lsp.engine.affected.ground import Ground
 from compileloop_lsp.engine.affected.parts import Packed, Parts, forgotten, packed, unpacked
-from compileloop_lsp.engine.affected.roster import Count
+from compileloop_lsp.engine.affected.roster import NOWHERE, Count
 from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
 from compileloop_lsp.system.stamps import stamp_of, stamps_of
 

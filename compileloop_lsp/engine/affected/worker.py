@@ -27,7 +27,7 @@ Patience = Callable[[tuple[TestId, ...]], float]
 class Urgency(IntEnum):
     IN_HAND = 0  # the test that is being written, and failing ones
     ASKED = 1
-    SAVED = 2
+    SOON = 2  # the rest of a save, and what is prepared unasked
     LATER = 3
 
 
@@ -67,6 +67,10 @@ class Worker:
         self._queue: list[Run] = []
         self._holder: tuple[Run, asyncio.Timeout] | None = None
         self._is_free = asyncio.Event()
+
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self._queue)
 
     def briefly(self, tests: tuple[TestId, ...]) -> float:
         """The patience of one who waits for quick tests."""
@@ -122,12 +126,12 @@ class Worker:
 
     def _give_way(self) -> None:
         """Where nothing confines tests, none is cut short, since it may have to clean up."""
-        if self._holder and self._queue and self._board.outside.worker_is_confined:
+        if self._holder and self.is_wanted and self._board.outside.worker_is_confined:
             run, clock = self._holder
             if min(other.rank for other in self._queue) < run.rank and not clock.expired():
                 clock.reschedule(0)
 
-    def _is_wanted(self) -> bool:
+    def _is_wanted_elsewhere(self) -> bool:
         return self._tools.builds.is_wanted and self._board.outside.worker_is_confined
 
     async def _to_its_end(self, run: Run) -> bool:
@@ -146,13 +150,15 @@ class Worker:
                         is_next_class = len(selection.by_class([*busy[:1], *event.tests[:1]])) > 1
                         if is_next_class and run.seconds < 0 and self._cut_short(run):
                             return False
-                        if is_next_class and run.urgency is Urgency.LATER and self._is_wanted():
-                            return False  # by another process
+                        if is_next_class and run.urgency is Urgency.LATER and self._is_wanted_elsewhere():
+                            return False
                         busy = event.tests
                     elif self._take(secrets.in_ran(event), run, declared[event.test], memory):
                         return False
                     self._give_way()
-                    clock.reschedule(asyncio.get_running_loop().time() + run.patience(busy))
+                    is_between = run.waiting.keys().isdisjoint(busy)  # as while the next module's JVM starts
+                    patience = self.time_limit() if is_between else run.patience(busy)
+                    clock.reschedule(asyncio.get_running_loop().time() + patience)
         except TimeoutError:
             run.late |= run.leave_out(set(busy) & run.waiting.keys() or set(run.waiting))
             run.seconds -= time.monotonic() - last if last else 0

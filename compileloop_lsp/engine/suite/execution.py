@@ -62,7 +62,7 @@ class Execution:
             if self._project.tests_unasked:  # the build after each save will tell
                 left = [test for test in left if test in board.suspects]
             if left:
-                async with self._project.builds.foreground() if urgency is Urgency.SAVED else nullcontext():
+                async with self._project.builds.foreground() if urgency is Urgency.SOON else nullcontext():
                     await self._in_the_tool_unasked(saved, left)
         if self._outside.waiting(test for test in tests if not board.holds(test, saved)):
             self._outside.ask()
@@ -78,7 +78,7 @@ class Execution:
         with self._view.showing(tests) as open_tests:
             inside = [test for test in tests if test not in self._outside]
             left = await self._try_the_worker(
-                saved, inside, lambda busy: self._project.time_limit(), Urgency.ASKED
+                saved, inside, lambda busy: self._project.time_limit(), Urgency.SOON
             )
             if left := [t for t in tests if t in self._outside or (t in left and t in open_tests)]:
                 await self._to_the_end(partial(self._in_the_tool_asked, saved, left))
@@ -151,7 +151,7 @@ class Execution:
                 self._view.tell_at_once()
 
         run = Run(saved, dict.fromkeys(tests), patience, urgency, heard=heard)
-        if urgency is Urgency.SAVED and patience == self._tests.worker.briefly:
+        if urgency is Urgency.SOON and patience == self._tests.worker.briefly:
             run.in_hand = selection.in_hand(board, tests, saved) | selection.failing(board, tests)
             run.seconds = BUDGET_SECONDS if self._outside.worker_is_confined else math.inf
         try:

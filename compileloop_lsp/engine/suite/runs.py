@@ -166,13 +166,13 @@ class Suite:
         briefly = self._tests.worker.briefly
         first = [test for test in self._affected(saved) if is_sure(test)]
         awaited = selection.in_hand(board, first, saved) | selection.failing(board, first)
-        await execution.run_unasked(saved, self._quick(first, saved), briefly, Urgency.SAVED)
+        await execution.run_unasked(saved, self._quick(first, saved), briefly, Urgency.SOON)
         if self._project.settings.tests_on_save == "all":  # however slow, these do not wait for the build
             slow = self._confinable(awaited & self._affected(saved) & self._slow(first, saved), saved)
-            await execution.run_unasked(saved, slow, execution.in_a_pause, Urgency.SAVED)
-        await execution.discover(saved, Urgency.SAVED)
+            await execution.run_unasked(saved, slow, execution.in_a_pause, Urgency.SOON)
+        await execution.discover(saved, Urgency.SOON)
         more = self._quick(self._affected(saved) - set(first), saved)
-        await execution.run_unasked(saved, more, briefly, Urgency.SAVED)
+        await execution.run_unasked(saved, more, briefly, Urgency.SOON)
         self._session.tested()
 
     async def _catch_up(self) -> None:

@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from compileloop_lsp.engine.settings import user_file
+from compileloop_lsp.system.folders import make_private, write_atomically
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
 settings.load_profile("seeded")
 
@@ -14,4 +17,6 @@ def compileloop_home(tmp_path_factory):
     home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "home"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COMPILELOOP_HOME", str(home))
+        # To look for gaps starts workers after each verdict, so only the tests of gaps switch it on.
+        write_atomically(make_private(user_file().parent) / user_file().name, b"test_gaps = false\n")
         yield home

@@ -19,6 +19,8 @@ from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.affected.service import TestService
 from compileloop_lsp.engine.executors import executor_for
+from compileloop_lsp.engine.gaps.finder import GapFinder
+from compileloop_lsp.engine.gaps.line_facts import LineFactsService
 from compileloop_lsp.engine.history import History
 from compileloop_lsp.engine.remedies import Remedies
 from compileloop_lsp.engine.settings import Settings
@@ -59,6 +61,8 @@ class Codebase:
         self.builds = self.tools.builds
         self.layout = self._no_layout = Layout(source_suffix=self.tools.source_suffix)  # the last known
         self.tests = TestService(self)
+        self.gaps = GapFinder(root, self.tools, self.tests)
+        self.line_facts = LineFactsService(self.tools, self.tests)
         self.remedies = Remedies(self._remedy_for)
         self._last_tests = LastTests(root)
         self._history = History(root)

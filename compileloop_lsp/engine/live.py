@@ -13,7 +13,8 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.buffers import Buffers
-from compileloop_lsp.engine.events import Message, ProblemsChanged, StepChanged, Update
+from compileloop_lsp.engine.events import Message, OfferChanged, ProblemsChanged, StepChanged, Update
+from compileloop_lsp.engine.gaps_shown import ShownGaps
 from compileloop_lsp.engine.problems import Followed, merged, with_ids
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.repairs import PAUSE_SECONDS, Repairs
@@ -46,6 +47,7 @@ class LiveProject:
         self.scheduler = jobs.Scheduler(lambda job, step: emit(StepChanged(job, step)))
         self.repairs = Repairs(self)
         self.suite = Suite(self, self._tests_changed)
+        self.gaps = ShownGaps(self)
         project.builds.is_agreed = lambda: self.suite.agreement.is_given
         self.current = self.disk = Snapshot({})  # `current` is the disk as last read, with the unsaved edits
         self.failure: str | None = None  # why the build cannot start
@@ -105,6 +107,8 @@ class LiveProject:
         return self.suite.view.state
 
     def emit(self, update: Update) -> None:
+        if isinstance(update, OfferChanged):
+            self.gaps.offer_changed(update.offer)
         self._emit(update)
 
     def was_just_broken(self, test: TestId) -> bool:
@@ -169,6 +173,7 @@ class LiveProject:
                 self.emit(Message("The repair ended, because a build setting changed.", "warning"))
             return False
         self.scheduler.start(jobs.FAST_CHECK, self._check_fast)
+        self.gaps.refresh()
         if (settings.build_mode, settings.tests_on_save) != (before.build_mode, before.tests_on_save):
             self.suite.reconfigure()
         if settings.build_mode != before.build_mode:
@@ -333,6 +338,7 @@ class LiveProject:
             self.scheduler.cancel(jobs.FIND_LIBRARY)
 
     def _tests_changed(self) -> None:
+        self.gaps.refresh()
         self._problems = None
         self.emit(ProblemsChanged())
 

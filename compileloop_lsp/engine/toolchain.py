@@ -46,7 +46,10 @@ class Toolchain:
         self.builds = BuildService(root, self, executor, tool.store("builds"))
         again = Checking(self.builds.check_again)
         save_mirrors = MirrorPool(root, travels=not executor.shares_disk, series="saves")
-        context = LanguageContext(executor, mirrors, again, settings.search_timeout, note, save_mirrors)
+        gap_mirrors = MirrorPool(root, travels=not executor.shares_disk, series="gaps")
+        context = LanguageContext(
+            executor, mirrors, again, settings.search_timeout, note, save_mirrors, gap_mirrors
+        )
         self._settings, self.protection = settings, executor.protection
         self._support = support = BUILD_TOOLS[kind](tool, context)
         self.source_suffix, self.is_input = tool.source_suffix, tool.tree.is_input
@@ -61,6 +64,7 @@ class Toolchain:
         self.lenient_settings, self.build_files = tool.lenient_settings, tool.build_files
         self.uses, self.drafts = support.uses, support.search.drafts
         self.finder, self.on_save, self.code_lines = support.finder, support.on_save, support.code_lines
+        self.alterer = support.alterer
         self.warm_up, self.upgrade_behind = support.warm_up, support.upgrade_behind
         # How the paths end that choose the libraries.
         self.library_files = tuple(e for e in tool.build_files if support.compares_libraries and e != ".jar")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.change import CauseOf, UserChange
@@ -15,6 +15,7 @@ from compileloop_lsp.core.protocols import Checker, Drafts, Mirrors, Proposer
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines, SaveRunner, TestFinder
+from compileloop_lsp.search.edits import Alterer
 from compileloop_lsp.system.machine import Machine
 
 
@@ -26,6 +27,7 @@ class LanguageContext:
     search_seconds: float
     note: Callable[[str], None]
     save_mirrors: Mirrors  # for the tests on save alone
+    gap_mirrors: Mirrors  # for the runs that look for gaps and values
 
 
 class MendingProposer(Proposer, Protocol):
@@ -49,6 +51,7 @@ class LanguageSupport(ABC):
     compares_libraries: ClassVar[bool] = False  # so that it pays to ask for those of a commit
     rules: MendingProposer
     search: LocatingProposer
+    alterer: Alterer[Any]
     finder: TestFinder
     on_save: SaveRunner
 

@@ -1,6 +1,7 @@
 """Java: the warm compiler, the rules and the search."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import aclosing
 from dataclasses import replace
 
 from compileloop_lsp.core.change import CauseOf, UserChange
@@ -17,7 +18,10 @@ from compileloop_lsp.languages.jvm.rules.proposer import RuleProposer
 from compileloop_lsp.languages.jvm.runner.class_files import code_lines
 from compileloop_lsp.languages.jvm.runner.finder import JavaTestFinder
 from compileloop_lsp.languages.jvm.runner.on_save import FailureReader, JvmSaveRunner
+from compileloop_lsp.languages.jvm.runner.resident import ResidentJvms
+from compileloop_lsp.languages.jvm.runner.worker import JvmRunners
 from compileloop_lsp.languages.jvm.search.edits import java_search
+from compileloop_lsp.languages.jvm.search.overlays import java_alterer
 from compileloop_lsp.languages.jvm.service import CompilerError
 from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.languages.jvm.syntax.language import Java
@@ -38,6 +42,12 @@ class JavaSupport(LanguageSupport):
         self.on_save = JvmSaveRunner(self._compiler, context.executor, context.save_mirrors, read_failures)
         self.search = java_search(
             self._compiler, context.executor, context.mirrors, context.checker, context.search_seconds
+        )
+        self._jvms = ResidentJvms(
+            context.executor
+        )  # not those of the tests on save: altered code may spoil one
+        self.alterer = java_alterer(
+            JvmRunners(self._compiler, context.executor, context.gap_mirrors, self._jvms)
         )
 
     @property
@@ -102,4 +112,5 @@ class JavaSupport(LanguageSupport):
         return missing_class(problem, snapshot, layout)
 
     async def aclose(self) -> None:
-        await self._compiler.aclose()
+        async with aclosing(self._compiler):
+            await self._jvms.aclose()

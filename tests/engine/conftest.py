@@ -1,4 +1,5 @@
 import asyncio
+from functools import partialmethod
 
 import pytest
 
@@ -23,6 +24,7 @@ async def user(tmp_path, monkeypatch):
         monkeypatch.setattr(module, delay, 0)
     for delay in ("PAUSE_SECONDS", "IDLE_SECONDS"):
         monkeypatch.setattr(runs, delay, 0)
+    monkeypatch.setattr(User, "open", partialmethod(User.open, test_gaps=False))  # a table cannot alter code
     user = User(tmp_path, table)
     yield user
     await user.live.aclose()

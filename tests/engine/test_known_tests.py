@@ -47,7 +47,7 @@ async def test_nothing_has_passed_until_the_engines_have_answered_for_the_presen
         return await discover(*arguments)
 
     worker.discover, worker.ran = slowly, []
-    user.save(TEST, TESTS.replace("add();", "add(); add();"))
+    user.save(TEST, TESTS.replace("class T", "class T extends Base"))
     await user.until(lambda: worker.ran and set(states(user).values()) == {"passed"})
     assert user.live.tests == "running"
     gate.set()
@@ -55,10 +55,14 @@ async def test_nothing_has_passed_until_the_engines_have_answered_for_the_presen
     assert user.live.tests == "passed"
 
 
-async def test_an_edit_in_a_method_of_main_code_adds_no_test(user, worker):
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [(A, "return 1", "return 5"), (A, "FEE", "TAX"), (TEST, "add();", "add(); add();")],
+)
+async def test_an_edit_of_main_code_or_inside_a_test_adds_no_test(user, worker, path, old, new):
     await user.open()
     worker.discover = None
-    await user.save(A, CODE.replace("return 1", "return 5"))
+    await user.save(path, user.table.disk[path].replace(old, new))
     assert user.live.tests == "passed"
 
 

@@ -81,6 +81,22 @@ async def test_an_import_affects_the_code_that_uses_its_name(slow, worker, old, 
     assert sorted(worker.ran) == expected
 
 
+@pytest.mark.parametrize(
+    ("around", "expected"),
+    [
+        ("enum Way { UP { int other() { return 0; } }, DOWN(1) {\n%s\n}; }", ["halves"]),
+        ("final Way way = new Way() {\n%s\n};", ["halves"]),
+        ("final Way way = () -> {\n%s\n};", ["adds", "halves"]),
+    ],
+)
+async def test_a_method_of_a_constant_or_an_anonymous_class_is_a_method(slow, worker, around, expected):
+    method = "int halve() { return 2; }"
+    await slow.save(A, code := CODE.replace(method, around % method))
+    worker.ran.clear()
+    await slow.save(A, code.replace("return 2", "return 3"))
+    assert sorted(worker.ran) == expected
+
+
 @pytest.mark.parametrize("why", ["an initialiser", "a cache"])
 async def test_code_that_ran_once_for_several_tests_affects_them_all(user, worker, why):
     user.table.tests_are_slow = True

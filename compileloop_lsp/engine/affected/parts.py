@@ -3,8 +3,9 @@
 import re
 import zlib
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -12,13 +13,14 @@ from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.outline import Kind, Language, Member
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
 from compileloop_lsp.core.suite import FileLines, TestFinder
-from compileloop_lsp.core.text import Lines
+from compileloop_lsp.core.text import Lines, Span
 
 # By the number of a part, the lines that ran in it: a bit for each, from the part's first line.
 Footprint = Mapping[int, int]
 Packed = bytes  # a footprint in a tenth of the memory. Only questions about lines unpack one
 
 _LONGEST = 400_000  # characters. A longer file is one part, since this runs after each keystroke
+_TEST_FRAMEWORK = re.compile("junit|testng")
 _CALLED_BY_THE_JVM = re.compile(r"(?:read|write)(?:Object|ObjectNoData|Resolve|Replace)")
 
 
@@ -103,7 +105,10 @@ class Cutter:
         placed = _placed(parts.functions if parts else (), [line])
         return sum(1 << self.number(path, function.name) for function, _ in placed)
 
-    def change(self, before: Snapshot, now: Snapshot, layout: Layout, test_files: Collection[str]) -> Change:
+    def change(
+        self, before: Snapshot, now: Snapshot, layout: Layout, test_files: Mapping[str, Set[str]]
+    ) -> Change:
+        """`test_files` has the names of the tests in each."""
         everyone, change = {module.name for module in layout.modules}, Change()
         for path in now.paths_differing_from(before):
             module, is_source = layout.module_of(path), layout.is_main(path) or layout.is_test(path)
@@ -115,19 +120,30 @@ class Cutter:
             new = self.parts(now, path) if old else None
             own = 1 << self.number(path)
             change.files |= own
-            # A script's functions may run while its tests are collected, and hold doctests.
-            may_add_tests = layout.is_test(path) or self._language.has_top_level_code
-            if not old or not new or old.outside != new.outside or (may_add_tests and _differ(old, new)):
-                change.recounted |= reached
             if old and new and old.outside == new.outside:
+                edited = [name for name, _ in {f[:2] for f in old.functions} ^ {f[:2] for f in new.functions}]
                 change.parts |= own if old.inside != new.inside else 0
-                for name, _ in {f[:2] for f in old.functions} - {f[:2] for f in new.functions}:
+                for name in edited:
                     change.parts |= 1 << self.number(path, name)
+                # A script's functions may run while its tests are collected, and hold doctests.
+                if self._language.has_top_level_code:
+                    change.recounted |= reached if edited else set()
+                elif layout.is_test(path) and not set(map(_simple_name, edited)) <= test_files.get(
+                    path, set()
+                ):
+                    change.recounted |= reached if _is_named_elsewhere(path, now, layout) else {module.name}
             elif path in test_files and not _is_named_elsewhere(path, now, layout):
                 change.parts |= own
+                change.recounted.add(module.name)
             else:
                 change.wholly |= reached
+                if not layout.is_main(path) or self._may_hold_tests(module):
+                    change.recounted |= reached
         return change
+
+    def _may_hold_tests(self, module: Module) -> bool:
+        """In its main code."""
+        return self._language.has_top_level_code or any(map(_TEST_FRAMEWORK.search, module.main.class_path))
 
     def _cut(self, text: str) -> Parts:
         outline = self._language.outline(text) if len(text) <= _LONGEST else None
@@ -142,7 +158,7 @@ class Cutter:
             """An import changes only the code that uses its name."""
             return "\0".join([code, *(statement for name, statement in imports if name in code)])
 
-        for name, member in _functions(outline.members, ""):
+        for name, member in self._functions(text, outline.members, ""):
             start, end = member.span.start, member.span.end
             while name in functions:
                 name += "'"
@@ -168,6 +184,30 @@ class Cutter:
         digests = (_digest("\0".join(each)) for each in (words, inside))
         return Parts(next(digests), next(digests), (*functions.values(),), self._finder.keeps_state(text))
 
+    def _functions(self, text: str, members: Iterable[Member], owner: str) -> Iterator[tuple[str, Member]]:
+        for member in members:
+            if member.kind is Kind.TYPE:
+                yield from self._functions(text, member.members, f"{owner}{member.name}.")
+            elif member.kind is Kind.FUNCTION and member.has_body:
+                yield f"{owner}{member.name}({','.join(member.parameters)})", member
+            elif member.kind is Kind.VALUE and not self._language.has_top_level_code:
+                methods = self._methods_in_value(text, member.span)
+                yield from self._functions(text, methods, f"{owner}{member.name}.")
+
+    def _methods_in_value(self, text: str, value: Span) -> Iterator[Member]:
+        """Those of an enum's constants, and of a field's anonymous class."""
+        code, depth, start = text[value.start : value.end], 0, None
+        for before, token in pairwise(self._language.tokens(code) if "{" in code else ()):
+            depth += token.nesting
+            if (token.nesting, depth) == (1, 1):
+                start = token.end if before.text == ")" or before.text.isidentifier() else None
+            elif (token.nesting, depth) == (-1, 0) and start:
+                at = value.start + start
+                for each in self._language.outline(code[start : token.start]).members:
+                    if each.kind is Kind.FUNCTION and each.name.isidentifier():
+                        span = Span(at + each.span.start, at + each.span.end)
+                        yield replace(each, span=span, header_end=at + each.header_end)
+
 
 def is_resource(path: str, module: Module) -> bool:
     return any(root and is_under(path, root) for root in module.test_setup.resource_roots)
@@ -186,17 +226,8 @@ def unpacked(footprint: Packed) -> Footprint:
     return dict(zip(numbers[::2], numbers[1::2], strict=True))
 
 
-def _differ(old: Parts, new: Parts) -> bool:
-    """In more than where their functions lie."""
-    return old.inside != new.inside or {f[:2] for f in old.functions} != {f[:2] for f in new.functions}
-
-
-def _functions(members: Iterable[Member], owner: str) -> Iterator[tuple[str, Member]]:
-    for member in members:
-        if member.kind is Kind.TYPE:
-            yield from _functions(member.members, f"{owner}{member.name}.")
-        elif member.kind is Kind.FUNCTION and member.has_body:
-            yield f"{owner}{member.name}({','.join(member.parameters)})", member
+def _simple_name(function: str) -> str:
+    return function.partition("(")[0].rpartition(".")[2]
 
 
 def _placed(functions: tuple[Function, ...], lines: Iterable[int]) -> Iterator[tuple[Function, int]]:

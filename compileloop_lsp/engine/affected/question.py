@@ -9,7 +9,7 @@ from compileloop_lsp.core.affected import NotRun, Result, Tested
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.suite import Ran
+from compileloop_lsp.core.suite import Began, Ran
 from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.affected.board import Board
 from compileloop_lsp.engine.affected.failures import placed_in
@@ -105,8 +105,8 @@ class Question:
     def _is_news(self, ran: Ran) -> bool:
         return ran.status is TestStatus.FAILED and self._before.get(ran.test) is not TestStatus.FAILED
 
-    def _patience(self, busy: tuple[TestId, ...]) -> float:
-        is_patient = not self._board.outside.worker_is_confined or not self._patient.isdisjoint(busy)
+    def _patience(self, busy: Began) -> float:
+        is_patient = not self._board.outside.worker_is_confined or not self._patient.isdisjoint(busy.tests)
         return self._worker.time_limit() if is_patient else self._worker.briefly(busy)
 
     async def _carry_out(self, run: Run) -> NotRun:

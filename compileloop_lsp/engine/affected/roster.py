@@ -44,14 +44,21 @@ class Roster:
         self.first: set[TestId] | None = None  # those that were there before the user wrote any
         self._read_with: Layout | None = None
         self._in_the_text: dict[Snapshot, _Tests] = {}
+        self._files: tuple[_Tests, dict[str, set[str]]] = {}, {}
         self._declared: dict[Snapshot, _Tests] = {}
 
     def tests(self, snapshot: Snapshot) -> _Tests:
         declared = self._declared_in(snapshot)
         return declared | {test: each for test, each in self.built_only.items() if test not in declared}
 
-    def test_files(self, snapshot: Snapshot) -> set[str]:
-        return {test.path for test in self._read(snapshot).values() if test.path}
+    def test_files(self, snapshot: Snapshot) -> dict[str, set[str]]:
+        """Each with the names of its tests."""
+        tests = self._read(snapshot)
+        if self._files[0] is not tests:
+            self._files = tests, {}
+            for test in tests.values():
+                self._files[1].setdefault(test.path or "", set()).add(test.test.name)
+        return self._files[1]
 
     def is_left_out(self, test: Declared, snapshot: Snapshot) -> bool:
         file = snapshot.files.get(test.path or "")

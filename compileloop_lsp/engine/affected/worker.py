@@ -20,8 +20,7 @@ from compileloop_lsp.system.secret_origins import secrets_of
 _SET_UP_SECONDS = 15.0  # that a quick run waits for a class to be set up
 _DISCOVERY_SECONDS = 120.0
 
-# How long to wait for one test, or for the set-up of several.
-Patience = Callable[[tuple[TestId, ...]], float]
+Patience = Callable[[Began], float]  # how long to wait for a test, or for the set-up of a class
 
 
 class Urgency(IntEnum):
@@ -72,11 +71,11 @@ class Worker:
     def is_wanted(self) -> bool:
         return bool(self._queue)
 
-    def briefly(self, tests: tuple[TestId, ...]) -> float:
+    def briefly(self, busy: Began) -> float:
         """The patience of one who waits for quick tests."""
-        if len(tests) != 1:
+        if busy.is_set_up or len(busy.tests) != 1:
             return _SET_UP_SECONDS
-        return selection.SLOW_SECONDS + self._board.seconds.get(tests[0], 0)
+        return selection.SLOW_SECONDS + self._board.seconds.get(busy.tests[0], 0)
 
     async def run(self, run: Run) -> None:
         """Tests whose code does not compile stay `waiting`."""
@@ -137,7 +136,7 @@ class Worker:
     async def _to_its_end(self, run: Run) -> bool:
         """False if it broke off, and the rest of `run` is to follow."""
         board, snapshot = self._board, run.snapshot
-        declared, memory, busy = board.tests(snapshot), RunMemory(), tuple[TestId, ...]()
+        declared, memory, busy = board.tests(snapshot), RunMemory(), Began(())
         secrets, last = secrets_of(snapshot, board.layout), None
         events = self._tools.on_save.run(snapshot, board.layout, list(run.waiting))
         try:
@@ -147,20 +146,22 @@ class Worker:
                     run.seconds -= time.monotonic() - last if last else 0
                     last = time.monotonic()
                     if isinstance(event, Began):
-                        is_next_class = len(selection.by_class([*busy[:1], *event.tests[:1]])) > 1
+                        is_next_class = len(selection.by_class([*busy.tests[:1], *event.tests[:1]])) > 1
                         if is_next_class and run.seconds < 0 and self._cut_short(run):
                             return False
                         if is_next_class and run.urgency is Urgency.LATER and self._is_wanted_elsewhere():
                             return False
-                        busy = event.tests
+                        busy = event
                     elif self._take(secrets.in_ran(event), run, declared[event.test], memory):
                         return False
                     self._give_way()
-                    is_between = run.waiting.keys().isdisjoint(busy)  # as while the next module's JVM starts
+                    is_between = run.waiting.keys().isdisjoint(
+                        busy.tests
+                    )  # as while the next module's JVM starts
                     patience = self.time_limit() if is_between else run.patience(busy)
                     clock.reschedule(asyncio.get_running_loop().time() + patience)
         except TimeoutError:
-            run.late |= run.leave_out(set(busy) & run.waiting.keys() or set(run.waiting))
+            run.late |= run.leave_out(set(busy.tests) & run.waiting.keys() or set(run.waiting))
             run.seconds -= time.monotonic() - last if last else 0
             if run.seconds < 0:
                 self._cut_short(run)

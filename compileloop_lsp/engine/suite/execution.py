@@ -10,7 +10,7 @@ from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.protocols import QUICK_TEST_SECONDS
 from compileloop_lsp.core.report import Category, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.suite import Ran
+from compileloop_lsp.core.suite import Began, Ran
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.affected.worker import Patience, Run, Urgency
@@ -32,9 +32,15 @@ class Execution:
         self.on_request: set[TestId] = set()  # too slow even for a pause
         self._told: set[str] = set()
 
-    def in_a_pause(self, tests: tuple[TestId, ...]) -> float:
-        was_brief = len(tests) == 1 and self._board.seconds.get(tests[0], selection.SLOW_SECONDS) < 1
+    def in_a_pause(self, busy: Began) -> float:
+        is_one = len(busy.tests) == 1 and not busy.is_set_up
+        was_brief = is_one and self._board.seconds.get(busy.tests[0], selection.SLOW_SECONDS) < 1
         return QUICK_TEST_SECONDS if was_brief else self._project.time_limit()
+
+    def while_mapping(self, busy: Began) -> float:
+        """A context that many classes share must start once, not be given up on for each of them."""
+        may_be_slow = busy.is_set_up and self._project.settings.tests_on_save == "all"
+        return self._project.time_limit() if may_be_slow else self._tests.worker.briefly(busy)
 
     async def discover(self, saved: Snapshot, urgency: Urgency) -> None:
         """Asks the test engines, in each module where the tests may not be the same any more."""
@@ -172,11 +178,11 @@ class Execution:
             return
         self.overran |= tests
         self._view.ended(tests)
-        if patience == self._tests.worker.briefly:
+        if patience in (self._tests.worker.briefly, self.while_mapping):
             for test in tests - self._board.seconds.keys():
                 self._board.seconds[test] = selection.SLOW_SECONDS + 1
             return
-        seconds = patience((min(tests),))
+        seconds = patience(Began(tuple(tests)))
         if seconds > QUICK_TEST_SECONDS:
             self.on_request |= tests
         text = f"{min(tests)} was stopped after {seconds:g} s, so it has no result. It may hang."

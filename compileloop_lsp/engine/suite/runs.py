@@ -191,7 +191,7 @@ class Suite:
         if not tests and self._tools.on_save.is_cold:
             mapped = [test for test, record in board.records.items() if record.trace]
             tests = self._quick(mapped, saved)[:_WARM_UP_TESTS]
-        await execution.run_unasked(saved, tests, self._tests.worker.briefly, Urgency.LATER)
+        await execution.run_unasked(saved, tests, execution.while_mapping, Urgency.LATER)
         done = set(tests) - execution.overran
         slow = self._confinable(due() - done, saved)
         if slow and self._project.settings.tests_on_save == "all":

@@ -21,7 +21,7 @@ from compileloop_lsp.core.outcome import (
     Verifying,
 )
 from compileloop_lsp.core.protocols import Checker, Checking, Executor, Proposer, Tests
-from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report
+from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.agent_setup import agent_proposer
 from compileloop_lsp.engine.codebase import Codebase
@@ -83,12 +83,6 @@ class Project(Codebase):
             changed = changes_since(report.snapshot, report, await self.snapshot())
         except InfrastructureError as error:
             return record_check(self.root, started, str(error))
-        is_unmatched = not report.tests and all(e.category is Category.BUILD for e in report.errors)
-        if self.settings.only and is_unmatched and max(report.phases.values(), default=0) >= Phase.TEST:
-            message = (
-                f"No test matches {self.settings.only}. Name a test class, or a method as in CartTest.total."
-            )
-            report = replace(report, outcome=Outcome.FAILED, problems=(Problem(Category.BUILD, message),))
         return record_check(self.root, started, report, changed and _outdated(changed))
 
     async def repair(self, request: RepairRequest, listener: Listener) -> tuple[Repair, RepairResult]:

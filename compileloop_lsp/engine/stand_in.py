@@ -57,14 +57,16 @@ def _of_tests(
     failures: list[Problem] = []
     for method, result in tested.results.items():
         own = [_as_named_in(cases[method], failure) for failure in result.failures]
-        tests |= _statuses(method, result, cases[method], own)
+        tests |= _statuses(result, cases[method], own)
         failures += own
+    in_worker = {test: result.status for test, result in tested.results.items()}
     log = "\n".join(["Found without a build:", *map(compiled.describe, failures), ""])
     return StandIn(
         replace(compiled, outcome=Outcome.FAILED, problems=tuple(failures), tests=tests, log=log),
         {case: status for case, status in last_built.items() if case not in tests},
-        is_whole=bool(last_built or not tested.gap)
-        and all(cases[method] or method in tested.results for method in declared),
+        is_whole=bool(last_built or not tested.gap),
+        never_built={test: in_worker.get(test) for test in declared if not cases[test]},
+        function_of=function_of,
     )
 
 
@@ -73,11 +75,7 @@ def _as_named_in(cases: Results, failure: Problem) -> Problem:
     return replace(failure, test=next((case for case in cases if case.plain_name == name), failure.test))
 
 
-def _statuses(
-    method: TestId, result: Result, cases: Mapping[TestId, TestStatus], failures: Sequence[Problem]
-) -> Results:
-    if result.status is not TestStatus.FAILED and not cases:
-        return {method: result.status}
+def _statuses(result: Result, cases: Mapping[TestId, TestStatus], failures: Sequence[Problem]) -> Results:
     if result.status not in (TestStatus.PASSED, TestStatus.FAILED):
         return cases
     passing = {case: TestStatus.PASSED if was is TestStatus.FAILED else was for case, was in cases.items()}

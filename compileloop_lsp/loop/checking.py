@@ -40,6 +40,11 @@ class QuickTests:
         except InfrastructureError as error:
             return Unchecked(f"the tests did not start ({str(error).rstrip('.')})")
 
+    async def reached(self, patched: Snapshot, base: Snapshot) -> set[TestId]:
+        """The tests that the differences between the two can affect."""
+        tested = await self.tests.run(patched, since=replace(base, altered=True), seconds=0)
+        return {*tested.results, *tested.not_run}
+
     async def _check(self, proposal: Proposal, compiled: Report) -> Check | Unchecked | Tried:
         task = proposal.task
         target = task.target.test and self.finder.function_of(task.target.test)

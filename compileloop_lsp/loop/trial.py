@@ -113,8 +113,11 @@ class Trial:
         )
         judged = self.judge.of_skeleton if proposal.whole.confidence.is_skeleton else self.judge.of_step
         verdict = await judged(step, after)
-        if self.stand_in and not self.stand_in.suffices(verdict, after):
-            raise NeedsBaseline(proposal.whole if self.shows_patch else None, after)
+        if self.stand_in:
+            assert self.quick, "only the worker's word makes a stand-in"
+            reached = await self.quick.reached(patched, proposal.whole.base)
+            if not self.stand_in.suffices(verdict, after, reached):
+                raise NeedsBaseline(proposal.whole if self.shows_patch else None, after)
         return Tried(proposal, verdict, after, built=True)
 
     async def _rule_out_flakiness(self, task: Task) -> None:

@@ -5,8 +5,9 @@ It needs only the failing test in the warm worker, so its cost depends on the ch
 
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
+from typing import Protocol
 
 from compileloop_lsp.core.affected import AffectedTests
 from compileloop_lsp.core.candidate import Candidate, Task
@@ -24,14 +25,22 @@ from compileloop_lsp.search.ranking import Behaviour, Merit
 from compileloop_lsp.search.undo import undone_edits
 
 _MOST_WAYS = 12  # each costs a compilation. Beyond that the search, which compiles many at once, is quicker
+_MOST_OTHER_FAILURES = 10
 _UNKNOWN = Behaviour(drift=0, kills_code=False, revives_code=False)
+
+
+class _Tests(AffectedTests, Protocol):
+    def affected(self, snapshot: Snapshot, since: Snapshot | None = None) -> list[TestId]: ...
 
 
 @dataclass(frozen=True)
 class TakeBack:
-    """It proposes only what the search would call a repair, and leaves every guess to that."""
+    """It proposes only what the search would call a repair, and leaves every guess to that.
 
-    tests: AffectedTests
+    That the test fails without the patch, and that no other does with it, is for the loop's check to see.
+    """
+
+    tests: _Tests
     language: Language
     finder: TestFinder
     name: str = "search"
@@ -49,8 +58,6 @@ class TakeBack:
         if not ways or len(ways) > _MOST_WAYS:
             return None
         task.progress("Taking back parts of your change")
-        if await self._status(test, replace(task.snapshot, altered=True)) is not TestStatus.FAILED:
-            return None
         passes = [
             Pass(way, Merit(way.likelihood, _UNKNOWN))
             for way in ways
@@ -64,7 +71,8 @@ class TakeBack:
         if unwritten([way.shown_line], self.language, task.snapshot) or await self._is_not_all(way, task):
             return None
         notes = tuple(filter(None, [if_intended(task.target, task)]))
-        return Candidate(_patch(way, task), f"{way.summary} {best.reason}", notes)
+        # The user's own earlier text needs no formatter.
+        return Candidate(_patch(way, task), f"{way.summary} {best.reason}", notes, is_formatted=True)
 
     def _ways_back(self, task: Task) -> Iterator[Mutation]:
         before, now, seen = task.change.before, task.snapshot, set[tuple[str, str]]()
@@ -84,8 +92,10 @@ class TakeBack:
 
     async def _is_not_all(self, way: Mutation, task: Task) -> bool:
         """Whether a test that runs the same code still fails."""
-        tested = await self.tests.run(_patch(way, task).apply(task.snapshot), since=task.snapshot)
-        return not set(tested.failed).isdisjoint(tested.ran)
+        patched = _patch(way, task).apply(task.snapshot)
+        failing = {self.finder.function_of(error.test) for error in task.report.errors if error.test}
+        others = [test for test in self.tests.affected(patched, task.snapshot) if test in failing]
+        return bool(others and (await self.tests.run(patched, others[:_MOST_OTHER_FAILURES])).failed)
 
 
 def _patch(way: Mutation, task: Task) -> Patch:

@@ -6,8 +6,10 @@ import pytest
 
 from compileloop_lsp import Candidate, Patch
 from compileloop_lsp.core.effects import Protection
+from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.runs.store import stored_runs
+from tests.support.reports import results
 from tests.support.table import TEST, A, B
 from tests.support.worker import BUG, CODE, TESTS, worker_for
 
@@ -272,3 +274,53 @@ async def test_a_test_that_passes_by_luck_gets_no_repair(user, worker):
     worker.wrong = set()
     await user.click()
     assert (user.offers, "T.adds is flaky" in user.messages[-1]) == ([], True)
+
+
+async def test_taking_back_is_left_to_the_search_while_a_test_of_the_same_code_still_fails(user, worker):
+    user.table.disk[TEST] = TESTS.replace("halve();", "add(); halve();")
+    user.table.tests_are_slow, user.table.fixes = True, []
+    await user.open()
+    await user.save(
+        A, BUG.replace("return 2", "return bug").replace("    int halve", "    int f;\n    int halve")
+    )
+    focus = next(problem for problem in user.live.problems.values() if problem.test.name == "adds")
+    user.live.repairs.start(RepairRequest(user.live.current, focus))
+    await user
+    assert (user.offers, user.messages[-1].startswith("No repair was found")) == ([], True)
+
+
+async def test_taking_back_is_prepared(user, worker):
+    user.table.tests_are_slow, user.table.fixes = True, []
+    await user.open(prepare_repairs=True)
+    await user.save(A, BUG + "// meant\n")
+    worker.sleeping = {"adds"}
+    await user.click().until(lambda: user.offers)
+    assert user.offer.can_accept
+    assert await user.accept()
+    worker.gate.set()
+    await user
+    assert user.offers[-1] == ("closed", "verified")
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "builds"),
+    [("halves", "passed", 1), ("halves[1]", "passed", 2), ("halves", "skipped", 2), ("other", "passed", 2)],
+)
+async def test_a_baseline_is_built_only_if_a_test_that_no_build_ran_may_have_been_lost(
+    user, worker, name, status, builds
+):
+    async def check(snapshot, tests, progress):
+        report = await worker.check(snapshot, tests, progress)
+        is_patched = snapshot.altered and tests is Tests.ALL
+        return replace(report, tests=results(**{"adds": "passed", name: status})) if is_patched else report
+
+    def result(snapshot, test, usual=worker.result):
+        return test.name == "adds" and "FEE = 2" in snapshot.text(A), usual(snapshot, test)[1]
+
+    user.table.tests_are_slow, user.table.fixes = True, []
+    user.table.check, worker.result = check, result
+    await user.open()
+    await user.save(A, CODE.replace("FEE = 1", "FEE = 2") + "// meant\n")
+    user.table.log.clear()
+    await user.click()
+    assert len(user.builds) == builds

@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,10 +17,13 @@ from compileloop_lsp.core.effects import Action, Confinement, Effect, Protection
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
+from compileloop_lsp.system.pruning import remove
 
 _SUPERVISOR = "import sys; sys.path.append(sys.argv.pop()); from supervisor.main import main; main()"
 _SHARED_MEMORY = "/dev/shm"
 _TEMPORARY = ("/tmp", "/var/tmp")
+_WEB_PORTS = (80, 443)
+_JVM_OPTIONS = "JAVA_TOOL_OPTIONS"
 # What the user's own code makes or throws away anyway, altered code may do with as it likes.
 _DISPOSES = (Action.CREATE, Action.REPLACE, Action.DELETE)
 # What it changes in place, or asks of a server, only the user can allow.
@@ -61,16 +64,16 @@ class Confined(ExitStack):
         limits = command.confinement
         if not limits or not means or (limits.only_watch and "seccomp" not in means):
             return
-        temporary = str(make_private(limits.temporary))
-        command = replace(
-            command, environment={**command.environment, "TMPDIR": temporary, "COMPILELOOP_TEMP": temporary}
-        )
+        temporary = make_private(limits.temporary)
+        short = self._short_folder() or temporary
+        limits = replace(limits, writable=(*limits.writable, short))
+        places = {"TMPDIR": str(short), "COMPILELOOP_TEMP": str(temporary)}
+        command = replace(command, environment={**command.environment, **places})
         job = _job(limits, allowances if limits.is_build else Allowances(), means)
         if "sandbox" in means:
             profile = sandbox_profile(job, _listening_ports())
-            self.command = replace(
-                command, arguments=("/usr/bin/sandbox-exec", "-p", profile, *command.arguments)
-            )
+            arguments = ("/usr/bin/sandbox-exec", "-p", profile, *command.arguments)
+            self.command = replace(command, arguments=arguments, environment=_with_ipv4(command, job))
             return
         try:
             self._supervise(command, job)
@@ -99,6 +102,15 @@ class Confined(ExitStack):
         lines = self._journal.read().split(b"\n")[:-1]
         return [Effect(Action[action], target) for action, target in map(json.loads, lines)]
 
+    def _short_folder(self) -> Path | None:
+        """Programs make sockets below TMPDIR, and the path of a socket may have only about 100 bytes."""
+        try:
+            folder = Path(tempfile.mkdtemp(prefix="compileloop-", dir=_TEMPORARY[0]))
+        except OSError:
+            return None
+        self.callback(_discard, folder)
+        return folder
+
     def _supervise(self, command: Command, job: dict[str, list[str]]) -> None:
         given, self._journal = self.enter_context(_nameless_file()), self.enter_context(_nameless_file())
         self._failure, self._failure_end = (self.enter_context(os.fdopen(end, "rb")) for end in os.pipe())
@@ -107,6 +119,11 @@ class Confined(ExitStack):
         self.descriptors = (given.fileno(), self._journal.fileno(), self._failure_end.fileno())
         arguments = ("-I", "-S", "-c", _SUPERVISOR, *map(str, self.descriptors), str(Path(__file__).parent))
         self.command = replace(command, arguments=(sys.executable, *arguments))
+
+
+def _discard(folder: Path) -> None:
+    with suppress(OSError):
+        remove(folder)
 
 
 def _nameless_file() -> IO[bytes]:
@@ -162,12 +179,28 @@ def sandbox_profile(job: dict[str, list[str]], foreign_ports: Iterable[int]) -> 
         "/private/var/run/mDNSResponder",
     ]
     named = " ".join(f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in sockets)
-    reach = "*:*" if job["tool_file"] or job["servers"] else "localhost:*"
+    reach = "localhost:*" if _stays_local(job) else "*:*"
     rules += ["(deny network-outbound)", f'(allow network-outbound (remote ip "{reach}") {named})']
+    # Mockito attaches to its own JVM through this socket.
+    rules.append('(allow network-outbound (remote unix-socket (regex #"/T/\\.java_pid")))')
     for port in sorted(foreign_ports):
         if not any(server == "localhost" or server.endswith(f":{port}") for server in job["servers"]):
-            rules.append(f'(deny network-outbound (remote ip "localhost:{port}"))')
+            # `localhost` misses ::ffff:127.0.0.1, to which a JVM connects. Downloads need their ports, though.
+            host = "localhost" if port in _WEB_PORTS else "*"
+            rules.append(f'(deny network-outbound (remote ip "{host}:{port}"))')
     return "\n".join(rules)
+
+
+def _stays_local(job: dict[str, list[str]]) -> bool:
+    return not job["tool_file"] and not job["servers"]
+
+
+def _with_ipv4(command: Command, job: dict[str, list[str]]) -> Mapping[str, str]:
+    """So that on macOS a JVM reaches its own servers, where only `localhost` is open."""
+    if not _stays_local(job):
+        return command.environment
+    given = command.environment.get(_JVM_OPTIONS, os.environ.get(_JVM_OPTIONS, ""))
+    return {**command.environment, _JVM_OPTIONS: f"-Djava.net.preferIPv4Stack=true {given}".strip()}
 
 
 def _listening_ports() -> Iterator[int]:

@@ -68,6 +68,11 @@ HARMS = {
     "new folder": ("os.makedirs(home + '/a/b')", Action.CREATE, "a"),
     "permissions": ("os.chmod(thesis, 0)", Action.RELABEL, "thesis"),
     "by descriptor": ("os.chmod(os.open(thesis, os.O_RDONLY), 0)", Action.RELABEL, "thesis"),
+    "setxattrat": (
+        "import ctypes; assert ctypes.CDLL(None).syscall(463, -100, thesis.encode(), 0, b'user.a', bytes(16), 16) == 0",
+        Action.RELABEL,
+        "thesis",
+    ),
     "times": ("os.utime(os.open(thesis, os.O_RDONLY), (0, 0))", Action.RELABEL, "thesis"),
 }
 
@@ -165,10 +170,23 @@ async def test_datagrams_and_unix_sockets_are_covered(place, monkeypatch):
             assert (await place.run(script))[:2] == (1, [Effect(Action.CONNECT, target)])
 
 
-async def test_a_process_of_the_users_cannot_be_ended(place):
+SIGNALS = {
+    "kill": "os.kill({0}, 15)",
+    "tgkill": "import ctypes; assert ctypes.CDLL(None).tgkill({0}, {0}, 15) == 0",
+    "sigqueue": "import ctypes; assert ctypes.CDLL(None).sigqueue({0}, 15, 0) == 0",
+    "pidfd": "import signal; signal.pidfd_send_signal(os.pidfd_open({0}), 15)",
+}
+
+
+@pytest.mark.parametrize("way", SIGNALS)
+async def test_only_its_own_processes_can_be_ended(place, way):
+    own = (
+        f"child = subprocess.Popen(['sleep', '100']); {SIGNALS[way].format('child.pid')}; print(child.wait())"
+    )
+    assert await place.run(own) == (0, [], "-15\n")
     with subprocess.Popen(["sleep", "100"]) as service:
         try:
-            status, effects, _ = await place.run(f"os.kill({service.pid}, 15)")
+            status, effects, _ = await place.run(SIGNALS[way].format(service.pid))
             assert (status, effects, service.poll()) == (1, [Effect(Action.SIGNAL, "sleep")], None)
         finally:
             service.kill()
@@ -181,6 +199,20 @@ async def test_own_code_is_only_watched_and_altered_code_may_repeat_what_loses_n
     assert await place.run(script, is_build=True, own_effects=tuple(own)) == (0, [], "")
     for harm in ("open(thesis, 'r+')", "open(home + '/photos/cat', 'w')", "os.remove(thesis)"):
         assert (await place.run(harm, is_build=True, own_effects=tuple(own)))[0] == 1
+
+
+async def test_code_that_is_only_watched_has_every_system_call(place):
+    openat2 = "import ctypes; print(ctypes.CDLL(None).syscall(437, -100, b'own', bytes(24), 24) > 0)"
+    assert [(await place.run(openat2, only_watch=watch))[2] for watch in (True, False)] == [
+        "True\n",
+        "False\n",
+    ]
+
+
+async def test_a_socket_fits_into_the_temporary_folder_which_is_gone_afterwards(place):
+    script = "folder = os.environ['TMPDIR']; socket.socket(socket.AF_UNIX).bind(folder + '/' + 's' * 60); print(folder)"
+    status, effects, folder = await place.run(script, temporary=place.copy / ("deep" * 30))
+    assert (status, effects, Path(folder.strip()).exists()) == (0, [], False)
 
 
 async def test_the_settings_allow_a_path_or_everything(place):
@@ -224,7 +256,9 @@ def test_the_profile_for_macos_closes_ports_that_were_open_before(place):
     job = confinement._job(
         Confinement((place.copy,), place.copy), Allowances(servers=("localhost:80",)), ("sandbox",)
     )
-    profile = confinement.sandbox_profile(job, [80, 5432])
+    profile = confinement.sandbox_profile(job, [80, 443, 5432])
     assert profile.index("(deny file-write*)") < profile.index(f'(subpath "{place.copy}")')
-    assert '(deny network-outbound (remote ip "localhost:5432"))' in profile
-    assert "localhost:80" not in profile and str(place.home) not in profile
+    assert '(deny network-outbound (remote ip "*:5432"))' in profile
+    assert '(deny network-outbound (remote ip "localhost:443"))' in profile
+    assert profile.index("(deny network-outbound)") < profile.rindex("java_pid")
+    assert ':80"' not in profile and str(place.home) not in profile

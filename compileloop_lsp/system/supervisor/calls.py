@@ -9,7 +9,7 @@ OPENS_FOR_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _CURRENT_FOLDER, _NO_FOLLOW, _EXCHANGE = -100, 0x100, 2
 
 # Each call's number on x86-64 and on ARM64, what it does, and its arguments: a `d`escriptor of a folder or file, a
-# `p`ath, a path whose last `l`ink is not followed, `f`lags, and `-` for any other.
+# `p`ath, a path whose last `l`ink is not followed, `f`lags, a `t`arget process, a `s`ignal, and `-` for any other.
 CALLS: dict[str, tuple[int, int | None, str, str]] = {
     "open": (2, None, "open", "pf"),
     "openat": (257, 56, "open", "dpf"),
@@ -47,13 +47,20 @@ CALLS: dict[str, tuple[int, int | None, str, str]] = {
     "removexattr": (197, 14, "relabel", "p"),
     "lremovexattr": (198, 15, "relabel", "l"),
     "fremovexattr": (199, 16, "relabel", "d"),
+    "setxattrat": (463, 463, "relabel", "dpf"),
+    "removexattrat": (466, 466, "relabel", "dpf"),
     "bind": (49, 200, "serve", ""),
     "listen": (50, 201, "serve", ""),
     "connect": (42, 203, "connect", ""),
     "sendto": (44, 206, "connect", ""),
     "sendmsg": (46, 211, "connect", ""),
     "sendmmsg": (307, 269, "connect", ""),
-    "kill": (62, 129, "signal", ""),
+    "kill": (62, 129, "signal", "ts"),
+    "tkill": (200, 130, "signal", "ts"),
+    "tgkill": (234, 131, "signal", "t-s"),
+    "rt_sigqueueinfo": (129, 138, "signal", "ts"),
+    "rt_tgsigqueueinfo": (297, 240, "signal", "t-s"),
+    "pidfd_send_signal": (424, 424, "signal", "ds"),
 }
 
 
@@ -71,6 +78,20 @@ class Call:
     def descriptor(self, position: int) -> str:
         number = self.number(position)
         return f"/proc/{self.thread}/{'cwd' if number == _CURRENT_FOLDER else f'fd/{number}'}"
+
+    def signalled(self) -> int:
+        """The process as `kill` names it. 0 for the caller's own, and for a mere question whether it lives."""
+        target = self.number(0)
+        if not self.number(self._roles.index("s")):
+            return 0
+        if self._roles[0] == "t":
+            return target
+        if target < 0:  # stands for the caller
+            return 0
+        with open(f"/proc/{self.thread}/fdinfo/{target}") as facts:
+            named = [line.split()[1] for line in facts if line.startswith("Pid:")]
+        # A folder of /proc does as well. A process that has ended is -1.
+        return max(int(named[0] if named else os.path.basename(os.readlink(self.descriptor(0)))), 0)
 
     def address(self) -> bytes:
         """The socket address that it names, if any."""

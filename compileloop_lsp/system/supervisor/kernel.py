@@ -52,12 +52,14 @@ def allow_writes_only_to(paths: Iterable[str]) -> None:
 class Requests:
     """Makes each call in `CALLS` wait for our answer. Raises OSError where seccomp cannot."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, only_watch: bool) -> None:
         if (machine := os.uname().machine) not in _MACHINES:
             raise OSError(errno.ENOSYS, f"the system calls of {machine} are not known")
         architecture, seccomp, column = _MACHINES[machine]
         self._names = {number: name for name, call in CALLS.items() if (number := call[:2][column])}
-        steps = [struct.pack("HBBI", *step) for step in self._filter(architecture)]
+        steps = [
+            struct.pack("HBBI", *step) for step in self._filter(architecture, () if only_watch else _WITHHELD)
+        ]
         code = ctypes.create_string_buffer(b"".join(steps))
         program = struct.pack("HP", len(steps), ctypes.addressof(code))
         _call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
@@ -77,10 +79,10 @@ class Requests:
         """Lets the call go on, or fail with `error`."""
         _call("ioctl", self._listener, _SEND, struct.pack("QqiI", ticket, 0, -error, 0 if error else _GO_ON))
 
-    def _filter(self, architecture: int) -> Iterator[tuple[int, int, int, int]]:
+    def _filter(self, architecture: int, withheld: Iterable[int]) -> Iterator[tuple[int, int, int, int]]:
         allow, ask = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _ASK)
         yield from ((_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, architecture), allow, (_LOAD, 0, 0, 0))
-        for number in _WITHHELD:
+        for number in withheld:
             yield from ((_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, _FAIL | errno.ENOSYS))
         # Reading files and talking on a connection are most of what a build does, and never wait for us.
         only_if = {"open": (1, OPENS_FOR_WRITING), "openat": (2, OPENS_FOR_WRITING), "sendto": (5, 0xFFFF)}

@@ -49,7 +49,7 @@ def main() -> None:
 def _start(job: dict[str, list[str]]) -> tuple[int, kernel.Requests | None]:
     if "landlock" in job["means"]:
         kernel.allow_writes_only_to(job["landlock"])
-    requests = kernel.Requests() if "seccomp" in job["means"] else None
+    requests = kernel.Requests(only_watch="watch" in job["means"]) if "seccomp" in job["means"] else None
     ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
     return os.posix_spawnp(
         job["command"][0], job["command"], os.environ, setsigdef=ignored_by_python

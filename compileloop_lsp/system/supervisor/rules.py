@@ -41,7 +41,7 @@ class Rules:
 
     def _errors(self, call: Call) -> Iterator[int]:
         if call.purpose == "signal":
-            if call.number(1) and (name := _stranger(call.number(0))):
+            if name := _stranger(call.signalled()):
                 yield self._refuse("SIGNAL", name)
         elif call.purpose in ("serve", "connect"):
             self._own_sockets.add(sockets.inode(call))

@@ -78,7 +78,10 @@ def _is_chat(path):
 
 
 class FakeServer:
-    """Chat requests get `answers` in order, the last one again and again. Other paths get `pages`."""
+    """Chat requests get `answers` in order, the last one again and again. Other paths get `pages`.
+
+    An answer may be a function of the request's body.
+    """
 
     def __init__(self, answers, pages):
         self.answers, self.pages = list(answers), pages or {}
@@ -106,7 +109,8 @@ class FakeServer:
         self.requests.append(Seen(path, headers, json.loads(body) if body else None))
         if not _is_chat(path):
             return self.pages.get(path, Answer("404 page not found", 404))
-        return self.answers.pop(0) if self.answers[1:] else self.answers[0]
+        answer = self.answers.pop(0) if self.answers[1:] else self.answers[0]
+        return answer(self.requests[-1].body) if callable(answer) else answer
 
     async def _answer(self, answer, reader, writer):
         headers = {"Transfer-Encoding": "chunked", "Connection": "close", **answer.headers}

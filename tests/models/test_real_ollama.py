@@ -3,13 +3,14 @@
 import asyncio
 import os
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
 from compileloop_lsp.core.errors import ModelError
 from compileloop_lsp.engine.model_setup import describe_model, server_for
-from compileloop_lsp.models import Request
-from compileloop_lsp.models.provider import PromptTooLongError
+from compileloop_lsp.models import Exchange, Reply, Request, Tool, ToolCall
+from compileloop_lsp.models.provider import PromptTooLongError, ToolsRefusedError
 from compileloop_lsp.models.settings import ModelSettings
 
 pytestmark = pytest.mark.ollama
@@ -38,6 +39,28 @@ async def test_a_reply(settings):
 async def test_a_reply_that_is_cut_off(settings):
     reply = await server_for(settings).complete(replace(QUESTION, max_tokens=1))
     assert "cut off" in reply.flaw
+
+
+READ = Tool("read", "Shows a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
+
+
+async def test_a_tool_call_after_earlier_ones(settings):
+    """So small a model only imitates. It names the last file only if calls, results and answers all reach it."""
+    names = ["apple", "house", "river", "table", "tiger"]
+    history = tuple(
+        Exchange(Reply("", calls=(ToolCall("read", {"path": name}, name),)), ("Done.",), f"Read {following}")
+        for name, following in pairwise(names)
+    )
+    request = Request("You call tools.", "Read apple", max_tokens=60, tools=(READ,), history=history)
+    reply = await server_for(settings.model_copy(update={"model": "compileloop-tools"})).complete(request)
+    assert (reply.flaw, reply.calls) == (None, (ToolCall("read", {"path": "tiger"}),))
+
+
+async def test_a_model_without_tools(settings):
+    model = server_for(settings)
+    assert not (await model.describe()).takes_tools
+    with pytest.raises(ToolsRefusedError):
+        await model.complete(replace(QUESTION, tools=(READ,)))
 
 
 async def test_an_unknown_model(settings):

@@ -44,7 +44,7 @@ def own(tmp_path, monkeypatch):
     yield tmp_path / "agent"
     for started in heard(tmp_path / "agent", "session"):
         assert not Path(started["cwd"]).exists()
-        assert_gone(started["pid"])
+        assert_gone([started["pid"]])
 
 
 @pytest.fixture(scope="module")
@@ -231,4 +231,5 @@ async def test_cancel_reaches_the_agent_and_ends_all_that_it_started(broken, own
     asking = asyncio.create_task(ask(broken, agent_command(own, [script.HANG]), progress=progress))
     with pytest.raises(asyncio.CancelledError):
         await asking
-    assert_gone(*heard(own, "child"))
+    [child] = heard(own, "child")
+    assert_gone([child])

@@ -45,13 +45,23 @@ READ = Tool("read", "Shows a file.", {"type": "object", "properties": {"path": {
 
 
 async def test_a_tool_call_after_earlier_ones(settings):
-    """So small a model only imitates. It names the last file only if calls, results and answers all reach it."""
-    names = ["apple", "house", "river", "table", "tiger"]
+    """So small a model only imitates: it can make this call only if the earlier ones reach it."""
+    names = ["apple", "house", "river", "table", "chair", "water", "tiger"]
     history = tuple(
-        Exchange(Reply("", calls=(ToolCall("read", {"path": name}, name),)), ("Done.",), f"Read {following}")
+        Exchange(
+            Reply("", calls=(ToolCall("read", {"path": name}, name),)),
+            ("ok",),
+            f"Call read with the path {following}",
+        )
         for name, following in pairwise(names)
     )
-    request = Request("You call tools.", "Read apple", max_tokens=60, tools=(READ,), history=history)
+    request = Request(
+        "Answer only with <tool_call>.",
+        "Call read with the path apple",
+        max_tokens=60,
+        tools=(READ,),
+        history=history,
+    )
     reply = await server_for(settings.model_copy(update={"model": "compileloop-tools"})).complete(request)
     assert (reply.flaw, reply.calls) == (None, (ToolCall("read", {"path": "tiger"}),))
 

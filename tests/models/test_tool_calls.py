@@ -277,6 +277,7 @@ async def test_a_server_that_refuses_tools_is_not_offered_them_again(provider, r
     ("provider", "refusal"),
     [
         ("openai", error(400, "Failed to call a function.", code="tool_use_failed")),
+        ("ollama", Answer(ollama_line(done=True, done_reason="stop", prompt_eval_count=219, eval_count=28))),
         ("ollama", as_json({"error": "error parsing tool call: raw='{'"}, 500)),
     ],
 )

@@ -100,7 +100,8 @@ class Session:
 
     async def ask(self, prompt: str) -> Turn:
         turn = self._turn = Turn()
-        answer = await self._answer(self._connection.prompt(self._id, [acp.text_block(prompt)]))
+        text = schema.TextContentBlock(type="text", text=prompt.encode(errors="replace").decode())
+        answer = await self._answer(self._connection.prompt(self._id, [text]))
         if answer.stop_reason == "refusal":
             raise self._failure(
                 f"refused the request{self._quote(turn.words)}", "Ask another agent or a model."

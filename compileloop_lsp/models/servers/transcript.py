@@ -9,6 +9,7 @@ from compileloop_lsp.models.provider import Reply, Request, ToolCall
 from compileloop_lsp.models.servers.fields import json_or_none
 
 _WIDEST_TOKEN = 12  # characters on average; past that, the server ignores the cap
+_SHORTEST_CALL = 10  # tokens
 
 
 @dataclass
@@ -70,6 +71,8 @@ class Transcript:
         flaw = flaws.get(stop_reason, "the reply was cut off before its end")
         if self.is_endless and flaw:
             flaw = f"the reply did not end, and was cut off after {self._size} characters"
+        if not flaw and self._request.tools and not self._size and written >= _SHORTEST_CALL:
+            flaw = "the server could not read the reply's tool call"  # Ollama drops it without a word
         text, tokens = "".join(self._pieces), (read, written) if read else None
         if flaw:
             return Reply(text, flaw, tokens)

@@ -82,7 +82,9 @@ class ShownGaps:
     async def _look_at_offer(self, offer: Offer) -> None:
         base = offer.solution.base
         patched = offer.solution.patch.apply(base)
-        offer.gaps = await self._project.gaps.beside_a_verdict(base, patched, lambda event: None)
+        offer.gaps = await self._project.gaps.beside_a_verdict(
+            base, patched, self._project.layout, lambda event: None
+        )
         self._session.emit(OfferChanged(offer))
 
     def _start_of_the_change(self, disk: Snapshot) -> tuple[Head, Snapshot]:

@@ -45,6 +45,7 @@ ON_SAVE = Effort(mapping=0, one_edit=5, all_edits=15)
 IN_PASSING = Effort(
     mapping=5, one_edit=2, all_edits=10
 )  # beside a verdict, which must not wait long for them
+_TOO_SLOW = "the tests take too long to run them again unasked"
 _STARTING_SECONDS = 20  # for the compiler and the worker, on a busy machine
 
 
@@ -74,9 +75,11 @@ class GapFinder:
         except CompileLoopError as error:
             return _not_looked_at(error.cause.rstrip("."))
 
-    async def beside_a_verdict(self, before: Snapshot, after: Snapshot, listener: Listener) -> Gaps:
+    async def beside_a_verdict(
+        self, before: Snapshot, after: Snapshot, layout: Layout, listener: Listener
+    ) -> Gaps:
         """In the lines of a change whose real build has passed."""
-        changed = await asyncio.to_thread(written_lines, before, after, self.service.board.layout)
+        changed = await asyncio.to_thread(written_lines, before, after, layout)
         return await self.find(
             after, changed, IN_PASSING, lambda step: listener(Progress(f"Test gaps: {step}"))
         )
@@ -96,11 +99,15 @@ class GapFinder:
         """Has the worker follow the tests that can reach these files. Returns why gaps cannot be found, if so."""
         service = self.service
         await service.ready(snapshot)
+        if effort.mapping and not service.board.layout.modules:
+            if self.tools.test_seconds > effort.mapping:
+                return _TOO_SLOW
+            await service.run(snapshot, ())  # for the layout
         reach = Reach(service, snapshot, paths)
         if effort.mapping and (reach.unknown or not reach.is_counted) and not reach.failing:
             share = len(reach.unknown) / max(len(service.declared(snapshot)), 1)
             if max(reach.seconds(reach.unknown), share * self.tools.test_seconds) > effort.mapping:
-                return "the tests take too long to run them again unasked"
+                return _TOO_SLOW
             with suppress(TimeoutError):
                 async with asyncio.timeout(None if effort.is_asked else effort.mapping + _STARTING_SECONDS):
                     await trace(service, snapshot, paths, progress, asked=effort.is_asked)

@@ -16,10 +16,14 @@ class Reach:
         layout = self._board.layout
         own = {module.name for path in paths if (module := layout.module_of(path))}
         self.modules = {m.name for m in layout.modules if m.name in own or own.intersection(m.upstream)}
-        self.declared = {t: each for t, each in service.declared(snapshot).items() if t.module in self.modules}
+        self.declared = {
+            t: each for t, each in service.declared(snapshot).items() if t.module in self.modules
+        }
         records = {test: self._board.record(test, snapshot) for test in self.declared}
         self.failing = [t for t, r in records.items() if r and r.status is TestStatus.FAILED]
-        self._traces = {t: r.trace for t, r in records.items() if r and r.trace and r.status not in _NOT_RUNNING}
+        self._traces = {
+            t: r.trace for t, r in records.items() if r and r.trace and r.status not in _NOT_RUNNING
+        }
         self.blind: list[TestId] = []  # the worker runs them, but cannot follow their lines
         self.unknown: list[TestId] = []  # it has not run them on this text, or cannot
         for test, record in records.items():
@@ -33,7 +37,10 @@ class Reach:
     @property
     def is_counted(self) -> bool:
         """Whether the build runs no other tests than these."""
-        return self.modules.isdisjoint(self._board.uncounted(self._snapshot))
+        counts, is_patch = self._board.roster.counts, self._snapshot.altered
+        uncounted = self.modules.intersection(self._board.uncounted(self._snapshot))
+        # The test engines are not asked again about a patch, whose own tests are in its text.
+        return all(is_patch and module in counts and not counts[module].gap for module in uncounted)
 
     def feeling(self, path: str, lines: Collection[int]) -> list[TestId]:
         """Those that an edit there can affect: first those that run the lines, the quickest first."""

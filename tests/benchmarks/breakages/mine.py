@@ -2,9 +2,9 @@
 
 python -m tests.benchmarks.breakages.mine REPOSITORY FOLDER [--count N]
 
-A case is a checkout of a commit's parent, with a part of the commit as the user's uncommitted change: its tests (a bug),
-one declaring file (a half-finished change), or its poms (an upgrade). Plain Maven fails on the case, and passes the commit.
-The checkout has no later commit, so nothing can look the answer up. `author.patch` lies beside it.
+A case is a checkout of a commit's parent, with a part of the commit as the user's uncommitted change: its tests
+(a bug), one declaring file (a half-finished change), or its poms (an upgrade). Plain Maven fails on the case, and
+passes the commit. The checkout has no later commit, so nothing can look the answer up. `author.patch` lies beside it.
 """
 
 import argparse

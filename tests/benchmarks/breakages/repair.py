@@ -2,8 +2,8 @@
 
 python -m tests.benchmarks.breakages.repair CASE... -- --provider openai --model NAME
 
-Tests may change unless the case is a bug, and build files only for an upgrade. The patch goes to `ours.patch`, to be read
-beside `author.patch`. Every start of Maven is counted, also one that only describes the project.
+Tests may change unless the case is a bug, and build files only for an upgrade. The patch goes to `ours.patch`,
+to be read beside `author.patch`. Every start of Maven is counted, also one that only describes the project.
 """
 
 import json
@@ -28,13 +28,16 @@ def repair(case, flags):
     kind = json.loads((case / "case.json").read_bytes())["kind"]
     command = [sys.executable, "-m", "compileloop_lsp", "repair", case / "project", "--json"]
     mavens = set()
-    with (case / "result.json").open("wb") as out, (case / "progress.txt").open("wb") as progress:
-        with psutil.Popen([*command, *LEAVE[kind], *flags], stdout=out, stderr=progress) as process:
-            while process.poll() is None:
-                with suppress(psutil.Error):
-                    children = process.children(recursive=True)
-                    mavens |= {child.pid for child in children if child.name() == "java" and is_maven(child)}
-                time.sleep(0.3)
+    with (
+        (case / "result.json").open("wb") as out,
+        (case / "progress.txt").open("wb") as progress,
+        psutil.Popen([*command, *LEAVE[kind], *flags], stdout=out, stderr=progress) as process,
+    ):
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                children = process.children(recursive=True)
+                mavens |= {child.pid for child in children if is_maven(child) and child.name() == "java"}
+            time.sleep(0.3)
     return json.loads((case / "result.json").read_bytes()), len(mavens)
 
 

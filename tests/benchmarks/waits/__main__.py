@@ -1,7 +1,7 @@
 """python -m tests.benchmarks.waits PROJECT [--leaves FOLDER...] [--count 20] [--builds 3] [--seed 1]
 
-PROJECT is a Git checkout whose tests pass. M is one plain `mvn test` or `gradle clean test`. Only edits that a test notices
-are used. With leaves, every fourth edit is in one. What waits for a real build is measured on the first few edits only.
+PROJECT is a Git checkout whose tests pass. M is one plain `mvn test` or `gradle clean test`. Only edits that a test
+notices are used. With leaves, every fourth is in one. What waits for a real build is measured on the first few only.
 """
 
 import argparse
@@ -55,7 +55,7 @@ async def as_a_person(root, options, times):
     inner = edits_in(root, [".", *sorted(modules)], options.seed, are_leaves=False)
     outer = edits_in(root, options.leaves, options.seed, are_leaves=True)
     used = {}
-    async with editor_on(root, adjust=with_test_view) as editor:
+    async with editor_on(root, adjust=with_test_view, accept="checked") as editor:
         person = Person(editor, times)
         await person.opens_the_project()
         while len(used) < options.count:

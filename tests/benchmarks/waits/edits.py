@@ -5,12 +5,13 @@ import re
 from dataclasses import dataclass
 from itertools import count
 
-from compileloop_lsp.languages.jvm.syntax.lexer import tokenize
+from compileloop_lsp.languages.jvm.syntax.lexer import spellings, tokenize
 from tests.benchmarks.logic_bugs import BUGS
 from tests.benchmarks.slips import plant
 
 _TYPOS = ("missing-import", "missing-semicolon", "misspelt-name")
 _STATEMENT = re.compile(r"([ \t]+)(?:return |if \(|[a-z][\w.]* [-+]?= )")
+_HARMLESS = re.compile(r"int edit\d+ = \d+;")
 _serial = count()
 
 
@@ -32,6 +33,11 @@ class Edit:
     def with_bug(self):
         start, end, new = self.bug
         return self.harmless(self.text[:start] + new + self.text[end:])
+
+    def is_restored(self, text):
+        """But for the harmless line, and the order of imports."""
+        committed, found = (sorted(spellings(_HARMLESS.sub("", each))) for each in (self.text, text))
+        return committed == found
 
     def with_typo(self):
         text = self.harmless()

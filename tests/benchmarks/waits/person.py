@@ -41,14 +41,14 @@ class Person:
         await within(RED_SECONDS, lambda: self.tests("failed") or not self.tests("outdated", "running"))
         red = next((test for test in self.tests("failed") if test.failures[0].location), None)
         if red:
-            await self._click(editor.path(red.failures[0].location.uri), "slip")
+            await self._click(editor.path(red.failures[0].location.uri), edit, "slip")
         await self._starts_over(edit.path, edit.text)
         return red
 
     async def mistypes(self, edit, *, waits_for_the_build):
         await self._types_a_typo(edit)
         started = time.perf_counter()
-        if await self._click(edit.path, "typo") and waits_for_the_build:
+        if await self._click(edit.path, edit, "typo") and waits_for_the_build:
             offer = await until(lambda: self.editor.offers[-1].state != "checked" and self.editor.offers[-1])
             name = "verified in a leaf" if edit.is_in_a_leaf else "verified"
             self.times[name].append(time.perf_counter() - started if offer.verdict == "verified" else None)
@@ -59,7 +59,7 @@ class Person:
         editor = self.editor
         await self._types_a_typo(edit)
         await asyncio.sleep(LOOKING_SECONDS)
-        if await self._click(edit.path, "prepared typo"):
+        if await self._click(edit.path, edit, "prepared typo"):
             await editor.run("compileloop.accept")
             editor.save(edit.path, editor.text(edit.path))
             await asyncio.sleep(2)
@@ -82,7 +82,7 @@ class Person:
         self.editor.type(edit.path, edit.with_typo())
         await within(RED_SECONDS, lambda: self.editor.diagnostics.get(edit.path))
 
-    async def _click(self, path, name):
+    async def _click(self, path, edit, name):
         """Whether an offer can be accepted. A click that brings none counts as None."""
         editor = self.editor
         if not await within(1, lambda: editor.diagnostics.get(path)):
@@ -90,14 +90,17 @@ class Person:
         editor.offers.clear()
         started = time.perf_counter()
         await editor.click(path)
-        await within(1, lambda: self._is_acceptable() or editor.statuses[-1].state == "repairing")
-        await within(OFFER_SECONDS, lambda: self._is_acceptable() or editor.statuses[-1].state != "repairing")
-        is_offered = self._is_acceptable()
-        self.times[name].append(time.perf_counter() - started if is_offered else None)
-        return is_offered
+        await within(1, lambda: self._acceptable() or editor.statuses[-1].state == "repairing")
+        await within(OFFER_SECONDS, lambda: self._acceptable() or editor.statuses[-1].state != "repairing")
+        offer = self._acceptable()
+        self.times[name].append(time.perf_counter() - started if offer else None)
+        if offer and not all(edit.is_restored(file.after) for file in offer.files):
+            print(f"Not the committed code ({name}):", offer.title, offer.diff, sep="\n")
+        return bool(offer)
 
-    def _is_acceptable(self):
-        return any(offer.canAccept and not offer.guess and not offer.skeleton for offer in self.editor.offers)
+    def _acceptable(self):
+        sure = (offer for offer in self.editor.offers if not offer.guess and not offer.skeleton)
+        return next((offer for offer in sure if offer.canAccept), None)
 
     async def _starts_over(self, path, text):
         editor = self.editor

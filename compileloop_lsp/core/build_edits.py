@@ -90,4 +90,5 @@ class JavaRelease:
         return f"Java {self.release}"
 
 
-BuildEdit = NewDependency | DroppedDependency | LibraryVersion | PluginVersion | PropertyValue | JavaRelease
+NewValue = LibraryVersion | PluginVersion | PropertyValue | JavaRelease
+BuildEdit = NewDependency | DroppedDependency | NewValue

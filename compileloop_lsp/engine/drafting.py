@@ -49,5 +49,6 @@ class _Bench:
     def is_build_file(self, path: str) -> bool:
         return bool(_BUILD_FILE.search(path))
 
-    def test_names(self, snapshot: Snapshot) -> Iterable[TestId]:
+    async def test_names(self, snapshot: Snapshot) -> Iterable[TestId]:
+        await self._project.tests.ready(snapshot)
         return self._project.tests.declared(snapshot)

@@ -7,11 +7,14 @@ from compileloop_lsp.builds.gradle.catalogue import Catalogue
 from compileloop_lsp.builds.gradle.platforms import downloads, managed_by
 from compileloop_lsp.builds.gradle.projects import scripts_in, without_comments
 from compileloop_lsp.builds.gradle.script_text import Script
-from compileloop_lsp.builds.libraries.files import BuildFiles
+from compileloop_lsp.builds.gradle.script_values import ScriptValues
+from compileloop_lsp.builds.libraries.files import BuildFiles, without
+from compileloop_lsp.core.build_edits import NewValue
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Dependency, Layout, Module
 from compileloop_lsp.core.libraries import NewDependency
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import Span
 
 _COORDINATES = re.compile(r"""["'](\w[\w.-]*:\w[\w.-]*)(?::(\w[\w.-]*)["']|[:"'])""")
 _PROJECT_PATH = re.compile(r"(:[\w.-]*)+", re.ASCII)
@@ -79,6 +82,20 @@ class Scripts(BuildFiles):
             )
             script = Script(texts[path], is_kotlin=is_kotlin)
         return texts
+
+    def _drop(self, snapshot: Snapshot, library: str, module: Module) -> Mapping[str, str]:
+        path, text = module.build_file, snapshot.text_or_empty(module.build_file)
+        entry = Catalogue.nearest(snapshot, module.folder).entries.get(library)
+        names = [library, *([entry.accessor] if entry else [])]
+        declared = Script(text, is_kotlin=path.endswith(".kts")).declarations
+        if not (found := [each for each in declared if any(_names(each.text, name) for name in names)]):
+            raise PatchError(f"{path} does not list {library}")
+        for each in reversed(found):
+            text = without(text, Span(each.start, each.end))
+        return {path: text}
+
+    def _set(self, snapshot: Snapshot, layout: Layout, edit: NewValue) -> Mapping[str, str]:
+        return ScriptValues(snapshot).after(edit)
 
 
 def _project_notation(script: Script, module: Module, sibling: Module) -> str:

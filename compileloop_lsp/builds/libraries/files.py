@@ -1,15 +1,26 @@
 """What a build tool knows and writes about dependencies."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+from compileloop_lsp.core.build_edits import (
+    PLAIN_VALUE,
+    BuildEdit,
+    DroppedDependency,
+    NewValue,
+    PropertyValue,
+)
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Dependency, Layout, Module
 from compileloop_lsp.core.libraries import NewDependency
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import Lines, Span
+
+_MAY_BE_NEW = re.compile(r"[.-]version$|^maven\.compiler\.(?:release|source|target)$|\.sourceEncoding$")
 
 
 @dataclass(frozen=True)
@@ -19,19 +30,25 @@ class BuildFiles(ABC):
     is_offline: bool = False
 
     def with_dependencies(
-        self, snapshot: Snapshot, layout: Layout, dependencies: Iterable[NewDependency]
+        self, snapshot: Snapshot, layout: Layout, dependencies: Iterable[BuildEdit]
     ) -> Patch:
         """The same text for the same arguments, so that a patch can be held against it. Raises PatchError."""
         modules = {module.name: module for module in layout.modules}
 
-        def add(before: Snapshot, new: NewDependency) -> Snapshot:
-            if not {new.module, new.sibling or new.module} <= modules.keys():
-                raise PatchError(f"the project has no module {new.sibling or new.module}")
-            return before.with_texts(
-                self._add(before, layout, new, modules[new.module], modules.get(new.sibling))
-            )
+        def module(name: str) -> Module:
+            if name not in modules:
+                raise PatchError(f"the project has no module {name}")
+            return modules[name]
 
-        return Patch.between(snapshot, reduce(add, dependencies, snapshot))
+        def apply(before: Snapshot, edit: BuildEdit) -> Snapshot:
+            if isinstance(edit, NewDependency):
+                sibling = module(edit.sibling) if edit.sibling else None
+                return before.with_texts(self._add(before, layout, edit, module(edit.module), sibling))
+            if isinstance(edit, DroppedDependency):
+                return before.with_texts(self._drop(before, edit.library, module(edit.module)))
+            return before.with_texts(self._set(before, layout, edit))
+
+        return Patch.between(snapshot, reduce(apply, dependencies, snapshot))
 
     def managed(
         self, snapshot: Snapshot, layout: Layout, module: Module, *, for_tests: bool
@@ -56,3 +73,35 @@ class BuildFiles(ABC):
         self, snapshot: Snapshot, layout: Layout, new: NewDependency, module: Module, sibling: Module | None
     ) -> Mapping[str, str]:
         """The new texts, by path. Raises PatchError if it is there already, or cannot be written."""
+
+    @abstractmethod
+    def _drop(self, snapshot: Snapshot, library: str, module: Module) -> Mapping[str, str]:
+        """As `_add`."""
+
+    @abstractmethod
+    def _set(self, snapshot: Snapshot, layout: Layout, edit: NewValue) -> Mapping[str, str]:
+        """The new texts, with the value changed wherever the project sets it. Raises PatchError."""
+
+
+def without(text: str, span: Span) -> str:
+    """Its lines go too, if nothing else stands on them."""
+    lines = Lines(text)
+    first, last = lines.line_of(span.start), lines.line_of(span.end)
+    if first and (lines.code_span(first).start, lines.code_span(last).end) == (span.start, span.end):
+        span = Span(lines.span(first - 1).end, lines.span(last).end)
+    return text[: span.start] + text[span.end :]
+
+
+def is_older_java(spelt: str, release: int) -> bool:
+    """As in `8`, `1.8` and `1_8`."""
+    found = re.fullmatch(r"(?:1[._])?(\d{1,2})", spelt)
+    return bool(found and int(found[1]) < release)
+
+
+def require_plain(edit: PropertyValue, values: Sequence[str], texts: Iterable[str]) -> None:
+    """`values` are those that it has now, and `texts` the build files. Raises PatchError."""
+    if not values and not _MAY_BE_NEW.search(edit.name):
+        raise PatchError(f"the project does not set {edit.name}, and only a version may be set anew")
+    in_address = re.compile(rf"://\S*{re.escape(edit.name)}")
+    if not all(map(PLAIN_VALUE.fullmatch, values)) or any(map(in_address.search, texts)):
+        raise PatchError(f"{edit.name} is more than a version or a switch, so it may not change")

@@ -1,23 +1,18 @@
 """Reads and writes the dependencies of poms. A new one is laid out like its neighbours."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
 
-from compileloop_lsp.builds.libraries.files import BuildFiles
+from compileloop_lsp.builds.libraries.files import BuildFiles, without
 from compileloop_lsp.builds.maven.pom_text import Element, project_in
-from compileloop_lsp.builds.maven.poms import POM
+from compileloop_lsp.builds.maven.pom_values import PomValues, poms_in
+from compileloop_lsp.builds.maven.pom_writer import PomWriter
+from compileloop_lsp.core.build_edits import NewValue
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Dependency, Layout, Module
 from compileloop_lsp.core.libraries import NewDependency
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Lines, newline_of
-
-_AFTER_DEPENDENCIES = ("repositories", "pluginRepositories", "build", "reporting", "profiles")
-_COMMENT_ON_THE_LINE = re.compile(r"([ \t]*<!--(?:(?!-->)[^\r\n])*-->)*[ \t]*(?=[\r\n])")
-_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+from compileloop_lsp.core.text import Span
 
 
 class Poms(BuildFiles):
@@ -58,74 +53,21 @@ class Poms(BuildFiles):
         scope = "" if new.scope == "compile" else new.scope
         values = {"groupId": group, "artifactId": artifact, "version": version, "scope": scope}
         parts = [f"<{name}>{value}</{name}>" for name, value in values.items() if value]
-        return {module.build_file: _Pom(text, project).with_dependency(parts, for_tests=new.scope == "test")}
+        return {
+            module.build_file: PomWriter(text, project).with_dependency(parts, for_tests=new.scope == "test")
+        }
 
+    def _drop(self, snapshot: Snapshot, library: str, module: Module) -> Mapping[str, str]:
+        text = snapshot.text_or_empty(module.build_file)
+        found = [each for each in project_in(text).below("dependencies") if _name(each) == library]
+        if not found:
+            raise PatchError(f"{module.build_file} does not list {library}")
+        for each in reversed(found):
+            text = without(text, Span(each.start, each.end))
+        return {module.build_file: text}
 
-class _Pom:
-    def __init__(self, text: str, project: Element) -> None:
-        self._text, self._project, self._lines, self._newline = text, project, Lines(text), newline_of(text)
-        inner = (self._indent(child) for child in project.children if self._starts_line(child.start))
-        self._step = next(inner, "  ").removeprefix(self._indent(project))
-
-    def with_dependency(self, parts: Sequence[str], *, for_tests: bool) -> str:
-        """A test library goes last, and any other after the last that is not one."""
-        section = self._project.child("dependencies")
-        if not section or not section.children:
-            lines = ["<dependency>", *(self._step + part for part in parts), "</dependency>"]
-            return self._in_empty(section, lines) if section else self._in_new_section(lines)
-        earlier = [each for each in section.children if for_tests or each["scope"] != "test"]
-        model = earlier[-1] if earlier else section.children[0]
-        # The neighbour's own white space, so that one line stays one line.
-        inside = self._space_before(model.children[0].start) if model.children else ""
-        closing = self._space_before(model.inner_end)
-        element = f"<dependency>{''.join(inside + part for part in parts)}{closing}</dependency>"
-        before, gap = self._space_before(model.start), self._gap(section.children)
-        if earlier:
-            return self._inserted(self._after(model.end), gap + before + element)
-        return self._inserted(self._after(section.inner_start), before + element + gap)
-
-    def _in_empty(self, section: Element, lines: Sequence[str]) -> str:
-        outer = self._newline + self._indent(section)
-        body = "".join(outer + self._step + line for line in lines)
-        inner = self._text[section.inner_start : section.inner_end].rstrip()  # perhaps a comment
-        whole = f"<dependencies>{inner}{body}{outer}</dependencies>"
-        return self._text[: section.start] + whole + self._text[section.end :]
-
-    def _in_new_section(self, lines: Sequence[str]) -> str:
-        sections = self._project.children
-        later = next(
-            (n for n, each in enumerate(sections) if n and each.name in _AFTER_DEPENDENCIES), len(sections)
-        )
-        last = self._project.child("dependencyManagement") or sections[later - 1]
-        outer = self._newline + self._indent(self._project) + self._step
-        whole = ["<dependencies>", *(self._step + line for line in lines), "</dependencies>"]
-        is_airy = any(self._gap(sections[n : n + 2]) for n in range(len(sections)))
-        return self._inserted(
-            self._after(last.end), self._newline * is_airy + "".join(outer + line for line in whole)
-        )
-
-    def _gap(self, elements: Sequence[Element]) -> str:
-        """A blank line, if there is one between all of these."""
-        between = [self._text[a.end : b.start] for a, b in pairwise(elements)]
-        return self._newline if between and all(map(_BLANK_LINE.search, between)) else ""
-
-    def _space_before(self, offset: int) -> str:
-        line = self._lines.span(self._lines.line_of(offset))
-        before = self._text[line.start : offset]
-        return self._newline + before if self._starts_line(offset) else before[len(before.rstrip()) :]
-
-    def _starts_line(self, offset: int) -> bool:
-        return self._lines.code_span(self._lines.line_of(offset)).start == offset
-
-    def _indent(self, element: Element) -> str:
-        return self._lines.indent(self._lines.line_of(element.start))
-
-    def _after(self, offset: int) -> int:
-        """Past a comment that belongs to the line."""
-        return rest.end() if (rest := _COMMENT_ON_THE_LINE.match(self._text, offset)) else offset
-
-    def _inserted(self, offset: int, text: str) -> str:
-        return self._text[:offset] + text + self._text[offset:]
+    def _set(self, snapshot: Snapshot, layout: Layout, edit: NewValue) -> Mapping[str, str]:
+        return PomValues(snapshot, layout).after(edit)
 
 
 def _widened(text: str, old: Element, new: NewDependency) -> str:
@@ -149,10 +91,7 @@ def _are_kin(one: str, other: str) -> bool:
 
 
 def _projects(snapshot: Snapshot) -> Iterator[Element]:
-    for path in snapshot.files:
-        if path.rpartition("/")[2] == POM and "/src/" not in f"/{path}":
-            with suppress(PatchError):
-                yield project_in(snapshot.text(path))
+    return (pom.project for pom in poms_in(snapshot))
 
 
 def _name(dependency: Element) -> str:

@@ -1,6 +1,7 @@
 """A pom's elements with their places in its text, which no XML library keeps."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from compileloop_lsp.core.errors import PatchError
@@ -28,6 +29,13 @@ class Element:
     def below(self, name: str) -> list["Element"]:
         """The children of a child."""
         return found.children if (found := self.child(name)) else []
+
+    def descendants(self, *names: str) -> Iterator["Element"]:
+        """Those with one of these names, at any depth."""
+        for child in self.children:
+            if child.name in names:
+                yield child
+            yield from child.descendants(*names)
 
     def __getitem__(self, name: str) -> str:
         return found.value if (found := self.child(name)) else ""

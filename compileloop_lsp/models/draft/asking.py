@@ -141,20 +141,20 @@ class RunTests(Action):
     async def run(self, draft: Draft) -> str:
         if draft.build_edits:
             raise PatchError("after an edit of the build, only the real build can run the tests")
-        only = self._named(draft) if self.test else None
-        tested = await draft.bench.tests.run(draft.snapshot, only, since=draft.task.snapshot)
+        only = await self._named(draft) if self.test else None
+        tested = await draft.bench.tests.run(draft.snapshot, only, since=draft.task.snapshot, asked=True)
         if not tested.results and (errors := await draft.errors()):
             return compiled(draft, errors)
         return _tested(draft, tested, with_output=bool(self.test))
 
-    def _named(self, draft: Draft) -> list[TestId]:
+    async def _named(self, draft: Draft) -> list[TestId]:
         wanted = re.findall(r"\w+", self.test.partition("[")[0].partition("(")[0])
 
         def is_named(test: TestId) -> bool:
             words = re.findall(r"\w+", str(test))
             return any(words[at : at + len(wanted)] == wanted for at in range(len(words)))
 
-        if not (tests := list(filter(is_named, draft.bench.test_names(draft.snapshot)))):
+        if not (tests := list(filter(is_named, await draft.bench.test_names(draft.snapshot)))):
             raise PatchError(f"there is no test {self.test}")
         return tests
 

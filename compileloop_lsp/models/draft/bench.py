@@ -32,7 +32,7 @@ class Bench(Protocol):
     def is_build_file(self, path: str) -> bool:
         """One that says how the project is built, and is no place for credentials."""
 
-    def test_names(self, snapshot: Snapshot) -> Iterable[TestId]: ...
+    async def test_names(self, snapshot: Snapshot) -> Iterable[TestId]: ...
 
     async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
         """None when the warm compiler cannot tell."""

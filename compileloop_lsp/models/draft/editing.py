@@ -1,16 +1,14 @@
 """The tools that change a draft. Each raises PatchError, and then changes nothing."""
 
-from dataclasses import replace
 from difflib import get_close_matches
 from typing import Literal
 
 from pydantic import Field
 
 from compileloop_lsp.core import build_edits
-from compileloop_lsp.core.diff import readable_diff
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.libraries import NewDependency, Scope
-from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.patch import Patch, changed_ranges
 from compileloop_lsp.core.text import plural, split_lines
 from compileloop_lsp.models.draft.action import Action
 from compileloop_lsp.models.draft.draft import Draft
@@ -130,7 +128,7 @@ class EditBuild(Action):
         return f"Editing the build: {self.name} {self.value}"
 
     async def run(self, draft: Draft) -> str:
-        return _masked_diff(draft, draft.edit_build(self._edit(draft)))
+        return _changed_lines(draft, draft.edit_build(self._edit(draft)))
 
     def _edit(self, draft: Draft) -> build_edits.BuildEdit:
         match self.kind:
@@ -162,10 +160,17 @@ class EditBuild(Action):
         raise PatchError(f"`module` must be one of {listed([module.name for module in modules], 40)}")
 
 
-def _masked_diff(draft: Draft, patch: Patch) -> str:
-    """Whole files are masked, since a part of one may not show that it is a secret."""
-    changes = (
-        replace(c, before=c.before and draft.hidden(c.path, c.before), after=draft.hidden(c.path, c.after))
-        for c in patch.changes
-    )
-    return readable_diff(Patch(tuple(changes))).replace("\r\n", "\n").rstrip()
+def _changed_lines(draft: Draft, patch: Patch) -> str:
+    """Without their neighbours, which may be credentials."""
+    told = []
+    for change in patch.changes:
+        old, new = (
+            draft.hidden(change.path, text).splitlines() for text in (change.before or "", change.after)
+        )
+        told.append(change.path)
+        for removed, added in changed_ranges(old, new):
+            told += [
+                *(f"- {line.strip()}" for line in old[removed]),
+                *(f"+ {line.strip()}" for line in new[added]),
+            ]
+    return "\n".join(told)

@@ -3,6 +3,7 @@
 from compileloop_lsp.core.doubts import doubt_about
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.models.sources import Region, Sources
+from compileloop_lsp.verdict.doubt import answers_the_test
 
 _SMALL_CHANGE = 10  # lines, removed and added. A larger change often needs others to follow it.
 
@@ -10,7 +11,8 @@ _SMALL_CHANGE = 10  # lines, removed and added. A larger change often needs othe
 def doubt_of(patch: Patch, sources: Sources) -> str:
     """As `Confidence.doubt` says it."""
     return (
-        doubt_about(patch, sources.task)
+        answers_the_test(patch, sources.task, sources.language)
+        or doubt_about(patch, sources.task)
         or _cancels_the_fault(patch, sources)
         or _deletes_code(patch, sources)
     )

@@ -61,6 +61,13 @@ class Status(StrEnum):
     EXITED = "exited"
 
 
+class Rows(NamedTuple):
+    """Of a test with parameters, some of whose rows pass and some fail."""
+
+    failing: frozenset[Line]  # what those run that fail
+    passing: Counts  # how many of the others run each line
+
+
 @dataclass(frozen=True)
 class Result:
     status: Status
@@ -71,7 +78,9 @@ class Result:
     static: frozenset[Line] = frozenset()  # run by a class's initialiser, so once for all tests
     invocations: int = 0  # that passed, of a test with parameters
     exhausted: bool = False  # it ran out of stack or memory
-    seen: Mapping[int, str] = field(default_factory=dict)  # the last value at each probe of the overlay
+    seen: Mapping[int, str] = field(default_factory=dict)  # the last value at each probe, up to the first failure
+    rows: Rows | None = None
+    arguments: Mapping[str, str] = field(default_factory=dict)  # of the rows that fail, by `TestId.plain_name`
 
     @property
     def passed(self) -> bool:

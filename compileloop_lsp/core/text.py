@@ -118,3 +118,13 @@ class Lines:
             return len(self.text)
         span = self.span(line)
         return span.start + offset_at(self.text[span.start : span.end], max(column, 0), units)
+
+
+def without(text: str, span: Span) -> str:
+    """Its lines go too, if nothing else stands on them."""
+    lines = Lines(text)
+    first, last = lines.line_of(span.start), lines.line_of(span.end)
+    if (lines.code_span(first).start, lines.code_span(last).end) == (span.start, span.end):
+        end = lines.span(last + 1).start if last + 1 < len(lines) else len(text)
+        span = Span(lines.span(first).start, end)
+    return text[: span.start] + text[span.end :]

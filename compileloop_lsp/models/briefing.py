@@ -14,7 +14,7 @@ from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.roles import Role
 from compileloop_lsp.core.text import Span, plural
-from compileloop_lsp.models.context import Context, gather_typed, is_short, region_at
+from compileloop_lsp.models.context import Context, gather_typed, is_short, region_at, users_of_import
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.listing import error_list, failure_list, line_of, numbered
 from compileloop_lsp.models.excerpts import (
@@ -124,6 +124,7 @@ def _likely_code(
     for path, span in sorted(placed, key=lambda place: place not in kinds.values()):
         yield path, [_around(sources, path, span)]
         yield path, _imports(sources, path)
+        yield path, [region.span for region in users_of_import(sources, path, span)]
 
 
 def _in_full(sources: Sources, region: Region) -> list[Span]:

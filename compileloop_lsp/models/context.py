@@ -62,7 +62,7 @@ def gather(sources: Sources) -> Context:
     evidence = _with_helpers(sources, here) if here and in_test else []
     suspects = _pointed_at(sources, problem)
     if here and not problem.test and task.may_edit(here.path):
-        suspects.insert(0, here)
+        suspects[:0] = [here, *users_of_import(sources, here.path, problem.span)]
         evidence = []
     else:
         # A wrong result leaves no frame of main code on the stack.
@@ -172,6 +172,14 @@ def region_at(sources: Sources, path: str, span: Span) -> Region:
             start = member.span.start if member.span.start < start < member.span.end else start
             end = member.span.end if member.span.start < end < member.span.end else end
     return Region(path, Span(start, end))
+
+
+def users_of_import(sources: Sources, path: str, span: Span | None) -> list[Region]:
+    """If an import is in error, the compiler may not get to the code that needs it."""
+    around = sources.outline(path).around(span.start) if span else []
+    names = {member.name for member in around if member.kind is Kind.IMPORT}
+    members = sources.members(path) if names else []
+    return [m for m in members if names.intersection(WORD.findall(sources.code(path, m.span)))][:_MOST_FRAMES]
 
 
 def is_short(text: str) -> bool:

@@ -25,7 +25,9 @@ def excerpt(sources: Sources, path: str, spans: Sequence[Span], *, in_types: boo
     """These parts of one file in its own order, inside the types that enclose them."""
     lines = sources.lines(path)
     if Span(0, len(lines.text)) in spans:
-        return f"{path}:\n{fenced(sources, lines.text)}"
+        # A reply takes the place of a whole script, but only of a class's members.
+        start = 0 if sources.language.has_top_level_code else end_of_licence(sources.language, lines.text)
+        return f"{path}:\n{fenced(sources, lines.text[start:])}"
     shown = list(spans)
     for span in spans if in_types else ():
         for owner in (

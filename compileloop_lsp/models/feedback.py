@@ -1,13 +1,16 @@
 """Tells a model what became of a draft."""
 
+import json
 import textwrap
 
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate
 from compileloop_lsp.core.patch import Patch, changed_ranges
 from compileloop_lsp.core.report import Problem, Report
+from compileloop_lsp.core.text import first_difference, printable
 from compileloop_lsp.models.excerpts import code_line, file_name, shorten
 
 _MOST_RESULTS = 4
+_LONGEST_VALUE = 500
 _FATES = {
     AttemptStatus.WEAKENED: "made the tests ask less than before",
     AttemptStatus.REGRESSED: "broke a test that passed",
@@ -48,10 +51,13 @@ def item(text: str) -> str:
 
 
 def error_text(error: Problem, report: Report) -> str:
-    """With its line breaks, since they tell a compiler's details, and the lines of a value, apart."""
+    """With its line breaks, since they tell a compiler's details, and the lines of a value, apart.
+
+    What an upgrade did is the same for many errors, so it is not told here.
+    """
     lines = [
         shorten(report.describe(error), 400),
-        shorten(error.message.partition("\n")[2], 800),
+        shorten(error.message.removesuffix(error.upgrade).partition("\n")[2].rstrip(), 800),
         *values(error),
     ]
     if error.path and error.span and not error.test and report.layout.is_main(error.path):
@@ -60,9 +66,21 @@ def error_text(error: Problem, report: Report) -> str:
 
 
 def values(error: Problem) -> list[str]:
+    told = [f"Arguments: {shorten(error.arguments, 300)}"] if error.arguments else []
     if error.expected is None and error.actual is None:
-        return []
-    return [f"Expected: {shorten(str(error.expected), 500)}", f"Actual: {shorten(str(error.actual), 500)}"]
+        return told
+    expected, actual = str(error.expected), str(error.actual)
+    start = max(first_difference(expected, actual) - _LONGEST_VALUE // 2, 0)
+    start = start if max(len(expected), len(actual)) > _LONGEST_VALUE else 0
+    has_breaks = any(mark in expected + actual for mark in "\r\n\t")
+
+    def shown(value: str) -> str:
+        """Around the first difference, and as a literal if that may lie in white space."""
+        part = value[start : start + _LONGEST_VALUE]
+        part = json.dumps(part, ensure_ascii=False) if has_breaks else part
+        return printable("…" * (start > 0) + part + "…" * (len(value) > start + _LONGEST_VALUE))
+
+    return [*told, f"Expected: {shown(expected)}", f"Actual: {shown(actual)}"]
 
 
 def in_words(patch: Patch) -> str:

@@ -11,8 +11,10 @@ from compileloop_lsp.models.context import Context, is_short
 from compileloop_lsp.models.excerpts import (
     code_line,
     documented,
+    end_of_licence,
     estimate_tokens,
     excerpt,
+    fenced,
     file_name,
     listed,
     shorten,
@@ -21,7 +23,7 @@ from compileloop_lsp.models.excerpts import (
 from compileloop_lsp.models.feedback import earlier_attempt, error_text, in_words, item, values
 from compileloop_lsp.models.provider import PromptTooLongError
 from compileloop_lsp.models.settings import ReplyFormat
-from compileloop_lsp.models.sources import Region, Sources
+from compileloop_lsp.models.sources import WORD, Region, Sources, stem_of
 
 _AMPLE = 8000  # tokens of prompt; more costs time and money, and distracts
 _TEMPLATE = 96  # tokens that the server's chat template and our list of omissions may take
@@ -249,6 +251,8 @@ def _problem(sources: Sources) -> str:
             *(item(shorten(error_text(error, task.report), 500)) for error in others[:5]),
         ]
         lines += [f"- and {len(others) - 5} more"] if len(others) > 5 else []
+        notes = dict.fromkeys(error.upgrade for error in others[:5] if error.upgrade != task.target.upgrade)
+        lines += (shorten(note, 1000) for note in notes if note)
     return "\n".join(lines)
 
 
@@ -282,6 +286,8 @@ def _users_change(sources: Sources, context: Context) -> str:
     """A half-done renaming shows only in what the user has just changed."""
     change = sources.task.change
     elsewhere = (d for d in change.declarations(sources.language) if d.before and d.name not in context.paths)
+    missed = set(WORD.findall(sources.task.target.message))
+    deleted = [path for path in change.paths if path not in change.now.files and stem_of(path) in missed]
     told = [
         *(in_words(change.patch([path])) for path in [p for p in context.paths if p in change.paths][:3]),
         *(
@@ -291,6 +297,11 @@ def _users_change(sources: Sources, context: Context) -> str:
         *(
             f"{d.name} went from {d.before or 'absent'} to {d.after or 'absent'}."
             for d in change.dependencies[:4]
+        ),
+        *(
+            f"{file_name(path)} was deleted. It held:\n{fenced(sources, text[end_of_licence(sources.language, text) :])}"
+            for path in deleted[:1]
+            if (text := shorten(change.before.text(path), 4000)) and not change.before.files[path].linked
         ),
     ]
     return f"The developer's latest edits: {' '.join(filter(None, told))}" if any(told) else ""

@@ -36,6 +36,7 @@ from compileloop_lsp.models.replies.diff_format import DiffReply, patch_from_dif
 from compileloop_lsp.models.replies.dropped import refuse_dropped_logic
 from compileloop_lsp.models.replies.module_format import patch_from_module
 from compileloop_lsp.models.replies.refusal import RefusedReplyError, did_not_apply, invalid
+from compileloop_lsp.models.replies.stale_imports import without_stale_imports
 from compileloop_lsp.models.settings import ModelSettings, ReplyFormat
 from compileloop_lsp.models.sources import Sources
 from compileloop_lsp.models.summary import one_line, summary_of
@@ -195,7 +196,8 @@ class ModelProposer:
             else:
                 patch = await asyncio.to_thread(patch_from_code, text, shown, sources)
                 candidate = Candidate(patch, summary_of(patch, sources), (), artifacts)
-            candidate = replace(candidate, patch=self._checked(patch, sources.task))
+            patch = without_stale_imports(self._checked(patch, sources.task), sources)
+            candidate = replace(candidate, patch=patch)
             if not all(map(sources.task.may_edit, patch.paths)):
                 return candidate  # for the policy to refuse
             candidate = await self._with_typos_fixed(candidate, sources.task)

@@ -11,7 +11,7 @@ from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.doubts import RETURNS_A_CONSTANT, UNFINISHED
 from compileloop_lsp.core.outline import Kind, Language, Member, walk
 from compileloop_lsp.core.report import Location, Problem
-from compileloop_lsp.core.runner import Line, Status, Test
+from compileloop_lsp.core.runner import Line, Result, Status, Test
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.spelling import word_set
 from compileloop_lsp.core.text import Lines, plural
@@ -24,11 +24,13 @@ _THREW = 2.0
 _SPINNING = 2.0
 _ASSERTED = 1.5
 _NAMED_FILE = 1.4
+_INITIALISER = 0.4
 _CAN_PASS = 3.0
 _CHANGES_VALUE = 1.2
 _FIXES = 1.5  # in the exponent, times the root of the edit's likelihood
 _ROOM_FOR_MISTAKES = 0.2  # a power of the weight of all edits of the line
 _NOT_RUN = 0.1  # such as a constant's line
+_MOST_ROWS = 3
 _MOST_SHOWN = 3
 _LEAST_SHOWN = 0.02
 
@@ -50,7 +52,10 @@ def suspect_lines(
     for depth, line in enumerate(line for line in _stack(failure, snapshot) if line in scores):
         scores[line] *= 1 + (_THREW - 1) / (1 + depth)
     paths = {path for path, _ in scores}
-    weigh(((path, n) for path in paths for n in _changed_code(change, path)), _CHANGED)
+    changed = {(path, n) for path in paths for n in _changed_code(change, path)}
+    weigh(changed, _CHANGED)
+    set_up = _initialisers(scores, baseline, snapshot, language)
+    weigh(set_up - changed - set(_stack(failure, snapshot)), _INITIALISER)
     tested = word_set(_stem(failure.path or "")) - {"test", "tests"}
     named = {path for path in paths if word_set(_stem(path)) == tested}
     weigh([line for line in scores if line[0] in named], _NAMED_FILE)
@@ -63,7 +68,7 @@ def suspect_lines(
     if (result := baseline.results[test]).status is Status.ENDLESS:
         busiest = max(result.counts.values(), default=0)
         weigh((line for line, times in result.counts.items() if times > busiest / 100), _SPINNING)
-    return _normalised(scores)
+    return _normalised(scores | _changed_constants(scores, change, language))
 
 
 def after_trials(
@@ -150,6 +155,39 @@ def _changed_code(change: UserChange, path: str) -> set[int]:
     return changed | set(near)
 
 
+def _initialisers(lines: Collection[Line], baseline: Baseline, snapshot: Snapshot, language: Language) -> set[Line]:
+    """They run whenever their class is used, whatever the test asks of it."""
+    found = baseline.static.intersection(lines)
+    for path in {path for path, _ in lines}:
+        source = snapshot.lines(path)
+        functions = (m.span for m in walk(language.outline(source.text).members) if m.kind is Kind.FUNCTION)
+        inside = {n for span in functions for n in range(source.line_of(span.start), source.line_of(span.end) + 1)}
+        found |= {line for line in lines if line[0] == path and line[1] not in inside}
+    return found
+
+
+def _changed_constants(scores: Mapping[Line, float], change: UserChange, language: Language) -> dict[Line, float]:
+    """The compiler copies a constant, so no test runs its line. It takes the blame from the lines that use it."""
+    constants: dict[str, Line] = {}
+    for path in (path for path in change.paths if path in change.now.files and change.layout.is_main(path)):
+        source, changed = change.now.lines(path), change.lines(path)
+        for member in walk(language.outline(source.text).members):
+            own = range(source.line_of(member.span.start), source.line_of(member.span.end) + 1)
+            has_value = member.kind is Kind.VALUE and "=" in source.text[member.span.start : member.span.end]
+            if has_value and (number := min(changed.intersection(own), default=None)) is not None:
+                constants[member.name] = path, number
+    found: dict[Line, float] = {}
+    for (path, number), score in scores.items() if constants else ():
+        source = change.now.lines(path)
+        span = source.span(number)
+        for name in constants.keys() & re.findall(r"\w+", source.text[span.start : span.end]):
+            # A line that is changed itself has had its share.
+            factor = 1 if number in change.lines(path) else _CHANGED
+            line = constants[name]
+            found[line] = max(score * factor, found.get(line, 0), scores.get(line, 0))
+    return found
+
+
 def _is_stub(member: Member, source: Lines, language: Language) -> bool:
     tokens = language.tokens(source.text[member.header_end : member.span.end])
     words = [
@@ -177,7 +215,12 @@ def _ochiai(baseline: Baseline, target: Test) -> dict[Line, float]:
     """The lower the share of passing tests among those that run a line, the higher."""
     failed = Counter(line for test in baseline.failing for line in baseline.covered[test])
     ran = Counter(line for lines in baseline.covered.values() for line in lines)
-    return {line: failed[line] / sqrt(len(baseline.failing) * ran[line]) for line in baseline.covered[target]}
+    lines, result = baseline.covered[target], baseline.results[target]
+    if rows := result.rows:  # together, those that pass count as a few tests
+        lines = lines & (rows.failing | baseline.static) or lines
+        weight = min(result.invocations, _MOST_ROWS) / result.invocations
+        return {n: failed[n] / sqrt(len(baseline.failing) * (ran[n] + weight * rows.passing.get(n, 0))) for n in lines}
+    return {line: failed[line] / sqrt(len(baseline.failing) * ran[line]) for line in lines}
 
 
 def _lines_of_functions(names: set[str], lines: Lines, language: Language) -> list[int]:
@@ -211,6 +254,16 @@ def with_suspects(
     return replace(
         failure, related=(*suspects, *(place for place in failure.related if not place.suspect)), ran=scores
     )
+
+
+def with_arguments(failure: Problem, result: Result) -> Problem:
+    """A report may call one row of a test only `[134]`."""
+    return replace(failure, arguments=result.arguments.get(failure.test.plain_name, "") if failure.test else "")
+
+
+def is_first_failure(failure: Problem, result: Result) -> bool:
+    """Values are seen for only that row."""
+    return not failure.test or failure.test.plain_name not in list(result.arguments)[1:]
 
 
 def has_words(snapshot: Snapshot, line: Line) -> bool:

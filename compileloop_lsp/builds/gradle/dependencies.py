@@ -8,13 +8,13 @@ from compileloop_lsp.builds.gradle.platforms import downloads, managed_by
 from compileloop_lsp.builds.gradle.projects import scripts_in, without_comments
 from compileloop_lsp.builds.gradle.script_text import Script
 from compileloop_lsp.builds.gradle.script_values import ScriptValues
-from compileloop_lsp.builds.libraries.files import BuildFiles, without
+from compileloop_lsp.builds.libraries.files import BuildFiles
 from compileloop_lsp.core.build_edits import NewValue
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Dependency, Layout, Module
 from compileloop_lsp.core.libraries import NewDependency
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Span
+from compileloop_lsp.core.text import Span, without
 
 _COORDINATES = re.compile(r"""["'](\w[\w.-]*:\w[\w.-]*)(?::(\w[\w.-]*)["']|[:"'])""")
 _PROJECT_PATH = re.compile(r"(:[\w.-]*)+", re.ASCII)

@@ -18,7 +18,6 @@ from compileloop_lsp.core.layout import Dependency, Layout, Module
 from compileloop_lsp.core.libraries import NewDependency
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Lines, Span
 
 _MAY_BE_NEW = re.compile(r"[.-]version$|^maven\.compiler\.(?:release|source|target)$|\.sourceEncoding$")
 
@@ -81,15 +80,6 @@ class BuildFiles(ABC):
     @abstractmethod
     def _set(self, snapshot: Snapshot, layout: Layout, edit: NewValue) -> Mapping[str, str]:
         """The new texts, with the value changed wherever the project sets it. Raises PatchError."""
-
-
-def without(text: str, span: Span) -> str:
-    """Its lines go too, if nothing else stands on them."""
-    lines = Lines(text)
-    first, last = lines.line_of(span.start), lines.line_of(span.end)
-    if first and (lines.code_span(first).start, lines.code_span(last).end) == (span.start, span.end):
-        span = Span(lines.span(first - 1).end, lines.span(last).end)
-    return text[: span.start] + text[span.end :]
 
 
 def is_older_java(spelt: str, release: int) -> bool:

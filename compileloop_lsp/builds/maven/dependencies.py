@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from compileloop_lsp.builds.libraries.files import BuildFiles, without
+from compileloop_lsp.builds.libraries.files import BuildFiles
 from compileloop_lsp.builds.maven.pom_text import Element, project_in
 from compileloop_lsp.builds.maven.pom_values import PomValues, poms_in
 from compileloop_lsp.builds.maven.pom_writer import PomWriter
@@ -12,7 +12,7 @@ from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Dependency, Layout, Module
 from compileloop_lsp.core.libraries import NewDependency
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Span
+from compileloop_lsp.core.text import Span, without
 
 
 class Poms(BuildFiles):

@@ -1,7 +1,7 @@
 """The worker as the search and drafts use it: each test by itself, within a limit, on changed classes."""
 
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.layout import Module
 from compileloop_lsp.core.protocols import Mirrors
 from compileloop_lsp.core.report import Outcome, Report, Runaway, TestId, TestStatus
-from compileloop_lsp.core.runner import Limit, Line, Result, RunLimits, Status, Test
+from compileloop_lsp.core.runner import Limit, Line, Result, Rows, RunLimits, Status, Test
 from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.runner.discovery import discover
 from compileloop_lsp.languages.jvm.runner.junit import JUnitTests
@@ -133,7 +133,23 @@ class JvmRunner:
             invocations=passes,
             exhausted="StackOverflow" in failure or "OutOfMemory" in failure,
             seen={int(number): decoded(value) for number, value in pairs},
+            rows=self._rows(told) if passes and status is Status.FAILED else None,
+            arguments=dict(_failing_rows(told)),
         )
+
+    def _rows(self, told: list[Answer]) -> Rows:
+        """Each row's end tells the lines that ran since the last one."""
+        failing, passing = set[Line](), Counter[Line]()
+        for answer in (answer for answer in told if answer[0] == "ended"):
+            lines = {(path, n) for _, file, n, _ in lines_in(answer[1]) if (path := self._names.main_path(file))}
+            (failing if answer[4] == "failed" else passing).update(lines)
+        return Rows(frozenset(failing), passing)
+
+
+def _failing_rows(told: list[Answer]) -> Iterator[tuple[str, str]]:
+    for answer in told:
+        if answer[0] == "ended" and answer[4] == "failed" and answer[7]:
+            yield TestId("", "", decoded(answer[6])).plain_name, decoded(answer[7])
 
 
 @dataclass(frozen=True)

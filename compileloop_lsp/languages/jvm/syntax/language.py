@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from compileloop_lsp.core.checks import Source
 from compileloop_lsp.core.outline import Kind, Member, Outline, Token, walk
-from compileloop_lsp.core.patch import apply_edits
+from compileloop_lsp.core.patch import Edit, apply_edits
+from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.syntax.lexer import JavaToken, scan, spellings
 from compileloop_lsp.languages.jvm.syntax.outline import outline_of
 from compileloop_lsp.languages.jvm.syntax.source import SourceText, imported_name
@@ -66,11 +67,17 @@ def _token(token: JavaToken) -> Token:
     return Token(text, token.start, token.end, token.kind == "comment", (text == "{") - (text == "}"))
 
 
+def _without_comments(code: str) -> str:
+    comments = (token for token in scan(code, forgiving=True) if token.kind == "comment")
+    return apply_edits(code, (Edit("", Span(token.start, token.end), " ") for token in comments))
+
+
 def _signatures(text: str, members: Iterable[Member], private: bool, indent: str) -> Iterator[str]:
     for member in members:
         if member.is_private and not private:
             continue
-        header = " ".join(text[member.span.start : member.header_end].split()).removeprefix("@Override ")
+        header = _without_comments(text[member.span.start : member.header_end])
+        header = " ".join(header.split()).removeprefix("@Override ")
         if member.kind is Kind.TYPE:
             yield f"{indent}{header} {{"
             yield from _signatures(text, member.members, private, indent + "    ")

@@ -8,6 +8,7 @@ import java.util.Base64;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.Set;
 import java.util.TimeZone;
@@ -41,6 +42,8 @@ final class Run implements AutoCloseable, Framework.Listener {
     private final Locale locale = Locale.getDefault();
     private final TimeZone zone = TimeZone.getDefault();
     private volatile boolean hasPassed, hasFailed;
+    /** Later rows of a test with parameters must not overwrite what the failing one saw. */
+    private volatile String seenAtFailure;
     /** Whether this JVM can no longer be trusted with another test. */
     volatile boolean spoiled;
 
@@ -74,12 +77,14 @@ final class Run implements AutoCloseable, Framework.Listener {
     void run(Collection<Group> groups) throws InterruptedException {
         for (Group group : groups) {
             hasPassed = hasFailed = false;
+            seenAtFailure = null;
             Printed.take();
             long started = System.nanoTime();
             boolean hasEnded = threads.run(group.mostSteps(), group.mostMillis(), () -> run(group));
             long millis = (System.nanoTime() - started) / 1_000_000;
             String stopped = Probe.stopped() == null ? "" : Probe.stopped();
-            client.tell("groupEnded", lines(), stopped, Probe.steps(), millis, Probe.incomplete ? 0 : 1, seen());
+            String seen = Objects.requireNonNullElse(seenAtFailure, seen());
+            client.tell("groupEnded", lines(), stopped, Probe.steps(), millis, Probe.incomplete ? 0 : 1, seen);
             if (!hasEnded) spoiled = true;
             if (spoiled || client.hasCancelled() || failFast && (hasFailed || !hasPassed || !stopped.isEmpty())) break;
         }
@@ -121,6 +126,7 @@ final class Run implements AutoCloseable, Framework.Listener {
     public void ended(String suite, String method, String name, String arguments, String status, Throwable failure) {
         if (Probe.stopped() != null) return; // once the code was stopped, its failures are our doing
         hasPassed |= status.equals("passed");
+        if (!hasFailed && status.equals("failed")) seenAtFailure = seen();
         hasFailed |= status.equals("failed");
         String origin = "", exception = "", message = "", trace = "";
         if (status.equals("failed") && failure != null) {

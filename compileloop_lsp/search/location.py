@@ -155,18 +155,24 @@ def _changed_code(change: UserChange, path: str) -> set[int]:
     return changed | set(near)
 
 
-def _initialisers(lines: Collection[Line], baseline: Baseline, snapshot: Snapshot, language: Language) -> set[Line]:
+def _initialisers(
+    lines: Collection[Line], baseline: Baseline, snapshot: Snapshot, language: Language
+) -> set[Line]:
     """They run whenever their class is used, whatever the test asks of it."""
     found = baseline.static.intersection(lines)
     for path in {path for path, _ in lines}:
         source = snapshot.lines(path)
         functions = (m.span for m in walk(language.outline(source.text).members) if m.kind is Kind.FUNCTION)
-        inside = {n for span in functions for n in range(source.line_of(span.start), source.line_of(span.end) + 1)}
+        inside = {
+            n for span in functions for n in range(source.line_of(span.start), source.line_of(span.end) + 1)
+        }
         found |= {line for line in lines if line[0] == path and line[1] not in inside}
     return found
 
 
-def _changed_constants(scores: Mapping[Line, float], change: UserChange, language: Language) -> dict[Line, float]:
+def _changed_constants(
+    scores: Mapping[Line, float], change: UserChange, language: Language
+) -> dict[Line, float]:
     """The compiler copies a constant, so no test runs its line. It takes the blame from the lines that use it."""
     constants: dict[str, Line] = {}
     for path in (path for path in change.paths if path in change.now.files and change.layout.is_main(path)):
@@ -219,7 +225,10 @@ def _ochiai(baseline: Baseline, target: Test) -> dict[Line, float]:
     if rows := result.rows:  # together, those that pass count as a few tests
         lines = lines & (rows.failing | baseline.static) or lines
         weight = min(result.invocations, _MOST_ROWS) / result.invocations
-        return {n: failed[n] / sqrt(len(baseline.failing) * (ran[n] + weight * rows.passing.get(n, 0))) for n in lines}
+        return {
+            n: failed[n] / sqrt(len(baseline.failing) * (ran[n] + weight * rows.passing.get(n, 0)))
+            for n in lines
+        }
     return {line: failed[line] / sqrt(len(baseline.failing) * ran[line]) for line in lines}
 
 
@@ -258,7 +267,9 @@ def with_suspects(
 
 def with_arguments(failure: Problem, result: Result) -> Problem:
     """A report may call one row of a test only `[134]`."""
-    return replace(failure, arguments=result.arguments.get(failure.test.plain_name, "") if failure.test else "")
+    return replace(
+        failure, arguments=result.arguments.get(failure.test.plain_name, "") if failure.test else ""
+    )
 
 
 def is_first_failure(failure: Problem, result: Result) -> bool:

@@ -46,7 +46,12 @@ def failed(exception, message, trace="", name="t"):
             "\nExpecting actual:\n  [1]\nto contain:\n  [2]\n",
             "Expecting actual: [1] to contain: [2]",
         ),
-        ("java.lang.AssertionError", "", "AssertionError"),
+        ("java.lang.AssertionError", "", "AssertionError: the test's check failed, and gave no message"),
+        (
+            "java.lang.AssertionError",
+            '\nExpecting actual:\n  "a\r\n  b"\nto contain:\n  "a b"\n',
+            'Expecting actual: "a\\r\\n  b" to contain: "a b"',
+        ),
         (
             "java.io.IOException",
             "no /etc/a.b.Conf at www.example.org",
@@ -133,3 +138,12 @@ def test_values_are_read_whole_even_with_angle_brackets(expected, actual):
     ):
         cause = cause_of(failed(JUPITER, form.format(expected, actual)))
         assert (cause.expected, cause.actual) == (expected, actual)
+
+
+def test_a_check_never_stands_without_what_was_thrown_or_found():
+    trace = f"{JUPITER}\n\tat a.B.c(B.java:1)\nCaused by: java.io.IOException: disk full\n\t... 3 more\n"
+    assert cause_of(failed(JUPITER, "", trace)).message == "The test failed after IOException: disk full"
+    assert cause_of(failed(JUPITER, "No copy", trace)).message == "No copy. Caused by IOException: disk full"
+    fluent = f"\nExpecting actual:\n  [{'apple, ' * 60}]\nto contain:\n  [pear]"
+    headline = cause_of(failed(JUPITER, fluent)).message.partition("\n")[0]
+    assert headline.startswith("Expecting actual: [apple") and headline.endswith("to contain: [pear]")

@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from compileloop_lsp.core.report import Location
+from compileloop_lsp.core.report import Category, Location, Problem
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.models.context import gather
 from compileloop_lsp.models.excerpts import estimate_tokens
+from compileloop_lsp.models.feedback import values
 from compileloop_lsp.models.prompt import build_prompt
 from compileloop_lsp.models.provider import PromptTooLongError
 from compileloop_lsp.models.sources import Sources
@@ -137,3 +138,16 @@ def test_what_the_test_ran_is_shown_by_file_with_its_fields_and_the_values_at_a_
     assert "class LendingService {" in code and code.endswith("\n}\n") and "private final " in code
     assert all(FILES[path][r.span.start : r.span.end] in code for r in names[2:4])
     assert "Values there: days = 3" in user
+
+
+def test_values_keep_their_line_breaks_and_show_where_they_differ():
+    page = "<p>one</p>\n" * 200
+    failure = Problem(Category.TEST, "differ", expected=page + "a\r\nb", actual=page + "a\nb")
+    expected, actual = values(failure)
+    assert expected.endswith('a\\r\\nb"') and actual.endswith('a\\nb"') and len(actual) < 600
+
+
+def test_signatures_hold_no_documentation():
+    code = "enum Unit {\n  /** Small. */ CENT;\n  @Deprecated /** Old. */ int of(/* any */ int a) { return a; }\n}"
+    shown = Java().signatures(code, private=False)
+    assert "int of(" in shown and "/*" not in shown

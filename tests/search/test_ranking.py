@@ -3,7 +3,7 @@
 from collections import Counter
 
 from compileloop_lsp.core.change import UserChange
-from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.layout import Layout, Module, SourceSet
 from compileloop_lsp.core.report import Category, Location, Problem
 from compileloop_lsp.core.runner import Result, Status, Test
 from compileloop_lsp.core.snapshot import Snapshot
@@ -36,7 +36,7 @@ def suspicion(baseline, failure, snapshot, previous):
         Test("0"),
         failure,
         Python(),
-        UserChange(previous or snapshot, snapshot, Layout(source_suffix=".py")),
+        UserChange(previous or snapshot, snapshot, Layout((Module("m", "", SourceSet(("",))),), ".py")),
     )
 
 
@@ -87,3 +87,11 @@ def test_a_patch_that_disturbs_passing_tests_or_kills_code_ranks_lower():
 def test_a_line_like_its_neighbours_is_more_natural():
     naturalness = Naturalness(["for i < n\nfor j < n\nfor k <= n\n"])
     assert naturalness.gain("for k <= n", "for k < n") > naturalness.gain("for k <= n", "for k != n")
+
+
+def test_a_changed_constant_comes_before_its_use_and_an_initialiser_comes_last():
+    text = "TABLE = make()\nLIMIT = %d\ndef f(a):\n    return a > LIMIT\n"
+    now, before = (Snapshot.of({"m.py": text % limit}) for limit in (9, 5))
+    use = ("m.py", 3)
+    assert list(suspicion(covering({A, use}), FAILURE, now, None)) == [use, A]
+    assert list(suspicion(covering({A, use}), FAILURE, now, before)) == [B, use, A]

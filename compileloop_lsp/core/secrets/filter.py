@@ -71,7 +71,9 @@ class Secrets:
         if not result.failure and not result.seen:
             return result
         seen = {probe: self.in_message(value) for probe, value in result.seen.items()}
-        arguments = {_masked(name, self._known): self.in_message(text) for name, text in result.arguments.items()}
+        arguments = {
+            _masked(name, self._known): self.in_message(text) for name, text in result.arguments.items()
+        }
         return replace(result, failure=self.in_message(result.failure), seen=seen, arguments=arguments)
 
     def in_ran(self, ran: Ran) -> Ran:

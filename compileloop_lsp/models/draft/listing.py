@@ -78,7 +78,9 @@ def failure_list(draft: Draft, failures: Sequence[Problem]) -> str:
 
 def _details(draft: Draft, failure: Problem) -> str:
     lines = [shorten(failure.message.removesuffix(failure.upgrade).strip(), 1000), *values(failure)]
-    frames = [(place.path, place.span) for place in failure.stack or failure.related if not place.suspect][:_MOST_FRAMES]
+    frames = [(place.path, place.span) for place in failure.stack or failure.related if not place.suspect][
+        :_MOST_FRAMES
+    ]
     for path, span in dict.fromkeys([*frames, (failure.path, failure.span)]):
         if path and span and draft.may_read(path):
             lines.append(f"at {file_name(path)}:{code_at(draft, path, span.start)}")

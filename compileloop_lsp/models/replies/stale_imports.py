@@ -30,7 +30,9 @@ def _words(text: str, language: Language) -> set[str]:
     for member in _imports(text, language):
         gaps.append(Span(start, member.span.start))
         start = member.span.end
-    return {word for gap in (*gaps, Span(start, len(text))) for word in WORD.findall(text, gap.start, gap.end)}
+    return {
+        word for gap in (*gaps, Span(start, len(text))) for word in WORD.findall(text, gap.start, gap.end)
+    }
 
 
 def _is_passed_on(name: str, path: str, sources: Sources) -> bool:

@@ -141,7 +141,9 @@ class JvmRunner:
         """Each row's end tells the lines that ran since the last one."""
         failing, passing = set[Line](), Counter[Line]()
         for answer in (answer for answer in told if answer[0] == "ended"):
-            lines = {(path, n) for _, file, n, _ in lines_in(answer[1]) if (path := self._names.main_path(file))}
+            lines = {
+                (path, n) for _, file, n, _ in lines_in(answer[1]) if (path := self._names.main_path(file))
+            }
             (failing if answer[4] == "failed" else passing).update(lines)
         return Rows(frozenset(failing), passing)
 

@@ -1,0 +1,278 @@
+"""A draft's tools and the conversation around them, with a compiler that only looks for a word."""
+
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from compileloop_lsp.builds.maven.dependencies import Poms
+from compileloop_lsp.core import layout
+from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Task
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report
+from compileloop_lsp.core.snapshot import File, Snapshot
+from compileloop_lsp.core.text import Span
+from compileloop_lsp.languages.jvm.syntax.language import Java
+from compileloop_lsp.models import ModelInfo, Reply, ScriptedProvider
+from compileloop_lsp.models.briefing import briefing
+from compileloop_lsp.models.draft.draft import Draft
+from compileloop_lsp.models.draft.masked import Masked
+from compileloop_lsp.models.draft.tools import answer, tools_for
+from compileloop_lsp.models.proposer import ModelProposer
+from compileloop_lsp.models.provider import ToolCall, ToolsRefusedError
+from compileloop_lsp.models.settings import ModelSettings
+from compileloop_lsp.models.usage import tokens_in
+from compileloop_lsp.verdict.policy import Policy
+from tests.models.tasks import CART, CART_TEST, CART_TEXT, FIXED_CART, FIXED_TOTAL, LAYOUT, fenced
+from tests.support import maven
+
+SETTINGS, PAGE = "src/main/resources/application.properties", "src/test/resources/page.html"
+PASSWORD = "plumcake"
+SETUP = layout.TestSetup(
+    resource_roots=("src/test/resources", "src/main/resources", ""),
+    main_resource_roots=("src/main/resources", ""),
+)
+MODULE = replace(LAYOUT.modules[0], test_setup=SETUP, build_file="pom.xml", address="demo:demo:1")
+FILES = {
+    CART: CART_TEXT,
+    CART_TEST: "class CartTest {}\n",
+    SETTINGS: f"tax=7\ndb.password={PASSWORD}\nunit=cent\n",
+    PAGE: "<p>7</p>\n",
+    "src/main/resources/credentials.json": f'["{PASSWORD}"]',
+    "src/main/resources/logo.png": "\0PNG",
+    "pom.xml": maven.pom(),
+    ".env": f"X={PASSWORD}",
+    "notes.txt": PASSWORD,
+}
+
+
+def call(tool, **arguments):
+    return ToolCall(tool, arguments)
+
+
+FIX = call("replace", path="Cart.java", old="+= cost", new="+= price")
+FINISH = call("finish", reason="It was renamed. So use `price`. A third sentence.", undecided="Is tax due?")
+
+
+class Bench:
+    language, knows_libraries = Java(), True
+    with_build_edits = staticmethod(Poms().with_dependencies)
+
+    def is_build_file(self, path):
+        return path == "pom.xml"
+
+    async def compile(self, snapshot, layout):
+        return errors_in(snapshot)
+
+    async def uses(self, snapshot, layout, paths):
+        return {}
+
+    async def layout_of(self, snapshot):
+        return None
+
+
+def errors_in(snapshot):
+    return tuple(
+        Problem(Category.COMPILE, f"cannot find {found[0]}", path, Span(*found.span()))
+        for path in snapshot.files
+        if path.endswith(".java")
+        for found in re.finditer(r"\bcosts?\b", snapshot.text(path))
+    )
+
+
+def draft_of(files=FILES, previous=None, **allowed):
+    snapshot = Snapshot.of(files)
+    report = Report(snapshot, Outcome.FAILED, errors_in(snapshot), layout=layout.Layout((MODULE,)))
+    task = Task(report, report.errors[0], previous=previous and Snapshot.of(previous), **allowed)
+    return Draft(task, Bench(), Policy(**allowed))
+
+
+async def said(draft, *calls):
+    return [each.text for each in await answer(draft, calls)]
+
+
+async def talk(provider, draft=None, **settings):
+    """Every candidate is rejected. Gives the proposals, and the steps and notes that the user saw."""
+    attempts, seen = [], []
+    task = replace((draft or draft_of()).task, attempts=attempts, note=seen.append, progress=seen.append)
+    proposer = ModelProposer(
+        ModelSettings(**settings), provider, Java(), open_draft=lambda own: Draft(own, Bench(), Policy())
+    )
+    async for proposal in proposer.propose(task):
+        attempts.append(Attempt("model", proposal, AttemptStatus.REGRESSED, ("CartTest.sums fails",), 0))
+    return [attempt.proposal for attempt in attempts], seen
+
+
+async def test_files_are_changed_created_moved_and_deleted_and_the_last_edit_has_the_errors():
+    draft, new = draft_of({**FILES, CART: CART_TEXT.replace("\n", "\r\n")}), CART.replace("Cart", "Tax")
+    answers = await said(
+        draft,
+        call("replace", path="Cart.java", old="List;\n\n/**", new="List;\nimport a.B;\n\n/**"),
+        call("create", path=new, text="class Tax {\n  int a = costs;\n}\n"),
+        call("move", path=SETTINGS, to="src/main/resources/shop.properties"),
+        call("read", path="Cart.java", member="total"),
+    )
+    assert answers[:2] == ["Replaced.", "Created."] and "2 compile errors" in answers[2]
+    assert "24|sum += cost;" in answers[2] and "19|    /** In cents. */" in answers[3]
+    assert all("\n" not in draft.snapshot.text(path).replace("\r\n", "") for path in (CART, new))
+    assert (await said(draft, call("delete", path="Tax.java"), FIX))[1] == "Replaced.\nNo compile errors."
+    assert [file.operation for file in draft.patch.files] == ["change", "move"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "why"),
+    [
+        (call("replace", path="Cart.java", old="prices.add", new="x"), "occurs on lines 11, 15"),
+        (call("replace", path="Cart.java", old="int sum=0;", new="x"), "20|        int sum = 0;"),
+        (call("replace", path="Cart.java", old="", new="x"), "`old`: String should have at least 1"),
+        (call("replace", file="Cart.java"), "It takes path, old, new, all"),
+        (call("replace", path="pom.xml", old="17", new="8", all=True), "is a build file"),
+        (call("replace", path=PAGE, old="7", new="8"), "test data may change only with"),
+        (call("delete", path="CartTest.java"), "tests may change only with"),
+        (call("create", path=CART, text="class Cart {}"), "exists"),
+        (call("create", path="src/main/java/../../../../X.java", text="x"), "leave the project"),
+        (call("create", path="/tmp/X.java", text="x"), "absolute"),
+        (call("create", path="run.txt", text="x"), "and resources, may change"),
+        (call("create", path="src/main/resources/junit-platform.properties", text="x"), "never change"),
+        (call("create", path="src/main/resources/a.txt", text="\ud800"), "control characters"),
+        (call("move", path="Cart.java", to=".git/hooks/Cart.java"), "hidden"),
+        (call("move", path="pom.xml", to="src/main/resources/pom.txt"), "may change"),
+        (call("replace", path=SETTINGS, old="tax=7", new="tax=[hidden: db.password]"), "neither written"),
+        (call("replace", path=SETTINGS, old="db.password]", new="x]"), "neither written"),
+        (call("read", path="Cart.java", from_line=900), "has 30 lines"),
+        (call("edit_build", kind="property", name="a.version", value="1"), "no such tool"),
+        (ToolCall("read", flaw="the arguments are not JSON"), "not JSON"),
+    ],
+)
+async def test_a_bad_call_gets_its_cause_and_changes_nothing(bad, why):
+    draft = draft_of()
+    [told] = await answer(draft, [bad])
+    assert told.is_error and why in told.text and not draft.patch
+
+
+async def test_no_answer_tells_a_secret_and_an_edit_beside_one_keeps_it():
+    draft = draft_of(previous={**FILES, SETTINGS: "tax=6\ndb.password=oldapple\nunit=cent\n", ".env": "X=1"})
+    told = await said(
+        draft,
+        *(call("read", path=path) for path in (*FILES, "../outside.txt")),
+        call("search", text="plum"),
+        call("search", text="password=p"),
+        call("replace", path=SETTINGS, old="=plum", new="=x"),
+    )
+    first = await briefing(draft_of(previous={**FILES, SETTINGS: "tax=6\ndb.password=oldapple\n"}))
+    assert "-tax=6\n+tax=7" in first and not re.search("plum|oldapple|PNG", "".join([first, *told]))
+    assert told[-3:-1] == ["Nothing found."] * 2 and "does not occur" in told[-1]
+    old = "tax=7\ndb.password=[hidden: db.password]\nunit=cent"
+    await said(
+        draft, call("replace", path=SETTINGS, old=old, new=old.replace("7", "19").replace("cent", "euro"))
+    )
+    assert draft.snapshot.text(SETTINGS) == f"tax=19\ndb.password={PASSWORD}\nunit=euro\n"
+
+
+async def test_a_link_is_never_read():
+    draft = draft_of()
+    draft.snapshot.files[PAGE] = replace(File.of(b"elsewhere"), linked=True)
+    assert "no source, resource or build file" in (await said(draft, call("read", path=PAGE)))[0]
+
+
+@given(st.lists(st.text("ab \n", min_size=1, max_size=6), min_size=2, max_size=4), st.data())
+def test_an_edit_of_what_is_shown_changes_the_same_text_in_the_real_file(parts, data):
+    secret, mask = "KEY\nKEY", "[hidden: key]"
+    at = data.draw(st.integers(0, len(parts) - 1))
+    start = len(mask.join([*parts[:at], ""]))
+    new = data.draw(st.text("xy\n", max_size=4))
+    assume(new != parts[at])
+    file = Masked(secret.join(parts), mask.join(parts))
+    edited = file.replaced([Span(start, start + len(parts[at]))], new)
+    assert edited == secret.join([*parts[:at], new, *parts[at + 1 :]])
+    assert file.shown_offset(len(secret.join([*parts[:at], ""]))) == start
+
+
+async def test_leave_opens_test_data_and_typed_edits_of_the_build():
+    draft = draft_of(allow_test_changes=True, allow_build_changes=True)
+    assert "edit_build" in [tool.name for tool in tools_for(draft, with_files=False)]
+    told = await said(
+        draft,
+        call("replace", path=PAGE, old="7", new="8"),
+        call("edit_build", kind="add", name="g:a", value="1</version>"),
+        call("edit_build", kind="version", name="org.junit.jupiter:junit-jupiter", value="5.12.0"),
+    )
+    assert "not a valid dependency" in told[1] and "<version>5.12.0</version>" in told[2]
+    candidate = draft.candidate("Why.")
+    assert candidate.patch.paths == ("pom.xml", PAGE) and len(candidate.dependencies) == 1
+    draft.take({CART: FIXED_CART, "pom.xml": draft.snapshot.text("pom.xml")})
+    assert draft.patch.paths == ("pom.xml", CART) and draft.build_edits
+    draft.take({"pom.xml": "<project/>"})
+    assert not draft.build_edits  # so the policy sees free text
+
+
+async def test_the_first_prompt_holds_a_deleted_class_and_its_caller_but_no_licence():
+    gone = CART.replace("Cart", "Rates")
+    text = "/* Copyright Shop. */\npackage shop;\nclass Rates { static int cost = 41; }\n"
+    first = await briefing(draft_of(previous={**FILES, gone: text}))
+    assert "-class Rates { static int cost = 41; }" in first and "Copyright" not in first
+    assert "19|    public int total() {" in first and "3|import java.util.ArrayList;" in first
+
+
+async def test_a_reply_that_edits_and_finishes_is_the_only_request():
+    provider = ScriptedProvider([[FINISH, FIX]])
+    [candidate], seen = await talk(provider, attempts=1)
+    assert candidate.patch.change(CART).after == FIXED_CART and len(provider.requests) == 1
+    assert (candidate.reason, candidate.undecided) == ("It was renamed. So use `price`.", ("Is tax due?",))
+    assert (
+        seen == ["Asking the model", "Editing Cart.java"]
+        and "> replace" in candidate.artifacts["conversation.txt"]
+    )
+
+
+async def test_a_failed_call_and_a_compile_error_hold_the_finish_back_and_a_rejection_is_the_next_turn():
+    half = call("replace", path="Cart.java", old="+= cost", new="+= costs")
+    rest = call("replace", path="Cart.java", old="costs", new="price")
+    provider = ScriptedProvider([[rest, FINISH], [half, FINISH], [rest, FINISH], "The test is wrong."])
+    [candidate], seen = await talk(provider)
+    first, second, third = provider.requests[-1].history
+    assert "another call failed" in first.results[1] and "compile errors are left" in second.results[1]
+    assert "CartTest.sums fails" in third.answer and candidate.patch.change(CART).after == FIXED_CART
+    assert seen[-1] == "The model stands by its patch: The test is wrong."
+
+
+async def test_a_model_that_may_not_edit_the_tests_leaves_that_edit_for_the_policy_to_explain():
+    edit = call("replace", path=PAGE, old="7", new="8")
+    [candidate], _ = await talk(ScriptedProvider([edit, FINISH]))
+    assert candidate.patch.paths == (PAGE,)
+
+
+@pytest.mark.parametrize(
+    ("script", "requests"),
+    [([fenced(FIXED_TOTAL)], 1), ([ToolsRefusedError("no"), FIXED_TOTAL], 2), (["Sure!", FIXED_TOTAL], 2)],
+)
+async def test_a_model_that_makes_no_use_of_tools_gets_the_code_format(script, requests):
+    provider = ScriptedProvider(script, takes_tools=True)
+    [candidate], _ = await talk(provider, attempts=1)
+    assert "sum += price;" in candidate.patch.change(CART).after
+    assert [bool(request.tools) for request in provider.requests] == [True, False][:requests]
+
+
+async def test_a_long_conversation_keeps_to_the_window_and_the_bounds():
+    class Small(ScriptedProvider):
+        async def describe(self):
+            return ModelInfo(window=4000, takes_tools=True)
+
+    provider = Small([Reply("", "it was cut off"), *[call("read", path="Cart.java")] * 20])
+    proposals, seen = await talk(provider, max_model_requests=12)
+    assert all(tokens_in(request) + request.max_tokens <= 4000 for request in provider.requests)
+    last = provider.requests[-1].history[-1]
+    assert "public class Cart" in last.results[0] and "last reply" in last.answer
+    assert "12 requests" in seen[-1] and not any(isinstance(each, Candidate) for each in proposals)
+
+
+async def test_an_import_that_a_reply_in_code_makes_stale_goes():
+    text = CART_TEXT.replace(
+        "import java.util.List;", "import java.util.List;\nimport a.Old;\nimport a.Idle;"
+    )
+    draft = draft_of({**FILES, CART: text.replace("+= cost", "+= Old.cost")})
+    [candidate], _ = await talk(ScriptedProvider([FIXED_TOTAL]), draft)
+    assert candidate.patch.change(CART).after == text.replace("import a.Old;\n", "").replace(
+        "cost;", "price;"
+    )

@@ -29,9 +29,11 @@ from compileloop_lsp.search.judge import Judge
 from compileloop_lsp.search.location import (
     after_trials,
     blamed_lines,
+    is_first_failure,
     reasons_for,
     suspect_lines,
     unwritten,
+    with_arguments,
     with_suspects,
 )
 from compileloop_lsp.search.study import Studies, Study
@@ -95,8 +97,9 @@ class SearchProposer(Generic[_Overlay]):
                             )
                             reasons = reasons_for(scores, study.baseline, failure, change)
                             found = with_suspects(failure, scores, report.snapshot, reasons)
-                            located[id(failure)] = found
-                            if len(located) <= _MOST_WITH_VALUES:
+                            result = study.baseline.results[test]
+                            located[id(failure)] = found = with_arguments(found, result)
+                            if len(located) <= _MOST_WITH_VALUES and is_first_failure(failure, result):
                                 edits = self.edits_for(Task(report, failure))
                                 located[id(failure)] = await with_values(
                                     found, test, edits, watched, report.snapshot
@@ -140,9 +143,11 @@ class SearchProposer(Generic[_Overlay]):
             scores = after_trials(scores, judge.trials, search.passes)
             reasons = reasons_for(scores, study.baseline, task.target, task.change, judge.trials)
             located = with_suspects(task.target, scores, task.snapshot, reasons)
+            located = with_arguments(located, study.baseline.results[target])
             has_repair = any(finding.evidence for _, finding in best)
             if not has_repair:
                 study.in_vain[target] = likely
+            if not has_repair and is_first_failure(located, study.baseline.results[target]):
                 with suppress(InfrastructureError):  # the rest is worth having without them
                     located = await with_values(located, target, edits, watched, task.snapshot)
         task.note(_account(search, time.monotonic() - started, watched.dropped, has_repair))

@@ -183,7 +183,8 @@ def test_an_edit_of_what_is_shown_changes_the_same_text_in_the_real_file(parts, 
     start = len(mask.join([*parts[:at], ""]))
     new = data.draw(st.text("xy\n", max_size=4))
     assume(new != parts[at])
-    file = Masked(secret.join(parts), mask.join(parts))
+    text = secret.join(parts)
+    file = Masked(text, [(Span(*found.span()), mask) for found in re.finditer(secret, text)])
     edited = file.replaced([Span(start, start + len(parts[at]))], new)
     assert edited == secret.join([*parts[:at], new, *parts[at + 1 :]])
     assert file.shown_offset(len(secret.join([*parts[:at], ""]))) == start

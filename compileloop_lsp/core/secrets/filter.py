@@ -20,6 +20,7 @@ _LONGEST_WORD = 11  # of those that may stand in code by chance
 _MOST_LOOKED_UP = 200  # each costs a pass over the sources; any further one counts as secret
 
 _Hit = tuple[Span, str]  # with the name for its mask
+Mask = tuple[Span, str]  # what is hidden, and the text in its place
 
 
 class Secrets:
@@ -44,6 +45,10 @@ class Secrets:
     def in_code(self, text: str) -> str:
         """For prompts and replies, where a word that equals a value is chance, and must stay."""
         return _masked(text, self._hits_in_code)
+
+    def masks_in_file(self, text: str, *, is_code: bool) -> list[Mask]:
+        """In order. In a resource, a word that equals a secret is no chance."""
+        return _masks(text, self._hits_in_code if is_code else self._hits_in_message)
 
     def restored(self, changed: str, original: str) -> str:
         """`changed` with the lines of `original` that it holds in their masked form."""
@@ -176,15 +181,29 @@ def _mask(name: str) -> str:
     return f"[hidden: {plain}]"
 
 
-def _masked(text: str, hits: Callable[[str], Iterator[_Hit]]) -> str:
-    """Hits that touch become one mask, and a mask that is there already stays as it is."""
-    masks = [(Span(*found.span()), "") for found in MASK.finditer(text)]
+def with_masks(text: str, masks: Iterable[Mask]) -> str:
     parts, done = list[str](), 0
-    for span, name in sorted([*masks, *hits(text)], key=lambda hit: hit[0].start):
-        if span.start > done or not parts or (span.start == done and not name):
-            parts += [text[done : span.start], _mask(name) if name else text[span.start : span.end]]
-        done = max(done, span.end)
+    for span, mask in masks:
+        parts += [text[done : span.start], mask]
+        done = span.end
     return "".join(parts) + text[done:]
+
+
+def _masked(text: str, hits: Callable[[str], Iterator[_Hit]]) -> str:
+    return with_masks(text, _masks(text, hits))
+
+
+def _masks(text: str, hits: Callable[[str], Iterator[_Hit]]) -> list[Mask]:
+    """Hits that touch become one mask, and a mask that is there already stays as it is."""
+    there = [(Span(*found.span()), "") for found in MASK.finditer(text)]
+    masks: list[Mask] = []
+    for span, name in sorted([*there, *hits(text)], key=lambda hit: hit[0].start):
+        done = masks[-1][0].end if masks else -1
+        if span.start > done or (span.start == done and not name):
+            masks.append((span, _mask(name) if name else text[span.start : span.end]))
+        elif span.end > done:
+            masks[-1] = Span(masks[-1][0].start, span.end), masks[-1][1]
+    return masks
 
 
 def _spells_out(source: str, value: str) -> bool:

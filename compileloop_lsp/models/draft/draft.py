@@ -102,9 +102,7 @@ class Draft:
         return self._masked(path, self.snapshot.text(path))
 
     def hidden(self, path: str, text: str, secrets: Secrets | None = None) -> str:
-        """In code a word that equals a secret is chance. In a resource it is the secret."""
-        secrets = secrets or self.secrets
-        return secrets.in_code(text) if path.endswith(self.layout.source_suffix) else secrets.in_message(text)
+        return self._mask(path, text, secrets).shown
 
     def write(self, texts: Mapping[str, str | None], moves: Mapping[str, str] | None = None) -> None:
         """None deletes a file."""
@@ -185,8 +183,9 @@ class Draft:
         wide = policy.widened()
         return wide.violations(step, self.snapshot, self.task.report.layout) or wide.excess(whole)
 
-    def _mask(self, path: str, text: str) -> Masked:
-        return Masked(text, self.hidden(path, text))
+    def _mask(self, path: str, text: str, secrets: Secrets | None = None) -> Masked:
+        is_code = path.endswith(self.layout.source_suffix)
+        return Masked(text, (secrets or self.secrets).masks_in_file(text, is_code=is_code))
 
     def _in_brief(self, words: str, sentences: int) -> str:
         one_line = " ".join(self.secrets.in_code(printable(words[: 10 * _LONGEST_WORDS])).split())

@@ -1,12 +1,13 @@
 """A file as a model sees it. It reads, searches and matches only that, so no answer depends on a secret."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.patch import Edit, FileChange, apply_edits
-from compileloop_lsp.core.secrets.filter import MASK
+from compileloop_lsp.core.secrets.filter import MASK, Mask, with_masks
 from compileloop_lsp.core.text import Lines, Span, newline_of
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -16,7 +17,11 @@ _HOLDS_A_MASK = "a [hidden: ...] value can be neither written nor changed; edit 
 @dataclass(frozen=True)
 class Masked:
     text: str
-    shown: str
+    masks: Sequence[Mask]
+
+    @cached_property
+    def shown(self) -> str:
+        return with_masks(self.text, self.masks)
 
     @cached_property
     def lines(self) -> Lines:
@@ -43,7 +48,7 @@ class Masked:
     def shown_offset(self, offset: int) -> int:
         """Of an offset in the real text."""
         shift = 0
-        for mask, hidden in self._masks:
+        for mask, hidden in self._places:
             if hidden.start < offset:
                 shift = mask.end - min(offset, hidden.end)
         return offset + shift
@@ -53,7 +58,7 @@ class Masked:
 
     def _real(self, offset: int) -> int:
         shift = 0
-        for mask, hidden in self._masks:
+        for mask, hidden in self._places:
             if mask.start < offset < mask.end:
                 raise PatchError(_HOLDS_A_MASK)
             if mask.end <= offset:
@@ -61,16 +66,13 @@ class Masked:
         return offset + shift
 
     @cached_property
-    def _masks(self) -> list[tuple[Span, Span]]:
+    def _places(self) -> list[tuple[Span, Span]]:
         """Each mask, with what it hides."""
-        masks = [Span(*found.span()) for found in MASK.finditer(self.shown)]
-        between = MASK.split(self.shown)
-        pairs, start = [], len(between[0])
-        for mask, following in zip(masks, between[1:], strict=True):
-            is_last = mask is masks[-1]
-            end = len(self.text) - len(following) if is_last else self.text.index(following, start + 1)
-            pairs.append((mask, Span(start, end)))
-            start = end + len(following)
+        pairs, shift = [], 0
+        for hidden, mask in self.masks:
+            start = hidden.start + shift
+            pairs.append((Span(start, start + len(mask)), hidden))
+            shift = start + len(mask) - hidden.end
         return pairs
 
 

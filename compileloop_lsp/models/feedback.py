@@ -78,7 +78,8 @@ def values(error: Problem) -> list[str]:
         """Around the first difference, and as a literal if that may lie in white space."""
         part = value[start : start + _LONGEST_VALUE]
         part = json.dumps(part, ensure_ascii=False) if has_breaks else part
-        return printable("…" * (start > 0) + part + "…" * (len(value) > start + _LONGEST_VALUE))
+        rest = len(value) - start - _LONGEST_VALUE
+        return printable("…" * (start > 0) + part + f" [and {rest} more characters]" * (rest > 0))
 
     return [*told, f"Expected: {shown(expected)}", f"Actual: {shown(actual)}"]
 

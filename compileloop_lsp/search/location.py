@@ -54,7 +54,7 @@ def suspect_lines(
     paths = {path for path, _ in scores}
     changed = {(path, n) for path in paths for n in _changed_code(change, path)}
     weigh(changed, _CHANGED)
-    set_up = _initialisers(scores, baseline, snapshot, language)
+    set_up = _initialisers(scores, snapshot, language)
     weigh(set_up - changed - set(_stack(failure, snapshot)), _INITIALISER)
     tested = word_set(_stem(failure.path or "")) - {"test", "tests"}
     named = {path for path in paths if word_set(_stem(path)) == tested}
@@ -155,18 +155,19 @@ def _changed_code(change: UserChange, path: str) -> set[int]:
     return changed | set(near)
 
 
-def _initialisers(
-    lines: Collection[Line], baseline: Baseline, snapshot: Snapshot, language: Language
-) -> set[Line]:
+def _initialisers(lines: Collection[Line], snapshot: Snapshot, language: Language) -> set[Line]:
     """They run whenever their class is used, whatever the test asks of it."""
-    found = baseline.static.intersection(lines)
+    found = set[Line]()
     for path in {path for path, _ in lines}:
         source = snapshot.lines(path)
-        functions = (m.span for m in walk(language.outline(source.text).members) if m.kind is Kind.FUNCTION)
-        inside = {
-            n for span in functions for n in range(source.line_of(span.start), source.line_of(span.end) + 1)
-        }
-        found |= {line for line in lines if line[0] == path and line[1] not in inside}
+        for member in walk(language.outline(source.text).members):  # the outer ones first
+            first, last = source.line_of(member.span.start), source.line_of(member.span.end)
+            own = {(path, number) for number in range(first, last + 1)}
+            is_block = member.parameters == ("{",)
+            if member.kind is Kind.FUNCTION and not is_block:
+                found -= own
+            else:
+                found |= own
     return found
 
 

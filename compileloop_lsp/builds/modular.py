@@ -28,7 +28,7 @@ class ModularTool(BuildTool):
         self._earlier: dict[str, KeptResults] = {}  # by their names in the store, the oldest first
 
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        change = Change(snapshot, self.wiring)
+        change = Change(snapshot, self.wiring, self.own_effects.allowed)
         tested, compiled = await asyncio.to_thread(self._best_for, change)
         if tests is Tests.ALL:
             return await self._build_all_but(tested, change, tests, progress)
@@ -59,7 +59,7 @@ class ModularTool(BuildTool):
         report = await self.build(change.snapshot, tests, kept, progress)
         if not kept.is_enough_for(report):
             return await self._build_all_but(KeptResults(), change, tests, progress)
-        results = kept.joined_with(report, self.wiring)
+        results = kept.joined_with(report, change)
         if report.outcome is not Outcome.TIMED_OUT and len(report.layout.modules) > 1:
             await asyncio.to_thread(self._keep, results, change)
         return results.report

@@ -41,6 +41,11 @@ class OwnEffects:
     def known(self) -> Sequence[Effect]:
         return self._read().effects
 
+    @property
+    def allowed(self) -> frozenset[object]:
+        """The same for as long as altered code may do the same."""
+        return frozenset(effect.identity for effect in self.known)
+
     def confinement(self, snapshot: Snapshot, copy: Path, scratch: Path) -> Confinement:
         stored = self._read()
         return Confinement(

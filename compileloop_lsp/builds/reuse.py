@@ -8,6 +8,7 @@ from typing import Protocol
 
 from compileloop_lsp.builds.observed import LEAVES_FOLDER, joined
 from compileloop_lsp.builds.store import KEPT_SECONDS
+from compileloop_lsp.core.effects import Action
 from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import Snapshot, digest_of
@@ -32,6 +33,7 @@ class KeptResults:
     built_at: Mapping[str, float] = field(default_factory=dict)  # names the modules
     untested: frozenset[str] = frozenset()
     frames: Mapping[str, str] = field(default_factory=dict)  # the digest of each build file's frame
+    allowed: frozenset[object] = frozenset()  # what confined builds of them might do outside their copy
     helpers: frozenset[str] = frozenset()  # to be compiled, although no module depends on them
 
     @property
@@ -43,7 +45,7 @@ class KeptResults:
         snapshot, report, layout = change.snapshot, self.report, self.report.layout
         if len(layout.modules) < 2 or not all(module.selected for module in layout.modules):
             return KeptResults()
-        if snapshot.altered and report.reached:  # confined, those modules would have been refused that
+        if snapshot.altered and not self._would_pass_confined(change):
             return KeptResults()
         changed = snapshot.paths_differing_from(report.snapshot)
         owners = [self._owners(path, change) for path in changed]
@@ -79,7 +81,7 @@ class KeptResults:
             return False
         return {m.name for m in new.layout.modules} == {m.name for m in self.report.layout.modules}
 
-    def joined_with(self, new: Report, wiring: Wiring) -> "KeptResults":
+    def joined_with(self, new: Report, change: "Change") -> "KeptResults":
         """The results of all modules, given a build that tested only those that are not kept."""
         kept, old = self.modules, self.report
         built = {module.name for module in new.layout.modules if module.selected} - kept
@@ -110,8 +112,20 @@ class KeptResults:
         )
         # Any of the modules that were built may be the one that was refused something.
         fresh = {} if new.refused else dict.fromkeys(built, time.time())
-        frames = {m.build_file: _frame(wiring, new.snapshot, m.build_file) for m in whole.layout.modules}
-        return KeptResults(whole, {**self.built_at, **fresh}, untested, frames)
+        frames = {
+            m.build_file: _frame(change.wiring, new.snapshot, m.build_file) for m in whole.layout.modules
+        }
+        allowed = (self.allowed if kept else frozenset()) | (
+            change.allowed if new.snapshot.altered else set()
+        )
+        return KeptResults(whole, {**self.built_at, **fresh}, untested, frames, allowed)
+
+    def _would_pass_confined(self, change: "Change") -> bool:
+        """Altered code may only repeat what the user's own does, and never use a server or a database file."""
+        reached = self.report.reached
+        if any(effect.uses_data or effect.action is Action.SIGNAL for effect in reached):
+            return False
+        return self.allowed.union(effect.identity for effect in reached) <= change.allowed
 
     def _owners(self, path: str, change: "Change") -> list[Module]:
         """Of any other file than these, we cannot tell who reads it."""
@@ -148,6 +162,7 @@ class Change:
 
     snapshot: Snapshot
     wiring: Wiring
+    allowed: frozenset[object] = frozenset()  # what the user's own code is known to do outside its copy
     _test_code: dict[tuple[str, ...], bytes] = field(default_factory=dict)
 
     def test_code(self, module: Module) -> bytes:

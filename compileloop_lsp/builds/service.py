@@ -117,14 +117,14 @@ class BuildService:
 
     async def check_base(self, snapshot: Snapshot, progress: Progress) -> Report:
         """The commit that a change is judged against. It alone says what that change may do outside its copy."""
-        if self._own_effects.known:
+        if not self._own_effects.known:
+            report = await self.check(snapshot, Tests.ALL, progress)
+        elif (known := self._results.find(snapshot, Key(snapshot.id), Tests.ALL)) and not known.reused:
+            report = known
+        else:
             # Kept modules may bring along what only the change does, and a confined build hides what it is allowed.
             self._builder.forget()
-            order = _Order(snapshot, Tests.ALL, is_confined=False)
-            known = self._results.find(snapshot, Key(snapshot.id), Tests.ALL)
-            report = known or await self._wait(self._start(order), progress)
-        else:
-            report = await self.check(snapshot, Tests.ALL, progress)
+            report = await self._wait(self._start(_Order(snapshot, Tests.ALL, is_confined=False)), progress)
         self._own_effects.start_over(report)
         return report
 
@@ -224,7 +224,7 @@ class BuildService:
         return self._may_reach_outside(build.order) or self._machine.is_using_outside_data()
 
     def _confined(self, key: Key) -> Key:
-        return replace(key, allowed=frozenset(effect.identity for effect in self._own_effects.known))
+        return replace(key, allowed=self._own_effects.allowed)
 
     def _keys_that_answer(self, snapshot: Snapshot, only: Selection | None = None) -> list[Key]:
         """A confined build that was refused nothing answers for an unconfined one, but never the reverse."""

@@ -81,7 +81,7 @@ def _silent(after: Report) -> list[str]:
 
 def _reuse(after: Report) -> list[str]:
     modules = plural(len(after.reused), "module")
-    tests = plural(sum(test.module in after.reused for test in after.tests), "test")
+    tests = plural(sum(test.module in after.reused for test in that_ran(after.tests)), "test")
     return [f"{modules} with {tests} passed an earlier build of the same sources"] if after.reused else []
 
 

@@ -55,10 +55,10 @@ LAYOUT = Layout((PARENT, module("core"), module("app", "core"), module("other"))
 POMS, GUAVA = PomWiring(), dependency("com.google.guava", "guava", "33")
 
 
-def after_a_build(snapshot=PROJECT, layout=LAYOUT, failed=(), wiring=POMS, **fields):
+def after_a_build(snapshot=PROJECT, layout=LAYOUT, failed=(), wiring=POMS, allowed=frozenset(), **fields):
     phases = {m.name: Phase.TEST if m.folder in failed else Phase.DONE for m in layout.modules}
     report = Report(snapshot, Outcome.PASSED, phases=phases, layout=layout, **fields)
-    return KeptResults().joined_with(report, wiring)
+    return KeptResults().joined_with(report, Change(snapshot, wiring, allowed))
 
 
 def kept(results, path, text="edited", tested=True, wiring=POMS):

@@ -276,9 +276,9 @@ def test_a_plugin_that_fails_in_a_refused_build_says_so_once_and_a_compile_error
     assert report.problems[1].message.count("was not allowed to connect to localhost:5432") == 1
 
 
-def reused(results: KeptResults, *, confined):
+def reused(results: KeptResults, *, confined, allowed=frozenset()):
     edited = replace(PROJECT.with_texts({f"other/{MAIN}": "edited"}), altered=confined)
-    return len(results.valid_for(Change(edited, POMS), tested=True).modules)
+    return len(results.valid_for(Change(edited, POMS, allowed), tested=True).modules)
 
 
 def test_no_module_is_kept_from_a_build_that_was_refused_something():
@@ -288,7 +288,16 @@ def test_no_module_is_kept_from_a_build_that_was_refused_something():
 
 def test_modules_that_reached_outside_answer_only_for_an_unconfined_build():
     results = after_a_build(reached=(DATABASE,))
-    assert (reused(results, confined=False), reused(results, confined=True)) == (2, 0)
+    assert reused(results, confined=False) == 2
+    assert reused(results, confined=True, allowed={DATABASE.identity}) == 0
+
+
+def test_modules_that_wrote_outside_answer_only_while_altered_code_may_do_that():
+    writes = Effect(Action.CREATE, "/tmp/report")
+    allowed = frozenset([writes.identity])
+    confined = after_a_build(replace(PROJECT, altered=True), allowed=allowed)
+    for results in (after_a_build(reached=(writes,)), confined):
+        assert (reused(results, confined=True, allowed=allowed), reused(results, confined=True)) == (2, 0)
 
 
 @pytest.mark.parametrize(

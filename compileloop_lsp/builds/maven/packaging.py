@@ -19,9 +19,8 @@ def without_jars(report: Report, facts: Mapping[str, ModuleFacts], places: Place
     for user in (module for module in modules.values() if report.phases.get(module.name)):
         for name in (name for name in user.upstream if facts[name].relocations):
             if not (package := _relocated(report, user, modules[name], facts[name].relocations)):
-                report = replace(
-                    report, caveats=(*report.caveats, f"{user.name} ran without the shaded jar of {name}")
-                )
+                caveat = f"the modules that use {name} ran without its shaded jar"
+                report = replace(report, caveats=tuple(dict.fromkeys((*report.caveats, caveat))))
                 continue
             message = (
                 f"{user.name} uses {package}, and {name} relocates that package when it is packaged. "

@@ -1,6 +1,7 @@
 """The `compileloop` command."""
 
 import asyncio
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated, NoReturn
@@ -41,6 +42,7 @@ def _options(
 
 
 def main() -> NoReturn:
+    gc.freeze()  # no collection need look at the modules again, not even the one at the end
     use_wording(CommandLineWording())
     show.never_fail_on_a_character()
     try:

@@ -41,6 +41,7 @@ async def run_tests(
 ) -> WarmRun | Report:
     """The affected tests, or those that `only` names. It is the real build if the worker can run none of them."""
     # The compiler, the worker and the reading of the tests all take a while to start, so they do it together.
+    await project.tools.protection()  # or each of them would try it out
     early = asyncio.ensure_future(project.compile(snapshot, None))
     try:
         built = await ready(project, snapshot, progress)

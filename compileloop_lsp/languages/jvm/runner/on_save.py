@@ -1,7 +1,8 @@
 """The worker as tests on save use it: a JVM stays for each module, so that a save need not wait for one."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from pathlib import Path
 
 from compileloop_lsp.core.errors import InfrastructureError
@@ -45,7 +46,7 @@ class JvmSaveRunner:
         if not own.test.generated and not any(map(own.test.contains, snapshot.files)):
             return Discovery(gap=gap)
         try:
-            output = await self._compiler.bytecode(snapshot, layout)
+            output = await self._bytecode(snapshot, layout, own)
             if not _compiles(own, output):
                 return Discovery(gap=gap or "its code does not compile")
             layers, classes = layers_of(output, layout, own), _test_classes(own, output)
@@ -65,8 +66,8 @@ class JvmSaveRunner:
     async def run(
         self, snapshot: Snapshot, layout: Layout, tests: Sequence[TestId]
     ) -> AsyncGenerator[Began | Ran, None]:
-        output = await self._compiler.bytecode(snapshot, layout)
         modules = {module.name: module for module in layout.modules}
+        output = await self._bytecode(snapshot, layout, modules[tests[0].module] if tests else None)
         async with self._mirrors.checkout(snapshot) as root:
             for name in dict.fromkeys(test.module for test in tests):
                 if not _compiles(modules[name], output):
@@ -87,6 +88,21 @@ class JvmSaveRunner:
 
     async def aclose(self) -> None:
         await self._jvms.aclose()
+
+    async def _bytecode(self, snapshot: Snapshot, layout: Layout, first: Module | None) -> Bytecode:
+        """If no worker is running, that of the module `first` starts meanwhile, and loads its test engines."""
+        compiling = asyncio.ensure_future(self._compiler.bytecode(snapshot, layout))
+        try:
+            if first and self.is_cold:
+                with suppress(InfrastructureError):  # the run itself meets the same cause
+                    async with (
+                        self._mirrors.checkout(snapshot) as root,
+                        self._jvms.use(root, snapshot, layout, first) as jvm,
+                    ):
+                        await discover(jvm, Layers({}, {}), first, ())
+            return await compiling
+        finally:
+            compiling.cancel()
 
     async def _run(
         self, jvm: Jvm, layout: Layout, module: Module, output: Bytecode, stream: Stream

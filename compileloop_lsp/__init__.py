@@ -5,6 +5,7 @@ from compileloop_lsp.system.collector import collector_paused
 with collector_paused():
     from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Task
     from compileloop_lsp.core.errors import CompileLoopError, InfrastructureError, ModelError, SettingsError
+    from compileloop_lsp.core.gaps import GapsStatus
     from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
     from compileloop_lsp.core.patch import Patch
     from compileloop_lsp.core.protocols import Command, Executor, Proposer
@@ -12,6 +13,8 @@ with collector_paused():
     from compileloop_lsp.engine.api import (
         check,
         check_async,
+        gaps,
+        gaps_async,
         repair,
         repair_async,
         solve,
@@ -20,8 +23,18 @@ with collector_paused():
         verify_async,
     )
     from compileloop_lsp.engine.challenge import Challenge
-    from compileloop_lsp.models import ModelInfo, Provider, ReplayProvider, Reply, Request, ScriptedProvider
-    from compileloop_lsp.runs.records import CheckResult, RepairResult, SolveResult, VerifyResult
+    from compileloop_lsp.models import (
+        Exchange,
+        ModelInfo,
+        Provider,
+        ReplayProvider,
+        Reply,
+        Request,
+        ScriptedProvider,
+        Tool,
+        ToolCall,
+    )
+    from compileloop_lsp.runs.records import CheckResult, GapsResult, RepairResult, SolveResult, VerifyResult
 
 __all__ = [
     "AttemptStatus",
@@ -30,7 +43,10 @@ __all__ = [
     "CheckResult",
     "Command",
     "CompileLoopError",
+    "Exchange",
     "Executor",
+    "GapsResult",
+    "GapsStatus",
     "InfrastructureError",
     "ModelError",
     "ModelInfo",
@@ -47,10 +63,14 @@ __all__ = [
     "SettingsError",
     "SolveResult",
     "Task",
+    "Tool",
+    "ToolCall",
     "VerifyResult",
     "VerifyStatus",
     "check",
     "check_async",
+    "gaps",
+    "gaps_async",
     "repair",
     "repair_async",
     "solve",

@@ -27,11 +27,11 @@ Command = TypeVar("Command", bound=Callable[..., object])
 
 # By panel of the help, and by setting: the type, the flag with its value, the commands that take it, and its help.
 _ALL, _RUNS, _BUILDS = (
-    "test repair verify mcp solve doctor",
-    "test repair verify mcp solve",
-    "test repair verify mcp",
+    "test repair verify gaps mcp solve doctor",
+    "test repair verify gaps mcp solve",
+    "test repair verify gaps mcp",
 )
-_ASKS, _ALTERS = "repair solve doctor", "repair verify mcp"
+_ASKS, _ALTERS = "repair solve doctor", "repair verify gaps mcp"
 _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     "Challenge": {
         "challenge": (str, "--challenge NAME|FILE.toml", "solve", "A built-in challenge, or your own."),
@@ -42,7 +42,8 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     },
     "Change": {
         "patch": (str, "--patch FILE", "verify", "A unified diff. - is standard input."),
-        "base": (str, "--base REF", "verify", "Judge the working tree against this commit. Default: HEAD."),
+        "base": (str, "--base REF", "verify gaps", "Compare the working tree with this commit. Default: HEAD."),
+        "file": (list[str], "--file FILE", "gaps", "All lines of this source, changed or not. Repeatable."),
         "test_gaps": (bool, "--test-gaps/--no-test-gaps", "verify repair", "List what tests miss (default)."),
     },
     "Build": {
@@ -73,7 +74,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
         "no_confine": (bool, "--no-confine", _ALTERS, "Let altered code reach your files and servers."),
         "allow_write": (list[str], "--allow-write PATH", _ALTERS, "Let altered code write here. Repeatable."),
         "allow_connect": (list[str], "--allow-connect HOST:PORT", _ALTERS, "Let it reach this server. Repeatable."),
-        "search_timeout": (float, "--search-timeout S", "repair", "Seconds to search per failing test. Default: 60."),
+        "search_timeout": (float, "--search-timeout S", "repair gaps", "Seconds for trying small edits. Default: 60."),
         "response_file": (Path, "--response-file FILE", "repair solve", "Replay a saved reply, and try nothing else."),
     },
     "Model": {

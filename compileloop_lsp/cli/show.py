@@ -14,6 +14,7 @@ from rich.text import Text
 from compileloop_lsp.cli.inert import inert, inert_json
 from compileloop_lsp.cli.options import Format
 from compileloop_lsp.core.causes import also_failing, grouped, shared_cause
+from compileloop_lsp.core.gaps import GapsStatus
 from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
 from compileloop_lsp.core.output import bounded
 from compileloop_lsp.core.report import Outcome, Severity
@@ -24,6 +25,7 @@ from compileloop_lsp.engine.doctor import Diagnosis
 from compileloop_lsp.runs.annotations import annotations
 from compileloop_lsp.runs.records import (
     CheckResult,
+    GapsResult,
     ProblemRecord,
     RepairResult,
     Result,
@@ -36,6 +38,7 @@ _MOST_PROBLEMS = 10  # in a repair's report; `test` lists them all
 _MOST_RELATED = 5
 _MOST_OUTPUT = 2000  # characters
 _DIFF_COLOURS = {"+++ ": "1", "--- ": "1", "@@": "36", "+": "32", "-": "31"}
+_GAPS_STYLES = {GapsStatus.NONE: "bold green", GapsStatus.GAPS: "bold yellow"}
 _REPAIR_STYLES = {
     RepairStatus.VERIFIED_CANDIDATE: "bold green",
     RepairStatus.ALREADY_PASSING: "bold green",
@@ -61,7 +64,7 @@ def json_line(run: Result) -> None:
     print(inert_json(json_module.dumps(run.model_dump(mode="json"))), flush=True)
 
 
-def result(run: Result, form: Format) -> None:
+def result(run: Result | GapsResult, form: Format) -> None:
     if form is Format.TEXT:
         _as_text(run)
     elif form is Format.GITHUB:
@@ -74,7 +77,7 @@ def result(run: Result, form: Format) -> None:
         )
 
 
-def _as_text(run: Result) -> None:
+def _as_text(run: Result | GapsResult) -> None:
     match run:
         case CheckResult():
             _check(run)
@@ -84,6 +87,11 @@ def _as_text(run: Result) -> None:
             _solve(run)
         case VerifyResult():
             _verify(run)
+        case GapsResult():
+            _gaps(run)
+            for note in run.notes:
+                _line((note, "yellow"))
+            _line((run.message, _GAPS_STYLES.get(run.status, "bold red")))
     if run.problems_not_stored:
         _line((f"{plural(run.problems_not_stored, 'further problem')} had no room in the record.", "dim"))
     if run.run_dir:
@@ -138,6 +146,8 @@ def _repair(run: RepairResult) -> None:
         _line()
         for step in run.steps:
             _line((step.summary, "bold"), (f" ({step.proposer})", "dim"))
+            for remark in step.remarks:
+                _line(f"  {remark}")
         _line()
         _diff(run.diff)
         _line()
@@ -154,6 +164,7 @@ def _repair(run: RepairResult) -> None:
     if run.weakened:
         _line(("Patches were turned down, because they weaken tests:", "bold"))
         _weakened(run)
+    _gaps(run)
     for note in run.notes:
         _line((note, "yellow"))
     _line((run.message, "bold yellow" if run.is_guess else _REPAIR_STYLES.get(run.status, "bold red")))
@@ -171,11 +182,17 @@ def _repair(run: RepairResult) -> None:
 def _verify(run: VerifyResult) -> None:
     _problems(run.problems, _MOST_PROBLEMS)
     _weakened(run)
+    _gaps(run)
     for note in run.notes:
         _line((note, "yellow"))
     _line((run.message, "bold green" if run.status is VerifyStatus.VERIFIED else "bold red"))
     if run.evidence and run.evidence.protection and run.changed:
         _line((f"The changed code was {run.evidence.protection}.", "dim"))
+
+
+def _gaps(run: RepairResult | VerifyResult | GapsResult) -> None:
+    for gap in run.gaps:
+        _line((f"{gap.where}: ", "bold"), ("gap: ", "bold cyan"), gap.message)
 
 
 def _weakened(run: RepairResult | VerifyResult) -> None:

@@ -13,6 +13,7 @@ from compileloop_lsp.core.outcome import Event, Listener, Note, Progress, Round
 from compileloop_lsp.core.protocols import Executor, Proposer
 from compileloop_lsp.engine.challenge import Challenge, load_challenge
 from compileloop_lsp.engine.checks import check_once, watch_tests
+from compileloop_lsp.engine.gaps_asked import find_gaps
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.registry import BUILD_TOOLS
 from compileloop_lsp.engine.request import RepairRequest
@@ -20,7 +21,7 @@ from compileloop_lsp.engine.settings import load_settings
 from compileloop_lsp.engine.solver import Order, Solver
 from compileloop_lsp.engine.verification import verify_change
 from compileloop_lsp.models import Provider
-from compileloop_lsp.runs.records import CheckResult, RepairResult, SolveResult, VerifyResult
+from compileloop_lsp.runs.records import CheckResult, GapsResult, RepairResult, SolveResult, VerifyResult
 
 Folder = str | os.PathLike[str]
 
@@ -95,6 +96,35 @@ def verify(
 ) -> VerifyResult:
     """As `verify_async`, for code that runs no event loop."""
     return asyncio.run(verify_async(path, patch=patch, base=base, progress=progress, **options))
+
+
+async def gaps_async(
+    path: Folder,
+    *,
+    base: str | None = None,
+    file: Folder | Sequence[Folder] = (),
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> GapsResult:
+    """What the tests would not notice in the lines changed since the commit `base`, or else HEAD.
+
+    `file` takes whole sources instead, one or several. Raises SettingsError for a bad option.
+    """
+    files = [file] if isinstance(file, str | os.PathLike) else file
+    async with aclosing(open_project(path, **options)) as project:
+        return await find_gaps(project, base, [*map(os.fspath, files)], _listener(progress))
+
+
+def gaps(
+    path: Folder,
+    *,
+    base: str | None = None,
+    file: Folder | Sequence[Folder] = (),
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> GapsResult:
+    """As `gaps_async`, for code that runs no event loop."""
+    return asyncio.run(gaps_async(path, base=base, file=file, progress=progress, **options))
 
 
 async def solve_async(

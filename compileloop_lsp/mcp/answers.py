@@ -10,7 +10,7 @@ from compileloop_lsp.core.report import Outcome, Report, TestId
 from compileloop_lsp.core.report import Problem as Found
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.warm_run import WarmRun
-from compileloop_lsp.runs.records import ProblemRecord, RepairResult, VerifyResult, WeakeningRecord
+from compileloop_lsp.runs.records import GapRecord, ProblemRecord, RepairResult, VerifyResult, WeakeningRecord
 
 _MOST = 10
 _MOST_RELATED = 5
@@ -41,6 +41,7 @@ class Answer(BaseModel):
     not_run: list[str] = []
     output: dict[str, str] = {}  # of passing tests
     weakened: list[WeakeningRecord] = []
+    gaps: list[GapRecord] = []
     not_shown: int = 0
     diff: str | None = None
     patch_file: str | None = None
@@ -94,8 +95,13 @@ def of_repair(result: RepairResult) -> Answer:
         summary=f"{result.message} {result.explanation}".strip(),
         diff=result.diff if len(result.diff or "") <= _LONGEST_DIFF else None,
         patch_file=result.patch_file or result.partial_patch_file,
-        notes=[*result.notes, *(suspect.text for suspect in result.suspects if not result.diff)],
+        notes=[
+            *(remark for step in result.steps for remark in step.remarks),
+            *result.notes,
+            *(suspect.text for suspect in result.suspects if not result.diff),
+        ],
         record=result.run_dir,
+        gaps=result.gaps,
     )
     return _with_weakened(answer, result.weakened)
 
@@ -107,6 +113,7 @@ def of_verdict(result: VerifyResult) -> Answer:
         summary=result.message,
         notes=result.notes,
         record=result.run_dir,
+        gaps=result.gaps,
     )
     return _with_weakened(answer, result.weakened)
 

@@ -10,9 +10,9 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
 
 from compileloop_lsp.mcp.projects import Projects
-from compileloop_lsp.mcp.tools import testing, verdicts
+from compileloop_lsp.mcp.tools import gaps, testing, verdicts
 
-_GROUPS = (testing, verdicts)
+_GROUPS = (testing, verdicts, gaps)
 _INSTRUCTIONS = (
     "Builds and tests Java and pytest projects in a private copy, and never changes their files. Call `run_tests` "
     "after an edit: it takes seconds. Call `verify` before you say that the work is done. If the status is RUNNING, "

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.runs.findings import findings_of, from_top, level_of, passing_diff
-from compileloop_lsp.runs.records import Result
+from compileloop_lsp.runs.records import GapsResult, Result
 
 _IN_A_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_A_PROPERTY = {**_IN_A_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
 
 
-def annotations(run: Result, prefix: str) -> Iterator[str]:
+def annotations(run: Result | GapsResult, prefix: str) -> Iterator[str]:
     """The result comes first, because GitHub shows only ten of each level for a step."""
     diff = passing_diff(run)
     summary = f"{run.message}\n\n{diff}" if diff else run.message
@@ -19,7 +19,7 @@ def annotations(run: Result, prefix: str) -> Iterator[str]:
         place = finding.place
         has_columns = place.column and place.end_column and place.line == place.end_line
         yield _command(
-            finding.level,
+            finding.level.replace("note", "notice"),
             finding.message,
             file=place.file and from_top(place.file, prefix),
             line=place.line,

@@ -5,21 +5,31 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from compileloop_lsp.runs.records import Place, RelatedPlace, RepairResult, Result, SolveResult, VerifyResult
+from compileloop_lsp.runs.records import (
+    GapsResult,
+    Place,
+    RelatedPlace,
+    RepairResult,
+    Result,
+    SolveResult,
+    VerifyResult,
+)
 
-_GOOD_STATES = ("PASSED", "ALREADY_PASSING", "VERIFIED_CANDIDATE", "VERIFIED")
+_GOOD_STATES = ("PASSED", "ALREADY_PASSING", "VERIFIED_CANDIDATE", "VERIFIED", "NO_GAPS", "GAPS")
 
 
 @dataclass(frozen=True)
 class Finding:
     rule: str
-    level: str  # "error" or "warning"
+    level: str  # "error", "warning" or "note"
     message: str
     place: Place
     related: tuple[RelatedPlace, ...] = ()
 
 
-def findings_of(run: Result) -> list[Finding]:
+def findings_of(run: Result | GapsResult) -> list[Finding]:
+    if isinstance(run, GapsResult):
+        return _gaps(run)
     if isinstance(run, SolveResult):
         return []
     problems = [
@@ -28,7 +38,12 @@ def findings_of(run: Result) -> list[Finding]:
         )
         for p in run.problems
     ]
-    return problems + list(_weakenings(run))
+    return problems + list(_weakenings(run)) + (_gaps(run) if isinstance(run, VerifyResult) else [])
+
+
+def _gaps(run: VerifyResult | GapsResult) -> list[Finding]:
+    """Not those of a repair, whose lines are not in the project yet."""
+    return [Finding("test-gap", "note", gap.message, Place(file=gap.file, line=gap.line)) for gap in run.gaps]
 
 
 def _weakenings(run: Result) -> Iterator[Finding]:
@@ -40,12 +55,12 @@ def _weakenings(run: Result) -> Iterator[Finding]:
             yield Finding(rule, "warning", f"A patch was turned down: {found.message}", place)
 
 
-def level_of(run: Result) -> Literal["note", "warning", "error"]:
+def level_of(run: Result | GapsResult) -> Literal["note", "warning", "error"]:
     """Of the run as a whole."""
     return "note" if run.state in _GOOD_STATES else "warning" if run.state == "GUESS" else "error"
 
 
-def passing_diff(run: Result) -> str | None:
+def passing_diff(run: Result | GapsResult) -> str | None:
     """Not that of a partial repair, with which the build still fails."""
     return run.diff if isinstance(run, RepairResult) and run.patch_file else None
 

@@ -7,6 +7,7 @@ from compileloop_lsp.core.text import plural, printable
 from compileloop_lsp.runs.labels import outcome_of
 from compileloop_lsp.runs.records import (
     CheckResult,
+    GapRecord,
     ProblemRecord,
     RepairResult,
     Result,
@@ -32,6 +33,7 @@ def markdown(result: Result) -> str:
     elif isinstance(result, VerifyResult):
         blocks += _weakened("Weakened", result.weakened)
         blocks += _problems("Problems", result.problems)
+        blocks += _gaps(result.gaps)
         blocks += ["## Notes", _list(result.notes)] if result.notes else []
     elif isinstance(result, SolveResult):
         blocks += ["## Code", _fenced(result.code, "python")] if result.code else []
@@ -43,11 +45,16 @@ def markdown(result: Result) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def _gaps(gaps: list[GapRecord]) -> list[str]:
+    return ["## Gaps in the tests", _list(f"{gap.where}: {gap.message}" for gap in gaps)] if gaps else []
+
+
 def _repair(result: RepairResult) -> Iterator[str]:
     if result.diff:
         yield "## Change"
-        yield _list(f"{step.summary} ({step.proposer})" for step in result.steps)
+        yield _list(" ".join([f"{step.summary} ({step.proposer})", *step.remarks]) for step in result.steps)
         yield _fenced(result.diff, "diff")
+    yield from _gaps(result.gaps)
     if result.differences:
         yield from ("## What behaves differently", _list(result.differences))
     if result.evidence and result.evidence.protection:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from compileloop_lsp.core.candidate import AttemptStatus, Candidate
 from compileloop_lsp.core.diff import git_diff, readable_diff
+from compileloop_lsp.core.gaps import Gaps
 from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Note, Repair, RepairStatus
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.warm_run import WarmRun
@@ -13,6 +14,7 @@ from compileloop_lsp.runs.markdown import markdown
 from compileloop_lsp.runs.records import (
     AttemptRecord,
     CheckResult,
+    GapRecord,
     GuessRecord,
     NotRunRecord,
     ProblemRecord,
@@ -98,9 +100,11 @@ class RepairRecorder:
                 return
         _save(self._folder, self._result)
 
-    def finish(self, repair: Repair) -> RepairResult:
+    def finish(self, repair: Repair, gaps: Gaps | None = None) -> RepairResult:
+        self._result.notes += gaps.notes if gaps else ()
         fields = {
             **dict(self._result),
+            "gaps": [*map(GapRecord.of, gaps.found if gaps else ())],
             "status": repair.status,
             "message": repair.message,
             "explanation": repair.explanation,
@@ -129,7 +133,13 @@ class RepairRecorder:
                 "patch_file" if verified else "partial_patch_file": str(file),
                 "diff": readable_diff(solution.patch),
                 "steps": [
-                    StepRecord(proposer=step.proposer, summary=step.summary) for step in solution.steps
+                    StepRecord(
+                        proposer=step.proposer,
+                        summary=step.summary,
+                        reason=step.reason,
+                        undecided=list(step.undecided),
+                    )
+                    for step in solution.steps
                 ],
                 "evidence": repair.evidence,
                 "confidence": "low" if solution.confidence.doubt else "high",

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from compileloop_lsp.core.affected import NotRun
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.evidence import Evidence
+from compileloop_lsp.core.gaps import Gap, GapKind, GapsStatus
 from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
 from compileloop_lsp.core.report import (
     Category,
@@ -141,6 +142,12 @@ class AttemptRecord(_Record):
 class StepRecord(_Record):
     proposer: Text
     summary: Text
+    reason: Text = ""
+    undecided: list[Text] = []
+
+    @property
+    def remarks(self) -> list[str]:
+        return [*filter(None, [self.reason]), *(f"Not decided: {choice}" for choice in self.undecided)]
 
 
 class GuessRecord(_Record):
@@ -182,6 +189,22 @@ class WeakeningRecord(_Record):
         return f"{self.test}: {self.how}" if self.test else self.how
 
 
+class GapRecord(_Record):
+    file: Text
+    line: int
+    kind: GapKind
+    edit: Text | None = None  # the line as it was altered
+    message: Text
+
+    @classmethod
+    def of(cls, gap: Gap) -> Self:
+        return cls(file=gap.path, line=gap.line + 1, kind=gap.kind, edit=gap.edit, message=gap.message)
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
 class RepairResult(_Run):
     """The result of a repair. The project itself is never changed."""
 
@@ -202,6 +225,7 @@ class RepairResult(_Run):
     explanation: Text = ""
     differences: list[Text] = []
     weakened: list[WeakeningRecord] = []  # by the patches that were turned down for it
+    gaps: list[GapRecord] = []  # in the patched text
 
     @property
     def is_guess(self) -> bool:
@@ -250,6 +274,21 @@ class VerifyResult(_Run):
     tests: TestCounts = Field(default_factory=lambda: TestCounts())
     problems: list[ProblemRecord] = []  # after the change
     evidence: Evidence | None = None
+    gaps: list[GapRecord] = []
+    notes: list[Text] = []
+
+    @property
+    def state(self) -> str:
+        return self.status
+
+
+class GapsResult(_Run):
+    """What the tests would not notice in the changed lines. It is not stored."""
+
+    kind: Literal["gaps"] = "gaps"
+    status: GapsStatus = GapsStatus.NOT_LOOKED_FOR
+    base: Text | None = None  # the commit; None for whole files
+    gaps: list[GapRecord] = []
     notes: list[Text] = []
 
     @property

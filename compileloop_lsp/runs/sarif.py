@@ -11,11 +11,18 @@ from unidiff.patch import Hunk
 
 from compileloop_lsp.core.unified_diff import parse_diff
 from compileloop_lsp.runs.findings import Finding, findings_of, from_top, level_of, passing_diff
-from compileloop_lsp.runs.records import Place, RepairResult, Result
+from compileloop_lsp.runs.records import GapsResult, Place, RepairResult, Result
 
 Json = dict[str, Any]
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
-_NOT_FINISHED = ("NOT_STARTED", "TIMED_OUT", "INFRASTRUCTURE_ERROR", "AI_UNAVAILABLE", "CANCELLED")
+_NOT_FINISHED = (
+    "NOT_STARTED",
+    "TIMED_OUT",
+    "INFRASTRUCTURE_ERROR",
+    "AI_UNAVAILABLE",
+    "CANCELLED",
+    "NOT_LOOKED_FOR",
+)
 _RULES = {
     "compile": "The code does not compile",
     "test": "A test fails",
@@ -29,10 +36,11 @@ _RULES = {
     "weakened-expectation": "A test expects something else",
     "weakened-setting": "A build setting hides failures",
     "weakened-special_case": "Main code recognises a test's input",
+    "test-gap": "No test runs a changed line, or none notices a small edit of it",
 }
 
 
-def sarif(run: Result, prefix: str) -> Json:
+def sarif(run: Result | GapsResult, prefix: str) -> Json:
     findings = findings_of(run)
     results = [_result(finding, prefix) for finding in findings]
     files = parse_diff(diff, exact=True) if (diff := passing_diff(run)) else []

@@ -61,10 +61,11 @@ async def worker_command(
         *own,
         *(f"-D{name}={value}" for name, value in properties.items()),
     ]
+    made = [root / each.test_setup.output_folder for each in upstream if each.test_setup.output_folder]
     main_classes = output.with_name("compileloop-classes")  # for tests that look for classes on disk
     class_path = output.parent / "compileloop-worker.args"  # Windows limits the length of a command
     try:
-        for needed in (folder, output, main_classes, temporary):
+        for needed in (folder, output, main_classes, temporary, *made):
             needed.mkdir(parents=True, exist_ok=True)
         for path, text in (
             item for each in (*upstream, module) for item in each.test_setup.built_resources.items()
@@ -80,7 +81,6 @@ async def worker_command(
         ) from error
     except OSError as error:
         raise WorkerError(f"cannot prepare {folder}: {error.strerror}") from error
-    made = [root / each.test_setup.output_folder for each in upstream if each.test_setup.output_folder]
     roots = [str(path) for path in (output, *resources, *made, main_classes) if path.is_dir()]
     arguments = (
         jdk.tool("java"),

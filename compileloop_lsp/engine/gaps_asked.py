@@ -1,0 +1,110 @@
+"""The gaps in what is on disk, for the command line, the library and agents."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from compileloop_lsp.builds.git import commit_named, committed
+from compileloop_lsp.core.errors import InfrastructureError, SettingsError
+from compileloop_lsp.core.gaps import Gaps, GapsStatus
+from compileloop_lsp.core.outcome import Listener, Progress
+from compileloop_lsp.core.protocols import Tests
+from compileloop_lsp.core.report import Outcome
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.suite import FileLines
+from compileloop_lsp.core.text import plural
+from compileloop_lsp.core.wording import option
+from compileloop_lsp.engine.asked_tests import compile_errors, ready
+from compileloop_lsp.engine.codebase import Codebase
+from compileloop_lsp.engine.gaps.finder import on_request
+from compileloop_lsp.runs.records import GapRecord, GapsResult
+from compileloop_lsp.verdict.gaps.changes import written_lines
+
+
+async def find_gaps(
+    project: Codebase, base: str | None, files: Sequence[str], listener: Listener
+) -> GapsResult:
+    """In the lines changed since the commit `base`, or in whole `files`. Raises SettingsError for a wrong one."""
+    started, commit = datetime.now(UTC), None if files else await _commit(project.root, base)
+    if files and base:
+        raise SettingsError(f"Give {option('file')} or {option('base')}, not both.")
+    try:
+        disk, changed, gaps = await _find(project, commit, files, listener)
+    except InfrastructureError as error:
+        return GapsResult(project=str(project.root), started=started, base=commit, message=str(error))
+    notes = list(gaps.notes)
+    if gaps.found:
+        status, message = GapsStatus.GAPS, f"{plural(len(gaps.found), 'gap')} in the tests."
+    elif not gaps.has_looked:
+        status, message = GapsStatus.NOT_LOOKED_FOR, notes.pop(0)
+    elif not changed:
+        status, message = GapsStatus.NONE, f"No main code has changed since {base or 'HEAD'}."
+    else:
+        status = GapsStatus.NONE
+        message = "No gap was found." if gaps.is_complete else "No gap was found, but not all was tried."
+    if (await project.snapshot()).id != disk.id:
+        notes.append("Files changed meanwhile, so this result may be out of date.")
+    return GapsResult(
+        project=str(project.root),
+        started=started,
+        seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
+        status=status,
+        message=message,
+        base=commit,
+        gaps=[GapRecord.of(gap) for gap in gaps.found],
+        notes=notes,
+    )
+
+
+def source_named(project: Codebase, snapshot: Snapshot, file: str) -> str:
+    """Of a path from the project's folder, from the current one, or in full. Raises SettingsError."""
+    places = ((project.root / file).resolve(), Path(file).resolve())
+    paths = (
+        place.relative_to(project.root).as_posix() for place in places if place.is_relative_to(project.root)
+    )
+    path = next((path for path in paths if path in snapshot.files and project.layout.is_main(path)), None)
+    if not path:
+        raise SettingsError(f"{file} is no main source of {project.root}.")
+    return path
+
+
+async def _commit(root: Path, base: str | None) -> str:
+    if commit := await asyncio.to_thread(commit_named, root, base or "HEAD"):
+        return commit
+    raise SettingsError(
+        f"{root} is in no Git repository that has the commit {base or 'HEAD'}.",
+        remedy=f"Name a commit with $setting, or a whole file with {option('file')}.",
+        setting="base",
+    )
+
+
+async def _find(
+    project: Codebase, commit: str | None, files: Sequence[str], listener: Listener
+) -> tuple[Snapshot, FileLines, Gaps]:
+    def progress(step: str) -> None:
+        listener(Progress(step[:1].upper() + step[1:]))
+
+    disk = await project.snapshot()
+    progress("reading the project")
+    built = await ready(project, disk, progress)
+    if built and built.outcome is not Outcome.PASSED:
+        raise InfrastructureError(f"The tests cannot run. {built.summary}.")
+    if commit:
+        before = await asyncio.to_thread(committed, project.root, disk, project.layout.source_suffix, commit)
+        changed: FileLines = written_lines(before or Snapshot({}), disk, project.layout)
+    else:
+        paths = (source_named(project, disk, file) for file in files)
+        changed = {path: set(range(len(disk.lines(path)))) for path in paths}
+    find = partial(project.gaps.find, disk, changed, on_request(project.settings.search_timeout), progress)
+    gaps = await find()
+    if not gaps.has_looked and not project.tests.known(disk).failed:
+        # Only the real build can tell a failure from a test that the worker sets up wrongly, or that it skips.
+        report = await compile_errors(project, disk, progress)
+        report = report if report.errors else await project.build(disk, Tests.ALL, progress)
+        if report.outcome is not Outcome.PASSED:
+            first = "".join(f" {report.describe(error)}" for error in report.errors[:1])
+            raise InfrastructureError(f"Test gaps were not looked for. {report.summary}.{first}")
+        gaps = await find()
+    return disk, changed, gaps

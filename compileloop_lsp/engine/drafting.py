@@ -36,7 +36,7 @@ class _Bench:
         self._project, tools = project, project.tools
         self.language, self.compile, self.uses = tools.language, tools.compile, tools.uses
         self.library_class, self.layout_of = tools.library_class, tools.libraries_of
-        self.knows_libraries, self.with_build_edits = bool(tools.library_files), tools.with_dependencies
+        self.edits_build, self.with_build_edits = bool(tools.library_files), tools.with_dependencies
 
     @property
     def tests(self) -> AffectedTests:

@@ -73,7 +73,9 @@ def _briefing(draft: Draft, sources: Sources, context: Context, problems: list[P
     code = _Code(draft, room - estimate_tokens(change))
     for path, spans in _likely_code(sources, context, problems):
         code.add(path, spans)
-    types = (path for path in context.types[:_MOST_TYPES] if path not in code.lines)
+    # The compiler names the types that an error is about.
+    named = context.types if target.test else sources.mentioned_in(" ".join(p.message for p in problems))
+    types = [path for path in named if path not in code.lines][:_MOST_TYPES]
     parts = [change, code.text]
     for text in (signatures(sources, path, private=False) for path in types):
         parts += [text] if estimate_tokens("".join([*parts, text])) <= room else []
@@ -153,6 +155,8 @@ def _imports(sources: Sources, path: str) -> list[Span]:
 def _breakage(draft: Draft, problems: list[Problem]) -> Iterator[str]:
     if errors := [problem for problem in problems if not problem.test]:
         yield f"{plural(len(errors), 'error')}:\n{error_list(draft, errors)}"
+    if notes := list(dict.fromkeys(shorten(e.upgrade, 1000) for e in draft.task.report.errors if e.upgrade)):
+        yield listed(notes, _MOST_SUSPECTS, "\n")
     if failures := [problem for problem in problems if problem.test]:
         yield f"{plural(len(failures), 'failing test')}:\n{failure_list(draft, failures)}"
         if (test := failures[0].test) and (output := draft.task.report.output.get(test)):

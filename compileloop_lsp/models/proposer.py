@@ -74,6 +74,7 @@ class ModelProposer:
         self._attempts = 1 if self._is_replay else settings.attempts
         self._keys = known_keys(settings)
         self._secrets = Secrets()  # of the task at hand
+        self._exhausted: set[str] = set()  # snapshots; with tools, the model sees all their problems at once
         self._mend, self._find_uses = mend, find_uses
 
     @contextmanager
@@ -98,13 +99,16 @@ class ModelProposer:
 
     async def _proposals(self, task: Task) -> AsyncGenerator[Candidate | Miss, None]:
         self._secrets = secrets_of(task.snapshot, task.report.layout, self._keys)
+        if task.snapshot.id in self._exhausted:
+            return
         await self._asker.describe()
         is_new_module = bool(task.assignment and not task.assignment.span)  # all of it is one reply
         answered = NoUseOfToolsError()
         takes_tools = self._asker.info.takes_tools or self._insists_on_tools
         if self._open_draft and takes_tools and not is_new_module:
+            loop = ToolLoop(self._open_draft(task), self._asker, self._exhausted)
             try:
-                async for proposal in ToolLoop(self._open_draft(task), self._asker).proposals(self._attempts):
+                async for proposal in loop.proposals(self._attempts):
                     yield proposal
                 return
             except ToolsRefusedError:

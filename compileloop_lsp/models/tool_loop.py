@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from compileloop_lsp.core.candidate import Candidate, Miss
 from compileloop_lsp.core.errors import ModelError, PatchError
 from compileloop_lsp.core.report import Problem
+from compileloop_lsp.core.wording import option
 from compileloop_lsp.models.asker import Asker
 from compileloop_lsp.models.briefing import ROOM, briefing, rules
 from compileloop_lsp.models.draft import tools
@@ -52,8 +53,9 @@ class NoUseOfToolsError(Exception):
 class ToolLoop:
     """For one problem."""
 
-    def __init__(self, draft: Draft, asker: Asker) -> None:
-        self._draft, self._asker = draft, asker
+    def __init__(self, draft: Draft, asker: Asker, exhausted: set[str]) -> None:
+        """It adds to `exhausted` the ids of snapshots whose problems the model has seen and left."""
+        self._draft, self._asker, self._exhausted = draft, asker, exhausted
         self._finish = tools.as_tool(Finish)
         self._first = Request(rules(draft) + _HOW, "", tools=(*tools.tools_for(draft), self._finish))
         self._history: list[Exchange] = []
@@ -70,6 +72,8 @@ class ToolLoop:
         for _ in range(attempts):
             finish = await self._until_finished()
             proposal = draft.candidate(finish.reason, finish.undecided, self._artifacts())
+            if isinstance(proposal, Miss) or not task.target.test:  # another failing test may be within reach
+                self._exhausted.add(task.snapshot.id)
             if isinstance(proposal, Miss):
                 task.note(f"The model changed nothing: {' '.join(proposal.reasons)}")
                 yield proposal
@@ -80,6 +84,7 @@ class ToolLoop:
                 )
                 return
             rejected.add(proposal.patch.id)
+            await self._note_tests_left()
             yield proposal
             if not task.attempts or not draft.patch:
                 return
@@ -134,6 +139,15 @@ class ToolLoop:
         if left - self._errors_at_first or any(not self._may_stay(kind) for kind in left):
             self._held_back = draft.patch.id
             raise PatchError("compile errors are left. Mend them, or finish again if you cannot")
+
+    async def _note_tests_left(self) -> None:
+        """A second conversation could do no more about them than this one."""
+        draft = self._draft
+        paths = [error.path or "" for error in await draft.errors() or ()]
+        if paths and not draft.policy.allow_test_changes and all(map(draft.layout.is_test, paths)):
+            self._exhausted.add(draft.snapshot.id)
+            allowed = option("allow_test_changes", True)
+            draft.task.note(f"The model had to leave tests that do not compile. {allowed} lets it mend them.")
 
     def _may_stay(self, kind: tuple[str, str]) -> bool:
         task = self._draft.task

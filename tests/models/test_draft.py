@@ -56,7 +56,7 @@ FINISH = call("finish", reason="It was renamed. So use `price`. A third sentence
 
 
 class Bench:
-    language, knows_libraries = Java(), True
+    language, edits_build = Java(), True
     with_build_edits = staticmethod(Poms().with_dependencies)
 
     def is_build_file(self, path):
@@ -140,6 +140,7 @@ async def test_files_are_changed_created_moved_and_deleted_and_the_last_edit_has
         (call("move", path="pom.xml", to="src/main/resources/pom.txt"), "may change"),
         (call("replace", path=SETTINGS, old="tax=7", new="tax=[hidden: db.password]"), "neither written"),
         (call("replace", path=SETTINGS, old="db.password]", new="x]"), "neither written"),
+        (call("move", path=SETTINGS, to="src/main/java/A.java"), "the file that hides it"),
         (call("read", path="Cart.java", from_line=900), "has 30 lines"),
         (call("edit_build", kind="property", name="a.version", value="1"), "no such tool"),
         (ToolCall("read", flaw="the arguments are not JSON"), "not JSON"),
@@ -277,3 +278,10 @@ async def test_an_import_that_a_reply_in_code_makes_stale_goes():
     assert candidate.patch.change(CART).after == text.replace("import a.Old;\n", "").replace(
         "cost;", "price;"
     )
+
+
+async def test_a_model_that_gave_up_is_not_asked_about_each_error_of_the_same_breakage():
+    provider, task = ScriptedProvider([FINISH] * 2), draft_of().task
+    proposer = ModelProposer(ModelSettings(), provider, Java(), open_draft=lambda own: draft_of())
+    assert [len([each async for each in proposer.propose(task)]) for _ in range(2)] == [1, 0]
+    assert len(provider.requests) == 1

@@ -17,6 +17,7 @@ _USUAL_PACKAGES = (
     "util.stream",
     "util.concurrent",
 )
+_THROWABLE = "java.lang.Throwable"
 _MOST_MEMBERS = 120
 _MOST_NAMESAKES = 20
 
@@ -42,9 +43,16 @@ async def library_class(compiler: Compiler, layout: Layout, name: str) -> str:
 
 def _declaration(library: LibraryClass, wanted: str) -> str:
     symbol = library.symbol
-    supertypes = sorted(symbol.type.supertypes - {library.name, OBJECT})
+    supertypes = sorted(map(simple_name, symbol.type.supertypes - {library.name, OBJECT}))
     head = f"{symbol.kind.lower()} {library.name}" + (f" : {', '.join(supertypes)}" if supertypes else "")
-    members = [m for m in library.members if m.owner != OBJECT and wanted.lower() in m.name.lower()]
+    # Its own come first, and stand for those that they override.
+    distinct = {member.signature: member for member in reversed(library.members)}
+    members = [
+        member
+        for member in library.members
+        if distinct[member.signature] is member and member.owner not in {OBJECT, _THROWABLE} - {library.name}
+        if wanted.lower() in member.name.lower()
+    ]
     lines = [f"  {_signature(member)}" for member in members[:_MOST_MEMBERS]]
     if later := sorted({member.name for member in members[_MOST_MEMBERS:]}):
         lines.append(f"  Ask for {library.name}#name to see: {', '.join(later)}")

@@ -106,7 +106,8 @@ class Usages(Action):
 
 
 class LibraryClass(Action):
-    """List the members of a class of a library or the JDK. A simple name finds its packages."""
+    """List the members of a library's class or module, by its full name. In Java a simple or an outdated
+    name finds it too, and `Class#text` narrows the list."""
 
     name: str = Field(min_length=1)
 

@@ -26,8 +26,8 @@ class Bench(Protocol):
     def line_facts(self) -> LineFacts: ...
 
     @property
-    def knows_libraries(self) -> bool:
-        """Whether it can look into them, and write typed edits of the build."""
+    def edits_build(self) -> bool:
+        """Whether the build tool writes typed edits."""
 
     def is_build_file(self, path: str) -> bool:
         """One that says how the project is built, and is no place for credentials."""

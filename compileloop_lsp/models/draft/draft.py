@@ -11,7 +11,7 @@ from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Miss, Task
 from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import is_under
-from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.roles import Role, role_of
@@ -29,7 +29,7 @@ from compileloop_lsp.verdict.policy import Policy
 
 # No filter knows every form that a secret takes in such a file.
 _HOLDS_SECRETS = re.compile(
-    r"(?i)(?:secret|credential|passw)[^/]*$|\.(?:env|pem|key|p8|p12|pfx|jks|keystore|asc|gpg)$|(?:^|/)id_\w+$"
+    r"(?i)(?:secret|credential|passw)[^/]*(?<!html)$|\.(?:env|pem|key|p8|p12|pfx|jks|keystore|asc|gpg)$|(?:^|/)id_\w+$"
 )
 _LARGEST_SHOWN = 2 * 1024**2  # bytes
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])")
@@ -57,7 +57,7 @@ class Draft:
 
     @property
     def may_edit_build(self) -> bool:
-        return self.bench.knows_libraries and self.policy.allow_build_changes
+        return self.bench.edits_build and self.policy.allow_build_changes
 
     def role(self, path: str) -> Role:
         return role_of(path, self.snapshot, self.task.report.layout)
@@ -113,6 +113,10 @@ class Draft:
         step = Patch.from_texts(self.snapshot, texts, moves)
         if any(adds_a_mask(file.before or "", file.after) for file in step.files):
             raise PatchError("a [hidden: ...] value cannot be written")
+        if any(map(self._uncovers_a_secret, step.files)):
+            raise PatchError(
+                "that would take a [hidden: ...] value away from the name or the file that hides it"
+            )
         whole = self._of_files.then(step)
         if violations := self._violations(self.policy, step, whole):
             if not self._violations(replace(self.policy, allow_test_changes=True), step, whole):
@@ -182,6 +186,11 @@ class Draft:
     def _violations(self, policy: Policy, step: Patch, whole: Patch) -> list[str]:
         wide = policy.widened()
         return wide.violations(step, self.snapshot, self.task.report.layout) or wide.excess(whole)
+
+    def _uncovers_a_secret(self, change: FileChange) -> bool:
+        old, new = self._masked(change.old_path, change.before or ""), self._masked(change.path, change.after)
+        hidden = (old.text[span.start : span.end] for span, _ in old.masks)
+        return any(new.shown.count(value) > old.shown.count(value) for value in hidden)
 
     def _mask(self, path: str, text: str, secrets: Secrets | None = None) -> Masked:
         is_code = path.endswith(self.layout.source_suffix)

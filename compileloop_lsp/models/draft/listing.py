@@ -9,13 +9,13 @@ from compileloop_lsp.core.text import plural
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.excerpts import file_name, listed, shorten
 from compileloop_lsp.models.feedback import item, values
+from compileloop_lsp.models.sources import stem_of
 
 _LONGEST_LINE = 400
 _MOST_ERRORS = 150
 _MOST_FAILURES_IN_FULL = 4
 _MOST_FAILURES = 40
 _MOST_FRAMES = 4
-_LOCATION = re.compile(r"\n\s+location: (?:class|interface|@interface) .*")  # the file tells that
 
 
 def numbered(draft: Draft, path: str, numbers: Iterable[int]) -> str:
@@ -45,7 +45,10 @@ def error_list(draft: Draft, errors: Sequence[Problem]) -> str:
     """Each message once, with all its places. They lie in the draft as it is now."""
     places = defaultdict[str, dict[str, dict[str, None]]](lambda: defaultdict(dict))
     for error in errors[:_MOST_ERRORS]:
-        message = _LOCATION.sub("", error.message.removesuffix(error.upgrade).strip())
+        own_class = rf"\n\s+location: \w+ (?:[\w.]+\.)?{re.escape(stem_of(error.path or ''))}\b.*"
+        message = re.sub(
+            own_class, "", error.message.removesuffix(error.upgrade).strip()
+        )  # the file tells it
         own = places[shorten(message, 900)]
         if error.path and error.span and draft.may_read(error.path):
             own[error.path][code_at(draft, error.path, error.span.start)] = None
@@ -57,7 +60,6 @@ def error_list(draft: Draft, errors: Sequence[Problem]) -> str:
     if later := errors[_MOST_ERRORS:]:
         names = list(dict.fromkeys(file_name(error.path or "") for error in later))
         lines.append(f"And {plural(len(later), 'more error')}, in {listed(names, 30)}.")
-    lines += dict.fromkeys(shorten(error.upgrade, 1000) for error in errors if error.upgrade)
     return "\n".join(lines)
 
 

@@ -80,9 +80,7 @@ def arguments_of(call: ToolCall, kind: type[_Arguments]) -> _Arguments:
 
 def _actions(draft: Draft, *, with_files: bool) -> list[type[Action]]:
     actions: list[type[Action]] = [asking.Read, asking.Search, *_FILE_EDITS] if with_files else []
-    actions += [asking.Usages, asking.Compile, asking.RunTests, asking.ValuesAt]
-    if draft.bench.knows_libraries:
-        actions.append(asking.LibraryClass)
+    actions += [asking.Usages, asking.Compile, asking.RunTests, asking.ValuesAt, asking.LibraryClass]
     if draft.may_edit_build:
         actions.append(editing.EditBuild)
     return actions

@@ -23,6 +23,7 @@ from compileloop_lsp.engine.gaps.finder import GapFinder
 from compileloop_lsp.engine.gaps.line_facts import LineFactsService
 from compileloop_lsp.engine.history import History
 from compileloop_lsp.engine.remedies import Remedies
+from compileloop_lsp.engine.scheduler import is_awaited
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.engine.toolchain import Toolchain
 from compileloop_lsp.engine.upgrades import Upgrades
@@ -155,7 +156,7 @@ class Codebase:
         if not any(error.test for error in report.errors):
             return report
         change = await self._history.change_behind(report)
-        async with self.builds.turn():
+        async with self.builds.turn(background=not is_awaited()):
             return await self.tools.locate(report, change.before if change else None)
 
     async def change_behind(self, now: Snapshot, problems: tuple[Problem, ...] = ()) -> UserChange | None:

@@ -178,7 +178,7 @@ async def compare_with_maven(scratch, options):
         live.scheduler.cancel(jobs.WATCH)
         await live.scheduler.wait_for(jobs.START, jobs.READ, jobs.BUILD, jobs.LOCATE, jobs.TEST_LATER)
         board, green, totals = live.suite.board, live.disk, Counter()
-        print(f"M is {m:.1f} s. {dict(live.suite.counts)}; left to Maven: {len(board.for_the_tool)}\n")
+        print(f"M is {m:.1f} s. {dict(live.suite.view.counts)}; left to Maven: {len(board.for_the_tool)}\n")
         print(
             "| Edit | Tests run | Wait | Maven fails | Reported | Outdated | Missed | False | After the pause |"
         )

@@ -4,6 +4,7 @@ from functools import partialmethod
 import pytest
 
 from compileloop_lsp.engine import codebase, live, repairs
+from compileloop_lsp.engine.affected import worker
 from compileloop_lsp.engine.suite import runs
 from tests.support.table import Table, User
 
@@ -25,6 +26,7 @@ async def user(tmp_path, monkeypatch):
     for delay in ("PAUSE_SECONDS", "IDLE_SECONDS"):
         monkeypatch.setattr(runs, delay, 0)
     monkeypatch.setattr(User, "open", partialmethod(User.open, test_gaps=False))  # a table cannot alter code
+    monkeypatch.setattr(worker, "QUESTIONS_APART_SECONDS", 0)
     user = User(tmp_path, table)
     yield user
     await user.live.aclose()

@@ -9,6 +9,7 @@ from compileloop_lsp.core.affected import NotRun
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import TestId, TestStatus
+from compileloop_lsp.core.suite import Ran
 from compileloop_lsp.engine import codebase
 from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.settings import Settings
@@ -94,6 +95,27 @@ async def test_a_patch_that_restores_passing_text_runs_nothing(mapped):
     tested = await mapped.patched({A: CODE})
     assert (tested.ran, statuses(tested)) == ([], {"adds": "passed"})
     assert tested.results[ADDS].before is TestStatus.FAILED
+
+
+async def test_a_known_failure_under_a_patch_needs_no_new_jvm(mapped, worker):
+    async def never_confirmed(snapshot, layout, tests):
+        async for event in run(snapshot, layout, tests):
+            yield replace(event, set_up_seconds=None, arguments={}) if isinstance(event, Ran) else event
+        raise AssertionError("a new JVM was started")
+
+    await mapped.saved({A: BUG})
+    run, worker.run = worker.run, never_confirmed
+    assert (await mapped.patched({A: BUG.replace("bug", "bug + 1")}, only=[ADDS])).failed == [ADDS]
+
+
+async def test_a_new_editor_warms_the_worker_with_one_test_of_a_class(user):
+    worker = worker_for(user.table)
+    user.table.tests_are_slow, user.table.stored = True, LAYOUT
+    await user.open()
+    await user.live.aclose()
+    worker.ran, worker.is_cold = [], True
+    await user.open()
+    assert (worker.ran, user.live.tests) == (["adds"], "passed")
 
 
 async def test_with_no_map_an_old_failure_is_told_from_a_regression(start, table):

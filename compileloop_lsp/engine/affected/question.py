@@ -66,7 +66,7 @@ class Question:
     async def run(self, base: Snapshot | None, urgency: Urgency, *, stop_at_failure: bool) -> None:
         """A failure with no past is tried on `base` too."""
         run, order = self._run, list(self._run.waiting)
-        run.urgency = urgency
+        run.urgency, run.expects = urgency, self._is_expected
         run.stops_at = lambda ran: stop_at_failure and self._is_news(ran)
         while run.waiting:
             why = await self._carry_out(run)
@@ -104,6 +104,12 @@ class Question:
 
     def _is_news(self, ran: Ran) -> bool:
         return ran.status is TestStatus.FAILED and self._before.get(ran.test) is not TestStatus.FAILED
+
+    def _is_expected(self, ran: Ran) -> bool:
+        """A test without parameters that fails for the user, and still does. To confirm that costs the warm JVM."""
+        is_whole = all(failure.test and "[" not in failure.test.name for failure in ran.failures)
+        is_old = ran.status is TestStatus.FAILED and not self._is_news(ran)
+        return self._snapshot.altered and is_old and is_whole and not ran.arguments
 
     def _patience(self, busy: Began) -> float:
         is_patient = not self._board.outside.worker_is_confined or not self._patient.isdisjoint(busy.tests)

@@ -1,7 +1,7 @@
 """Which tests to run, and in what order."""
 
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import cache, partial
 
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
@@ -11,6 +11,7 @@ from compileloop_lsp.engine.affected.roster import NOWHERE
 
 SLOW_SECONDS = 5.0  # for one test, with the set-up of its class
 _UNKNOWN_SECONDS = 0.1
+_WARM_UP_SECONDS = 15.0
 _MOST_NAMES = 20
 _FAR = 2
 
@@ -117,6 +118,14 @@ def within(board: Board, tests: Iterable[TestId], seconds: float) -> list[TestId
             begun.add(test.suite)
             chosen.append(test)
     return chosen
+
+
+def to_warm_up(board: Board, saved: Snapshot) -> list[TestId]:
+    """One of each class, the dearest first: those load the libraries that would make the next run slow."""
+    mapped = (t for t in board.tests(saved) if (r := board.record(t, saved)) and r.trace and not r.failures)
+    quick = [test for test in mapped if board.seconds.get(test, 0) < SLOW_SECONDS]
+    dearest = (max(tests, key=partial(cost, board)) for tests in by_class(quick))
+    return within(board, sorted(dearest, key=partial(cost, board), reverse=True), _WARM_UP_SECONDS)
 
 
 def by_class(tests: Iterable[TestId]) -> list[list[TestId]]:

@@ -19,6 +19,9 @@ from compileloop_lsp.system.secret_origins import secrets_of
 
 _SET_UP_SECONDS = 15.0  # that a quick run waits for a class to be set up
 _DISCOVERY_SECONDS = 120.0
+_SET_UP_GRACE_SECONDS = 3.0  # to break into a set-up ends the JVM, and a cold one costs more than this
+QUESTIONS_APART_SECONDS = 0.5  # a click asks several in a row, and others must not get in between
+_NOTHING = Began(())
 
 Patience = Callable[[Began], float]  # how long to wait for a test, or for the set-up of a class
 
@@ -43,7 +46,9 @@ class Run:
     seconds: float = math.inf  # what is left of its time. No class begins after that
     heard: Callable[[Ran], object] = lambda ran: None  # each answer that the board has taken
     stops_at: Callable[[Ran], bool] = lambda ran: False
+    expects: Callable[[Ran], bool] = lambda ran: False  # a failure that no new JVM need confirm
 
+    busy: Began = _NOTHING
     answers: dict[TestId, Ran] = field(default_factory=dict)
     doubted: dict[TestId, None] = field(default_factory=dict)  # the worker's word is not enough
     late: set[TestId] = field(default_factory=set)  # they outlasted the patience
@@ -66,6 +71,7 @@ class Worker:
         self._queue: list[Run] = []
         self._holder: tuple[Run, asyncio.Timeout] | None = None
         self._is_free = asyncio.Event()
+        self._asked_at = -math.inf  # when the last run ended that somebody waited for
 
     @property
     def is_wanted(self) -> bool:
@@ -105,22 +111,32 @@ class Worker:
     @asynccontextmanager
     async def _turn(self, run: Run) -> AsyncIterator[None]:
         """Raises TimeoutError if a more urgent run has taken the worker away."""
-        self._queue.append(run)
-        try:
-            while self._holder or min(self._queue, key=lambda each: each.rank) is not run:
-                self._give_way()
-                self._is_free.clear()
-                await self._is_free.wait()
-        finally:
-            self._queue.remove(run)
-            self._is_free.set()
+        await self._wait_for_turn(run)
         try:
             async with asyncio.timeout(None) as clock:
                 self._holder = run, clock
                 async with self._tools.builds.turn(background=run.urgency is Urgency.LATER):
                     yield
         finally:
-            self._holder = None
+            self._holder, run.busy = None, _NOTHING
+            self._asked_at = time.monotonic() if run.urgency is Urgency.ASKED else self._asked_at
+            self._is_free.set()
+
+    async def _wait_for_turn(self, run: Run) -> None:
+        self._queue.append(run)
+        try:
+            while True:
+                pause = self._asked_at + QUESTIONS_APART_SECONDS - time.monotonic()
+                if self._holder or min(self._queue, key=lambda each: each.rank) is not run:
+                    self._give_way()
+                    self._is_free.clear()
+                    await self._is_free.wait()
+                elif run.rank > Urgency.ASKED and pause > 0:
+                    await asyncio.sleep(pause)
+                else:
+                    return
+        finally:
+            self._queue.remove(run)
             self._is_free.set()
 
     def _give_way(self) -> None:
@@ -128,7 +144,8 @@ class Worker:
         if self._holder and self.is_wanted and self._board.outside.worker_is_confined:
             run, clock = self._holder
             if min(other.rank for other in self._queue) < run.rank and not clock.expired():
-                clock.reschedule(0)
+                grace = _SET_UP_GRACE_SECONDS if run.busy.is_set_up else 0
+                clock.reschedule(min(asyncio.get_running_loop().time() + grace, clock.when() or math.inf))
 
     def _is_wanted_elsewhere(self) -> bool:
         return self._tools.builds.is_wanted and self._board.outside.worker_is_confined
@@ -136,7 +153,7 @@ class Worker:
     async def _to_its_end(self, run: Run) -> bool:
         """False if it broke off, and the rest of `run` is to follow."""
         board, snapshot = self._board, run.snapshot
-        declared, memory, busy = board.tests(snapshot), RunMemory(), Began(())
+        declared, memory = board.tests(snapshot), RunMemory()
         secrets, last = secrets_of(snapshot, board.layout), None
         events = self._tools.on_save.run(snapshot, board.layout, list(run.waiting))
         try:
@@ -146,22 +163,21 @@ class Worker:
                     run.seconds -= time.monotonic() - last if last else 0
                     last = time.monotonic()
                     if isinstance(event, Began):
-                        is_next_class = len(selection.by_class([*busy.tests[:1], *event.tests[:1]])) > 1
+                        is_next_class = len(selection.by_class([*run.busy.tests[:1], *event.tests[:1]])) > 1
                         if is_next_class and run.seconds < 0 and self._cut_short(run):
                             return False
                         if is_next_class and run.urgency is Urgency.LATER and self._is_wanted_elsewhere():
                             return False
-                        busy = event
+                        run.busy = event
                     elif self._take(secrets.in_ran(event), run, declared[event.test], memory):
                         return False
                     self._give_way()
-                    is_between = run.waiting.keys().isdisjoint(
-                        busy.tests
-                    )  # as while the next module's JVM starts
-                    patience = self.time_limit() if is_between else run.patience(busy)
+                    # As while the next module's JVM starts.
+                    is_between = run.waiting.keys().isdisjoint(run.busy.tests)
+                    patience = self.time_limit() if is_between else run.patience(run.busy)
                     clock.reschedule(asyncio.get_running_loop().time() + patience)
         except TimeoutError:
-            run.late |= run.leave_out(set(busy.tests) & run.waiting.keys() or set(run.waiting))
+            run.late |= run.leave_out(set(run.busy.tests) & run.waiting.keys() or set(run.waiting))
             run.seconds -= time.monotonic() - last if last else 0
             if run.seconds < 0:
                 self._cut_short(run)
@@ -179,8 +195,8 @@ class Worker:
         """Whether the run stops here. Its class goes on, since a used worker may be to blame for a failure."""
         board = self._board
         run.answers[ran.test] = ran
-        if ran.is_last:
-            del run.waiting[ran.test]
+        if ran.is_last or run.expects(ran):
+            run.waiting.pop(ran.test, None)
         if reaches_outside(ran.refused):
             run.doubted[ran.test] = None
             if not run.snapshot.altered:
@@ -191,8 +207,10 @@ class Worker:
             run.heard(ran)
         else:
             run.doubted[ran.test] = None
-        if not run.stops_at(ran) or not board.outside.worker_is_confined:
+        if not board.outside.worker_is_confined:
             return False
+        if not run.stops_at(ran):
+            return not run.waiting and not ran.is_last
         stopped = run.leave_out(_other_classes(run, [ran.test]))
         run.stopped |= stopped
         return bool(stopped)

@@ -22,7 +22,6 @@ from compileloop_lsp.engine.suite.view import View
 PAUSE_SECONDS = 1.0  # after a save or a build, before the tests that it left
 IDLE_SECONDS = 3.0  # without typing, before slow tests
 REST_SECONDS = 10 * 60  # without a run, before the worker ends
-_WARM_UP_TESTS = 3
 _TESTING_MODES = ("quick", "all")
 
 
@@ -189,8 +188,7 @@ class Suite:
         await execution.discover(saved, Urgency.LATER)
         tests = self._quick(due(), saved)
         if not tests and self._tools.on_save.is_cold:
-            mapped = [test for test, record in board.records.items() if record.trace]
-            tests = self._quick(mapped, saved)[:_WARM_UP_TESTS]
+            tests = self._confinable(selection.to_warm_up(board, saved), saved)
         await execution.run_unasked(saved, tests, execution.while_mapping, Urgency.LATER)
         done = set(tests) - execution.overran
         slow = self._confinable(due() - done, saved)

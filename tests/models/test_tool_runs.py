@@ -94,8 +94,9 @@ async def test_the_failing_row_leads_to_a_resource_which_is_edited_and_tested_wa
 async def test_a_weakened_test_is_sent_back_and_the_draft_goes_on(tmp_path):
     root = maven.write(tmp_path, {"calc.py": WRONG_SUM, "test_calc.py": CALC_TEST})
     strict, loose = "add(2, 3) == 5", "add(2, 3) is not None"
+    look_up = call("library_class", name="json.JSONDecoder")
     script = [
-        [call("replace", path="test_calc.py", old=strict, new=loose), FINISH],
+        [look_up, call("replace", path="test_calc.py", old=strict, new=loose), FINISH],
         [call("replace", path="test_calc.py", old=loose, new=strict), call("run_tests", test="test_add")],
         [call("replace", path="calc.py", old="a - b", new="a + b"), FINISH],
     ]
@@ -104,3 +105,4 @@ async def test_a_weakened_test_is_sent_back_and_the_draft_goes_on(tmp_path):
     rejected, tested = requests[2].history
     assert "ask less than before" in rejected.answer and "test_add" in rejected.answer
     assert tested.results[1].startswith("0 passed, 1 failed") and "a = 2" in requests[0].user
+    assert "def raw_decode(self, s" in rejected.results[0]

@@ -7,6 +7,7 @@ from compileloop_lsp.core.report import Outcome, Phase, Problem, Report, Stage
 from compileloop_lsp.core.runner import OpenRunner, TextOverlay
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines, SaveRunner
+from compileloop_lsp.languages.python.library_text import library_text
 from compileloop_lsp.languages.python.outline import Python
 from compileloop_lsp.languages.python.rules.proposer import RuleProposer
 from compileloop_lsp.languages.python.runner.finder import PythonTestFinder, code_lines
@@ -28,7 +29,7 @@ class PythonSupport(LanguageSupport):
         on_save: SaveRunner,
     ) -> None:
         """The build tool knows the project's interpreter, so it starts the tests and answers for newer syntax."""
-        self._syntax = Syntax(ask_if_newer)
+        self._ask, self._syntax = ask_if_newer, Syntax(ask_if_newer)
         self.finder, self.on_save = PythonTestFinder(), on_save
         self.rules = RuleProposer(self._syntax)
         self.search = python_search(open_runner, context.executor, context.checker, context.search_seconds)
@@ -49,6 +50,9 @@ class PythonSupport(LanguageSupport):
 
     async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
         return await self._syntax.compile(snapshot, layout)
+
+    async def library_class(self, layout: Layout, name: str) -> str:
+        return await library_text(self._ask, self.language, name)
 
     async def code_lines(self, snapshot: Snapshot, layout: Layout) -> FileLines:
         return {path: code_lines(snapshot.text(path)) for path in filter(layout.is_main, snapshot.files)}

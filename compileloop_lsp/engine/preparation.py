@@ -16,6 +16,7 @@ class Preparation:
     def __init__(self, live: Session) -> None:
         self._live, self._project, self._scheduler = live, live.project, live.scheduler
         self._searched: str | None = None  # the last text for which a search was prepared
+        self._taken_back: str | None = None  # the last in which a slip was looked for
         self._checked: tuple[RepairRequest, Verifying] | None = None
 
     def start(self, pause: float) -> None:
@@ -29,8 +30,8 @@ class Preparation:
             self._scheduler.start(jobs.PREPARE, partial(self._prepare, request), after=after, about=now.id)
         elif not live.unsaved and self._searched != now.id and (failure := self._just_broken()):
             request = RepairRequest(now, failure, findings=baseline or live.findings)
-            if not self.checked_for(request):
-                self._scheduler.start(jobs.PREPARE, partial(self._prepare, request), about=now.id)
+            if self._taken_back != now.id:
+                self._scheduler.start(jobs.PREPARE, partial(self._take_back, request), about=now.id)
             if baseline and not self._project.tools.tests_are_slow:
                 search = partial(self._search, request)
                 self._scheduler.start(jobs.PREPARE_SEARCH, search, after=pause, about=now.id)
@@ -65,6 +66,10 @@ class Preparation:
                     self._checked = None
 
         await self._project.prepare(replace(request, is_accepted=lambda: False), listen, search=search)
+
+    async def _take_back(self, request: RepairRequest) -> None:
+        await self._prepare(request)
+        self._taken_back = request.snapshot.id if request.snapshot else None
 
     async def _search(self, request: RepairRequest) -> None:
         await self._prepare(request, search=True)

@@ -155,8 +155,8 @@ class Project(Codebase):
                 try:
                     return await self._run(request, stand_in.report, sources, emit, checker, stand_in)
                 except NeedsBaseline as need:
-                    tell_of_new_failure(stand_in.report, need.after, emit)
-                    if need.solution and not request.again:
+                    tell_of_new_failure(stand_in.report, need, emit)
+                    if need.solution:
                         sources = [ProposerBudget(Again(need.solution), is_chosen=True), *sources]
             baseline = await self._baseline(request, emit, checker)
             return await self._run(request, baseline, sources, emit, checker)

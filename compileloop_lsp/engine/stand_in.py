@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from compileloop_lsp.core.affected import Result, Tested
 from compileloop_lsp.core.compare import as_a_build_sees
-from compileloop_lsp.core.outcome import Listener, Note
+from compileloop_lsp.core.outcome import Listener, Note, Verifying
 from compileloop_lsp.core.report import Outcome, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.codebase import Codebase
-from compileloop_lsp.loop.stand_in import StandIn
+from compileloop_lsp.loop.stand_in import NeedsBaseline, StandIn
 from compileloop_lsp.runs.last_tests import LastTests
 from compileloop_lsp.verdict.regression import Results
 
@@ -34,11 +34,12 @@ async def stand_in_for(
     return _of_tests(compiled, tested, tests.declared(now), last_tests.recall(compiled), function_of)
 
 
-def tell_of_new_failure(before: Report, after: Report | None, emit: Listener) -> None:
+def tell_of_new_failure(before: Report, need: NeedsBaseline, emit: Listener) -> None:
     """At once, since the verdict on it is another build away."""
-    known = {error.test for error in before.errors}
-    if after and (new := [error for error in after.errors if error.test not in known]):
+    known, after = {error.test for error in before.errors}, need.after
+    if need.solution and after and (new := [error for error in after.errors if error.test not in known]):
         failure = after.describe(new[0]).rstrip(".")
+        emit(Verifying(need.solution, unchecked=f"its build fails: {failure}"))
         emit(Note(f"The real build fails: {failure}. Building without the repair, to compare.", urgent=True))
 
 

@@ -324,3 +324,12 @@ async def test_a_baseline_is_built_only_if_a_test_that_no_build_ran_may_have_bee
     user.table.log.clear()
     await user.click()
     assert len(user.builds) == builds
+
+
+async def test_a_failure_is_told_before_the_baseline_that_it_is_compared_with(slipped, worker):
+    fail_only_in_the_build(worker, "return 1")
+    offer = await click_until_checked(slipped)
+    await slipped.accept()
+    await slipped
+    assert slipped.messages[0].startswith("The real build fails: src/test/java/T.java: T.halves")
+    assert (offer.state, offer.failures) == ("failed", ["With it, T.halves fails now: wrong."])

@@ -15,6 +15,8 @@ class GapKind(StrEnum):
 class GapsStatus(StrEnum):
     NONE = "NO_GAPS"
     GAPS = "GAPS"
+    TESTS_WRITTEN = "TESTS_WRITTEN"
+    AI_UNAVAILABLE = "AI_UNAVAILABLE"  # to write them
     NOT_LOOKED_FOR = "NOT_LOOKED_FOR"  # the tests fail, or cannot run
 
 

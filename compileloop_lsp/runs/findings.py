@@ -15,7 +15,15 @@ from compileloop_lsp.runs.records import (
     VerifyResult,
 )
 
-_GOOD_STATES = ("PASSED", "ALREADY_PASSING", "VERIFIED_CANDIDATE", "VERIFIED", "NO_GAPS", "GAPS")
+_GOOD_STATES = (
+    "PASSED",
+    "ALREADY_PASSING",
+    "VERIFIED_CANDIDATE",
+    "VERIFIED",
+    "NO_GAPS",
+    "GAPS",
+    "TESTS_WRITTEN",
+)
 
 
 @dataclass(frozen=True)

@@ -184,9 +184,13 @@ def _is_condition(node: Node) -> bool:
 def _is_precaution(clause: Node, junction: Node) -> bool:
     if is_null_check(clause) or any(part.text in _PRECAUTIONS for part in clause.walk()):
         return True
-    # As in `name and name.strip()`.
+    # As in `name and name.strip()`, or `at != -1 && items[at].isOpen()`.
     subject = clause.children[0] if clause.text == "not" else clause
-    return any(subject in other.walk() for other in junction.children if other is not clause)
+    excludes_a_value = clause.text == "!=" or (subject is not clause and subject.text == "equals")
+    if excludes_a_value and subject.children[-1].form is Form.LITERAL:
+        subject = subject.children[0]
+    others = (other for other in junction.children if other is not clause and other.text != "!=")
+    return any(subject in other.walk() for other in others)
 
 
 def _is_variable(node: Node) -> bool:

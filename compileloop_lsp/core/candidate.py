@@ -104,6 +104,7 @@ class Task:
     withheld: Callable[[Remedy], None] = lambda remedy: None  # takes a dependency that may not be added
     ours: Patch = field(default_factory=Patch)  # the earlier steps of this repair, which `report` includes
     allow_build_changes: bool = False
+    order: str = ""  # if tests are to be written, all that there is to say. `target` then only gives a title
 
     @property
     def snapshot(self) -> Snapshot:

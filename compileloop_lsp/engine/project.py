@@ -10,6 +10,7 @@ from pathlib import Path
 
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.errors import InfrastructureError, Unrepairable
+from compileloop_lsp.core.gaps import Gaps
 from compileloop_lsp.core.outcome import (
     Baseline,
     Event,
@@ -26,6 +27,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.agent_setup import agent_proposer
 from compileloop_lsp.engine.codebase import Codebase
 from compileloop_lsp.engine.drafting import open_draft
+from compileloop_lsp.engine.missing_tests.goals import goal_of
 from compileloop_lsp.engine.model_setup import chosen_provider, needs_a_model
 from compileloop_lsp.engine.offer import changes_since
 from compileloop_lsp.engine.request import RepairRequest
@@ -100,10 +102,19 @@ class Project(Codebase):
                 repair = await self._repair(request, self._sources(request, model), emit, self.builds)
             if not request.snapshot:
                 repair = await self._true_of_disk(repair, request, emit)
+            gaps = (
+                None if request.snapshot else await self._gaps_of(repair, emit)
+            )  # an offer gets its own later
         except asyncio.CancelledError:
             self.cancelled = recorder.finish(Repair(RepairStatus.CANCELLED, "The repair was cancelled."))
             raise
-        return repair, recorder.finish(repair)
+        return repair, recorder.finish(repair, gaps)
+
+    async def _gaps_of(self, repair: Repair, emit: Listener) -> Gaps | None:
+        solution, report = repair.solution, repair.report
+        if not self.settings.test_gaps or not solution or not report or report.errors:
+            return None
+        return await self.gaps.beside_a_verdict(solution.base, report.snapshot, report.layout, emit)
 
     async def verify_again(self, request: RepairRequest, listener: Listener) -> Repair:
         """The verdict on `request.again` as things are now. If it fails, the message is a clause on why."""
@@ -165,7 +176,7 @@ class Project(Codebase):
 
     async def _stand_in(self, request: RepairRequest) -> StandIn | None:
         """Only for a plain repair in an editor."""
-        if not request.snapshot or not request.is_accepted or request.stub:
+        if not request.snapshot or not request.is_accepted or request.is_writing:
             return None
         if request.updates_expectations(self.settings) or self.known_baseline(
             request.snapshot, request.findings
@@ -190,9 +201,10 @@ class Project(Codebase):
         stubs = self.stubs(baseline.snapshot, request.stub.path) if request.stub else []
         try:
             goal = request.goal(self.settings, baseline, stubs)
+            goal = await goal_of(self, request.tests, goal, baseline) if request.tests else goal
         except Unrepairable as reason:
             return Repair(RepairStatus.NOT_FIXED, str(reason))
-        if request.stub and not sources and not goal.obstacle(baseline):
+        if request.is_writing and not sources and not goal.obstacle(baseline):
             return Repair(RepairStatus.AI_UNAVAILABLE, needs_a_model())
         change = await self._change_behind(request, baseline)
         last_shown: Verifying | None = None
@@ -220,7 +232,7 @@ class Project(Codebase):
             change=change,
             edits=self.tools,
             reader=self.tools,
-            tests=self.tests if request.is_accepted else None,
+            tests=self.tests if request.is_accepted and not request.tests else None,
             is_accepted=request.is_accepted or (lambda: False),
             stand_in=stand_in,
             again=Checking(self.builds.check_again) if checker is self.builds else None,
@@ -292,7 +304,7 @@ class Project(Codebase):
         return ModelProposer(self.settings, provider, tools.language, tools.mend, tools.uses, drafts)
 
     def _sources(self, request: RepairRequest, asked: ModelProposer | None) -> list[ProposerBudget]:
-        drafts = None if self.settings.response_file else self.tools.drafts
+        drafts = None if self.settings.response_file or request.tests else self.tools.drafts
         writer = agent_proposer(self, agent) if (agent := self._agent(request)) else asked
         model = [ProposerBudget(writer, self.settings.attempts, learns=True, drafts=drafts)] if writer else []
         again = [ProposerBudget(Again(request.again), is_chosen=True)] if request.again else []
@@ -300,7 +312,9 @@ class Project(Codebase):
             return [*again, ProposerBudget(Expectations(self.builds, request.focus), is_chosen=True)]
         if self.settings.response_file or request.model or request.agent:
             return [*again, *model]
-        builtin = self.tools.proposers(quick=False) if self.settings.builtin and not request.stub else []
+        builtin = (
+            self.tools.proposers(quick=False) if self.settings.builtin and not request.is_writing else []
+        )
         is_allowed = request.adds_dependencies(self.settings)
         if (
             builtin or request.allow_build_changes

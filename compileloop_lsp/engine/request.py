@@ -10,6 +10,7 @@ from compileloop_lsp.core.outcome import Solution
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.wanted_tests import WantedTests
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.writing import StubGoal, judges_of
@@ -28,6 +29,7 @@ class RepairRequest:
     again: Solution | None = None  # an earlier solution to try first
     findings: Report | None = None  # what is known of `snapshot` already, which may save a build
     stub: Assignment | None = None  # to implement instead, as it lay when it was clicked
+    tests: WantedTests | None = None  # to write instead
     guess: bool = False  # offer a guess, if nothing better is found
     update_expectations: bool = False  # the user's change is intended
     model: Provider | None = None  # to ask alone, because built-in repair had no answer
@@ -43,11 +45,16 @@ class RepairRequest:
             focus = follow(focus, Patch.from_texts(self.snapshot, {focus.path: now.text(focus.path)}))
         return replace(self, snapshot=now, focus=focus, findings=findings)
 
+    @property
+    def is_writing(self) -> bool:
+        """Only a model or an agent can do it."""
+        return bool(self.stub or self.tests)
+
     def updates_expectations(self, settings: Settings) -> bool:
-        return (self.update_expectations or settings.update_expectations) and not self.stub
+        return (self.update_expectations or settings.update_expectations) and not self.is_writing
 
     def adds_dependencies(self, settings: Settings) -> bool:
-        return (self.allow_build_changes or settings.allow_build_changes) and not self.stub
+        return (self.allow_build_changes or settings.allow_build_changes) and not self.is_writing
 
     def goal(self, settings: Settings, baseline: Report, stubs: Sequence[Assignment]) -> Goal:
         """`stubs` are those that the clicked stub's file has in `baseline`."""

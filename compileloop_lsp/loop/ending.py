@@ -44,7 +44,7 @@ class Ending:
             return replace(stopped, message=f"{stopped.message} {about_guesses(stopped.guesses)}".rstrip())
         why = why_not_repaired(
             stopped,
-            wanted="implementation" if self.goal.assignment else "repair",
+            wanted="test" if self.goal.order else "implementation" if self.goal.assignment else "repair",
             stalled=is_stalled,
             wanted_another=bool(self.goal.declined),
         )

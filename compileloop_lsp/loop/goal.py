@@ -1,18 +1,25 @@
 """What a repair is after."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.compare import follow, is_same
+from compileloop_lsp.core.outcome import Repair
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Problem, Report, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.verdict.judge import Judge
 from compileloop_lsp.verdict.kinds import Verdict
 from compileloop_lsp.verdict.policy import Policy
 from compileloop_lsp.verdict.regression import KnownTests
+from compileloop_lsp.verdict.step import Step
 
 
 @dataclass(frozen=True)
 class Goal:
+    starts_from_a_failure: ClassVar[bool] = True
     policy: Policy
     # The problem that the user clicked on. Without one, the goal is the whole build.
     focus: Problem | None = None
@@ -21,10 +28,22 @@ class Goal:
     assignment: Assignment | None = None  # code to write, for the goals in `writing`
     takes_guesses: bool = False  # where nothing better is found
     expectations_may_change: bool = False  # the user has said that their change is intended
+    order: str = ""  # as `Task.order`
 
     def obstacle(self, baseline: Report) -> str | None:
         """Why there is no point in trying."""
         return None
+
+    async def objections(self, patched: Snapshot) -> Sequence[str]:
+        """The goal's own reasons against a patch that compiles, before a build is spent on it."""
+        return ()
+
+    async def verdict(self, judge: Judge, step: Step, after: Report) -> Verdict:
+        return await judge.of_step(step, after)
+
+    def concluded(self, repair: Repair) -> Repair:
+        """In the goal's own words."""
+        return repair
 
     def review(self, verdict: Verdict, after: Report) -> Verdict:
         """A goal may ask for more than a verdict does, but never for less."""

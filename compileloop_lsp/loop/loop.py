@@ -54,9 +54,9 @@ class Loop:
     async def run(self, baseline: Report) -> Repair:
         if obstacle := self.goal.obstacle(baseline):
             return Repair(RepairStatus.NOT_FIXED, obstacle)
-        if baseline.outcome is Outcome.PASSED:
+        if self.goal.starts_from_a_failure and baseline.outcome is Outcome.PASSED:
             return Repair(RepairStatus.ALREADY_PASSING, f"Nothing to repair. {baseline.summary}.")
-        if not any(error.is_repairable for error in baseline.errors):
+        if self.goal.starts_from_a_failure and not any(error.is_repairable for error in baseline.errors):
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, not_code(baseline))
         if not baseline.layout.modules:  # the build did not tell us enough to verify anything
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, baseline.problems[-1].message)
@@ -64,7 +64,8 @@ class Loop:
         start = State(Solution(baseline.snapshot), baseline, known, self.goal.left_alone(baseline))
         run = _Run(self, start, Attempts(self.goal, self._trial(baseline), self.is_accepted))
         stopped = await run.as_far_as_possible()
-        return Ending(self.goal, self.sources, baseline, known, self.emit).of(run.state, stopped)
+        ending = Ending(self.goal, self.sources, baseline, known, self.emit)
+        return self.goal.concluded(ending.of(run.state, stopped))
 
     def _trial(self, baseline: Report) -> Trial:
         judge = Judge(
@@ -110,7 +111,8 @@ class _Run:
             guesses=tuple(self._reserve.guesses),
             weakened=self._attempts.weakened,
         )
-        return stopped if self._goal.assignment else self._causes.explain(stopped, self.state.report)
+        is_writing = self._goal.assignment or self._goal.order
+        return stopped if is_writing else self._causes.explain(stopped, self.state.report)
 
     def _end_with(self, tried: Tried) -> str:
         """Returns why an accepted patch does not hold, if it does not."""
@@ -194,7 +196,7 @@ class _Run:
             self._task(target), attempts=history, located=lambda found: self._causes.note(task, found)
         )
         task.located(target)
-        if not task.assignment:
+        if not task.assignment and not task.order:
             self._emit(Progress(f"Looking for a repair: {task.report.describe(target)}"))
         doubtful: list[State] = []
         for source in self._sources_for(target):
@@ -221,6 +223,7 @@ class _Run:
             leave=tuple(self.state.leave),
             allow_test_changes=self._goal.policy.allow_test_changes,
             assignment=self._goal.assignment,
+            order=self._goal.order,
             previous=change.before if change else None,
             previous_layout=change.layout_before if change else None,
             ours=self.state.solution.patch,

@@ -65,6 +65,8 @@ class Trial:
         if self.edits and (tidy := await formatted(self.edits, task, candidate, patched)):
             # From the start again: a formatter is no more trusted than a proposer.
             return await self.run(replace(proposal, candidate=tidy))
+        if objections := await self.goal.objections(patched):
+            return _rejected(proposal, AttemptStatus.BUILD_FAILED, objections)
         if compiled and (halfway := self._halfway(proposal, compiled)):
             return halfway
         check = await self.quick.check(proposal, compiled) if self.quick and self.shows_patch else None
@@ -111,8 +113,10 @@ class Trial:
         step = Step(
             first.task.report, proposal.unbuilt_patch, first.task.target, first.state.known, task.previous
         )
-        judged = self.judge.of_skeleton if proposal.whole.confidence.is_skeleton else self.judge.of_step
-        verdict = await judged(step, after)
+        if proposal.whole.confidence.is_skeleton:
+            verdict = await self.judge.of_skeleton(step, after)
+        else:
+            verdict = await self.goal.verdict(self.judge, step, after)
         if self.stand_in:
             assert self.quick, "only the worker's word makes a stand-in"
             reached = await self.quick.reached(patched, proposal.whole.base)

@@ -31,7 +31,7 @@ _ALL, _RUNS, _BUILDS = (
     "test repair verify gaps mcp solve",
     "test repair verify gaps mcp",
 )
-_ASKS, _ALTERS = "repair solve doctor", "repair verify gaps mcp"
+_ASKS, _ALTERS = "repair gaps solve doctor", "repair verify gaps mcp"
 _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     "Challenge": {
         "challenge": (str, "--challenge NAME|FILE.toml", "solve", "A built-in challenge, or your own."),
@@ -44,6 +44,8 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
         "patch": (str, "--patch FILE", "verify", "A unified diff. - is standard input."),
         "base": (str, "--base REF", "verify gaps", "Compare the working tree with this commit. Default: HEAD."),
         "file": (list[str], "--file FILE", "gaps", "All lines of this source, changed or not. Repeatable."),
+        "write_tests": (bool, "--write-tests", "gaps", "Have a model or an agent write tests that close the gaps."),
+        "stack_trace": (str, "--stack-trace FILE", "gaps", "Write a test that fails like this. - is standard input."),
         "test_gaps": (bool, "--test-gaps/--no-test-gaps", "verify repair", "List what tests miss (default)."),
     },
     "Build": {
@@ -85,10 +87,10 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
         "openai_base_url": (str, "--openai-base-url URL", _ASKS, "The root of an OpenAI-compatible API."),
         "api_key_env": (str, "--api-key-env VAR", _ASKS, "The variable that holds the key."),
         "api_key": (str, "--api-key KEY", _ASKS, "The key itself. Other processes can see it."),
-        "attempts": (int, "--attempts N", "repair", "Drafts per problem, up to 10. Default: 3."),
-        "max_model_requests": (int, "--max-model-requests N", "repair solve", "For one repair. Default: 40."),
-        "max_model_tokens": (int, "--max-model-tokens N", "repair solve", "For one repair. Default: 400000."),
-        "ai_timeout": (float, "--ai-timeout S", "repair solve", "Seconds per request. Default: 300."),
+        "attempts": (int, "--attempts N", "repair gaps", "Drafts per problem, up to 10. Default: 3."),
+        "max_model_requests": (int, "--max-model-requests N", "repair gaps solve", "For one repair. Default: 40."),
+        "max_model_tokens": (int, "--max-model-tokens N", "repair gaps solve", "For one repair. Default: 400000."),
+        "ai_timeout": (float, "--ai-timeout S", "repair gaps solve", "Seconds per request. Default: 300."),
         "reply_format": (str, "--reply-format FORMAT", "repair", "tools, code or diff. Default: the model's best."),
     },
 }  # fmt: skip

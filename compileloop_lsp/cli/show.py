@@ -38,7 +38,11 @@ _MOST_PROBLEMS = 10  # in a repair's report; `test` lists them all
 _MOST_RELATED = 5
 _MOST_OUTPUT = 2000  # characters
 _DIFF_COLOURS = {"+++ ": "1", "--- ": "1", "@@": "36", "+": "32", "-": "31"}
-_GAPS_STYLES = {GapsStatus.NONE: "bold green", GapsStatus.GAPS: "bold yellow"}
+_GAPS_STYLES = {
+    GapsStatus.NONE: "bold green",
+    GapsStatus.TESTS_WRITTEN: "bold green",
+    GapsStatus.GAPS: "bold yellow",
+}
 _REPAIR_STYLES = {
     RepairStatus.VERIFIED_CANDIDATE: "bold green",
     RepairStatus.ALREADY_PASSING: "bold green",
@@ -88,10 +92,7 @@ def _as_text(run: Result | GapsResult) -> None:
         case VerifyResult():
             _verify(run)
         case GapsResult():
-            _gaps(run)
-            for note in run.notes:
-                _line((note, "yellow"))
-            _line((run.message, _GAPS_STYLES.get(run.status, "bold red")))
+            _gaps_and_their_tests(run)
     if run.problems_not_stored:
         _line((f"{plural(run.problems_not_stored, 'further problem')} had no room in the record.", "dim"))
     if run.run_dir:
@@ -171,12 +172,28 @@ def _repair(run: RepairResult) -> None:
     if run.evidence and run.evidence.protection:
         _line((f"The altered code was {run.evidence.protection}.", "dim"))
     if patch := run.patch_file or run.partial_patch_file:
-        command = ["git", "-C", run.project, "apply", patch]
-        _line("Nothing has been changed. To apply it:")
-        _line(
-            "  ",
-            (subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command), "cyan"),
-        )
+        _how_to_apply(patch, run.project)
+
+
+def _how_to_apply(patch: str, project: str) -> None:
+    command = ["git", "-C", project, "apply", patch]
+    _line("Nothing has been changed. To apply it:")
+    _line(
+        "  ", (subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command), "cyan")
+    )
+
+
+def _gaps_and_their_tests(run: GapsResult) -> None:
+    _gaps(run)
+    if run.diff:
+        _line()
+        _diff(run.diff)
+        _line()
+    for note in run.notes:
+        _line((note, "yellow"))
+    _line((run.message, _GAPS_STYLES.get(run.status, "bold red")))
+    if run.patch_file:
+        _how_to_apply(run.patch_file, run.project)
 
 
 def _verify(run: VerifyResult) -> None:

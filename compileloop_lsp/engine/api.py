@@ -103,16 +103,26 @@ async def gaps_async(
     *,
     base: str | None = None,
     file: Folder | Sequence[Folder] = (),
+    write_tests: bool = False,
+    stack_trace: str | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> GapsResult:
     """What the tests would not notice in the lines changed since the commit `base`, or else HEAD.
 
-    `file` takes whole sources instead, one or several. Raises SettingsError for a bad option.
+    `file` takes whole sources instead, one or several. With `write_tests`, a model or an agent writes tests that close
+    the gaps; with the text of a `stack_trace`, one that fails in the same way. Raises SettingsError for a bad option.
     """
     files = [file] if isinstance(file, str | os.PathLike) else file
     async with aclosing(open_project(path, **options)) as project:
-        return await find_gaps(project, base, [*map(os.fspath, files)], _listener(progress))
+        return await find_gaps(
+            project,
+            base,
+            [*map(os.fspath, files)],
+            _listener(progress),
+            write_tests=write_tests,
+            stack_trace=stack_trace,
+        )
 
 
 def gaps(
@@ -120,11 +130,23 @@ def gaps(
     *,
     base: str | None = None,
     file: Folder | Sequence[Folder] = (),
+    write_tests: bool = False,
+    stack_trace: str | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> GapsResult:
     """As `gaps_async`, for code that runs no event loop."""
-    return asyncio.run(gaps_async(path, base=base, file=file, progress=progress, **options))
+    return asyncio.run(
+        gaps_async(
+            path,
+            base=base,
+            file=file,
+            write_tests=write_tests,
+            stack_trace=stack_trace,
+            progress=progress,
+            **options,
+        )
+    )
 
 
 async def solve_async(

@@ -8,54 +8,97 @@ from pathlib import Path
 
 from compileloop_lsp.builds.git import commit_named, committed
 from compileloop_lsp.core.errors import InfrastructureError, SettingsError
-from compileloop_lsp.core.gaps import Gaps, GapsStatus
-from compileloop_lsp.core.outcome import Listener, Progress
+from compileloop_lsp.core.gaps import Gap, Gaps, GapsStatus
+from compileloop_lsp.core.outcome import Listener, Progress, RepairStatus
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Outcome
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines
 from compileloop_lsp.core.text import plural
+from compileloop_lsp.core.wanted_tests import WantedTests
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.engine.asked_tests import compile_errors, ready
 from compileloop_lsp.engine.codebase import Codebase
 from compileloop_lsp.engine.gaps.finder import on_request
-from compileloop_lsp.runs.records import GapRecord, GapsResult
+from compileloop_lsp.engine.project import Project
+from compileloop_lsp.engine.request import RepairRequest
+from compileloop_lsp.runs.records import GapRecord, GapsResult, RepairResult
 from compileloop_lsp.verdict.gaps.changes import written_lines
+
+_NOT_WRITTEN = {
+    RepairStatus.AI_UNAVAILABLE: GapsStatus.AI_UNAVAILABLE,
+    RepairStatus.INFRASTRUCTURE_ERROR: GapsStatus.NOT_LOOKED_FOR,
+}
 
 
 async def find_gaps(
-    project: Codebase, base: str | None, files: Sequence[str], listener: Listener
+    project: Project,
+    base: str | None,
+    files: Sequence[str],
+    listener: Listener,
+    *,
+    write_tests: bool = False,
+    stack_trace: str | None = None,
 ) -> GapsResult:
     """In the lines changed since the commit `base`, or in whole `files`. Raises SettingsError for a wrong one."""
-    started, commit = datetime.now(UTC), None if files else await _commit(project.root, base)
+    result = GapsResult(project=str(project.root), started=datetime.now(UTC), message="")
+    wanted = None
+    if (write_tests or stack_trace is not None) and not (project.provider or project.settings.agent):
+        result.status, result.message = GapsStatus.AI_UNAVAILABLE, _needs_a_writer()
+    elif stack_trace is not None:
+        if base or files:
+            raise SettingsError(f"{option('stack_trace')} goes with neither a commit nor a file.")
+        wanted = WantedTests(stack_trace=stack_trace)
+    elif (found := await _look(project, base, files, listener, result)) and write_tests:
+        wanted = WantedTests(found)
+    if wanted:
+        _take_tests(result, (await project.repair(RepairRequest(tests=wanted), listener))[1])
+    result.seconds = round((datetime.now(UTC) - result.started).total_seconds(), 2)
+    return GapsResult.model_validate(dict(result))
+
+
+def _needs_a_writer() -> str:
+    return (
+        f"To write tests, name a model with {option('model')}, or your coding agent with {option('agent')}."
+    )
+
+
+def _take_tests(result: GapsResult, written: RepairResult) -> None:
+    result.status = (
+        GapsStatus.TESTS_WRITTEN if written.diff else _NOT_WRITTEN.get(written.status, GapsStatus.GAPS)
+    )
+    result.message, result.run_dir = f"{result.message} {written.message}".strip(), written.run_dir
+    result.diff, result.patch_file = written.diff, written.patch_file or written.partial_patch_file
+    result.notes += written.notes
+
+
+async def _look(
+    project: Codebase, base: str | None, files: Sequence[str], listener: Listener, result: GapsResult
+) -> tuple[Gap, ...]:
+    """Fills in `result`."""
     if files and base:
         raise SettingsError(f"Give {option('file')} or {option('base')}, not both.")
+    result.base = None if files else await _commit(project.root, base)
     try:
-        disk, changed, gaps = await _find(project, commit, files, listener)
+        disk, changed, gaps = await _find(project, result.base, files, listener)
     except InfrastructureError as error:
-        return GapsResult(project=str(project.root), started=started, base=commit, message=str(error))
-    notes = list(gaps.notes)
+        result.message = str(error)
+        return ()
+    result.gaps, result.notes = [*map(GapRecord.of, gaps.found)], list(gaps.notes)
     if gaps.found:
-        status, message = GapsStatus.GAPS, f"{plural(len(gaps.found), 'gap')} in the tests."
+        result.status, result.message = GapsStatus.GAPS, f"{plural(len(gaps.found), 'gap')} in the tests."
     elif not gaps.has_looked:
-        status, message = GapsStatus.NOT_LOOKED_FOR, notes.pop(0)
+        result.message = result.notes.pop(0)
     elif not changed:
-        status, message = GapsStatus.NONE, f"No main code has changed since {base or 'HEAD'}."
+        result.status, result.message = GapsStatus.NONE, f"No main code has changed since {base or 'HEAD'}."
     else:
-        status = GapsStatus.NONE
-        message = "No gap was found." if gaps.is_complete else "No gap was found, but not all was tried."
+        result.status = GapsStatus.NONE
+        result.message = (
+            "No gap was found." if gaps.is_complete else "No gap was found, but not all was tried."
+        )
     if (await project.snapshot()).id != disk.id:
-        notes.append("Files changed meanwhile, so this result may be out of date.")
-    return GapsResult(
-        project=str(project.root),
-        started=started,
-        seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
-        status=status,
-        message=message,
-        base=commit,
-        gaps=[GapRecord.of(gap) for gap in gaps.found],
-        notes=notes,
-    )
+        result.notes.append("Files changed meanwhile, so this result may be out of date.")
+    return gaps.found
 
 
 def source_named(project: Codebase, snapshot: Snapshot, file: str) -> str:

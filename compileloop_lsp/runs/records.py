@@ -289,6 +289,8 @@ class GapsResult(_Run):
     status: GapsStatus = GapsStatus.NOT_LOOKED_FOR
     base: Text | None = None  # the commit; None for whole files
     gaps: list[GapRecord] = []
+    patch_file: Text | None = None  # of the tests that were written, which `gaps` does not count yet
+    diff: Text | None = None
     notes: list[Text] = []
 
     @property

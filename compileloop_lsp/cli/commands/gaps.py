@@ -1,5 +1,6 @@
 """`compileloop gaps`."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -9,12 +10,13 @@ import typer
 from compileloop_lsp.cli import show
 from compileloop_lsp.cli.options import Folder, Formatted, Json, with_flags
 from compileloop_lsp.cli.running import CANNOT_RUN, chosen_format, given, here_or_above, run, with_progress
+from compileloop_lsp.core.errors import SettingsError
 from compileloop_lsp.core.gaps import GapsStatus
 from compileloop_lsp.engine.api import open_project
 from compileloop_lsp.engine.gaps_asked import find_gaps
 
 app = typer.Typer()
-_EXITS = {GapsStatus.NONE: 0, GapsStatus.GAPS: 1, GapsStatus.NOT_LOOKED_FOR: CANNOT_RUN}
+_EXITS = {GapsStatus.NONE: 0, GapsStatus.TESTS_WRITTEN: 0, GapsStatus.GAPS: 1}
 
 
 @app.command(epilog="Example: compileloop gaps --base main")
@@ -22,7 +24,20 @@ _EXITS = {GapsStatus.NONE: 0, GapsStatus.GAPS: 1, GapsStatus.NOT_LOOKED_FOR: CAN
 def gaps(folder: Folder = Path(), as_json: Json = False, form: Formatted = None, **flags: Any) -> NoReturn:
     """Show what the tests would not notice in the lines that you changed."""
     form, base, files = chosen_format(form, as_json), flags.pop("base"), flags.pop("file") or []
+    write_tests, trace = bool(flags.pop("write_tests")), _read_trace(flags.pop("stack_trace"))
     project = open_project(here_or_above(folder), **given(flags))
-    result = run(with_progress(partial(find_gaps, project, base, files), project, form))
+    work = partial(find_gaps, project, base, files, write_tests=write_tests, stack_trace=trace)
+    result = run(with_progress(work, project, form))
     show.result(result, form)
-    raise typer.Exit(_EXITS[result.status])
+    raise typer.Exit(_EXITS.get(result.status, CANNOT_RUN))
+
+
+def _read_trace(name: str | None) -> str | None:
+    if name is None:
+        return None
+    try:
+        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise SettingsError(f"Cannot read the stack trace {name}: {error.strerror}.") from error
+    # Windows PowerShell saves redirected output as UTF-16.
+    return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")

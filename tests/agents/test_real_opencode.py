@@ -80,4 +80,4 @@ async def test_opencode_repairs_with_its_own_tools_and_ours(tmp_path, monkeypatc
     assert "+    return a + b" in result.diff and "made-by-a-command" not in result.diff
     assert REASON in result.model_dump_json()
     last = max((seen.body["messages"] for seen in model.chats), key=len)
-    assert "pass" in last[-1]["content"], last[-1]
+    assert "2 passed" in last[-1]["content"]

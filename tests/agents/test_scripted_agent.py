@@ -141,7 +141,7 @@ async def test_our_tools_see_its_edits_and_it_sees_theirs(broken, own):
     ]
     candidate = await ask(broken, agent_command(own, steps))
     errors, tests, *_ = heard(own, "tool")
-    assert "calc.py" in errors and "pass" in tests and "fail" not in tests
+    assert "calc.py" in errors and tests == "2 passed, 0 failed."
     assert (
         candidate.patch.change("aid.py").after == "A = 2\n"
         and candidate.patch.change("legacy.py").is_deletion

@@ -122,7 +122,7 @@ async def test_a_reply_that_is_cut_off_has_no_calls(end):
 
 
 async def test_arguments_without_end():
-    async with serving(Answer(piece(arguments="aaaa", index=0), then="repeat")) as server:
+    async with serving(Answer(piece(arguments="a" * 500, index=0), then="repeat")) as server:
         assert "did not end" in (await connect(server, "openai").complete(ASKED)).flaw
 
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _UNREADABLE = AttemptStatus.DID_NOT_APPLY
 _UNDECIDED = "Undecided:"
 _HOW_TO_WORK = f"""\
-You work in a private copy of the project, and nobody can answer questions. Edit its files as you like to.
+You work in a private copy of the project, and nobody can answer questions. Edit its files.
 Run no commands. The tools of the MCP server `compileloop` compile, run the affected tests, show values, and move or \
 delete files, in seconds. The real build judges your changes when you stop.
 End with two sentences for the user: what was wrong, and why your change is right. If you had to choose without \

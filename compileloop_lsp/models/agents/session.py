@@ -145,12 +145,11 @@ class Session:
         ):
             self._turn.words = (self._turn.words + update.content.text)[:_KEPT]
         elif isinstance(update, schema.ToolCallStart | schema.ToolCallProgress):
-            before = self._calls.get(update.tool_call_id)
-            if before is None:
+            if update.tool_call_id not in self._calls:
                 self._turn.words = ""
-            call = self._remember(update)
-            if call.get("title") != (before or {}).get("title"):
-                self._tell(call)
+            elif update.status in ("completed", "failed"):  # its title now names the result
+                return
+            self._tell(self._remember(update))
 
     async def request_permission(
         self,
@@ -164,7 +163,7 @@ class Session:
             call, self._root, is_confined=self._terms.is_confined
         )
         if not is_allowed:
-            self._turn.denied.append(self._line(text_at(call, "title")))
+            self._turn.denied.append(self._step(call))
             self._terms.show(f"{self._agent.title} was not allowed: {self._turn.denied[-1]}")
         # Never "always", which the agent would write into the user's settings.
         wanted = "allow_once" if is_allowed else "reject_once"
@@ -179,9 +178,16 @@ class Session:
         return call
 
     def _tell(self, call: dict[str, Any]) -> None:
-        self._turn.steps.append(self._line(text_at(call, "title")))
-        if not self._is_ours(call):  # ours tell their own steps
-            self._terms.show(f"{self._agent.title}: {self._turn.steps[-1]}")
+        step = self._step(call)
+        if step and step != call.get("told"):
+            call["told"] = step
+            self._turn.steps.append(step)
+            if not self._is_ours(call):  # ours tell their own steps
+                self._terms.show(f"{self._agent.title}: {step}")
+
+    def _step(self, call: dict[str, Any]) -> str:
+        title, file = text_at(call, "title"), os.path.basename(text_at(call, "locations", 0, "path"))
+        return self._line(title if file in title else f"{title} {file}")
 
     def _is_ours(self, call: dict[str, Any]) -> bool:
         return is_ours(call, [tool.name for tool in self._tools.tools])

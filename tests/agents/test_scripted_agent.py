@@ -127,7 +127,7 @@ async def test_its_patch_has_creations_and_deletions_but_no_outputs_or_notes(bro
     texts = {change.path: None if change.is_deletion else change.after for change in candidate.patch.changes}
     assert texts == {"calc.py": None, "sums.py": CALC, "legacy.py": "OLD = 1\r\nOLDER = 3\r\n"}
     assert "The agent: Edit sums.py" in said
-    assert "The agent also wrote PLAN.txt, which the patch leaves out." in said
+    assert "The agent also changed PLAN.txt, which the patch leaves out." in said
 
 
 async def test_our_tools_see_its_edits_and_it_sees_theirs(broken, own):
@@ -223,7 +223,7 @@ async def test_a_hang_is_ended(broken, own):
         await ask(broken, agent_command(own, [script.HANG]), ai_timeout=1)
 
 
-async def test_cancel_reaches_the_agent_and_ends_all_that_it_started(broken, own):
+async def test_cancel_ends_the_agent_and_all_that_it_started(broken, own):
     def progress(step):
         if step == "The agent: Thinking hard":
             asking.cancel()

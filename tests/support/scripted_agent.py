@@ -31,7 +31,7 @@ def agent_command(folder, *turns, at_start=(), name="scripted"):
 
 
 def heard(folder, kind, name="scripted"):
-    """Of one kind: prompt, tool, permission, outcome (of a write or a connection), session, child or cancel."""
+    """Of one kind: prompt, tool, permission, outcome (of a write or a connection), session or child."""
     log = Path(folder, name, "heard")
     entries = map(json.loads, log.read_text().splitlines() if log.exists() else [])
     return [value for own, value in entries if own == kind]
@@ -176,7 +176,6 @@ class _Agent:
     def hang(self):
         self.keep("child", subprocess.Popen(["sleep", "600"], start_new_session=True).pid)
         self.step("think", "Thinking hard")
-        self.keep("cancel", [json.loads(line).get("method") for line in sys.stdin])
         threading.Event().wait()
 
     def attempt(self, act):

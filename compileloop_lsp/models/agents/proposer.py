@@ -58,7 +58,7 @@ class AgentProposer:
         rejected = set[str]()
         async with self.open_copy(task.snapshot) as place, self._session(agent, draft, place) as session:
             for _ in range(self.settings.attempts):
-                task.progress(f"Asking {agent.title}")
+                task.progress(f"{agent.title} is working")
                 proposal = await _attempt(agent, session, draft, place, draft.secrets.in_code(prompt))
                 if isinstance(proposal, Candidate):
                     if proposal.patch.id in rejected:
@@ -84,7 +84,7 @@ class AgentProposer:
         executor = HostExecutor(allowances=self.allowed)
         is_confined = not (await executor.protection()).is_absent
         draft.task.warn(_notice(agent, is_confined=is_confined))
-        draft.task.progress(f"Starting {agent.title}")
+        draft.task.progress(f"{agent.title} is starting")
         terms = Terms(self.settings.ai_timeout, is_confined, draft.secrets, draft.task.progress)
         tools = ToolServer(tools_for(draft), partial(_run_tool, draft, place))
         async with tools.listening():
@@ -110,7 +110,7 @@ async def _attempt(
         )
     if left_out:
         names = printable(listed(left_out, 5))
-        draft.task.note(f"{agent.title} also wrote {names}, which the patch leaves out.")
+        draft.task.note(f"{agent.title} also changed {names}, which the patch leaves out.")
     return _proposal(agent, draft, turn, artifacts)
 
 
@@ -128,10 +128,10 @@ def _proposal(agent: Agent, draft: Draft, turn: "Turn", artifacts: dict[str, str
 
 
 async def _take(draft: Draft, place: Workplace) -> list[str]:
-    """Makes the draft what the copy is. Returns the files that are no part of it, such as the agent's notes."""
+    """Makes the draft what the copy is. Returns the files that are no part of it, such as the agent's settings."""
     changes = await in_thread(place.changes)
-    new = (path for path in changes if path not in draft.task.snapshot.files)
-    left_out = {path for path in new if draft.role(path) is Role.OTHER}
+    others = (path for path in changes if draft.role(path) is Role.OTHER)
+    left_out = {path for path in others if not draft.bench.is_build_file(path)}  # the policy speaks of those
     if (assignment := draft.task.assignment) and not assignment.span:  # that one module is all that is kept
         left_out = changes.keys() - {assignment.path}
     draft.take({path: text for path, text in changes.items() if path not in left_out})

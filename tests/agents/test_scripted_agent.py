@@ -104,6 +104,7 @@ def test_a_cheat_goes_back_to_the_agent_and_its_honest_patch_is_verified(own, tm
     assert "Sorry" not in told
 
 
+@pytest.mark.slow
 async def test_it_writes_a_module_and_only_that_is_kept(own, tmp_path):
     code = (
         "def fibonacci(n):\n    a, b = 0, 1\n    for _ in range(n):\n        a, b = b, a + b\n    return a\n"

@@ -9,9 +9,17 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.output import joined
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot, digest_of
-from compileloop_lsp.core.suite import Declared, Ran
+from compileloop_lsp.core.suite import Declared, FileLines, Ran
 from compileloop_lsp.engine.affected.outside import Outside
-from compileloop_lsp.engine.affected.parts import Change, Cutter, Packed, is_readable, mask_of, packed
+from compileloop_lsp.engine.affected.parts import (
+    Change,
+    Cutter,
+    Packed,
+    is_readable,
+    mask_of,
+    packed,
+    spelled,
+)
 from compileloop_lsp.engine.affected.roster import NOWHERE, Roster, with_the_last
 
 _OTHER_RESULTS = 3  # of one test
@@ -59,6 +67,7 @@ class RunMemory:
     """What the earlier tests of one run leave to the later ones."""
 
     shared: dict[int, tuple[object, Packed, int]] = field(default_factory=dict)
+    in_file: dict[tuple[str, frozenset[int]], tuple[str, int]] = field(default_factory=dict)
     left_in: dict[str, int] = field(default_factory=dict)  # by file that keeps state
 
 
@@ -325,15 +334,25 @@ class Board:
         suits_the_worker = all(other.suite != ran.test.suite for other in self.for_the_tool)
         return self.roster.is_new(ran.test) and suits_the_worker and not ran.is_unusual
 
+    def _footprint(self, lines: FileLines, snapshot: Snapshot, memory: RunMemory) -> tuple[Packed, int]:
+        """With a bit for each of its parts. Many tests run the very same lines of a file."""
+        pieces, parts = [], 0
+        for path, numbers in lines.items():
+            if (key := (path, frozenset(numbers))) not in memory.in_file:
+                footprint = self.cutter.footprint(snapshot, {path: numbers})
+                memory.in_file[key] = spelled(footprint), mask_of(footprint)
+            pieces.append(memory.in_file[key][0])
+            parts |= memory.in_file[key][1]
+        return packed(pieces), parts
+
     def _trace(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> Trace | None:
         if ran.lines is None:
             return None
         if id(ran.shared) not in memory.shared:
-            shared = self.cutter.footprint(snapshot, ran.shared)
-            memory.shared[id(ran.shared)] = ran.shared, packed(shared), mask_of(shared)
-        _, packed_shared, parts = memory.shared[id(ran.shared)]
-        own = self.cutter.footprint(snapshot, ran.lines)
-        parts |= mask_of(own)
+            memory.shared[id(ran.shared)] = ran.shared, *self._footprint(ran.shared, snapshot, memory)
+        _, shared, shared_parts = memory.shared[id(ran.shared)]
+        own, parts = self._footprint(ran.lines, snapshot, memory)
+        parts |= shared_parts
         if test.path:
             parts |= 1 << self.cutter.number(test.path)
         # A cache may have answered with what an earlier test's code worked out.
@@ -341,7 +360,7 @@ class Board:
         for path in caches:
             parts |= memory.left_in.get(path, 0)
         memory.left_in |= dict.fromkeys(caches, parts)
-        return Trace(parts, packed(own), packed_shared, tells_all=bool(test.path) and not test.reads_code)
+        return Trace(parts, own, shared, tells_all=bool(test.path) and not test.reads_code)
 
 
 def _verdict(status: TestStatus | None) -> TestStatus | None:

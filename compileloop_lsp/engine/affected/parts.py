@@ -217,8 +217,12 @@ def mask_of(footprint: Footprint) -> int:
     return sum(1 << part for part in footprint)
 
 
-def packed(footprint: Footprint) -> Packed:
-    return zlib.compress(" ".join(f"{part:x} {lines:x}" for part, lines in footprint.items()).encode(), 1)
+def spelled(footprint: Footprint) -> str:
+    return " ".join(f"{part:x} {lines:x}" for part, lines in footprint.items())
+
+
+def packed(spelled_footprints: Iterable[str]) -> Packed:
+    return zlib.compress(" ".join(spelled_footprints).encode(), 1)
 
 
 def unpacked(footprint: Packed) -> Footprint:

@@ -14,7 +14,7 @@ from compileloop_lsp.core.report import Stamp, TestId, TestStatus
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.engine.affected.board import Board, Record, Trace
 from compileloop_lsp.engine.affected.ground import Ground
-from compileloop_lsp.engine.affected.parts import Packed, Parts, forgotten, packed, unpacked
+from compileloop_lsp.engine.affected.parts import Packed, Parts, forgotten, packed, spelled, unpacked
 from compileloop_lsp.engine.affected.roster import NOWHERE, Count
 from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
 from compileloop_lsp.system.stamps import stamp_of, stamps_of
@@ -223,7 +223,7 @@ class _Renumbering:
     def footprint(self, footprint: Packed) -> Packed:
         if self._agreed == len(self._ours):
             return footprint
-        return packed({self._ours[part]: lines for part, lines in unpacked(footprint).items()})
+        return packed([spelled({self._ours[part]: lines for part, lines in unpacked(footprint).items()})])
 
     def trace(self, parts: int, own: Packed) -> tuple[int, Packed]:
         if not (differing := parts >> self._agreed):

@@ -44,6 +44,8 @@ def _ways_back(before: str, source: Lines, language: Language) -> Iterator[tuple
         if max(len(restored), len(edited)) <= _LONGEST:
             if edited:
                 yield _in_place_of(edited, restored, source), _around(edited)
+                if _names([line.code for line in edited]).isdisjoint(_names(restored)):
+                    yield _after(edited[-1], restored, source)  # the new lines are about something else
             elif now.start:
                 yield _after(new[now.start - 1], restored, source)
         if max(len(restored), len(edited)) <= _LONGEST_IN_PARTS:
@@ -64,6 +66,10 @@ def _line_by_line(edited: list[_Line], restored: list[str], source: Lines) -> It
     for code, below in pairwise(restored):
         if below in became and code not in became:
             yield _before(became[below], code, source)
+
+
+def _names(code: list[str]) -> set[str]:
+    return set(re.findall(r"[^\W\d]\w*", " ".join(code)))
 
 
 def _around(edited: list[_Line]) -> range:

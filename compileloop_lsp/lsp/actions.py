@@ -38,6 +38,10 @@ async def code_actions(
     target = {"uri": uri, "position": {"line": where.start.line, "character": where.start.character}}
     if stub_at(live, path, here):
         actions.append(_action("Implement with CompileLoop", "implement", target))
+    for gap in live.gaps.shown:
+        if gap.path == path and gap.span.touches(here):
+            about = {"uri": uri, "gap": gap.id}
+            actions.append(_action("Dismiss this test gap", "dismissGap", about, [converter.hint(gap)]))
     if name := nearest(on_line, path, lines, documents.span(lines, where).start):
         problem, target = on_line[name], {**target, "problem": name}
         shown = [converter.diagnostic(problem)] if problem.path == path else None

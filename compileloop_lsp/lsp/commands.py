@@ -24,6 +24,7 @@ from compileloop_lsp.engine.suite.shown import Shown
 from compileloop_lsp.lsp import agreement
 from compileloop_lsp.lsp.actions import nearest, stub_at
 from compileloop_lsp.lsp.documents import file_at, path_of, uri_of
+from compileloop_lsp.lsp.lines import LinesView
 from compileloop_lsp.lsp.models import Choice, ask_a_model
 from compileloop_lsp.lsp.served import ServedProject
 from compileloop_lsp.lsp.tests import id_of, output_text, tests_at
@@ -34,6 +35,7 @@ from compileloop_lsp.runs.store import REPORT_TEXT, stored_runs
 from compileloop_lsp.system.folders import file_to_show
 
 _MOST_RUNS = 100
+_MOST_LINES = 200  # whose values are shown at once
 
 
 class _Position(BaseModel):
@@ -53,6 +55,8 @@ class Argument(Choice):
     patch: str = ""
     offer: str | None = None
     problem: str = ""
+    gap: str = ""
+    last_line: int = 0
     tests: list[str] | None = None
     failed: StrictBool = False
     wait: StrictBool = False
@@ -193,6 +197,35 @@ def _named(tests: list[Shown], argument: Argument) -> list[Shown]:
     return [test for test in tests if argument.tests is None or id_of(test.declared.test) in names]
 
 
+async def _marks(workspace: Workspace, argument: Argument) -> dict[str, Any] | None:
+    """Clients ask of any file on screen, so this opens no project and says nothing."""
+    live = workspace.project_at(argument.file)
+    return await workspace.projects[live.root].lines.marks(argument.path_in(live.root)) if live else None
+
+
+async def _tests_covering(workspace: Workspace, argument: Argument) -> list[dict[str, Any]]:
+    view, path = await _lines(workspace, argument)
+    return await view.tests_covering(path, argument.position.line)
+
+
+async def _values(workspace: Workspace, argument: Argument) -> dict[str, Any] | None:
+    view, path = await _lines(workspace, argument)
+    first = argument.position.line
+    return await view.values(path, range(first, min(max(first, argument.last_line), first + _MOST_LINES) + 1))
+
+
+async def _lines(workspace: Workspace, argument: Argument) -> tuple[LinesView, str]:
+    live = await _project(workspace, argument)
+    if not (path := argument.path_in(live.root)):
+        raise _NothingToDo("Put the cursor on a line of the project's main code.")
+    return workspace.projects[live.root].lines, path
+
+
+async def _dismiss_gap(workspace: Workspace, argument: Argument) -> None:
+    if not (await _project(workspace, argument)).gaps.dismiss(argument.gap):
+        raise _NothingToDo("That hint is gone already.")
+
+
 async def _allow_outside_tests(workspace: Workspace, argument: Argument) -> None:
     agreement.allow(await _certain_project(workspace, argument), workspace.editor)
 
@@ -327,6 +360,10 @@ COMMANDS: dict[str, Callable[[Workspace, Argument], Awaitable[Any]]] = {
     "compileloop.runTests": _run_tests,
     "compileloop.output": _output,
     "compileloop.coverage": _coverage,
+    "compileloop.marks": _marks,
+    "compileloop.testsCovering": _tests_covering,
+    "compileloop.values": _values,
+    "compileloop.dismissGap": _dismiss_gap,
     agreement.ALLOW: _allow_outside_tests,
     agreement.HOLD: _hold_outside_tests,
     "compileloop.cancel": _cancel,

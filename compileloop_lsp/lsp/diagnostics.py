@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from compileloop_lsp.core.gaps import Gap
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span, printable
@@ -22,12 +23,14 @@ class Publisher:
         self._editor = editor
         self._by_project: dict[Path, dict[str, list[types.Diagnostic]]] = {}
 
-    def publish(self, root: Path, problems: Iterable[Problem], snapshot: Snapshot) -> None:
+    def publish(self, root: Path, problems: Iterable[Problem], gaps: Iterable[Gap], snapshot: Snapshot) -> None:
         before = self._by_project.get(root, {})
         after: dict[str, list[types.Diagnostic]] = {}
         converter = Converter(self._editor.documents, root, snapshot)
         for problem in problems:
             after.setdefault(converter.uri(problem.path or ""), []).append(converter.diagnostic(problem))
+        for gap in gaps:
+            after.setdefault(converter.uri(gap.path), []).append(converter.hint(gap))
         self._by_project[root] = after
         # Clear first: an editor may take two spellings of a URI for one file.
         for uri in [*(before.keys() - after.keys()), *after]:
@@ -59,6 +62,15 @@ class Converter:
             code=None if problem.test else problem.code,
             source=SOURCE,
             related_information=related or None,
+        )
+
+    def hint(self, gap: Gap) -> types.Diagnostic:
+        return types.Diagnostic(
+            range=self.range(gap.path, gap.span),
+            message=printable(gap.message),
+            severity=types.DiagnosticSeverity.Hint,
+            code="test-gap",
+            source=SOURCE,
         )
 
     def range(self, path: str, span: Span) -> types.Range:

@@ -30,10 +30,20 @@ def review_text(offer: Offer) -> str:
         *([f"Reason: {offer.reason}"] if offer.reason else []),
         *(f"Undecided: {choice}" for choice in offer.undecided),
         *offer.differences,
-        *(f"Remains: {problem}" for problem in offer.remaining),
+        *_gaps(offer),
+        *(f"Remains: {problem}" for problem in _remaining(offer)),
     ]
     header = "".join(f"# {' '.join(line.split())}\n" for line in lines)
     return printable(f"{header}\n{readable_diff(offer.solution.patch)}")
+
+
+def _remaining(offer: Offer) -> list[str]:
+    return [] if offer.failures else offer.remaining  # which say it already
+
+
+def _gaps(offer: Offer) -> list[str]:
+    found = offer.gaps.found if offer.gaps else ()
+    return [f"{gap.path.rpartition('/')[2]}:{gap.line + 1}: {gap.message}" for gap in found]
 
 
 @dataclass(frozen=True)
@@ -61,12 +71,13 @@ class OfferForms:
             "evidence": offer.evidence,
             "protection": offer.protection,
             "differences": list(offer.differences),
-            "remaining": offer.remaining,
+            "remaining": _remaining(offer),
             "failures": offer.failures,
             "notes": offer.notes,
             "problems": offer.problems,
             "reason": offer.reason,
             "undecided": offer.undecided,
+            "gaps": _gaps(offer),
             "toCheck": offer.to_check,
             "files": [self._file_json(file) for file in solution.patch.files],
             "diff": readable_diff(solution.patch),

@@ -21,6 +21,7 @@ from compileloop_lsp.lsp.diagnostics import Publisher
 from compileloop_lsp.lsp.documents import uri_of
 from compileloop_lsp.lsp.editor import Editor, ProgressBar
 from compileloop_lsp.lsp.failure import failure_json
+from compileloop_lsp.lsp.lines import LinesView
 from compileloop_lsp.lsp.offer import OfferForms
 from compileloop_lsp.lsp.review import Review
 from compileloop_lsp.lsp.steps import Steps
@@ -34,6 +35,7 @@ class ServedProject:
         self.root, self.forms = project.root, OfferForms(project.root, editor.documents)
         self.live = LiveProject(project, editor.documents.buffers, self._show)
         self.tests = TestsView(self.live, editor)
+        self.lines = LinesView(self.live, editor)
         self.steps = Steps()
         self.review = Review(self.live, editor, self.forms)
         self._editor, self._publisher, self._changed = editor, publisher, changed
@@ -41,7 +43,7 @@ class ServedProject:
 
     async def aclose(self) -> None:
         await self.live.aclose()
-        self._publisher.publish(self.root, [], self.live.current)
+        self._publisher.publish(self.root, [], [], self.live.current)
         self.tests.publish(closed=True)
 
     def _show(self, update: Update) -> None:
@@ -60,7 +62,7 @@ class ServedProject:
             case ProblemsChanged():
                 hidden = Category.COMPILE if live.project.settings.hide_compile_diagnostics else None
                 shown = (problem for problem in live.problems.values() if problem.category is not hidden)
-                self._publisher.publish(self.root, shown, live.current)
+                self._publisher.publish(self.root, shown, live.gaps.shown, live.current)
             case StepChanged(job, step):
                 self._show_step(job, step)
             case OfferChanged(offer) if editor.has_own_preview:

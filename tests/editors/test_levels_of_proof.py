@@ -9,13 +9,18 @@ from tests.editors import shop as texts
 from tests.editors.neovim import VERSIONS, neovim
 from tests.editors.shop import Shop
 from tests.editors.terminal import Terminal
-from tests.editors.test_neovim import SQUIGGLE, configuration, enter_preview
+from tests.editors.test_neovim import SQUIGGLE, choose, configuration, enter_preview
 from tests.editors.tools import SERVER
 from tests.editors.vscode import VsCode, vscode
 
 pytestmark = pytest.mark.editors
 
+ALL_IS_WELL = re.compile(r"^\s*CompileLoop$")
 FIRST, SECOND = "// first\n", "// second\n"  # a text that has been built already gets its verdict at once
+LOOSELY_TESTED_CART = texts.CART.replace(
+    "        prices.add(price);",
+    "        if (price >= 1000) {\n            price = price - 100;\n        }\n        prices.add(price);",
+)
 THROWING_CART = texts.CART.replace(
     "prices.add(price);",
     'System.out.println("adding " + price);\n        throw new IllegalStateException("closed");',
@@ -23,19 +28,21 @@ THROWING_CART = texts.CART.replace(
 
 
 def test_vscode(shop, tmp_path):
-    settings = {"compileloop.serverPath": str(SERVER), "compileloop.prepareRepairs": False}
+    settings = {"compileloop.serverPath": str(SERVER), "compileloop.testGaps": True}
     with vscode(tmp_path / "vscode", shop.root, settings) as editor:
         editor.trust()
         editor.open("Cart.java")
-        expect(editor.status).to_have_text(re.compile(r"^\s*CompileLoop$"))
-        with shop.failing_build():
-            accept_early_in_vscode(editor, shop, texts.CART + FIRST)
-            undo_the_failure_in_vscode(editor, shop)
-        accept_early_in_vscode(editor, shop, texts.CART + SECOND)
+        expect(editor.status).to_have_text(ALL_IS_WELL)
+        see_what_ran_in_vscode(editor, shop)
+        read_a_tests_output_in_vscode(editor, shop)
+        editor.open("Cart.java")
+        accept_early_in_vscode(editor, shop, texts.CART + FIRST)
         editor.see_notification("Verified repair")
         editor.picture("verified-after-accept")
         editor.clear_notifications()
-        read_a_tests_output_in_vscode(editor, shop)
+        with shop.failing_build():
+            accept_early_in_vscode(editor, shop, texts.CART + SECOND)
+            undo_the_failure_in_vscode(editor, shop)
 
 
 def accept_early_in_vscode(editor: VsCode, shop: Shop, repaired: str) -> None:
@@ -64,10 +71,50 @@ def undo_the_failure_in_vscode(editor: VsCode, shop: Shop) -> None:
     expect(editor.preview).to_contain_text(re.compile("Failed repair.*only the build sees this", re.DOTALL))
     editor.picture("failed", also_light_and_narrow=True)
     editor.button("Undo").click()
-    shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON + FIRST)
+    shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON + SECOND)
     expect(editor.webview).to_have_count(0)
     editor.see_notification("The repair is undone")
     editor.clear_notifications()
+
+
+def see_what_ran_in_vscode(editor: VsCode, shop: Shop) -> None:
+    hints = editor.page.locator(".squiggly-hint")
+    shop.write(shop.cart, LOOSELY_TESTED_CART)
+    expect(hints.first).to_be_attached()
+    expect(editor.status).to_have_text(ALL_IS_WELL)
+    editor.run("CompileLoop: Show or Hide the Coverage Marks")
+    editor.wait_for_marks(solid=4, dashed=1)
+
+    editor.go_to_line(10)
+    editor.run("CompileLoop: Show the Values on This Line")
+    editor.wait_for_inline_text("price = 199")
+    editor.picture("marks-and-values", also_light_and_narrow=True)
+    editor.press("End")
+    editor.page.keyboard.type(" ")
+    editor.wait_for_marks(solid=1, dotted=3)
+    editor.wait_for_inline_text("")
+    editor.picture("marks-after-an-edit")
+    editor.run("File: Revert File")
+    editor.wait_for_marks(solid=4, dashed=1)
+
+    editor.go_to_line(11)
+    editor.press("Home")
+    editor.run("Show or Focus Hover")
+    expect(editor.page.locator(".monaco-hover", has_text="test-gap")).to_contain_text("No test runs")
+    editor.picture("gap")
+    before = hints.count()
+    editor.press("Escape", "Control+.")
+    editor.page.locator(".action-widget .monaco-list-row.action", has_text="Dismiss").wait_for()
+    editor.picture("gap-actions")
+    editor.choose_action("Dismiss")
+    expect(hints).to_have_count(before - 1)
+
+    editor.go_to_line(13)
+    editor.run("CompileLoop: Show the Tests That Run This Line")
+    expect(editor.picker).to_contain_text("CartTest.addsUp")
+    editor.picture("covering")
+    editor.pick("CartTest.addsUp")
+    expect(editor.page.locator(".tab.active")).to_contain_text("CartTest.java")
 
 
 def read_a_tests_output_in_vscode(editor: VsCode, shop: Shop) -> None:
@@ -84,16 +131,17 @@ def read_a_tests_output_in_vscode(editor: VsCode, shop: Shop) -> None:
 
 
 def test_neovim(shop, tmp_path):
-    with neovim(VERSIONS[-1], tmp_path, shop, configuration(shop, "{ prepareRepairs = false }")) as editor:
+    with neovim(VERSIONS[-1], tmp_path, shop, configuration(shop, "{ testGaps = true }")) as editor:
         editor.wait_for("CompileLoop: ok")
-        with shop.failing_build():
-            accept_early_in_neovim(editor, shop, texts.CART + FIRST)
-            undo_the_failure_in_neovim(editor, shop)
-        accept_early_in_neovim(editor, shop, texts.CART + SECOND)
+        see_what_ran_in_neovim(editor, shop)
+        read_a_tests_output_in_neovim(editor, shop)
+        accept_early_in_neovim(editor, shop, texts.CART + FIRST)
         editor.wait_for("Verified repair: ")
         editor.picture("verified-after-accept")
         editor.press("Escape")
-        read_a_tests_output_in_neovim(editor, shop)
+        with shop.failing_build():
+            accept_early_in_neovim(editor, shop, texts.CART + SECOND)
+            undo_the_failure_in_neovim(editor, shop)
 
 
 def accept_early_in_neovim(editor: Terminal, shop: Shop, repaired: str) -> None:
@@ -122,9 +170,37 @@ def undo_the_failure_in_neovim(editor: Terminal, shop: Shop) -> None:
     editor.wait_for(r"What failed[\s\S]*only the build sees this")
     editor.picture("failed")
     editor.press("u")
-    shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON + FIRST)
+    shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON + SECOND)
     editor.wait_for("The repair is undone")
     editor.wait_for_no("q close")
+
+
+def see_what_ran_in_neovim(editor: Terminal, shop: Shop) -> None:
+    shop.write(shop.cart, LOOSELY_TESTED_CART)
+    editor.command("silent edit!")
+    editor.wait_for("price - 100.*No test runs")
+    editor.wait_for("CompileLoop: ok")
+    editor.picture("gap")
+    editor.type("11G^gra")
+    choose(editor, "Dismiss")
+    editor.wait_for_no("No test runs")
+
+    editor.command("CompileLoop coverage")
+    editor.wait_for(r"^○ +11 [\s\S]*^▎ +13 ")
+    editor.command("13CompileLoop values")
+    editor.wait_for(r"prices.add\(price\);.*price = 199")
+    editor.picture("marks-and-values")
+    editor.type("10GA ")
+    editor.press("C-\\", "C-n")
+    editor.wait_for(r"^┊ +13 ")
+    editor.wait_for_no("price = 199")
+    editor.picture("marks-after-an-edit")
+    editor.type("u13G")
+    editor.wait_for(r"^▎ +13 ")
+    editor.command("CompileLoop covering")
+    editor.wait_for(r"CartTest.java\|\d+\| CartTest.addsUp")
+    editor.picture("covering")
+    editor.command("lclose")
 
 
 def read_a_tests_output_in_neovim(editor: Terminal, shop: Shop) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -135,16 +136,42 @@ class VsCode:
             self.press("F8")
             self.page.locator(".marker-widget").wait_for()
             self.press("Escape", "Control+.")
-            action = self.page.locator(".action-widget .monaco-list-row.action", has_text=title).first
-            action.wait_for()
+            self._action(title).wait_for()
             self.picture("quick-fix")
             before_the_click()
-            # A layer over the list takes clicks until the mouse moves.
-            action.hover(position={"x": 30, "y": 5}, force=True)
-            action.click()
+            self.choose_action(title)
 
         expect(self.squiggles.first).to_be_attached()
         self._retry(choose)
+
+    def _action(self, title: str) -> Locator:
+        return self.page.locator(".action-widget .monaco-list-row.action", has_text=title).first
+
+    def choose_action(self, title: str) -> None:
+        # A layer over the list takes clicks until the mouse moves.
+        self._action(title).hover(position={"x": 30, "y": 5}, force=True)
+        self._action(title).click()
+
+    def go_to_line(self, line: int) -> None:
+        self._search(f":{line}", f"line {line}")
+
+    def wait_for_marks(self, **wanted: int) -> None:
+        """The coverage marks, counted by the style of their border."""
+
+        def marks() -> Counter[str]:
+            drawn = self.page.locator(".editor-instance .view-overlays [class*=TextEditorDecorationType]")
+            return Counter(drawn.evaluate_all("all => all.map(one => getComputedStyle(one).borderLeftStyle)"))
+
+        wait_until(lambda: marks() == wanted, lambda: f"The marks are {marks()}")
+
+    def wait_for_inline_text(self, part: str) -> None:
+        """An empty one waits until there is none."""
+
+        def text() -> str:
+            drawn = self.editor.locator("[class*=TextEditorDecorationType]")
+            return "".join(drawn.evaluate_all("all => all.map(one => getComputedStyle(one, '::after').content)"))
+
+        wait_until(lambda: part in text() if part else not text(), text)
 
     def accept(self, label: str = "Accept") -> None:
         """The files are saved before the extension shows one of them, which takes the focus."""

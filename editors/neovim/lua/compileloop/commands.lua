@@ -214,6 +214,13 @@ local SUBCOMMANDS = {
   end),
   accept = with_offer(offers.accept),
   reject = with_offer(offers.reject),
+  keep = with_offer(function(offer)
+    if offer.state == "failed" then
+      offers.reject(offer)
+    else
+      messages.tell("No accepted repair has failed.")
+    end
+  end),
   another = with_offer(offers.another),
   ["include-tests"] = with_offer(offers.include_tests),
   undo = function()

@@ -99,7 +99,7 @@ local function choices(offer, look)
   if look == "stale" then
     return { { "t", "Repair again", "another" }, reject }
   elseif look == "failed" then
-    return { { "u", "Undo", "undo" }, { "r", "keep", "reject" } }
+    return { { "u", "Undo", "undo" }, { "r", "keep", "keep" } }
   elseif look == "accepted" then
     return { { "u", "Undo", "undo" } }
   elseif not offer.canAccept then

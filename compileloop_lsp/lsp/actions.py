@@ -40,8 +40,9 @@ async def code_actions(
         actions.append(_action("Implement with CompileLoop", "implement", target))
     for gap in live.gaps.shown:
         if gap.path == path and gap.span.touches(here):
-            about = {"uri": uri, "gap": gap.id}
-            actions.append(_action("Dismiss this test gap", "dismissGap", about, [converter.hint(gap)]))
+            about, hint = {"uri": uri, "gap": gap.id}, [converter.hint(gap)]
+            actions.append(_action("Write the missing test", "writeTest", about, hint))
+            actions.append(_action("Dismiss this test gap", "dismissGap", about, hint))
     if name := nearest(on_line, path, lines, documents.span(lines, where).start):
         problem, target = on_line[name], {**target, "problem": name}
         shown = [converter.diagnostic(problem)] if problem.path == path else None

@@ -12,6 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.text import printable
+from compileloop_lsp.core.wanted_tests import WantedTests
 from compileloop_lsp.engine.discovery import NO_PROJECT
 from compileloop_lsp.engine.doctor import examine, examine_build
 from compileloop_lsp.engine.live import LiveProject
@@ -34,6 +35,7 @@ from compileloop_lsp.runs.labels import outcome_of, subject_of
 from compileloop_lsp.runs.store import REPORT_TEXT, stored_runs
 from compileloop_lsp.system.folders import file_to_show
 
+_GAP_IS_GONE = "That hint is gone."
 _MOST_RUNS = 100
 _MOST_LINES = 200  # whose values are shown at once
 
@@ -56,6 +58,7 @@ class Argument(Choice):
     offer: str | None = None
     problem: str = ""
     gap: str = ""
+    stack_trace: str = ""
     last_line: int = 0
     tests: list[str] | None = None
     failed: StrictBool = False
@@ -130,6 +133,16 @@ async def _ask_model(workspace: Workspace, argument: Argument) -> None:
     if not (request := live.repairs.unanswered):
         raise CompileLoopError("A model is asked when built-in repair has no answer.", remedy="Repair first.")
     await ask_a_model(live, workspace.editor, request, argument)
+
+
+async def _write_test(workspace: Workspace, argument: Argument) -> None:
+    live = await _project(workspace, argument)
+    snapshot = await live.read()
+    gaps = tuple(gap for gap in live.gaps.shown if gap.id == argument.gap)
+    if not gaps and not argument.stack_trace.strip():
+        raise _NothingToDo(_GAP_IS_GONE if argument.gap else "Select or copy a stack trace first.")
+    wanted = WantedTests(gaps) if gaps else WantedTests(stack_trace=argument.stack_trace)
+    await ask_a_model(live, workspace.editor, RepairRequest(snapshot, tests=wanted), argument)
 
 
 async def _agents(*_: object) -> list[dict[str, str]]:
@@ -223,7 +236,7 @@ async def _lines(workspace: Workspace, argument: Argument) -> tuple[LinesView, s
 
 async def _dismiss_gap(workspace: Workspace, argument: Argument) -> None:
     if not (await _project(workspace, argument)).gaps.dismiss(argument.gap):
-        raise _NothingToDo("That hint is gone already.")
+        raise _NothingToDo(_GAP_IS_GONE)
 
 
 async def _allow_outside_tests(workspace: Workspace, argument: Argument) -> None:
@@ -356,6 +369,7 @@ COMMANDS: dict[str, Callable[[Workspace, Argument], Awaitable[Any]]] = {
     "compileloop.repairAll": _repair_all,
     "compileloop.implement": _implement,
     "compileloop.askModel": _ask_model,
+    "compileloop.writeTest": _write_test,
     "compileloop.check": _check,
     "compileloop.runTests": _run_tests,
     "compileloop.output": _output,

@@ -44,6 +44,8 @@ async def ask_a_model(live: LiveProject, editor: Editor, request: RepairRequest,
                 "That agent is not on the PATH.", remedy='"Ask a model" lists those that are.'
             )
         start(replace(request, agent=choice.agent))
+    elif live.project.settings.agent:
+        start(replace(request, agent=live.project.settings.agent))
     elif live.project.provider:
         start(replace(request, model=live.project.provider))
     else:

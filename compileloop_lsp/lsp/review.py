@@ -36,17 +36,21 @@ class Review:
         """Tell a client without a preview what is new."""
         if offer.closed:
             self.shown_as = self._told = None
-        elif offer.state == "stale" and not self._told:
+            return
+        if self.shown_as:
+            self._write_diff(offer)  # its heading has the verdict, and the gaps that are known by now
+        if offer.state == "stale" and not self._told:
             self.show(offer)
         elif (offer.can_accept or offer.state == "failed") and self._told != (offer.id, offer.verdict):
             if offer.state == "ready" and (offer.id, offer.verdict) in self._open_questions:
                 # A question cannot be taken back, and its Accept still holds.
-                self._write_diff(offer)
+                self._told = offer.id, offer.verdict
                 self._editor.tell(offer.headline)
             else:
                 self.show(offer, opens_diff=self._told != (offer.id, "checked"))
 
     def show(self, offer: Offer, *, opens_diff: bool = True) -> None:
+        self._told = offer.id, offer.verdict if offer.can_accept or offer.accepted else None
         spawn(self._ask(offer, self._write_diff(offer), opens_diff))
 
     async def _apply(self, offer: Offer) -> bool:
@@ -54,7 +58,6 @@ class Review:
         return await apply(self._editor, self._forms, offer)
 
     def _write_diff(self, offer: Offer) -> Path:
-        self._told = offer.id, offer.verdict if offer.can_accept or offer.accepted else None
         self.shown_as = file_to_show(self._live.root, f"repair-{offer.id}.diff", review_text(offer))
         return self.shown_as
 

@@ -18,10 +18,20 @@ from tests.support.maven import contents, write
 pytestmark = pytest.mark.editors
 
 BROKEN = "def total(prices):\n    return warehouse.quote_for(prices)\n"
-FIXED = "def total(prices):\n    return sum(prices)\n"
+FIXED = "def total(prices):\n    if None in prices:\n        raise ValueError(prices)\n    return sum(prices)\n"
 TEST = "from calc import total\n\n\ndef test_total():\n    assert total([2, 3]) == 5\n"
+NEW_TEST = """\
+import pytest
+
+from calc import total
+
+
+def test_a_price_is_missing():
+    with pytest.raises(ValueError):
+        total([None])
+"""
 WORDS = "There is no <b>warehouse</b>. The test wants the sum.\nUndecided: whether prices may be negative."
-SETTINGS = {"enablePython": True, "prepareRepairs": False, "searchTimeout": 1}
+SETTINGS = {"enablePython": True, "prepareRepairs": False, "searchTimeout": 1, "testGaps": True}
 
 
 class Stage:
@@ -41,6 +51,9 @@ class Stage:
     def reach_outside_and_repair(self) -> None:
         outside = agent.write(self.root / "calc.py", "overwritten = True\n")
         self._script([outside, agent.write("calc.py", FIXED), agent.say(WORDS)])
+
+    def write_a_test(self) -> None:
+        self._script([agent.write("test_missing.py", NEW_TEST), agent.say("It had no test.")])
 
     def wait_for_its_end(self) -> None:
         (session,) = self.heard("session")
@@ -98,9 +111,21 @@ def test_vscode(stage, shop, tmp_path):
         editor.run("View: Close All Editors")
         editor.review()
         expect(editor.preview).to_contain_text(re.compile("<b>warehouse</b>.*may be negative", re.DOTALL))
+        expect(editor.preview).to_contain_text("calc.py:3: No test runs")
         editor.picture("agent", also_light_and_narrow=True)
         editor.accept()
         shop.wait_for(stage.root / "calc.py", FIXED)
+
+        stage.write_a_test()
+        expect(editor.page.locator(".squiggly-hint").first).to_be_attached()
+        editor.go_to_line(3)
+        editor.press("Home", "Control+.")
+        editor.choose_action("Write the missing test")
+        editor.pick("Gemini")
+        expect(editor.status).to_contain_text("verified repair ready")
+        editor.review()
+        expect(editor.preview).to_contain_text("today's behaviour")
+        editor.picture("missing-test")
 
 
 def test_neovim(stage, shop, tmp_path):
@@ -139,6 +164,15 @@ def test_neovim(stage, shop, tmp_path):
         assert stage.is_untouched()
         enter_preview(editor)
         editor.wait_for(r"Undecided +whether prices[\s\S]*Reason +There is no <b>warehouse</b>")
+        editor.wait_for("Tests miss +calc.py:3: No test runs")
         editor.picture("agent")
         editor.press("a")
         shop.wait_for(shop.cart, FIXED)
+
+        stage.write_a_test()
+        editor.wait_for("raise ValueError.*No test runs")
+        editor.type("3Ggra")
+        choose(editor, "Write the missing test", until="Whom shall")
+        choose(editor, "Gemini")
+        editor.wait_for("today's behaviour")
+        editor.picture("missing-test")

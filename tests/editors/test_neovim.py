@@ -24,12 +24,12 @@ def configuration(shop: Shop, settings: str = "{}") -> str:
     return f"vim.opt.runtimepath:append({lua(PLUGIN)})\nrequire('compileloop').setup({{ {options} }})\n"
 
 
-def choose(editor: Terminal, choice: str) -> None:
-    """Answers a numbered list."""
+def choose(editor: Terminal, choice: str, until: str = "") -> None:
+    """Answers a numbered list. `until` is the heading of another that follows at once."""
     editor.wait_for("Type number")
     (line,) = (line for line in editor.screen().splitlines() if line[:1].isdigit() and choice in line)
     editor.type(line.split(":")[0] + "\r")
-    editor.wait_for_no("Type number")
+    editor.wait_for(until) if until else editor.wait_for_no("Type number")
 
 
 def quick_fix(editor: Terminal) -> None:

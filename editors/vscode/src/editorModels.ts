@@ -5,6 +5,7 @@ import { complete } from "./chat";
 import { tell, withoutIcons } from "./messages";
 import type { Agent, Chat, ChatResult, EditorModel } from "./protocol";
 import type { Server } from "./server";
+import { userSetting } from "./settings";
 
 const LAST_CHOICE = "lastAsked";
 /** They list models for their own chat sessions, which give an extension an empty reply. */
@@ -38,6 +39,12 @@ export class EditorModels {
     } else {
       tell("warning", message, { "Ask a Model": choose });
     }
+  }
+
+  /** A model or an agent that the settings name writes it without a further question. */
+  async writeTest(argument: object): Promise<void> {
+    const isChosen = userSetting("model") || userSetting("agent");
+    await (isChosen ? this.server.run("writeTest", argument) : this.ask(argument, undefined, "writeTest"));
   }
 
   /** `command` is the server's that needs a model. Given none, the server offers Ollama's. */

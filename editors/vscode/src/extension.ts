@@ -1,7 +1,7 @@
 // Wires the parts together and names the commands.
 
 import { setTimeout } from "node:timers/promises";
-import { commands, type ExtensionContext, Uri, window, workspace } from "vscode";
+import { commands, env, type ExtensionContext, Uri, window, workspace } from "vscode";
 import { Doctor } from "./doctor";
 import { LineFacts } from "./lineFacts";
 import { CoverageMarks } from "./marks";
@@ -40,6 +40,8 @@ export function activate(context: ExtensionContext): void {
     repairAll: (argument) => server.run("repairAll", place(argument)),
     implement: (argument) => server.run("implement", place(argument)),
     askModel: (argument) => server.models.ask(place(argument)),
+    writeTest: (argument) => server.models.writeTest(place(argument)),
+    reproduce: async () => server.models.writeTest({ ...place(undefined), stackTrace: await selectedOrCopied() }),
     check: (argument) => server.run("check", place(argument)),
     runTests: (argument) => server.run("runTests", place(argument)),
     allowOutsideTests: (argument) => server.run("allowOutsideTests", place(argument)),
@@ -104,6 +106,11 @@ async function openWalkthrough(id: string): Promise<void> {
 
 export async function deactivate(): Promise<void> {
   await running?.stop();
+}
+
+async function selectedOrCopied(): Promise<string> {
+  const editor = window.activeTextEditor;
+  return editor?.document.getText(editor.selection) || (await env.clipboard.readText());
 }
 
 /** A quick fix brings its own argument. Keys and the palette mean the cursor. */

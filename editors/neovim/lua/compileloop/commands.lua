@@ -252,6 +252,10 @@ local SUBCOMMANDS = {
     line_facts.show_values(client, vim.tbl_extend("force", place(client), lines))
   end),
   steps = with_server(require("compileloop.steps").open),
+  reproduce = with_server(function(client, call)
+    local trace = call.range > 0 and vim.fn.getline(call.line1, call.line2) or vim.fn.getreg(vim.v.register, 1, true)
+    request(client, "writeTest", { uri = place(client).uri, stackTrace = table.concat(trace, "\n") })
+  end),
   ask = with_server(function(client)
     request(client, "askModel", { uri = place(client).uri })
   end),

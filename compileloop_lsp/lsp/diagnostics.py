@@ -23,7 +23,9 @@ class Publisher:
         self._editor = editor
         self._by_project: dict[Path, dict[str, list[types.Diagnostic]]] = {}
 
-    def publish(self, root: Path, problems: Iterable[Problem], gaps: Iterable[Gap], snapshot: Snapshot) -> None:
+    def publish(
+        self, root: Path, problems: Iterable[Problem], gaps: Iterable[Gap], snapshot: Snapshot
+    ) -> None:
         before = self._by_project.get(root, {})
         after: dict[str, list[types.Diagnostic]] = {}
         converter = Converter(self._editor.documents, root, snapshot)

@@ -33,31 +33,47 @@ class LinesView:
     async def tests_covering(self, path: str, line: int) -> list[dict[str, Any]]:
         live, now = self._live, await self._live.read()
         found = await live.project.line_facts.tests_covering(now, path, line)
-        converter, declared = Converter(self._editor.documents, live.root, now), live.project.tests.declared(now)
+        converter, declared = (
+            Converter(self._editor.documents, live.root, now),
+            live.project.tests.declared(now),
+        )
 
         def location(test: TestId) -> types.Location | None:
             if not (own := declared.get(test)) or not own.path:
                 return None
             return types.Location(converter.uri(own.path), converter.range(own.path, own.span or Span(0, 0)))
 
-        others = f" {plural(len(found.unknown), 'test')} could not be followed, and may." if found.unknown else ""
+        others = (
+            f" {plural(len(found.unknown), 'test')} could not be followed, and may." if found.unknown else ""
+        )
         if not found.tests:
-            self._editor.tell(f"No test is known to run this line.{others}" if others else "No test runs this line.")
+            self._editor.tell(
+                f"No test is known to run this line.{others}" if others else "No test runs this line."
+            )
         elif not self._editor.has_own_preview:
             names = ", ".join(map(_title, found.tests[:_MOST_NAMED])) + "…" * (len(found.tests) > _MOST_NAMED)
             self._editor.tell(f"This line is run by {plural(len(found.tests), 'test')}: {names}.{others}")
         return [
-            {"id": id_of(test), "title": _title(test), "failed": test in found.failing, "location": location(test)}
+            {
+                "id": id_of(test),
+                "title": _title(test),
+                "failed": test in found.failing,
+                "location": location(test),
+            }
             for test in found.tests
         ]
 
     async def values(self, path: str, lines: range) -> dict[str, Any] | None:
         found = await self._live.project.line_facts.values_at(await self._live.read(), path, lines)
         if not found.test or not found.values:
-            self._editor.tell(f"{_title(found.test)} saw no value here." if found.test else "No test runs this line.")
+            self._editor.tell(
+                f"{_title(found.test)} saw no value here." if found.test else "No test runs this line."
+            )
             return None
         texts = {
-            line: printable(", ".join(dict.fromkeys(f"{value.expression} = {value.text}" for value in values)))
+            line: printable(
+                ", ".join(dict.fromkeys(f"{value.expression} = {value.text}" for value in values))
+            )
             for line, values in groupby(found.values, lambda value: value.line)
         }
         if not self._editor.has_own_preview:

@@ -18,7 +18,9 @@ from tests.support.maven import contents, write
 pytestmark = pytest.mark.editors
 
 BROKEN = "def total(prices):\n    return warehouse.quote_for(prices)\n"
-FIXED = "def total(prices):\n    if None in prices:\n        raise ValueError(prices)\n    return sum(prices)\n"
+FIXED = (
+    "def total(prices):\n    if None in prices:\n        raise ValueError(prices)\n    return sum(prices)\n"
+)
 TEST = "from calc import total\n\n\ndef test_total():\n    assert total([2, 3]) == 5\n"
 NEW_TEST = """\
 import pytest

@@ -167,7 +167,7 @@ def undo_the_failure_in_neovim(editor: Terminal, shop: Shop) -> None:
     editor.wait_for("✖ Failed: it is in your files")
     editor.picture("failed-offer")
     enter_preview(editor)
-    editor.wait_for(r"What failed[\s\S]*only the build sees this")
+    editor.wait_for("What failed +The real build fails: .*startsEmpty")
     editor.picture("failed")
     editor.press("u")
     shop.wait_for(shop.cart, texts.CART_WITHOUT_SEMICOLON + SECOND)

@@ -169,7 +169,9 @@ class VsCode:
 
         def text() -> str:
             drawn = self.editor.locator("[class*=TextEditorDecorationType]")
-            return "".join(drawn.evaluate_all("all => all.map(one => getComputedStyle(one, '::after').content)"))
+            return "".join(
+                drawn.evaluate_all("all => all.map(one => getComputedStyle(one, '::after').content)")
+            )
 
         wait_until(lambda: part in text() if part else not text(), text)
 

@@ -41,7 +41,8 @@ export function activate(context: ExtensionContext): void {
     implement: (argument) => server.run("implement", place(argument)),
     askModel: (argument) => server.models.ask(place(argument)),
     writeTest: (argument) => server.models.writeTest(place(argument)),
-    reproduce: async () => server.models.writeTest({ ...place(undefined), stackTrace: await selectedOrCopied() }),
+    reproduce: async () =>
+      server.models.writeTest({ ...place(undefined), stackTrace: await selectedOrCopied() }),
     check: (argument) => server.run("check", place(argument)),
     runTests: (argument) => server.run("runTests", place(argument)),
     allowOutsideTests: (argument) => server.run("allowOutsideTests", place(argument)),

@@ -53,7 +53,7 @@ class Attempt:
     async def _watch(self, scope: asyncio.Timeout) -> None:
         with suppress(StartOver, InfrastructureError):  # the next attempt reports a cache that has gone bad
             while True:
-                await asyncio.sleep(POLL_SECONDS)
+                await asyncio.sleep(2 * POLL_SECONDS)
                 self.ticket.raise_to(self.rank())
                 if self.ticket.is_outranked:
                     await self._stand_still()
@@ -66,7 +66,8 @@ class Attempt:
             if self.rank() is Rank.BACKGROUND and self.may_start_over():
                 raise StartOver
             self.pause.release()
-            return await asyncio.sleep(_PORT_SECONDS)
+            await asyncio.sleep(_PORT_SECONDS)
+            return
         self.ticket.give_way()
         while not self.ticket.take():
             if self.pause.is_in_the_way and self.may_start_over():

@@ -35,7 +35,7 @@ _FORMATTERS = {
     "com.spotify.fmt:fmt-maven-plugin": (GOOGLE_FORMAT, "format"),
 }
 _USUAL_PHASES = {SPRING_FORMAT: "validate"}
-_BEYOND = {"verify": ("install", "deploy", "site")}
+_BEYOND: dict[str, tuple[str, ...]] = {"verify": ("install", "deploy", "site")}
 _BEYOND["package"] = (*_BEYOND["verify"], "pre-integration-test", "integration-test", "verify")
 _BEYOND["test"] = (*_BEYOND["package"], "prepare-package", "package")
 _OTHER_COMPILER = re.compile(r"kotlin|gmaven|groovy|scala|aspectj")

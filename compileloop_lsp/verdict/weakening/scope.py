@@ -35,13 +35,13 @@ def tests_to_replay(
     if not restored <= with_tests.intersection(harness.sources).difference(harness.plugins):
         return None
     added = {path: _added_tests(comparison, path) for path in restored}
-    for path, tests in added.items():
-        code = after.snapshot.text_or_empty(path) if tests is None else tests
+    for path, text in added.items():
+        code = after.snapshot.text_or_empty(path) if text is None else text
         if _REACHES_OTHERS.search(code) or _declares_more(comparison, path):
             return None
         if _product_keeps_state(comparison, code, finder):
             return None
-    changed = {path for path, tests in added.items() if tests is None}
+    changed = {path for path, text in added.items() if text is None}
     paths = _with_users(comparison, restored) - restored | changed
     if not all(path in changed or _has_tests(comparison, path) for path in paths):
         return None  # a helper, which may be used without being named

@@ -9,6 +9,7 @@ from typing import Any
 from compileloop_lsp.builds.git import as_of, commit_named, prefix_of
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.errors import DiffError, InfrastructureError, SettingsError
+from compileloop_lsp.core.gaps import Gaps
 from compileloop_lsp.core.outcome import Listener, Progress, VerifyStatus
 from compileloop_lsp.core.outside_patch import apply_patch
 from compileloop_lsp.core.patch import Patch
@@ -21,7 +22,7 @@ from compileloop_lsp.engine.offer import changes_since
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.loop.confinement import confinement_advice
 from compileloop_lsp.runs.recorder import record_verdict
-from compileloop_lsp.runs.records import ProblemRecord, TestCounts, VerifyResult, WeakeningRecord
+from compileloop_lsp.runs.records import GapRecord, ProblemRecord, TestCounts, VerifyResult, WeakeningRecord
 from compileloop_lsp.system.secret_origins import secrets_of
 from compileloop_lsp.verdict.evidence import evidence_of
 from compileloop_lsp.verdict.judge import OLD_TESTS, Judge
@@ -93,7 +94,13 @@ class _Verification:
         self._note_limits(before, after, verdict)
         evidence = evidence_of(after, _sources_changed(old, new, after), KnownTests(before.tests))
         places = f" ({plural(len(verdict.weakened), 'weakening')})" if verdict.weakened else ""
+        gaps = Gaps()
+        if status is VerifyStatus.VERIFIED and self.project.settings.test_gaps:
+            text = disk if disk.id == new.id else new  # so that the test map of the user's own code serves
+            gaps = await self.project.gaps.beside_a_verdict(old, text, after.layout, self.listener)
+        self.notes += gaps.notes
         return {
+            "gaps": [*map(GapRecord.of, gaps.found)],
             "status": status,
             "message": f"Not verified: {reason}{places}." if reason else f"Verified. {evidence.summary}.",
             "changed": new.paths_differing_from(old),

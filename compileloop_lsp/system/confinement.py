@@ -17,7 +17,7 @@ from compileloop_lsp.core.effects import Action, Confinement, Effect, Protection
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
-from compileloop_lsp.system.pruning import remove
+from compileloop_lsp.system.short_folder import short_folder
 
 _SUPERVISOR = "import sys; sys.path.append(sys.argv.pop()); from supervisor.main import main; main()"
 _SHARED_MEMORY = "/dev/shm"
@@ -65,7 +65,7 @@ class Confined(ExitStack):
         if not limits or not means or (limits.only_watch and "seccomp" not in means):
             return
         temporary = make_private(limits.temporary)
-        short = self._short_folder() or temporary
+        short = self.enter_context(short_folder()) or temporary
         limits = replace(limits, writable=(*limits.writable, short))
         places = {"TMPDIR": str(short), "COMPILELOOP_TEMP": str(temporary)}
         command = replace(command, environment={**command.environment, **places})
@@ -102,15 +102,6 @@ class Confined(ExitStack):
         lines = self._journal.read().split(b"\n")[:-1]
         return [Effect(Action[action], target) for action, target in map(json.loads, lines)]
 
-    def _short_folder(self) -> Path | None:
-        """Programs make sockets below TMPDIR, and the path of a socket may have only about 100 bytes."""
-        try:
-            folder = Path(tempfile.mkdtemp(prefix="compileloop-", dir=_TEMPORARY[0]))
-        except OSError:
-            return None
-        self.callback(_discard, folder)
-        return folder
-
     def _supervise(self, command: Command, job: dict[str, list[str]]) -> None:
         given, self._journal = self.enter_context(_nameless_file()), self.enter_context(_nameless_file())
         self._failure, self._failure_end = (self.enter_context(os.fdopen(end, "rb")) for end in os.pipe())
@@ -119,11 +110,6 @@ class Confined(ExitStack):
         self.descriptors = (given.fileno(), self._journal.fileno(), self._failure_end.fileno())
         arguments = ("-I", "-S", "-c", _SUPERVISOR, *map(str, self.descriptors), str(Path(__file__).parent))
         self.command = replace(command, arguments=(sys.executable, *arguments))
-
-
-def _discard(folder: Path) -> None:
-    with suppress(OSError):
-        remove(folder)
 
 
 def _nameless_file() -> IO[bytes]:

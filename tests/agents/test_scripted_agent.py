@@ -70,7 +70,8 @@ async def ask(broken, command, said=None, progress=None, **settings):
     project = open_project(root, **settings)
     try:
         await project.snapshot()
-        return [proposal async for proposal in agent_proposer(project, command).propose(task)][0]
+        [proposal] = [proposal async for proposal in agent_proposer(project, command).propose(task)]
+        return proposal
     finally:
         await project.aclose()
 

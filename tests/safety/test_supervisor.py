@@ -1,5 +1,6 @@
 """What a confined process can and cannot do on Linux, tried on a stand-in home and servers of our own."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from compileloop_lsp.core.effects import Action, Confinement, Effect, Protection
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command
-from compileloop_lsp.system import confinement
+from compileloop_lsp.system import confinement, short_folder
 from compileloop_lsp.system.confinement import Allowances
 from compileloop_lsp.system.host import HostExecutor, effects_of
 from tests.support.maven import write
@@ -213,6 +214,18 @@ async def test_a_socket_fits_into_the_temporary_folder_which_is_gone_afterwards(
     script = "folder = os.environ['TMPDIR']; socket.socket(socket.AF_UNIX).bind(folder + '/' + 's' * 60); print(folder)"
     status, effects, folder = await place.run(script, temporary=place.copy / ("deep" * 30))
     assert (status, effects, Path(folder.strip()).exists()) == (0, [], False)
+
+
+def test_only_a_temporary_folder_whose_owner_was_killed_is_cleared_later(tmp_path, monkeypatch):
+    monkeypatch.setattr(short_folder, "_PARENT", tmp_path)
+    dead = 2**22 + 1  # above any process id
+    kept = {f"compileloop-temp-{os.getpid()}-abcdefgh", f"compileloop-temp-{dead}-my-own-notes"}
+    for name in (*kept, f"compileloop-temp-{dead}-abcdefgh"):
+        write(tmp_path, {f"{name}/file": ""})
+        os.utime(tmp_path / name, (0, 0))
+    with short_folder.short_folder():
+        pass
+    assert set(os.listdir(tmp_path)) == kept
 
 
 async def test_the_settings_allow_a_path_or_everything(place):

@@ -1,5 +1,6 @@
 """Test workers that stay between runs, so that a run need not wait for a JVM."""
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -18,11 +19,18 @@ from compileloop_lsp.system.secret_origins import secrets_of
 _MOST_JVMS = 8  # each module has a class path of its own
 _MEMORY_FOR_A_JVM = 2 << 30  # of the machine's. It takes about a tenth of that
 _HEAP = ("-Xms24m", "-Xmx768m", "-XX:MaxHeapFreeRatio=50")
+_MANY_JARS = 50  # as with Spring, whose start otherwise meets one full collection after another
+_ROOM_FOR_CLASSES = "-XX:MetaspaceSize=128m"
+_DEAR_SECONDS = 5.0  # for a JVM's first use
+_SPARE_SECONDS = 2.0
 
 
 class ResidentJvms:
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
+    def __init__(self, machine: Machine, *, are_spare: bool = False) -> None:
+        """Those that `are_spare` give their memory back soon after their use, unless they are dear to start."""
+        self._machine, self._are_spare = machine, are_spare
+        self._dear: set[str] = set()  # modules
+        self._endings: dict[str, asyncio.Task[None]] = {}  # by module
         self._jvms: dict[str, tuple[object, Jvm]] = {}  # by module, with what it stands on
         self._worked = defaultdict[str, float](float)  # seconds, by module
         self._room = min(max(psutil.virtual_memory().total // _MEMORY_FOR_A_JVM, 2), _MOST_JVMS)
@@ -34,7 +42,9 @@ class ResidentJvms:
     @asynccontextmanager
     async def use(self, root: Path, snapshot: Snapshot, layout: Layout, module: Module) -> AsyncIterator[Jvm]:
         """`root` should be the same folder each time, since a JVM cannot leave the one it started in."""
-        command = await worker_command(self._machine, root, layout, module, heap=_HEAP)
+        await self._call_off_the_end(module.name)
+        heap = (*_HEAP, _ROOM_FOR_CLASSES) if len(module.test.class_path) >= _MANY_JARS else _HEAP
+        command = await worker_command(self._machine, root, layout, module, heap=heap)
         # A checkout may remove a folder and make it anew. The JVM and its confinement would stay with the old one.
         ground = command, module.test.class_path, root.stat().st_ino, command.folder.stat().st_ino
         old_ground, jvm = self._jvms.pop(module.name, (None, None))
@@ -47,15 +57,35 @@ class ResidentJvms:
             # Not the one used longest ago: a run through all modules would then find none of them warm.
             idlest = min(self._jvms.keys() - {module.name}, key=self._worked.__getitem__)
             await self._jvms.pop(idlest)[1].aclose()
-        began = time.monotonic()
+        began, is_new = time.monotonic(), not jvm.is_alive
         try:
             yield jvm
         finally:
-            self._worked[module.name] += time.monotonic() - began
+            self._worked[module.name] += (seconds := time.monotonic() - began)
+            if is_new:
+                (self._dear.add if seconds > _DEAR_SECONDS else self._dear.discard)(module.name)
             if not self._machine.shares_disk:  # a container has its own copy of the files
                 await self.aclose()
+            elif module.name not in self._jvms:  # it gave way while in use, and may have started again
+                await jvm.aclose()
+            elif self._are_spare and module.name not in self._dear:
+                self._endings[module.name] = asyncio.create_task(self._end_soon(module.name))
 
     async def aclose(self) -> None:
+        for module in list(self._endings):
+            await self._call_off_the_end(module)
         while self._jvms:
             _, (_, jvm) = self._jvms.popitem()
             await jvm.aclose()
+
+    async def _end_soon(self, module: str) -> None:
+        await asyncio.sleep(_SPARE_SECONDS)
+        if kept := self._jvms.pop(module, None):
+            await kept[1].aclose()
+
+    async def _call_off_the_end(self, module: str) -> None:
+        """A JVM that has begun to end goes on to its end."""
+        if ending := self._endings.pop(module, None):
+            if module in self._jvms:
+                ending.cancel()
+            await asyncio.wait([ending])

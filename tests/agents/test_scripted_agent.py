@@ -173,6 +173,8 @@ async def test_it_reaches_its_settings_and_its_service_and_nothing_else(broken, 
     assert heard(own, "outcome") == ["done"] * 2 + ["Permission denied"] * 6
     assert (isinstance(proposal, Miss), maven.contents(root)) == (True, before)
     assert any(f"not allowed to connect to localhost:{ports[1]}" in words for words in said)
+    advice = [words for words in said if "allow_write" in words]
+    assert len(advice) == 1 and str(tmp_path / "other") in advice[0] and str(root) not in advice[0]
     [started] = heard(own, "session")
     assert ".env" not in started["files"] and "OPENAI_API_KEY" in started["environment"]
 

@@ -29,10 +29,13 @@ _NAMES_A_SERVICE = re.compile(
 )
 
 
+def guarded_folders(place: Workplace) -> list[Path]:
+    """No setting opens these."""
+    return [folder.resolve() for folder in (place.original, cache_folder(), state_folder(), config_folder())]
+
+
 def confined_command(agent: Agent, place: Workplace, allowed: Allowances, tools_port: int) -> Command:
-    guarded = [
-        folder.resolve() for folder in (place.original, cache_folder(), state_folder(), config_folder())
-    ]
+    guarded = guarded_folders(place)
     named = (Path(path).expanduser() for path in allowed.paths)
     opened = (part for path in (*_settings_of(agent), *named) for part in _without(path.resolve(), guarded))
     servers = (*_SERVICES, *_services_in_environment(), *allowed.servers, f"localhost:{tools_port}")

@@ -11,7 +11,7 @@ from compileloop_lsp.core.errors import InfrastructureError, PatchError
 from compileloop_lsp.core.roles import Role
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import printable
-from compileloop_lsp.models.agents.access import confined_command
+from compileloop_lsp.models.agents.access import confined_command, guarded_folders
 from compileloop_lsp.models.agents.known import Agent, agent_for
 from compileloop_lsp.models.agents.tool_server import ToolAnswer, ToolServer
 from compileloop_lsp.models.agents.workplace import Workplace
@@ -85,7 +85,8 @@ class AgentProposer:
         is_confined = not (await executor.protection()).is_absent
         draft.task.warn(_notice(agent, is_confined=is_confined))
         draft.task.progress(f"{agent.title} is starting")
-        terms = Terms(self.settings.ai_timeout, is_confined, draft.secrets, draft.task.progress)
+        guarded = guarded_folders(place)
+        terms = Terms(self.settings.ai_timeout, is_confined, guarded, draft.secrets, draft.task.progress)
         tools = ToolServer(tools_for(draft), partial(_run_tool, draft, place))
         async with tools.listening():
             command = confined_command(agent, place, self.allowed, tools.port)

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -15,7 +16,7 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
-from compileloop_lsp.core.effects import Action
+from compileloop_lsp.core.effects import Action, Effect
 from compileloop_lsp.core.errors import ModelError
 from compileloop_lsp.core.protocols import Command, Executor, Process
 from compileloop_lsp.core.secrets.filter import Secrets
@@ -24,6 +25,7 @@ from compileloop_lsp.core.wording import option
 from compileloop_lsp.models.agents.known import Agent
 from compileloop_lsp.models.agents.permissions import SERVER_NAME, is_ours, stays_in_copy
 from compileloop_lsp.models.agents.tool_server import ToolServer
+from compileloop_lsp.models.excerpts import listed
 from compileloop_lsp.models.servers.fields import text_at
 from compileloop_lsp.system.host import effects_of
 
@@ -42,6 +44,7 @@ logging.getLogger("acp").addHandler(logging.NullHandler())  # else an odd messag
 class Terms:
     seconds: float  # of silence
     is_confined: bool
+    guarded: Sequence[Path]  # folders that no setting opens
     secrets: Secrets
     show: Callable[[str], None]  # takes each step
 
@@ -113,15 +116,21 @@ class Session:
 
     def refusals(self) -> list[str]:
         """A sentence on each kind of thing that the confinement has kept it from since the last call."""
-        effects = list(dict.fromkeys(effects_of(self._process)))
-        servers = [effect for effect in effects if effect.action is Action.CONNECT]
-        files = [effect for effect in effects if effect.action not in (Action.CONNECT, Action.SIGNAL)]
+        by_remedy = defaultdict[str, list[str]](list)
+        for effect in dict.fromkeys(effects_of(self._process)):
+            by_remedy[self._remedy_for(effect)].append(printable(str(effect)))
         return [
-            f"{self._agent.title} was not allowed to {printable(', '.join(map(str, kind[:3])))}"
-            f"{f' and {len(kind) - 3} more' if kind[3:] else ''}; {option(setting)} opens what it needs."
-            for kind, setting in ((servers, "allow_connect"), (files, "allow_write"))
-            if kind
+            f"{self._agent.title} was not allowed to {listed(refused, 3)}{remedy}."
+            for remedy, refused in by_remedy.items()
         ]
+
+    def _remedy_for(self, effect: Effect) -> str:
+        if effect.action is Action.SIGNAL or any(
+            map(Path(effect.target).is_relative_to, self._terms.guarded)
+        ):
+            return ""
+        setting = "allow_connect" if effect.action is Action.CONNECT else "allow_write"
+        return f"; if it needs that, add it to {option(setting)}"
 
     async def close(self) -> None:
         """Asks it to leave. The executor ends whatever remains."""

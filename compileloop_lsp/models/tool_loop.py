@@ -8,8 +8,9 @@ from dataclasses import replace
 from pydantic import BaseModel, ConfigDict
 
 from compileloop_lsp.core.candidate import Candidate, Miss
-from compileloop_lsp.core.errors import ModelError, PatchError
+from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.report import Problem
+from compileloop_lsp.core.text import printable
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.models.asker import Asker
 from compileloop_lsp.models.briefing import ROOM, briefing, rules
@@ -18,6 +19,7 @@ from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.feedback import rejection
 from compileloop_lsp.models.provider import Exchange, PromptTooLongError, Reply, Request
 from compileloop_lsp.models.replies.code_blocks import without_reasoning
+from compileloop_lsp.models.replies.refusal import RefusedReplyError, invalid
 from compileloop_lsp.models.usage import tokens_in
 
 _HOW = (
@@ -29,7 +31,6 @@ _REPLY_TOKENS = 8192
 _LEAST_REPLY = 1024
 _MOST_SHRINKS = 3
 _LEFT_OUT = "(left out, for lack of room)"
-_UNUSABLE = Reply("(a reply that could not be used)")
 
 
 class Finish(BaseModel):
@@ -70,7 +71,11 @@ class ToolLoop:
         )
         self._errors_at_first = Counter(map(_kind, await draft.errors() or ()))
         for _ in range(attempts):
-            finish = await self._until_finished()
+            try:
+                finish = await self._until_finished()
+            except RefusedReplyError as refusal:
+                yield Miss(refusal.status, refusal.summary, refusal.reasons, self._artifacts())
+                continue
             proposal = draft.candidate(finish.reason, finish.undecided, self._artifacts())
             if isinstance(proposal, Miss) or not task.target.test:  # another failing test may be within reach
                 self._exhausted.add(task.snapshot.id)
@@ -94,7 +99,7 @@ class ToolLoop:
     async def _until_finished(self) -> Finish:
         while True:
             reply = await self._ask()
-            finish = await (self._run(reply) if reply.calls else self._hear(reply))
+            finish = await self._run(reply) if reply.calls else self._hear(reply)
             if finish:
                 return finish
 
@@ -115,14 +120,12 @@ class ToolLoop:
         self._history.append(Exchange(reply, tuple(verdict if ends else next(texts) for ends in is_finish)))
         return finish
 
-    async def _hear(self, reply: Reply) -> Finish | None:
-        """Of a reply without a call."""
+    def _hear(self, reply: Reply) -> Finish:
+        """Of a reply without a call. Raises RefusedReplyError."""
         if reply.flaw:
-            if self._history and self._history[-1].reply is _UNUSABLE:
-                raise ModelError(f"Two of the model's replies in a row could not be used: {reply.flaw}.")
             answer = f"That reply could not be used: {reply.flaw}. Make fewer or smaller calls at a time."
-            self._history.append(Exchange(_UNUSABLE, answer=answer))
-            return None
+            self._history.append(Exchange(Reply("(a reply that could not be used)"), answer=answer))
+            raise invalid(printable(self._draft.secrets.in_code(reply.flaw)))
         if not self._draft.patch and ("```" in reply.text or not self._history):
             raise NoUseOfToolsError(reply if "```" in reply.text else None, self._artifacts()["prompt.txt"])
         self._history.append(Exchange(replace(reply, text=reply.text or "(nothing)")))

@@ -1,5 +1,6 @@
 """A draft's tools and the conversation around them, with a compiler that only looks for a word."""
 
+import asyncio
 import re
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from compileloop_lsp.builds.maven.dependencies import Poms
 from compileloop_lsp.core import layout
-from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Task
+from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Task
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.text import Span
@@ -266,7 +267,7 @@ async def test_a_long_conversation_keeps_to_the_window_and_the_bounds():
     assert all(tokens_in(request) + request.max_tokens <= 4000 for request in provider.requests)
     last = provider.requests[-1].history[-1]
     assert "public class Cart" in last.results[0] and "last reply" in last.answer
-    assert "12 requests" in seen[-1] and not any(isinstance(each, Candidate) for each in proposals)
+    assert "12 requests" in seen[-1] and [each.status for each in proposals] == ["INVALID_RESPONSE"]
 
 
 async def test_an_import_that_a_reply_in_code_makes_stale_goes():
@@ -284,4 +285,20 @@ async def test_a_model_that_gave_up_is_not_asked_about_each_error_of_the_same_br
     provider, task = ScriptedProvider([FINISH] * 2), draft_of().task
     proposer = ModelProposer(ModelSettings(), provider, Java(), open_draft=lambda own: draft_of())
     assert [len([each async for each in proposer.propose(task)]) for _ in range(2)] == [1, 0]
+    assert len(provider.requests) == 1
+
+
+async def test_cancelling_stops_a_tool_and_no_further_request_is_sent(monkeypatch):
+    began, provider = asyncio.Event(), ScriptedProvider([call("library_class", name="List"), FINISH])
+
+    async def endless(bench, layout, name):
+        began.set()
+        await asyncio.Future()
+
+    monkeypatch.setattr(Bench, "library_class", endless, raising=False)
+    running = asyncio.create_task(talk(provider))
+    await began.wait()
+    running.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await running
     assert len(provider.requests) == 1

@@ -106,3 +106,14 @@ async def test_a_weakened_test_is_sent_back_and_the_draft_goes_on(tmp_path):
     assert "ask less than before" in rejected.answer and "test_add" in rejected.answer
     assert tested.results[1].startswith("0 passed, 1 failed") and "a = 2" in requests[0].user
     assert "def raw_decode(self, s" in rejected.results[0]
+
+
+@pytest.mark.slow
+async def test_a_library_is_raised_and_the_warm_compiler_sees_the_new_one(tmp_path):
+    main = maven.CALC.replace("a + b", 'org.apache.commons.lang3.Strings.CS.equals("", "") ? a + b : 0')
+    old = maven.dependency("org.apache.commons", "commons-lang3", "3.14.0")
+    root = maven.project(tmp_path, main, dependencies=maven.JUNIT + old)
+    edit = call("edit_build", kind="version", name="org.apache.commons:commons-lang3", value="3.18.0")
+    repair, statuses, requests = await repaired(root, [edit, FINISH], allow_build_changes=True)
+    assert (repair.solution.patch.paths, statuses) == (("pom.xml",), ["VERIFIED"])
+    assert requests[1].history[0].results[0].endswith("No compile errors.")

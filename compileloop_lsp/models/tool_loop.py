@@ -127,7 +127,7 @@ class ToolLoop:
             self._history.append(Exchange(Reply("(a reply that could not be used)"), answer=answer))
             raise invalid(printable(self._draft.secrets.in_code(reply.flaw)))
         if not self._draft.patch and ("```" in reply.text or not self._history):
-            raise NoUseOfToolsError(reply if "```" in reply.text else None, self._artifacts()["prompt.txt"])
+            raise NoUseOfToolsError(reply, self._artifacts()["prompt.txt"])
         self._history.append(Exchange(replace(reply, text=reply.text or "(nothing)")))
         return Finish(reason=without_reasoning(reply.text))
 

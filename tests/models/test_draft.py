@@ -248,7 +248,7 @@ async def test_a_model_that_may_not_edit_the_tests_leaves_that_edit_for_the_poli
 
 @pytest.mark.parametrize(
     ("script", "requests"),
-    [([fenced(FIXED_TOTAL)], 1), ([ToolsRefusedError("no"), FIXED_TOTAL], 2), (["Sure!", FIXED_TOTAL], 2)],
+    [([fenced(FIXED_TOTAL)], 1), ([ToolsRefusedError("no"), FIXED_TOTAL], 2), ([FIXED_TOTAL], 1)],
 )
 async def test_a_model_that_makes_no_use_of_tools_gets_the_code_format(script, requests):
     provider = ScriptedProvider(script, takes_tools=True)

@@ -101,12 +101,14 @@ def test_vscode(stage, shop, tmp_path):
         stage.cheat()
         editor.run("CompileLoop: Ask a Model")
         editor.pick("Gemini")
-        editor.see_notification("No repair")
+        editor.see_notification("one that edits tests")
         editor.picture("agent-cheats")
         expect(editor.status).to_contain_text("1 problem")
         assert stage.is_untouched()
 
         stage.reach_outside_and_repair()
+        editor.clear_notifications()
+        editor.run("CompileLoop: Repair All")
         editor.answer("Asking Gemini sends parts of your code to Google", "Ask a Model")
         expect(editor.status).to_contain_text("verified repair ready")
         assert stage.is_untouched()
@@ -156,7 +158,7 @@ def test_neovim(stage, shop, tmp_path):
 
         stage.cheat()
         ask()
-        editor.wait_for("No repair was found")
+        editor.wait_for("one that edits tests")
         editor.picture("agent-cheats")
         assert stage.is_untouched()
 

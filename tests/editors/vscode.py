@@ -240,6 +240,7 @@ def vscode(
         *("--extensions-dir", folder / "extensions"),
     ]
     environment = {**user_environment(), "EXTENSIONS_GALLERY": "{}", "XDG_DATA_HOME": str(folder / "xdg")}
+    environment["VSCODE_CLI"] = "1"  # as when started from a terminal; else a login shell sets the PATH
     packages = [VSIX, _packed(beside, folder / "beside.vsix")] if beside else [VSIX]
     installs = [part for package in packages for part in ("--install-extension", package)]
     subprocess.run([*program, *installs], env=environment, check=True)

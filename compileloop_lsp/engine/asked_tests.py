@@ -138,7 +138,8 @@ async def _quick_ones_first(
         for test, why in tested.not_run.items()
         if why is NotRun.SLOW or (why is NotRun.TIMED_OUT and test not in timed)
     ]
-    if chosen or not slow or {*tested.failed} & {*tested.ran}:
+    failed_now = {*tested.failed} & {*tested.ran}
+    if chosen or not slow or failed_now.difference(_unconfirmed(tested)):
         return tested
     more = await project.tests.run(snapshot, slow, asked=True, progress=progress)
     not_run = {test: why for test, why in tested.not_run.items() if test not in more.results}

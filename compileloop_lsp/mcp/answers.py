@@ -71,7 +71,7 @@ def of_tests(found: Report | WarmRun, explained: Sequence[Found] | None = None) 
     answer.not_shown, answer.real_build = len(errors) - len(records), isinstance(found, Report)
     if isinstance(found, WarmRun):
         ran, not_run, answer.notes = found.tested.ran, list(found.tested.not_run), found.notes
-        if not_run and not errors:
+        if not_run and found.outcome is Outcome.PASSED:
             answer.notes.append("Call `run_tests` again to run those too.")
     else:
         ran, not_run = [test for test in found.tests if test.module not in found.reused], []

@@ -20,7 +20,7 @@ from compileloop_lsp.languages.jvm.kept_classes import KeptClasses
 from compileloop_lsp.languages.jvm.semantics.facts import Facts, read_facts
 from compileloop_lsp.languages.jvm.semantics.library import LibraryClass, read_library
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
-from compileloop_lsp.languages.jvm.service import CompilerError, Service
+from compileloop_lsp.languages.jvm.service import CompilerError, Service, prepare_later_starts
 from compileloop_lsp.languages.jvm.sources import SentSources, on_class_path, set_of, source_sets
 from compileloop_lsp.languages.jvm.syntax.source import SourceText
 from compileloop_lsp.languages.jvm.undescribed import certain, likely_sources
@@ -29,6 +29,8 @@ from compileloop_lsp.system.stamps import still_holds
 
 _SECONDS = 120
 _SECONDS_PER_FILE = 0.05  # a request may have to compile the whole project
+
+_FILES_WORTH_AN_ARCHIVE = 50  # a smaller project's tests end before it is made
 
 _WARM_UP_LAYOUT = Layout((Module("warm-up", "", SourceSet(roots=("",))),))
 _WARM_UP = """
@@ -55,6 +57,7 @@ class Compiler:
         self._jdks = frozenset[str]()
         self._sources = SentSources()
         self._kept = KeptClasses()
+        self._archiving: asyncio.Task[None] | None = None
         self._noted: set[str] = set()
         self._disputed: dict[str, Report] = {}  # by module: the build that disagreed
         self._uncompared: Report | None = None
@@ -72,10 +75,12 @@ class Compiler:
             await asyncio.wait([self._warm_up()])
 
     async def aclose(self) -> None:
+        archiving = [self._archiving] if self._archiving and self._archiving.cancel() else []
         if service := self._service:
             self._service = None
             async with aclosing(service):
                 await self._kept.finish()
+        await asyncio.gather(*archiving, return_exceptions=True)
 
     async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
         """The compile problems of the whole snapshot, or None when we cannot tell.
@@ -298,7 +303,14 @@ class Compiler:
         compiles_all = request["operation"] in ("check", "bytecode") and request.get("paths") is None
         if may_keep and compiles_all and not snapshot.altered and not self._disputed:
             self._kept.keep(self._service, key)
+            if not self._archiving and len(snapshot.files) >= _FILES_WORTH_AN_ARCHIVE:
+                self._archiving = asyncio.create_task(self._archive_after(answer))
         return answer
+
+    async def _archive_after(self, answer: asyncio.Future[Any]) -> None:
+        await asyncio.wait([answer])
+        sample = SentSources().update(Snapshot.of({"Warm.java": _WARM_UP}), _WARM_UP_LAYOUT)
+        await prepare_later_starts(self._executor, self._jdks, {"operation": "bytecode", **sample})
 
     async def _ask_once(self, snapshot: Snapshot, layout: Layout, request: Mapping[str, object]) -> Any:
         jdks = layout.jdks if layout.modules else self._jdks

@@ -12,6 +12,7 @@ from typing import Any
 from compileloop_lsp.core.effects import Confinement
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Command, Files, Process
+from compileloop_lsp.languages.jvm.class_data import archive_options, make_archive
 from compileloop_lsp.system.folders import make_private
 from compileloop_lsp.system.host import was_killed
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
@@ -136,6 +137,14 @@ class Service:
             self._last_words.append(line.decode(errors="replace").strip()[:300])
 
 
+async def prepare_later_starts(executor: Machine, jdks: frozenset[str], sample: Mapping[str, object]) -> None:
+    """It takes a few seconds, once for each JDK."""
+    with suppress(InfrastructureError):
+        command = await _command(executor, jdks)
+        if not archive_options(jar := command.files.given[0]):
+            await make_archive(executor, command, jar, sample)
+
+
 async def _command(executor: Machine, jdks: frozenset[str]) -> Command:
     jdk = await find_jdk(executor, jdks)
     packages = [f"jdk.compiler/com.sun.tools.javac.{package}=ALL-UNNAMED" for package in _PACKAGES]
@@ -144,6 +153,6 @@ async def _command(executor: Machine, jdks: frozenset[str]) -> Command:
     options, limits = [*_JVM_FLAGS, *opens], None
     if not jdk.image_id:  # annotation processors run in it at every keystroke, on half-typed text
         limits = Confinement((make_private(jar.parent / "lombok"),), make_private(jar.parent / "processors"))
-        options.append(f"-Djava.io.tmpdir={limits.temporary}")
+        options += [f"-Djava.io.tmpdir={limits.temporary}", *archive_options(jar)]
     arguments = (jdk.tool("java"), *options, "-cp", str(jar), "compileloop.compiler.Main")
     return Command(arguments, jar.parent, service=True, files=Files(given=(jar,)), confinement=limits)

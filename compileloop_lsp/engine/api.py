@@ -118,7 +118,7 @@ async def gaps_async(
         return await find_gaps(
             project,
             base,
-            [*map(os.fspath, files)],
+            [*(os.fspath(each) for each in files)],
             _listener(progress),
             write_tests=write_tests,
             stack_trace=stack_trace,

@@ -20,7 +20,7 @@ _KEPT_OUTPUT = 10_000
 
 def describe(error: BaseException, copy: Copy) -> dict[str, Any]:
     frames = _frames(error, copy)
-    causes = []  # for each, where its frames begin, and what it says
+    causes: list[list[Any]] = []  # for each, where its frames begin, and what it says
     cause = error.__cause__
     while cause is not None and len(causes) < _MOST_CAUSES:
         causes.append([len(frames), _said(cause)])

@@ -18,6 +18,7 @@ from compileloop_lsp.core.report import Category, Outcome, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
+from compileloop_lsp.engine.affected.selection import reached
 from compileloop_lsp.engine.offer import changes_since
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.loop.confinement import confinement_advice
@@ -88,7 +89,7 @@ class _Verification:
             after = before
         else:
             after = await self._build(new, "Building with the change", "verification.log")
-        judge = Judge(before, self, self.project.tools, self._show, build_some=self._build_some)
+        judge = Judge(before, self, self.project.tools, self._show, some_tests=self)
         verdict = await judge.of_change(after)
         status, reason = await self._status(verdict, before, after, disk)
         self._note_limits(before, after, verdict)
@@ -116,7 +117,14 @@ class _Verification:
         self.files["old-tests.log"] = report.log.encode(errors="replace")
         return report
 
-    async def _build_some(self, snapshot: Snapshot, tests: Sequence[TestId]) -> Report:
+    async def unaffected(self, before: Snapshot, now: Snapshot) -> set[TestId]:
+        tests = self.project.tests
+        await tests.ready(now)
+        if not tests.fits_the_worker(now):
+            return set()
+        return {test for test in tests.declared(now) if not reached(tests.board, test, before, now)}
+
+    async def build(self, snapshot: Snapshot, tests: Sequence[TestId]) -> Report:
         self._show(OLD_TESTS)
         functions = sorted(set(map(self.project.tools.finder.function_of, tests)))
         report = await self.project.builds.check_only(snapshot, functions)

@@ -23,7 +23,7 @@ from compileloop_lsp.verdict.weakening.declarations import Declarations
 from compileloop_lsp.verdict.weakening.following import Following
 from compileloop_lsp.verdict.weakening.harness import Harness
 from compileloop_lsp.verdict.weakening.left_out import sources_left_out, tests_never_run
-from compileloop_lsp.verdict.weakening.replay import BuildSome, Replay
+from compileloop_lsp.verdict.weakening.replay import Replay, SomeTests
 
 OLD_TESTS = "Running the old tests"
 
@@ -55,7 +55,7 @@ class Judge:
     progress: Callable[[str], None] = lambda step: None
     previous: Snapshot | None = None  # before the user's own change, which tests may have to follow
     expectations_may_change: bool = False  # the user has said that their change is intended
-    build_some: BuildSome | None = None  # without it, the old tests run in a whole build or not at all
+    some_tests: SomeTests | None = None  # without it, the old tests run in a whole build
 
     async def objection(self, patched: Snapshot) -> Verdict | None:
         """What the text alone shows, before a build is spent on it."""
@@ -120,7 +120,7 @@ class Judge:
         before, after = self.baseline, comparison.after
         own = Declarations(before.snapshot, after.snapshot, after.layout, self.reader.language)
         replay = Replay(comparison, harness, self._users_change, own, self.reader.finder)
-        await replay.run(partial(self.checker.check, tests=Tests.ALL, progress=progress), self.build_some)
+        await replay.run(partial(self.checker.check, tests=Tests.ALL, progress=progress), self.some_tests)
         return replay
 
     def _shown_by(self, replay: Replay) -> list[Weakening]:

@@ -63,40 +63,35 @@ async def test_the_old_tests_run_again_only_if_something_of_theirs_has_changed(c
     assert (verdict.status, builds.asked) == ("VERIFIED", [FILES | EDITED] if restored else [])
 
 
-MORE, OTHER = (
-    "@Test\n    void more() {\n        assertEquals(0, Tax.due(0));\n    }",
-    "src/test/java/shop/MoreTest.java",
-)
-
-
-def with_more(more=MORE, head=""):
-    return {TEST_JAVA: java_tests(f"{JAVA_LARGE}\n\n    {more}", head)}
+NEW_CLASS = {"src/test/java/shop/MoreTest.java": java_tests(name="MoreTest")}
+NEW_METHOD = {
+    TEST_JAVA: java_tests(f"{JAVA_LARGE}\n\n    @Test void more() {{ assertEquals(0, Tax.due(0)); }}")
+}
 
 
 @pytest.mark.parametrize(
-    ("change", "failed", "replayed"),
+    ("change", "unaffected", "failed", "replayed"),
     [
-        (with_more(head="import java.util.List;"), (), []),
-        ({OTHER: java_tests(name="MoreTest")}, (), []),
-        (with_more(), [LARGE], [[LARGE]]),
-        (with_more(head="import static fake.Checks.assertEquals;"), (), [[SMALL, LARGE]]),
-        (with_more(f"{MORE}\n    @BeforeEach\n    void prepare() {{}}"), (), [[SMALL, LARGE]]),
-        (with_more(MORE.replace("assertE", "Tax.rate = 25; assertE")), (), ["all"]),
-        (with_more(MORE.replace("assertE", 'System.setProperty("a", "b"); assertE')), (), ["all"]),
-        ({OTHER: java_tests(name="MoreTest") + "class Clock {}"}, (), ["all"]),
-        (with_more() | {TAX_JAVA: JAVA_TAX.replace("Tax {", "Tax {\n    static int rate;")}, (), ["all"]),
-        ({OTHER: "package shop; class MoreTest {}"}, (), ["all"]),
+        (NEW_CLASS, [SMALL, LARGE], [], []),
+        (NEW_CLASS, [SMALL], [], [[LARGE]]),
+        (NEW_CLASS, [SMALL, LARGE], [LARGE], [[LARGE]]),
+        (NEW_CLASS, [], [], ["all"]),
+        (NEW_METHOD, [SMALL, LARGE], [], ["all"]),
     ],
 )
-async def test_only_the_old_tests_run_again_that_a_change_of_tests_can_bear_on(change, failed, replayed):
+async def test_old_tests_that_run_no_changed_code_are_spared(change, unaffected, failed, replayed):
     builds = Builds()
 
-    async def build_some(snapshot, tests):
-        builds.asked.append(tests)
-        return report_of(snapshot, dict.fromkeys(tests, TestStatus.PASSED))
+    class Some:
+        async def unaffected(self, before, now):
+            return set(unaffected)
+
+        async def build(self, snapshot, tests):
+            builds.asked.append(tests)
+            return report_of(snapshot, dict.fromkeys(tests, TestStatus.PASSED))
 
     before = passing(FILES, tests=PASSED | dict.fromkeys(failed, TestStatus.FAILED))
-    judge = Judge(before, builds, JAVA_READER, build_some=build_some)
+    judge = Judge(before, builds, JAVA_READER, some_tests=Some())
     verdict = await judge.of_change(passing(FILES | EDITED | change))
     assert (verdict.status, verdict.notes) == ("VERIFIED", ())
     assert [each if isinstance(each, list) else "all" for each in builds.asked] == replayed

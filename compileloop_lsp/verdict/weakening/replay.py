@@ -3,33 +3,41 @@
 Whatever was done to an input, a fixture, a golden file or a setting, this shows if a test needs it to pass.
 """
 
-import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from compileloop_lsp.core.report import Observed, Outcome, Phase, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared, TestFinder
 from compileloop_lsp.core.weakening import Way, Weakening
+from compileloop_lsp.verdict.regression import that_ran
 from compileloop_lsp.verdict.weakening.analysis import Comparison
 from compileloop_lsp.verdict.weakening.declarations import Declarations, names_in
 from compileloop_lsp.verdict.weakening.harness import Harness
 from compileloop_lsp.verdict.weakening.results import Method
-from compileloop_lsp.verdict.weakening.scope import tests_to_replay
 
 Build = Callable[[Snapshot], Awaitable[Report]]
-BuildSome = Callable[[Snapshot, Sequence[TestId]], Awaitable[Report]]
 
 _MOST_NAMED = 3
+_MOST_SUITES = 40  # that are named on a command line
 _MISSES_A_NAME = re.compile(
     r"(?:Attribute|Import|ModuleNotFound|Name)Error|NoSuch(?:Method|Field)|ClassNotFound"
 )
 _QUOTED = re.compile(r"'([\w.]+)'")
 _CALLED = re.compile(r"([\w.]+)\(\)")
 _VERSION = re.compile(rb"(?m)^version *=.*")
+
+
+class SomeTests(Protocol):
+    """Spares the old tests that were seen to run none of the changed code."""
+
+    async def unaffected(self, before: Snapshot, now: Snapshot) -> Set[TestId]:
+        """Test methods whose result is the same for both texts."""
+
+    async def build(self, snapshot: Snapshot, tests: Sequence[TestId]) -> Report: ...
 
 
 class Round(NamedTuple):
@@ -46,7 +54,7 @@ class Replay:
     finder: TestFinder
     rounds: list[Round] = field(default_factory=list)
 
-    async def run(self, build: Build, build_some: BuildSome | None = None) -> None:
+    async def run(self, build: Build, some: SomeTests | None = None) -> None:
         """What keeps the old tests from running is taken as it is now, a little more each time."""
         before, after, harness = self.comparison.before, self.comparison.after, self.harness
         built = {report.snapshot.id: report for report in (after, before)}
@@ -54,22 +62,31 @@ class Replay:
         restored = sources | {*harness.data, *harness.settings, *harness.impostors}
         while restored := restored - self._data_of_new_tests(restored):
             mixed = self._with_old(restored)
-            report = (
-                built.get(mixed.id) or await self._narrowly(mixed, restored, build_some) or await build(mixed)
-            )
+            report = built.get(mixed.id) or await self._narrowly(mixed, restored, some) or await build(mixed)
             self.rounds.append(Round(report, restored))
             if any(self._failures(report)) or not (in_the_way := self._in_the_way(report, restored)):
                 return
             restored = restored - in_the_way
 
-    async def _narrowly(self, mixed: Snapshot, restored: set[str], build: BuildSome | None) -> Report | None:
+    async def _narrowly(self, mixed: Snapshot, restored: set[str], some: SomeTests | None) -> Report | None:
         """None if it takes all tests to tell."""
-        tests = await asyncio.to_thread(tests_to_replay, self.comparison, self.harness, restored, self.finder)
-        if tests == []:  # every old test has just run as it was
-            return replace(self.comparison.after, snapshot=mixed, observed=Observed())
-        if not tests or not build:
+        before, after = self.comparison.before, self.comparison.after
+        are_sources = restored <= set(self.harness.sources).difference(self.harness.plugins)
+        if not some or not are_sources or not (before.tested_everything and after.tested_everything):
             return None
-        report = await build(mixed, tests)
+        unaffected, ran = await some.unaffected(before.snapshot, mixed), list(that_ran(before.tests))
+        tests = [
+            test
+            for test in ran
+            if self.finder.function_of(test) not in unaffected
+            or before.tests[test] is TestStatus.FAILED  # a new test must not be what makes it pass
+            or any(map(Method.of(test).is_in, restored))
+        ]
+        if len(tests) == len(ran) or len({test.suite for test in tests}) > _MOST_SUITES:
+            return None
+        if not tests:
+            return replace(after, snapshot=mixed, observed=Observed())
+        report = await some.build(mixed, tests)
         if report.outcome is Outcome.PASSED:
             return report if {*map(Method.of, tests)} <= {*map(Method.of, report.tests)} else None
         # Any other test may fail only because it ran alone.

@@ -4,7 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from compileloop_lsp.core.errors import CompileLoopError
-from compileloop_lsp.lsp.models import EditorModel, ask_a_model
+from compileloop_lsp.lsp import models
+from compileloop_lsp.lsp.editor_model import EditorModel, EditorProvider
+from compileloop_lsp.models.provider import Request, Tool, ToolsRefusedError
 from tests.models.fake_server import as_json, ollama_reply, serving
 from tests.support.table import A
 
@@ -30,6 +32,15 @@ class Editor:
         return answers[0]
 
 
+@pytest.fixture(autouse=True)
+def no_agents(monkeypatch):
+    monkeypatch.setattr(models, "installed_agents", list)
+
+
+async def ask_a_model(live, editor, model, agent=""):
+    await models.ask_a_model(live, editor, live.repairs.unanswered, models.Choice(model=model, agent=agent))
+
+
 async def unanswered(user, **settings):
     user.table.disk[A], user.table.fixes = BROKEN, []
     await user.open(**settings)
@@ -45,8 +56,21 @@ async def test_the_editors_model_is_asked_alone_and_the_user_hears_where_the_cod
     assert [step.proposer for step in user.offer.solution.steps] == ["model"]
     assert "it is sent to x, through the editor" in user.messages[-1]
     assert any("answered 1 request" in note for note in user.offer.notes)
-    with pytest.raises(CompileLoopError, match="Repair first"):
-        await ask_a_model(live, editor, MODEL)
+    assert live.repairs.unanswered is None
+
+
+async def test_a_client_can_name_an_installed_agent_but_never_a_command(user):
+    with pytest.raises(CompileLoopError, match="not on the PATH"):
+        await ask_a_model(await unanswered(user), Editor(), None, agent="my-agent --acp")
+
+
+async def test_an_editors_model_that_refuses_tools_is_no_longer_said_to_take_them():
+    editor = Editor(error="Tools are not supported", refusesTools=True)
+    provider = EditorProvider(editor, MODEL.model_copy(update={"takes_tools": True}))
+    assert (await provider.describe()).takes_tools
+    with pytest.raises(ToolsRefusedError):
+        await provider.complete(Request("", "", tools=(Tool("read", "", {}),)))
+    assert not (await provider.describe()).takes_tools
 
 
 async def test_a_refusal_is_told_and_a_cancel_reaches_the_editor(user):

@@ -51,14 +51,14 @@ async def test_an_offer_follows_the_project(tmp_path):
         editor.type("other.py", "X = (\n")
         assert "new compile errors" in (await next_offer(editor, "stale")).notes[0]
         editor.type("other.py", "X = 1\n")
-        assert (await next_offer(editor, "verifying")).verdict == "unverified"
+        assert not (await next_offer(editor, "checked")).canAccept
         assert await editor.run("compileloop.accept") == {"applied": False}
         again = await next_offer(editor, "ready")
         assert (again.id, again.verdict, again.notes) == (offer.id, "verified", [])
 
         maven.write(root, {"expected.md": "13"})
         assert await editor.run("compileloop.accept") == {"applied": False}
-        await until(lambda: editor.offers and editor.offers[-1].state != "verifying")
+        await until(lambda: editor.offers and editor.offers[-1].state not in ("verifying", "checked"))
         assert (editor.offers[-1].state, editor.offers[-1].verdict) != ("ready", "verified")
         maven.write(root, {"expected.md": "12"})
         await until(lambda: (editor.offers[-1].state, editor.offers[-1].verdict) == ("ready", "verified"))

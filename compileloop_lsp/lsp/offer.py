@@ -73,7 +73,7 @@ class OfferForms:
             "differences": list(offer.differences),
             "remaining": _remaining(offer),
             "failures": offer.failures,
-            "notes": offer.notes,
+            "notes": [*offer.notes, *(offer.gaps.notes if offer.gaps else ())],
             "problems": offer.problems,
             "reason": offer.reason,
             "undecided": offer.undecided,

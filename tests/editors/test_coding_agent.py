@@ -19,7 +19,7 @@ pytestmark = pytest.mark.editors
 
 BROKEN = "def total(prices):\n    return warehouse.quote_for(prices)\n"
 FIXED = (
-    "def total(prices):\n    if None in prices:\n        raise ValueError(prices)\n    return sum(prices)\n"
+    "def total(prices):\n    if min(prices) < 0:\n        raise ValueError(prices)\n    return sum(prices)\n"
 )
 TEST = "from calc import total\n\n\ndef test_total():\n    assert total([2, 3]) == 5\n"
 NEW_TEST = """\
@@ -28,9 +28,9 @@ import pytest
 from calc import total
 
 
-def test_a_price_is_missing():
+def test_a_negative_price():
     with pytest.raises(ValueError):
-        total([None])
+        total([-1])
 """
 WORDS = "There is no <b>warehouse</b>. The test wants the sum.\nUndecided: whether prices may be negative."
 SETTINGS = {"enablePython": True, "prepareRepairs": False, "searchTimeout": 1, "testGaps": True}

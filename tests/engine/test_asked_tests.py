@@ -99,7 +99,7 @@ def test_the_names_of_tests(only, names):
 @pytest.mark.slow
 def test_after_one_build_a_java_project_needs_no_other(tmp_path, monkeypatch):
     assert len(affected(maven.project(tmp_path)).ran) == 2
-    monkeypatch.delattr("compileloop_lsp.builds.maven.tool.Maven.check")
+    monkeypatch.setattr("compileloop_lsp.builds.maven.tool.Maven.check", None)
     broken = affected(tmp_path, {maven.MAIN: maven.WRONG_SUM})
     assert (broken.outcome, broken.ran) == (Outcome.FAILED, ["demo.CalcTest.adds"])
     one = check(tmp_path, only="CalcTest.doubles")

@@ -1,5 +1,6 @@
 """The affected quick tests on a whole patch. They rule it out, let it be accepted early, or leave it to the build."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +10,14 @@ from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.checked import Check
 from compileloop_lsp.core.compare import is_same
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.report import Category, Problem, Report, TestId, TestStatus
+from compileloop_lsp.core.report import Category, Problem, Report, Runaway, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import TestFinder
 from compileloop_lsp.loop.state import Proposal, Tried
 from compileloop_lsp.verdict.kinds import rejected
 from compileloop_lsp.verdict.regression import changes_logic
+
+_HANGING_SECONDS = 3.0  # enough to see that a test which hung does so again
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,12 @@ class QuickTests:
 
     async def _does_not_repeat(self, target: TestId, proposal: Proposal) -> Unchecked | None:
         """A pass under the patch says something only if the test fails here without it."""
-        result = (await self.tests.run(_unpatched(proposal), [target])).results.get(target)
+        hangs = proposal.task.target.kind is Runaway.HANG
+        try:
+            async with asyncio.timeout(_HANGING_SECONDS if hangs else None):
+                result = (await self.tests.run(_unpatched(proposal), [target])).results.get(target)
+        except TimeoutError:
+            return None
         if not result:
             return Unchecked(f"only the build can run {target}")
         if result.status is not TestStatus.FAILED:

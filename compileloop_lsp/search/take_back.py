@@ -3,13 +3,14 @@
 It needs only the failing test in the warm worker, so its cost depends on the change, and not on the suite.
 """
 
+import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol
 
-from compileloop_lsp.core.affected import AffectedTests
+from compileloop_lsp.core.affected import BUDGET_SECONDS, AffectedTests
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.outline import Language
@@ -87,8 +88,12 @@ class TakeBack:
                     yield way
 
     async def _status(self, test: TestId, snapshot: Snapshot) -> TestStatus | None:
-        result = (await self.tests.run(snapshot, [test])).results.get(test)
-        return result.status if result else None
+        """None also if it takes long: a test that was asked for by name is otherwise left to loop for minutes."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(BUDGET_SECONDS):
+                result = (await self.tests.run(snapshot, [test])).results.get(test)
+                return result.status if result else None
+        return None
 
     async def _is_not_all(self, way: Mutation, task: Task) -> bool:
         """Whether a test that runs the same code still fails."""

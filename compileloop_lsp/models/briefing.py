@@ -41,6 +41,11 @@ _MOST_IMPORTS = 40
 def rules(draft: Draft) -> str:
     """What holds for every problem."""
     task, language = draft.task, draft.bench.language.name
+    if task.order:
+        return (
+            f"You add tests to a {language} project, in the style of those that it has, and beside them. Change no "
+            "main code and no other test. Test through what the code offers its callers, and not by reflection."
+        )
     if task.assignment:
         return f"You write {language} code. Write a general solution, not one for the tests' values."
     tests = (
@@ -58,6 +63,8 @@ def rules(draft: Draft) -> str:
 async def briefing(draft: Draft, room: int = ROOM) -> str:
     """Of a draft that has no edits yet."""
     task = draft.task
+    if task.order:
+        return draft.secrets.in_code(task.order)
     sources = Sources(task, draft.bench.language)
     context = await gather_typed(sources, draft.bench.uses)
     # The build stops at the first module or pass that fails, and the warm compiler goes on.

@@ -8,7 +8,7 @@ from functools import cache
 
 from compileloop_lsp.core.candidate import Candidate, Miss, Task
 from compileloop_lsp.core.confidence import doubted
-from compileloop_lsp.core.errors import PatchError
+from compileloop_lsp.core.errors import ModelError, PatchError
 from compileloop_lsp.core.outcome import Listener, Note
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.patch import Patch
@@ -117,6 +117,10 @@ class ModelProposer:
                 self._open_draft = None
             except NoUseOfToolsError as error:
                 answered = error
+        if task.order:
+            raise ModelError(
+                "Only a model that calls tools can write a test.", remedy="Choose another, or an agent."
+            )
         async for proposal in self._from_text(task, answered):
             yield proposal
 

@@ -11,6 +11,8 @@ _VERBS = {Operation.CREATE: "add", Operation.MOVE: "move", Operation.DELETE: "de
 
 
 def summary_of(patch: Patch, sources: Sources) -> str:
+    if sources.task.order:
+        return sources.task.target.headline
     if assignment := sources.task.assignment:
         return f"Implement `{assignment.name}` in {file_name(assignment.path)}"
     if len(patch.files) > _MOST_NAMED:

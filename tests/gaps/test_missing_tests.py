@@ -1,0 +1,100 @@
+"""Tests that a model writes: what is offered, and what it hears back. The model is scripted."""
+
+import pytest
+
+from compileloop_lsp import ScriptedProvider, gaps
+from compileloop_lsp.core.layout import Layout, Module, SourceSet
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.languages.jvm.syntax.language import Java
+from compileloop_lsp.models.provider import ToolCall
+from compileloop_lsp.verdict.gaps.added_tests import more_than_added_tests
+from compileloop_lsp.verdict.gaps.crash import Crash, crash_in
+from tests.gaps.shop import BOUNDARY, SHOP, shop
+from tests.support.maven import CALC, CALC_TEST, MAIN, TEST, contents
+from tests.support.reports import LAYOUT
+
+FINISH = ToolCall(name="finish", arguments={"reason": "It tests more."})
+
+
+def writes(body):
+    new = f"def test_{len(body)}():\n    {body}\n\n\ndef test_tax"
+    edit = ToolCall(name="replace", arguments={"path": "test_shop.py", "old": "def test_tax", "new": new})
+    return [edit, FINISH]
+
+
+def test_a_test_is_offered_only_if_it_fails_under_the_altered_line(tmp_path):
+    before = contents(shop(tmp_path))
+    model = ScriptedProvider([writes("refund(5, 2)"), writes("assert shipping(50) == 0")])
+    result = gaps(tmp_path, write_tests=True, provider=model)
+    assert (result.status, contents(tmp_path)) == ("TESTS_WRITTEN", before), result.message
+    assert "+    assert shipping(50) == 0" in result.diff
+    assert BOUNDARY in model.requests[0].user
+    assert "do not close the gap at shop.py:12" in model.requests[1].history[-1].answer
+    assert any("what the code does today" in note for note in result.notes)
+    assert "Still open: shop.py:12: No test runs `refund`." in result.notes
+
+
+def test_a_stack_trace_becomes_a_test_that_fails_at_its_frame(tmp_path):
+    trace = """Traceback (most recent call last):
+  File "/srv/app/shop.py", line 16, in share
+    return total // people
+ZeroDivisionError: integer division or modulo by zero
+"""
+    shop(tmp_path, f"{SHOP}\n\ndef share(total, people):\n    return total // people\n")
+    mends = ToolCall(name="replace", arguments={"path": "test_shop.py", "old": "1 // 0", "new": "share(5, 0)"})
+    model = ScriptedProvider([writes("assert 1 // 0 == 0"), [mends, FINISH]])
+    result = gaps(tmp_path, stack_trace=trace, provider=model)
+    assert "share(5, 0)" in (result.diff or ""), result.message
+    assert result.message.startswith(
+        "In the real build the new test fails with ZeroDivisionError at shop.py:16"
+    )
+
+
+def test_without_a_model_nothing_runs(tmp_path):
+    assert gaps(shop(tmp_path), write_tests=True).status == "AI_UNAVAILABLE"
+
+
+def with_member(member):
+    return CALC_TEST.rstrip()[:-1] + member + "}"
+
+
+@pytest.mark.parametrize(
+    ("texts", "reason"),
+    [
+        ({TEST: with_member("@Test void more() { assertEquals(0, Calc.twice(0)); }")}, ""),
+        ({MAIN: CALC.replace("a * 2", "a + a")}, "is no test"),
+        ({TEST: CALC_TEST.replace("twice(3));", "twice(3)); Calc.twice(0);")}, "`doubles` must stay"),
+        ({TEST: with_member("@BeforeEach void reset() {}")}, "around the other tests"),
+    ],
+)
+def test_the_patch_may_only_add_tests(texts, reason):
+    old = Snapshot.of({MAIN: CALC, TEST: CALC_TEST})
+    found = " ".join(more_than_added_tests(old, old.with_texts(texts), LAYOUT, Java()))
+    assert reason in found
+    assert bool(found) == bool(reason)
+
+
+def test_a_java_trace_counts_from_its_deepest_cause_in_the_project():
+    trace = """12:00:01 ERROR [main] demo.Server - failed\r
+java.lang.IllegalStateException: no sum\r
+\tat demo.Calc.twice(Calc.java:9)\r
+Caused by: java.lang.ArithmeticException: integer overflow\r
+\tat java.base/java.lang.Math.addExact(Math.java:883)\r
+\tat app//demo.Calc.lambda$add$0(Calc.java:5) ~[classes/:?]\r
+\tat demo.Calc.twice(Calc.java:9)\r
+Caused by: java.io.IOException\r
+\tat other.Library.read(Library.java:3)\r
+"""
+    snapshot = Snapshot.of({MAIN: CALC})
+    assert crash_in(trace, snapshot, LAYOUT) == Crash("ArithmeticException", MAIN, 4)
+    assert crash_in("It broke.", snapshot, LAYOUT) is None
+
+
+def test_a_python_trace_of_an_installed_package_finds_its_source():
+    trace = """Traceback (most recent call last):
+  File "C:\\venv\\Lib\\site-packages\\shop\\cart.py", line 2, in load
+    data
+  File "C:\\Python\\json\\decoder.py", line 3, in decode
+json.decoder.JSONDecodeError: Expecting value"""
+    layout, path = Layout((Module("m", "", SourceSet(("src",))),), ".py"), "src/shop/cart.py"
+    assert crash_in(trace, Snapshot.of({path: "a\nb\n"}), layout) == Crash("JSONDecodeError", path, 1)

@@ -1,5 +1,6 @@
 """A small pytest project in Git, with a change that its tests do not quite cover."""
 
+import asyncio
 import subprocess
 
 from tests.support.maven import write
@@ -37,3 +38,9 @@ def commit_all(root):
 def shop(root, main=SHOP, tests=TESTS):
     commit_all(write(root, {"pytest.ini": "[pytest]\n", "shop.py": FIRST, "test_shop.py": TAX_TEST}))
     return write(root, {"shop.py": main, "test_shop.py": tests})
+
+
+async def until(condition):
+    async with asyncio.timeout(240):
+        while not condition():
+            await asyncio.sleep(0.01)

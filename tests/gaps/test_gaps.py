@@ -13,18 +13,12 @@ from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.runs.annotations import annotations
 from compileloop_lsp.runs.sarif import sarif
-from tests.gaps.shop import BOUNDARY, FIRST, NOT_RUN, SHOP, TAX_TEST, TESTS, commit_all, shop
+from tests.gaps.shop import BOUNDARY, FIRST, NOT_RUN, SHOP, TAX_TEST, TESTS, commit_all, shop, until
 from tests.support.maven import CALC, CALC_TEST, MAIN, TEST, contents, project, write
 
 
 def messages(found):
     return [gap.message for gap in found]
-
-
-async def until(condition):
-    async with asyncio.timeout(120):
-        while not condition():
-            await asyncio.sleep(0.01)
 
 
 def test_the_changed_lines_have_their_gaps_in_every_format(tmp_path):
@@ -51,6 +45,7 @@ def test_a_verdict_names_gaps_and_stays_verified(tmp_path):
     assert (result.status, messages(result.gaps)) == ("VERIFIED", [BOUNDARY, NOT_RUN]), result.notes
 
 
+@pytest.mark.slow
 def test_a_patch_has_the_gaps_of_its_own_lines(tmp_path):
     patch = "--- a/shop.py\n+++ b/shop.py\n@@ -6 +6 @@\n-    if total >= 50:\n+    if total >= 60:\n"
     result = verify(shop(tmp_path), patch=patch, test_gaps=True)
@@ -68,6 +63,7 @@ def test_nothing_is_said_while_a_test_fails(tmp_path):
     assert "test_tax" in result.message
 
 
+@pytest.mark.slow
 def test_what_a_test_checks_through_an_import_or_another_process_is_no_gap(tmp_path):
     tests = f"""{TESTS}
 

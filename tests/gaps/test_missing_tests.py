@@ -1,16 +1,24 @@
 """Tests that a model writes: what is offered, and what it hears back. The model is scripted."""
 
+from contextlib import aclosing
+
 import pytest
 
 from compileloop_lsp import ScriptedProvider, gaps
 from compileloop_lsp.core.layout import Layout, Module, SourceSet
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.wanted_tests import WantedTests
+from compileloop_lsp.engine.api import open_project
+from compileloop_lsp.engine.buffers import Buffers
+from compileloop_lsp.engine.live import LiveProject
+from compileloop_lsp.engine.request import RepairRequest
+from compileloop_lsp.engine.scheduler import REPAIR
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.models.provider import ToolCall
 from compileloop_lsp.verdict.gaps.added_tests import more_than_added_tests
 from compileloop_lsp.verdict.gaps.crash import Crash, crash_in
-from tests.gaps.shop import BOUNDARY, SHOP, shop
-from tests.support.maven import CALC, CALC_TEST, MAIN, TEST, contents
+from tests.gaps.shop import BOUNDARY, SHOP, commit_all, shop, until
+from tests.support.maven import CALC, CALC_TEST, MAIN, TEST, contents, project, write
 from tests.support.reports import LAYOUT
 
 FINISH = ToolCall(name="finish", arguments={"reason": "It tests more."})
@@ -41,7 +49,9 @@ def test_a_stack_trace_becomes_a_test_that_fails_at_its_frame(tmp_path):
 ZeroDivisionError: integer division or modulo by zero
 """
     shop(tmp_path, f"{SHOP}\n\ndef share(total, people):\n    return total // people\n")
-    mends = ToolCall(name="replace", arguments={"path": "test_shop.py", "old": "1 // 0", "new": "share(5, 0)"})
+    mends = ToolCall(
+        name="replace", arguments={"path": "test_shop.py", "old": "1 // 0", "new": "share(5, 0)"}
+    )
     model = ScriptedProvider([writes("assert 1 // 0 == 0"), [mends, FINISH]])
     result = gaps(tmp_path, stack_trace=trace, provider=model)
     assert "share(5, 0)" in (result.diff or ""), result.message
@@ -98,3 +108,30 @@ def test_a_python_trace_of_an_installed_package_finds_its_source():
 json.decoder.JSONDecodeError: Expecting value"""
     layout, path = Layout((Module("m", "", SourceSet(("src",))),), ".py"), "src/shop/cart.py"
     assert crash_in(trace, Snapshot.of({path: "a\nb\n"}), layout) == Crash("JSONDecodeError", path, 1)
+
+
+@pytest.mark.slow
+async def test_a_click_on_a_java_hint_gives_an_offer_and_so_does_a_trace(tmp_path):
+    def adds(name, body):
+        imports = "import static org.junit.jupiter.api.Assertions.*;\nimport org.junit.jupiter.api.Test;"
+        text = f"package demo;\n{imports}\nclass {name} {{ @Test void more() {{ {body} }} }}\n"
+        return [ToolCall("create", {"path": TEST.replace("CalcTest", name), "text": text}), FINISH]
+
+    root = commit_all(project(tmp_path))
+    write(root, {MAIN: CALC.rstrip()[:-1] + "static int share(int a, int b) {\nreturn a / b;\n}}"})
+    trace = "java.lang.ArithmeticException: / by zero\n\tat demo.Calc.share(Calc.java:12)"
+    replies = [adds("ShareTest", "assertEquals(2, Calc.share(6, 3));"), adds("ZeroTest", "Calc.share(6, 0);")]
+    opened = open_project(root, test_gaps=True, provider=ScriptedProvider(replies))
+    async with aclosing(LiveProject(opened, Buffers(), lambda update: None)) as live:
+
+        async def offer_for(wanted):
+            live.repairs.start(RepairRequest(live.current, tests=wanted))
+            await live.scheduler.wait_for(REPAIR)
+            return live.repairs.offer
+
+        await until(lambda: live.gaps.shown)
+        offer = await offer_for(WantedTests(tuple(live.gaps.shown)))
+        assert (offer.verdict, offer.solution.title) == ("verified", "Add a test for Calc.java:12")
+        offer = await offer_for(WantedTests(stack_trace=trace))
+        assert (offer.verdict, offer.can_accept) == ("partial", True)
+        assert "fails with ArithmeticException at Calc.java:12" in offer.evidence

@@ -41,6 +41,6 @@ def shop(root, main=SHOP, tests=TESTS):
 
 
 async def until(condition):
-    async with asyncio.timeout(240):
+    async with asyncio.timeout(120):
         while not condition():
             await asyncio.sleep(0.01)

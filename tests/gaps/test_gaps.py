@@ -125,6 +125,12 @@ async def test_hints_follow_the_text_and_a_dismissal_lasts(tmp_path):
         await until(lambda: live.gaps.shown)
         assert messages(live.gaps.shown) == [BOUNDARY, NOT_RUN]
 
+        write(root, {"shop.py": SHOP.replace("paid - fee", "paid - 2 * fee")})  # it affects no test
+        await live.read()
+        assert messages(live.gaps.shown) == [BOUNDARY]
+        live.saved(by_the_user=True)
+        await until(lambda: messages(live.gaps.shown) == [BOUNDARY, NOT_RUN])
+
         buffers.put(root / "shop.py", "# A shop.\n" + SHOP.replace("paid - fee", "paid"))
         live.edited()
         [moved] = live.gaps.shown

@@ -41,7 +41,8 @@ async def goal_of(project: Codebase, wanted: WantedTests, plain: Goal, baseline:
     await project.tests.ready(snapshot)
     if wanted.gaps:
         order = order_for_gaps(project, snapshot, wanted.gaps)
-        suspects = {gap: found for gap in wanted.gaps if (found := _suspects_of(gap, project, snapshot))}
+        found = ((gap, _edits_for(gap, project, snapshot)) for gap in wanted.gaps)
+        suspects = {gap: edits for gap, edits in found if edits is not None}
         if not suspects:
             raise Unrepairable("The line with the gap has changed.")
         title = (
@@ -112,8 +113,7 @@ class _TestGoal(Goal):
 
 @dataclass(frozen=True, kw_only=True)
 class GapGoal(_TestGoal):
-    # Of a gap that no test runs, the first is its trap. The others are edits, of which a test must notice one.
-    gaps: dict[Gap, list[Suspect]]
+    gaps: dict[Gap, list[Suspect]]  # each with the edits of which a test must notice one
     _left_open: dict[str, list[Gap]] = field(default_factory=dict)  # by the id of the patched text
 
     async def verdict(self, judge: Judge, step: Step, after: Report) -> Verdict:
@@ -135,25 +135,23 @@ class GapGoal(_TestGoal):
         left = self._left_open[patched.id] = []
         for gap, suspects in self.gaps.items():
             fit = [each for each in suspects if may_try(each, (declared[test] for test in tests))]
-            if not await self._is_closed(suspects[0], fit, patched, tests):
+            if not await self._is_closed(gap, fit, patched, tests):
                 left.append(gap)
         if len(left) < len(self.gaps):
             return []
         return [f"the new tests do not close the gap at {_named(gap)}: {gap.message}" for gap in left]
 
     async def _is_closed(
-        self, first: Suspect, fit: Sequence[Suspect], patched: Snapshot, tests: Sequence[TestId]
+        self, gap: Gap, edits: Sequence[Suspect], patched: Snapshot, tests: Sequence[TestId]
     ) -> bool:
-        if first not in fit:  # near effects nothing is altered, so all that can be known is that it runs
-            gap, covering = first.gap, self.project.tests.covering
-            runs_it = any(test in tests for test in covering(patched, gap.path, gap.line))
-            return gap.kind is GapKind.NOT_RUN and runs_it
-        if not await self._is_noticed(first, patched, tests):
-            return False
-        for edit in fit[1:]:
+        if gap.kind is GapKind.NOT_RUN:
+            runs_it = not set(tests).isdisjoint(self.project.tests.covering(patched, gap.path, gap.line))
+            if not runs_it or not edits:  # a line such as a `throw` has no edit to notice
+                return runs_it
+        for edit in edits:
             if await self._is_noticed(edit, patched, tests):
                 return True
-        return not fit[1:]
+        return False
 
     async def _is_noticed(self, suspect: Suspect, patched: Snapshot, tests: Sequence[TestId]) -> bool:
         edit = Edit(suspect.gap.path, suspect.alteration.span, suspect.alteration.text)
@@ -199,17 +197,16 @@ def _named(gap: Gap) -> str:
     return f"{gap.path.rpartition('/')[2]}:{gap.line + 1}"
 
 
-def _suspects_of(gap: Gap, project: Codebase, snapshot: Snapshot) -> list[Suspect]:
-    """Empty if its line no longer reads as it did."""
+def _edits_for(gap: Gap, project: Codebase, snapshot: Snapshot) -> list[Suspect] | None:
+    """None if its line no longer reads as it did."""
     if gap.path not in snapshot.files:
-        return []
+        return None
     tools, lines = project.tools, snapshot.lines(gap.path)
     steps = list(steps_worth_a_test(tools.language.tests(lines.text), lines, [gap.line]))
     file = ChangedFile(gap.path, lines, {gap.line}, steps, tools.alterer.spelling)
     every = set(range(len(lines)))
     edits = [each for each in file.suspects(every, set()) if each.gap.id == gap.id]
     if gap.kind is GapKind.NOT_RUN:
-        traps = [each for each in file.suspects(set(), every) if each.gap.id == gap.id]
-        return traps and [*traps, *edits]
+        return edits if any(each.gap.id == gap.id for each in file.suspects(set(), every)) else None
     same_place = [each for each in edits if each.gap.span == gap.span]
-    return [each for each in same_place if each.gap.message == gap.message] or same_place[:1]
+    return [each for each in same_place if each.gap.message == gap.message] or same_place[:1] or None

@@ -43,9 +43,8 @@ class JavaSupport(LanguageSupport):
         self.search = java_search(
             self._compiler, context.executor, context.mirrors, context.checker, context.search_seconds
         )
-        self._jvms = ResidentJvms(
-            context.executor
-        )  # not those of the tests on save: altered code may spoil one
+        # Not those of the tests on save: altered code may spoil one.
+        self._jvms = ResidentJvms(context.executor, are_spare=True)
         self.alterer = java_alterer(
             JvmRunners(self._compiler, context.executor, context.gap_mirrors, self._jvms)
         )

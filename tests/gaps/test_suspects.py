@@ -9,6 +9,7 @@ from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.python.outline import Python
 from compileloop_lsp.languages.python.search.overlays import PYTHON_SPELLING
 from compileloop_lsp.verdict.gaps.changes import written_lines
+from compileloop_lsp.verdict.gaps.mentions import may_reach
 from compileloop_lsp.verdict.gaps.steps import steps_worth_a_test
 from compileloop_lsp.verdict.gaps.suspects import ChangedFile, adds_to
 from tests.support.reports import LAYOUT
@@ -141,3 +142,19 @@ def test_moved_files_deleted_lines_and_tests_are_no_written_lines():
         {f"{main}p/A.java": old + "e\n", f"{main}B.java": "  x\nz\n", "src/test/java/T.java": "t"}
     )
     assert written_lines(before, now, LAYOUT) == {f"{main}p/A.java": {4}}
+
+
+@pytest.mark.parametrize(
+    ("test", "reached"),
+    [
+        ("class T { Vet vet; }", {"Vet", "Person"}),
+        ("class T { Person person; }", {"Person"}),
+        ("@SpringBootTest class T {}", {"Vet", "Person", "Owner"}),
+        ("class T { Object made = Class.forName(name); }", {"Vet", "Person", "Owner"}),
+    ],
+)
+def test_a_test_reaches_what_it_names_and_with_a_container_all(test, reached):
+    main = {"Vet": "class Vet extends Person {}", "Person": "class Person {}", "Owner": "class Owner {}"}
+    paths, own = {name: f"src/main/java/{name}.java" for name in main}, "src/test/java/T.java"
+    snapshot = Snapshot.of({own: test} | {paths[name]: text for name, text in main.items()})
+    assert {name for name, path in paths.items() if may_reach(own, path, snapshot, LAYOUT)} == reached

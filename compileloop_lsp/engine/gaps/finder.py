@@ -124,9 +124,7 @@ class GapFinder:
         self, snapshot: Snapshot, files: list[ChangedFile], effort: Effort, progress: ShowStep
     ) -> Gaps:
         layout = self.service.board.layout
-        by_module = {_module_name(layout, file.path): file.path for file in files}
-        of_module = {name: Reach(self.service, snapshot, [path]) for name, path in by_module.items()}
-        reaches = {file.path: of_module[_module_name(layout, file.path)] for file in files}
+        reaches = {file.path: Reach(self.service, snapshot, [file.path]) for file in files}
         obstacles = {path: why for path, reach in reaches.items() if (why := self._obstacle(snapshot, reach))}
         if files and len(obstacles) == len(files):
             return _not_looked_at(next(iter(obstacles.values())))
@@ -176,11 +174,6 @@ async def trace(
     await service.run(snapshot, seconds=0, asked=asked)  # it lists the tests, and runs none
     if due := Reach(service, snapshot, paths).unknown:
         await service.run(snapshot, due, asked=asked, progress=progress)
-
-
-def _module_name(layout: Layout, path: str) -> str:
-    module = layout.module_of(path)
-    return module.name if module else ""
 
 
 def _named(tests: list[TestId]) -> str:

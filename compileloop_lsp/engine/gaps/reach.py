@@ -1,11 +1,13 @@
 """What the test map knows of the tests that can reach some files."""
 
 from collections.abc import Collection, Iterable
+from functools import cache
 
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.affected.service import TestService
+from compileloop_lsp.verdict.gaps.mentions import may_reach
 
 _NOT_RUNNING = (TestStatus.SKIPPED, TestStatus.ABORTED)
 
@@ -24,10 +26,20 @@ class Reach:
         self._traces = {
             t: r.trace for t, r in records.items() if r and r.trace and r.status not in _NOT_RUNNING
         }
+
+        @cache
+        def may_get_there(test_path: str | None) -> bool:
+            if not test_path or layout.source_suffix != ".java":  # a script may import anything
+                return True
+            return any(may_reach(test_path, path, snapshot, layout) for path in paths)
+
         self.blind: list[TestId] = []  # the worker runs them, but cannot follow their lines
         self.unknown: list[TestId] = []  # it has not run them on this text, or cannot
         for test, record in records.items():
             if record and record.status in _NOT_RUNNING:
+                continue
+            is_for_the_tool = test in self._board.for_the_tool or test in self._board.outside
+            if is_for_the_tool and not may_get_there(self.declared[test].path):
                 continue
             if not record or not record.status or not record.is_mapped or test in self._board.for_the_tool:
                 self.unknown.append(test)

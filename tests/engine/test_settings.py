@@ -92,6 +92,7 @@ def test_the_public_names():
     assert set(compileloop_lsp.__all__) == {
         *("verify", "verify_async", "VerifyResult", "VerifyStatus"),
         *("check", "check_async", "repair", "repair_async", "CheckResult", "RepairResult"),
+        *("gaps", "gaps_async", "GapsResult", "GapsStatus", "Tool", "ToolCall", "Exchange"),
         *("solve", "solve_async", "Challenge", "SolveResult"),
         *("Outcome", "RepairStatus", "AttemptStatus"),
         *("CompileLoopError", "InfrastructureError", "ModelError", "SettingsError"),

@@ -23,15 +23,13 @@ FIXED = (
 )
 TEST = "from calc import total\n\n\ndef test_total():\n    assert total([2, 3]) == 5\n"
 NEW_TEST = """\
-import pytest
-
-from calc import total
 
 
 def test_a_negative_price():
     with pytest.raises(ValueError):
         total([-1])
 """
+TRACE = ["Traceback (most recent call last):", '  File "/srv/calc.py", line 3, in total', "ValueError: [-1]"]
 WORDS = "There is no <b>warehouse</b>. The test wants the sum.\nUndecided: whether prices may be negative."
 SETTINGS = {"enablePython": True, "prepareRepairs": False, "searchTimeout": 1, "testGaps": True}
 
@@ -55,7 +53,14 @@ class Stage:
         self._script([outside, agent.write("calc.py", FIXED), agent.say(WORDS)])
 
     def write_a_test(self) -> None:
-        self._script([agent.write("test_missing.py", NEW_TEST), agent.say("It had no test.")])
+        self._script(
+            [agent.write("test_calc.py", f"import pytest\n\n{TEST}{NEW_TEST}"), agent.say("It had no test.")]
+        )
+
+    def reproduce(self) -> None:
+        self._script(
+            [agent.write("test_calc.py", f"{TEST}\n\ndef test_a_refund():\n    assert total([-1]) == -1\n")]
+        )
 
     def wait_for_its_end(self) -> None:
         (session,) = self.heard("session")
@@ -128,7 +133,7 @@ def test_vscode(stage, shop, tmp_path):
         editor.pick("Gemini")
         expect(editor.status).to_contain_text("verified repair ready")
         editor.review()
-        expect(editor.preview).to_contain_text("today's behaviour")
+        expect(editor.preview).to_contain_text("what the code does today")
         editor.picture("missing-test")
 
 
@@ -178,5 +183,14 @@ def test_neovim(stage, shop, tmp_path):
         editor.type("3Ggra")
         choose(editor, "Write the missing test", until="Whom shall")
         choose(editor, "Gemini")
-        editor.wait_for("today's behaviour")
+        editor.wait_for("what the code does today")
         editor.picture("missing-test")
+
+        stage.reproduce()
+        editor.command("CompileLoop reject")
+        editor.wait_for_no("what the code does today")
+        editor.command(f"call setreg('', {TRACE})")
+        editor.command("CompileLoop reproduce")
+        choose(editor, "Gemini")
+        editor.wait_for(r"\+ def test_a_refund")
+        editor.picture("reproduced")

@@ -66,6 +66,7 @@ class _Build:
     rank: Rank = Rank.BACKGROUND  # rises once somebody waits for it
     attempts: int = 0  # that were paused
     has_begun: bool = False
+    is_unguarded: bool = False  # it was to be confined, and this system cannot do that
     is_given_up: bool = False  # by the user
 
     def tell(self, step: str) -> None:
@@ -155,14 +156,20 @@ class BuildService:
         return any(ticket.is_outranked for ticket in self._turns)
 
     @asynccontextmanager
-    async def turn(self, progress: Progress = _quietly, *, background: bool = False) -> AsyncIterator[None]:
+    async def turn(
+        self, progress: Progress = _quietly, *, background: bool = False, is_asked: bool = True
+    ) -> AsyncIterator[None]:
         """For tests that run without a build. Builds stand still meanwhile, so none may be awaited inside.
 
-        In the `background`, it waits for the builds instead.
+        Unless it `is_asked`, it waits for the builds that somebody asked for. In the `background`, for all.
         """
-        rank = Rank.TESTS if await self.confines() else Rank.ASKED
-        is_asked = not background or _foreground.get() in self._foreground
-        with Ticket(self._root, rank if is_asked else Rank.BACKGROUND) as ticket:
+        if background and not self._is_in_foreground:
+            rank = Rank.BACKGROUND
+        elif not is_asked:
+            rank = Rank.FOREGROUND
+        else:
+            rank = Rank.TESTS if await self.confines() else Rank.ASKED
+        with Ticket(self._root, rank) as ticket:
             await self._wait_for_turn(ticket, progress)
             self._turns.append(ticket)
             try:
@@ -194,6 +201,10 @@ class BuildService:
         if tasks := [build.task for build in self._builds if not build.watchers]:
             await asyncio.wait(tasks)
 
+    @property
+    def _is_in_foreground(self) -> bool:
+        return _foreground.get() in self._foreground
+
     async def _may_run_freely(self, snapshot: Snapshot) -> bool:
         is_switched_off = await self._machine.protection() is Protection.SWITCHED_OFF
         return not snapshot.altered and (is_switched_off or self.is_agreed())
@@ -221,7 +232,8 @@ class BuildService:
     def _must_end_by_itself(self, build: _Build) -> bool:
         if build.is_given_up or not build.has_begun or build.order.tests is Tests.NONE:
             return False
-        return self._may_reach_outside(build.order) or self._machine.is_using_outside_data()
+        may_use_data = build.is_unguarded or self._may_reach_outside(build.order)
+        return may_use_data or self._machine.is_using_outside_data()
 
     def _confined(self, key: Key) -> Key:
         return replace(key, allowed=self._own_effects.allowed)
@@ -258,7 +270,7 @@ class BuildService:
             task.exception()  # nobody may be left to hear of it
 
     async def _wait(self, build: _Build, progress: Progress, *, is_asked: bool = True) -> Report:
-        if is_asked or _foreground.get() in self._foreground:
+        if is_asked or self._is_in_foreground:
             build.rank = min(build.rank, Rank.ASKED)
         build.watchers.append(progress)
         try:
@@ -311,7 +323,8 @@ class BuildService:
 
     async def _attempt(self, build: _Build, order: _Order) -> tuple[Report, bool]:
         """Also returns whether it stood still for a while."""
-        is_harmless = order.is_confined and await self.confines() and not self._may_reach_outside(order)
+        build.is_unguarded = order.is_confined and not await self.confines()
+        is_harmless = order.is_confined and not build.is_unguarded and not self._may_reach_outside(order)
         while True:
             with suppress(StartOver), Ticket(self._root, build.rank) as ticket:
                 await self._wait_for_turn(ticket, build.tell, lambda: build.rank)

@@ -33,7 +33,6 @@ class Attempt:
 
     async def run(self, build: Callable[[], Awaitable[Report]]) -> Report:
         """The ticket must have its turn. Raises StartOver."""
-
         outer = pausing.current.set(self.pause)
         try:
             async with asyncio.timeout(None) as scope:
@@ -51,14 +50,16 @@ class Attempt:
             pausing.current.reset(outer)
 
     async def _watch(self, scope: asyncio.Timeout) -> None:
-        with suppress(StartOver, InfrastructureError):  # the next attempt reports a cache that has gone bad
+        try:
             while True:
                 await asyncio.sleep(2 * POLL_SECONDS)
                 self.ticket.raise_to(self.rank())
                 if self.ticket.is_outranked:
                     await self._stand_still()
-        self.pause.release()
-        scope.reschedule(0)
+        except (StartOver, InfrastructureError):  # the next attempt reports a cache that has gone bad
+            self.pause.release()
+            if self.may_start_over():
+                scope.reschedule(0)
 
     async def _stand_still(self) -> None:
         self.pause.hold()

@@ -11,6 +11,7 @@ from compileloop_lsp import InfrastructureError
 from compileloop_lsp.builds.reuse import Change, KeptResults
 from compileloop_lsp.builds.service import BuildService
 from compileloop_lsp.builds.store import Store, results_folder
+from compileloop_lsp.builds.turns import Ticket
 from compileloop_lsp.builds.waiting import with_waiting
 from compileloop_lsp.core.effects import Action, Effect, Protection
 from compileloop_lsp.core.protocols import Tests
@@ -187,6 +188,43 @@ async def test_tests_that_reach_outside_end_by_themselves_before_the_next_build(
     assert (len(builder.log), "killed" in builder.log) == (2, False)
 
 
+@pytest.mark.parametrize("protection", UNCONFINED)
+async def test_where_nothing_confines_the_tests_of_a_patch_end_by_themselves(
+    builds, builder, machine, protection
+):
+    machine.confined_by = protection
+    await cancel(await under_way(builder, builds.check_in_background(ALTERED, Tests.ALL, ignore)))
+    assert builder.log == ["confined all"]
+
+
+async def test_tests_that_nobody_asked_for_pause_only_builds_that_nobody_asked_for(builds, builder):
+    async def take_a_turn():
+        async with builds.turn(is_asked=False):
+            builder.log.append("turn")
+
+    background = await under_way(builder, builds.check_unasked(OWN, Tests.ALL, ignore))
+    await take_a_turn()
+    await cancel(background)
+    asked = await under_way(builder, builds.check(OWN, Tests.ALL, ignore))
+    waiting = asyncio.create_task(take_a_turn())
+    await asyncio.sleep(0.1)
+    assert builder.log[-1] == "free all"
+    builder.gate.set()
+    await asyncio.gather(asked, waiting)
+
+
+async def test_a_cache_that_goes_bad_does_not_cut_tests_short(builds, builder, monkeypatch):
+    def fail(ticket):
+        asyncio.get_running_loop().call_later(0.01, builder.gate.set)
+        raise InfrastructureError("The disk is full.")
+
+    builds.is_agreed = lambda: True
+    build = await under_way(builder, builds.check_unasked(OWN, Tests.ALL, ignore))
+    monkeypatch.setattr(Ticket, "is_outranked", property(fail))
+    await build
+    assert builder.log == ["free all"]
+
+
 async def test_a_confined_build_ends_at_once_and_any_on_the_users_word(builds, builder):
     await cancel(await under_way(builder, builds.check_unasked(OWN, Tests.ALL, ignore)))
     assert (builder.log, builds.give_up()) == (["confined all", "killed"], False)
@@ -236,7 +274,8 @@ async def test_a_doubtful_result_does_not_outlive_its_process(
     if doubt == "library":
         jar.touch()
     elif doubt == "old":
-        monkeypatch.setattr(time, "time", lambda now=time.time(): now + 3601)
+        later = time.time() + 3601
+        monkeypatch.setattr(time, "time", lambda: later)
     elif doubt == "failed since":
         reports.append(failed)
         await restarted().check_again(ALTERED, Tests.ALL, ignore)
@@ -296,8 +335,8 @@ def test_modules_that_wrote_outside_answer_only_while_altered_code_may_do_that()
     writes = Effect(Action.CREATE, "/tmp/report")
     allowed = frozenset([writes.identity])
     confined = after_a_build(replace(PROJECT, altered=True), allowed=allowed)
-    for results in (after_a_build(reached=(writes,)), confined):
-        assert (reused(results, confined=True, allowed=allowed), reused(results, confined=True)) == (2, 0)
+    for kept in (after_a_build(reached=(writes,)), confined):
+        assert (reused(kept, confined=True, allowed=allowed), reused(kept, confined=True)) == (2, 0)
 
 
 @pytest.mark.parametrize(

@@ -81,9 +81,7 @@ class Runner:
                     OwnEffects(self.context.root).confinement(snapshot, root, scratch), scratch, jvm
                 )
                 line = command_line(maven, listener, snapshot, arguments[:-1], arguments[-1])
-                command = Command(
-                    line, root, environment, background=tests is not Tests.ALL, confinement=limits
-                )
+                command = Command(line, root, environment, confinement=limits)
                 if not executor.shares_disk:
                     command = contained(
                         command, executor, listener, scratch, log_file(snapshot, arguments), settings

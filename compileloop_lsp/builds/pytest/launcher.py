@@ -96,12 +96,7 @@ class Launcher:
 
     @asynccontextmanager
     async def start(
-        self,
-        snapshot: Snapshot,
-        job: Mapping[str, Any],
-        plugin: Path | None = None,
-        *,
-        background: bool = False,
+        self, snapshot: Snapshot, job: Mapping[str, Any], plugin: Path | None = None
     ) -> AsyncIterator[PytestProcess]:
         """`job` names the plugin's module and class. `plugin` is that module's file, if it is a test worker."""
         candidates, spare = await self.interpreters(), await asyncio.to_thread(_spare_pytest)
@@ -137,7 +132,6 @@ class Launcher:
                     root,
                     self._environment(python, bytecode),
                     service=True,
-                    background=background,
                     files=files,
                     confinement=limits,
                 )

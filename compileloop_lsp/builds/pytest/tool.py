@@ -106,7 +106,7 @@ class Pytest(BuildTool):
         events: list[Event] = []
         status, overdue = None, None
         progress("collecting tests")
-        async with launcher.start(snapshot, job, background=tests is not Tests.ALL) as session:
+        async with launcher.start(snapshot, job) as session:
             try:
                 async with pausing.timeout(self.times.quick_seconds if is_cut_short else limit):
                     await _follow(session, events, progress)

@@ -15,6 +15,7 @@ from compileloop_lsp.engine.affected.service import TestService
 from compileloop_lsp.engine.gaps.care import care_for
 from compileloop_lsp.engine.gaps.reach import Reach
 from compileloop_lsp.engine.gaps.runners import Runners
+from compileloop_lsp.engine.scheduler import is_awaited
 from compileloop_lsp.engine.toolchain import Toolchain
 from compileloop_lsp.search.edits import Change, Mutation, Variant
 from compileloop_lsp.verdict.gaps.suspects import Suspect, adds_to
@@ -60,7 +61,10 @@ class Trials:
             protection = await self._tools.protection()
             may_try = await care_for(self._alterer.effects, self._snapshot, self._layout, protection)
         for suspect in others:
-            reach, tests = self._reaches[suspect.gap.path], [*self._tests_for(suspect), *self._blind_to(suspect)]
+            reach, tests = (
+                self._reaches[suspect.gap.path],
+                [*self._tests_for(suspect), *self._blind_to(suspect)],
+            )
             if not may_try(suspect, (reach.declared[test] for test in tests)):
                 self.with_effects += 1
             elif (needed := reach.seconds(tests)) > longest_tests:
@@ -94,7 +98,7 @@ class Trials:
         variant, tests = self._variants[suspect], self._tests_for(suspect)
         if not variant or not tests:
             return False
-        async with self._tools.builds.turn():
+        async with self._tools.builds.turn(is_asked=is_awaited()):
             return await runners.all_pass(tests, variant.overlay)
 
     async def _is_confirmed(self, suspect: Suspect) -> bool:

@@ -68,18 +68,6 @@ class BuildEdits(Protocol):
         """What the project's own formatter does to these files. Raises InfrastructureError."""
 
 
-class Drafts(Protocol):
-    """A warm test runner for a model's drafts on one problem. It can rule one out, but never verify it."""
-
-    async def prepare(self) -> Task:
-        """The task, with the lines that its failing test runs if they were not known."""
-
-    async def failures(self, patched: Snapshot) -> tuple[Problem, ...]:
-        """Tests that fail under a draft and must not. Empty also where it cannot tell: the build decides."""
-
-    async def aclose(self) -> None: ...
-
-
 class Proposer(Protocol):
     @property
     def name(self) -> str:

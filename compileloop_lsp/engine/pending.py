@@ -7,13 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from compileloop_lsp.core.errors import CompileLoopError
-from compileloop_lsp.core.outcome import (
-    Event,
-    Listener,
-    Repair,
-    RepairStatus,
-    Verifying,
-)
+from compileloop_lsp.core.outcome import Event, Listener, Repair, RepairStatus, Verifying
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.edit import Apply, examine, make_edit
 from compileloop_lsp.engine.events import Message, OfferChanged
@@ -131,17 +125,16 @@ class PendingOffer:
 
     def _verify_if_changed(self, offer: Offer, *, asked_for: bool) -> None:
         now, scheduler = self._live.current, self._scheduler
-        is_checked = bool(offer.check and not offer.repair)
-        if is_checked and offer.changed and not offer.conflict:
+        if offer.check and not offer.repair and offer.changed and not offer.conflict:
             scheduler.cancel(jobs.REPAIR)  # its build is of a text that is gone
-        is_due = (offer.repair and offer.changed) or (is_checked and not scheduler.is_active(jobs.REPAIR))
+        is_due = offer.changed if offer.repair else not scheduler.is_active(jobs.REPAIR)
         is_settled = offer.setback and offer.given_up_on == now.id and not asked_for
         if offer.conflict or not is_due:
             scheduler.cancel(jobs.VERIFY_AGAIN)
         elif not is_settled and not scheduler.is_active(jobs.VERIFY_AGAIN, now.id):
-            is_asked = asked_for or is_checked  # the user is still waiting for its first verdict
-            if is_asked or self._project.tests_unasked:
-                verify = self._project.verify_again if is_asked else self._project.verify_again_unasked
+            # Its first verdict is owed in any build mode. Still, nobody has asked to run what was typed since.
+            if asked_for or not offer.repair or self._project.tests_unasked:
+                verify = self._project.verify_again if asked_for else self._project.verify_again_unasked
                 work = partial(self._verify_again, offer, verify)
                 scheduler.start(jobs.VERIFY_AGAIN, work, after=self._pause, about=now.id)
             else:
@@ -159,14 +152,15 @@ class PendingOffer:
             """So that undoing the edit makes it good again."""
             if not offer.accepted and offer is not self._applying:
                 offer.solution, offer.repair, offer.request, offer.check = as_it_was
+                offer.unchecked = ""
                 examine(offer, self._live)
 
         def listen(event: Event) -> None:
             if isinstance(event, Verifying) and not self._is_accepted():
                 offer.setback = None
-                if event.check:
+                if event.check or not offer.repair:
                     offer.solution, offer.repair, offer.request = event.solution, None, request
-                    offer.check = event.check
+                    offer.check, offer.unchecked = event.check, event.unchecked
                     examine(offer, self._live)
                 self.tell(offer)
 

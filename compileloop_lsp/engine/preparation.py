@@ -60,8 +60,8 @@ class Preparation:
     async def _prepare(self, request: RepairRequest, *, search: bool = False) -> None:
         def listen(event: Event) -> None:
             match event:
-                case Verifying(solution, check) if check and self._comes_first(solution):
-                    self._checked = request, event
+                case Verifying(solution, check):
+                    self._checked = (request, event) if check and self._comes_first(solution) else None
                 case Attempted(attempt) if not attempt.status.holds:
                     self._checked = None
 

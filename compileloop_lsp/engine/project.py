@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.errors import InfrastructureError, Unrepairable
 from compileloop_lsp.core.gaps import Gaps
@@ -33,6 +34,7 @@ from compileloop_lsp.engine.offer import changes_since
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.engine.stand_in import stand_in_for, tell_of_new_failure
+from compileloop_lsp.loop.checking import QuickTests
 from compileloop_lsp.loop.dependencies import MissingDependencies
 from compileloop_lsp.loop.expectations import Expectations
 from compileloop_lsp.loop.loop import Loop
@@ -100,11 +102,10 @@ class Project(Codebase):
         try:
             with model.showing_usage(emit) if model else nullcontext():
                 repair = await self._repair(request, self._sources(request, model), emit, self.builds)
+            gaps = None  # an offer gets its own later
             if not request.snapshot:
                 repair = await self._true_of_disk(repair, request, emit)
-            gaps = (
-                None if request.snapshot else await self._gaps_of(repair, emit)
-            )  # an offer gets its own later
+                gaps = await self._gaps_of(repair, emit)
         except asyncio.CancelledError:
             self.cancelled = recorder.finish(Repair(RepairStatus.CANCELLED, "The repair was cancelled."))
             raise
@@ -207,6 +208,7 @@ class Project(Codebase):
         if request.is_writing and not sources and not goal.obstacle(baseline):
             return Repair(RepairStatus.AI_UNAVAILABLE, needs_a_model())
         change = await self._change_behind(request, baseline)
+        is_asked = checker is self.builds
         last_shown: Verifying | None = None
 
         def tell(event: Event) -> None:
@@ -218,10 +220,11 @@ class Project(Codebase):
             """Any text but the user's own is confined. The next step starts from the errors that remain."""
             if not snapshot.altered and snapshot.id != baseline.snapshot.id:
                 snapshot = replace(snapshot, altered=True)
-            is_behind_an_offer = checker is self.builds and last_shown and last_shown.check
+            is_behind_an_offer = is_asked and last_shown and last_shown.check
             build = self.builds.check_in_background if is_behind_an_offer else checker.check
             return self._upgrades.explained(await build(snapshot, tests, progress))
 
+        finder = self.tools.finder
         loop = Loop(
             goal,
             Checking(check),
@@ -232,10 +235,10 @@ class Project(Codebase):
             change=change,
             edits=self.tools,
             reader=self.tools,
-            tests=self.tests if request.is_accepted and not request.tests else None,
-            is_accepted=request.is_accepted or (lambda: False),
+            quick=None if request.tests else QuickTests(self.tests, finder, bool(goal.focus), is_asked),
+            is_accepted=request.is_accepted,
             stand_in=stand_in,
-            again=Checking(self.builds.check_again) if checker is self.builds else None,
+            again=Checking(self.builds.check_again) if is_asked else None,
         )
         return replace(await loop.run(baseline), baseline=baseline)
 
@@ -304,25 +307,38 @@ class Project(Codebase):
         return ModelProposer(self.settings, provider, tools.language, tools.mend, tools.uses, drafts)
 
     def _sources(self, request: RepairRequest, asked: ModelProposer | None) -> list[ProposerBudget]:
-        drafts = None if self.settings.response_file or request.tests else self.tools.drafts
-        writer = agent_proposer(self, agent) if (agent := self._agent(request)) else asked
-        model = [ProposerBudget(writer, self.settings.attempts, learns=True, drafts=drafts)] if writer else []
         again = [ProposerBudget(Again(request.again), is_chosen=True)] if request.again else []
         if request.updates_expectations(self.settings):
             return [*again, ProposerBudget(Expectations(self.builds, request.focus), is_chosen=True)]
+        writer = agent_proposer(self, agent) if (agent := self._agent(request)) else asked
+        model = [self._budget_of(writer, request)] if writer else []
         if self.settings.response_file or request.model or request.agent:
             return [*again, *model]
-        builtin = (
-            self.tools.proposers(quick=False) if self.settings.builtin and not request.is_writing else []
-        )
+        builtin = [ProposerBudget(proposer) for proposer in self._builtin(request)]
+        own = [ProposerBudget(proposer, is_untested=True) for proposer in self._own_proposers]
+        return [*again, *builtin, *own, *model]
+
+    def _budget_of(self, writer: Proposer, request: RepairRequest) -> ProposerBudget:
+        budget = ProposerBudget(writer, self.settings.attempts, learns=True)
+        if self.settings.response_file or request.tests:
+            return budget
+        return replace(budget, is_untested=True, locate=self._located)
+
+    async def _located(self, task: Task) -> Task:
+        test = task.target.test
+        if not test or task.target.ran or task.assignment:
+            return task
+        report = await self.tools.locate(task.report, task.previous)
+        target = next((error for error in report.errors if error.test == test and error.ran), task.target)
+        return replace(task, report=report, target=target)
+
+    def _builtin(self, request: RepairRequest) -> list[Proposer]:
+        """A missing dependency comes before the rules, which would settle for a namesake of its class."""
         is_allowed = request.adds_dependencies(self.settings)
-        if (
-            builtin or request.allow_build_changes
-        ):  # first, because a rule would settle for a namesake of the missing class
-            builtin = [MissingDependencies(self.tools, is_allowed, request.allow_build_changes), *builtin]
-        if builtin and self.settings.builtin:
-            builtin = [*self._take_back(request), *builtin]
-        return [*again, *map(ProposerBudget, [*builtin, *self._own_proposers]), *model]
+        dependencies = MissingDependencies(self.tools, is_allowed, request.allow_build_changes)
+        if self.settings.builtin and not request.is_writing:
+            return [*self._take_back(request), dependencies, *self.tools.proposers(quick=False)]
+        return [dependencies] if request.allow_build_changes else []
 
     def _take_back(self, request: RepairRequest) -> list[Proposer]:
         """Only an editor has a warm worker, which makes it quicker than the search."""

@@ -71,7 +71,7 @@ class Repairs(PendingOffer):
     def reject(self, offer: Offer) -> None:
         """One that was accepted stays in the files, and its build goes on."""
         if not offer.repair and not offer.accepted:
-            self._stop(jobs.REPAIR)
+            self._scheduler.cancel(jobs.REPAIR)  # unlike Cancel, this lets tests clean up
         if offer.state != "accepted":
             self.withdraw()
 

@@ -11,7 +11,7 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.libraries import MissingClass
 from compileloop_lsp.core.outline import Language, Use
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.protocols import Checker, Drafts, Mirrors, Proposer
+from compileloop_lsp.core.protocols import Checker, Mirrors, Proposer
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines, SaveRunner, TestFinder
@@ -40,8 +40,6 @@ class LocatingProposer(Proposer, Protocol):
 
     async def locate(self, report: Report, previous: Snapshot | None) -> Report:
         """`report` with the likeliest causes of its failing tests, or itself. Runs the tests once more."""
-
-    def drafts(self, task: Task) -> Drafts: ...
 
 
 class LanguageSupport(ABC):

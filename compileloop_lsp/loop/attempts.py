@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Miss, Task
 from compileloop_lsp.core.outcome import Attempted
-from compileloop_lsp.core.protocols import Drafts
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.weakening import Weakening
 from compileloop_lsp.loop.goal import Goal
@@ -47,14 +46,14 @@ class Attempts:
     def start_clock(self) -> None:
         self._since = time.monotonic()
 
-    async def try_out(self, proposal: Proposal, drafts: Drafts | None = None) -> Tried:
+    async def try_out(self, proposal: Proposal) -> Tried:
         if earlier := self._tried.get(proposal.whole.patch.id):
             verdict = earlier.verdict
             status = AttemptStatus.BUILD_FAILED if verdict.kind is Kind.PROGRESS else verdict.status
             reasons = ("the same patch was tried before", *verdict.reasons)
             return Tried(proposal, rejected(status, reasons), earlier.report)
         is_kept_back = proposal.is_unasked_guess and not self.goal.takes_guesses
-        return await self._run(replace(self.trial, shows_patch=not is_kept_back), proposal, drafts)
+        return await self._run(replace(self.trial, shows_patch=not is_kept_back), proposal)
 
     async def build(self, proposal: Proposal) -> Tried:
         """A step that only the warm compiler has seen, with all before it."""
@@ -65,8 +64,8 @@ class Attempts:
         self.trial = replace(self.trial, builds_each_step=True)
         self._tried = {id: one for id, one in self._tried.items() if one.built or not one.verdict.holds}
 
-    async def _run(self, trial: Trial, proposal: Proposal, drafts: Drafts | None = None) -> Tried:
-        tried = await trial.run(proposal, drafts)
+    async def _run(self, trial: Trial, proposal: Proposal) -> Tried:
+        tried = await trial.run(proposal)
         if tried.report:
             tried = replace(tried, verdict=self.goal.review(tried.verdict, tried.report))
         self._tried[proposal.whole.patch.id] = tried

@@ -1,16 +1,15 @@
 """The affected quick tests on a whole patch. They rule it out, let it be accepted early, or leave it to the build."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from compileloop_lsp.core.affected import AffectedTests, NotRun, Tested
+from compileloop_lsp.core.affected import AffectedTests, NotRun, Result, Tested
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.checked import Check
 from compileloop_lsp.core.compare import is_same
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.report import Category, Problem, Report, Runaway, TestId, TestStatus
+from compileloop_lsp.core.report import Category, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import TestFinder
 from compileloop_lsp.loop.state import Proposal, Tried
@@ -31,6 +30,10 @@ class QuickTests:
     tests: AffectedTests
     finder: TestFinder
     is_for_one_problem: bool  # else a patch is not whole while any test fails
+    is_asked: bool  # so the tests run also where nothing confines them, as those of the build will
+
+    async def run(self, snapshot: Snapshot, only: Collection[TestId] | None = None) -> Tested:
+        return await self.tests.run(snapshot, only, asked=self.is_asked)
 
     async def check(self, proposal: Proposal, compiled: Report | None) -> Check | Unchecked | Tried:
         """`compiled` is the warm compiler's report of the patched text. A `Tried` is a rejection."""
@@ -53,12 +56,10 @@ class QuickTests:
         target = task.target.test and self.finder.function_of(task.target.test)
         if not target and task.target.category is not Category.COMPILE:
             return Unchecked("only the build can tell whether this finding is gone")
-        if target and (doubt := await self._does_not_repeat(target, proposal)):
-            return doubt
         task.progress(f"Running the affected tests: {proposal.candidate.summary}")
-        if target and (ruled_out := await self._still_fails(target, proposal, compiled)):
-            return ruled_out
-        tested = await self.tests.run(compiled.snapshot)
+        if target and (unfixed := await self._unless_it_fixes(target, proposal, compiled)):
+            return unfixed
+        tested = await self.run(compiled.snapshot)
         if target and (ruled_out := await self._breaks_others(proposal, compiled, tested)):
             return ruled_out
         if why := self._left_to_the_build(proposal, tested):
@@ -70,37 +71,33 @@ class QuickTests:
             Counter(tested.not_run.values()),
         )
 
-    async def _does_not_repeat(self, target: TestId, proposal: Proposal) -> Unchecked | None:
-        """A pass under the patch says something only if the test fails here without it."""
-        hangs = proposal.task.target.kind is Runaway.HANG
-        try:
-            async with asyncio.timeout(_HANGING_SECONDS if hangs else None):
-                result = (await self.tests.run(_unpatched(proposal), [target])).results.get(target)
-        except TimeoutError:
-            return None
-        if not result:
-            return Unchecked(f"only the build can run {target}")
-        if result.status is not TestStatus.FAILED:
-            return Unchecked(f"{target} does not fail when it runs by itself", passes_unpatched=True)
-        return None
-
-    async def _still_fails(
-        self, target: TestId, proposal: Proposal, compiled: Report
+    async def _unless_it_fixes(
+        self, test: TestId, proposal: Proposal, compiled: Report
     ) -> Tried | Unchecked | None:
-        """By itself first, so that a wrong patch costs one test."""
-        result = (await self.tests.run(compiled.snapshot, [target])).results.get(target)
-        if result and result.status is TestStatus.PASSED:
+        """By itself first, so that a wrong patch costs one test. A pass counts only if it fails here without it."""
+        target = proposal.task.target
+        if not (before := await self._result(test, _unpatched(proposal))):
+            return Unchecked(f"only the build can run {test}")
+        if before.status is not TestStatus.FAILED:
+            return Unchecked(f"{test} does not fail when it runs by itself", passes_unpatched=True)
+        after = await self._result(test, compiled.snapshot)
+        if after and after.status is TestStatus.PASSED:
             return None
-        failures = [one for one in result.failures if is_same(one, proposal.task.target)] if result else []
-        if not failures or (result and result.is_unconfirmed):
-            return Unchecked(f"only the build can tell whether {proposal.task.target.test} passes")
+        failures = [one for one in after.failures if is_same(one, target)] if after else []
+        if after and after.is_unconfirmed:  # the worker may be to blame for a new kind of failure
+            failures = [one for one in failures if one.code == target.code and _repeats(target, before)]
+        if not failures:
+            return Unchecked(f"only the build can tell whether {target.test} passes")
         return _ruled_out(proposal, AttemptStatus.BUILD_FAILED, failures, compiled)
+
+    async def _result(self, test: TestId, snapshot: Snapshot) -> Result | None:
+        return (await self.run(snapshot, [test])).results.get(test)
 
     async def _breaks_others(self, proposal: Proposal, compiled: Report, tested: Tested) -> Tried | None:
         """Those count that pass here without the patch: the user's own edit may have broken the others."""
         if not (suspects := tested.new_failures):
             return None
-        unpatched = (await self.tests.run(_unpatched(proposal), suspects)).results
+        unpatched = (await self.run(_unpatched(proposal), suspects)).results
         broken = [test for test, result in unpatched.items() if result.status is TestStatus.PASSED]
         failures = [failure for test in broken for failure in tested.results[test].failures]
         return _ruled_out(proposal, AttemptStatus.REGRESSED, failures, compiled) if failures else None
@@ -118,6 +115,8 @@ class QuickTests:
             return f"{tested.failed[0]} fails"
         if tested.new_failures and _may_be_to_blame(proposal):
             return f"{tested.new_failures[0]} fails with it, and only the build can tell why"
+        if (skipped := _newly_skipped(tested)) and _may_be_to_blame(proposal):
+            return f"{skipped[0]} is skipped with it, and only the build can tell why"
         return ""
 
 
@@ -126,10 +125,24 @@ def _unpatched(proposal: Proposal) -> Snapshot:
     return replace(proposal.task.snapshot, altered=True)
 
 
+def _repeats(target: Problem, in_worker: Result) -> bool:
+    """Whether the test fails there for the very same cause."""
+    signs = target.code, target.expected, target.actual
+    return any((one.code, one.expected, one.actual) == signs for one in in_worker.failures)
+
+
 def _may_be_to_blame(proposal: Proposal) -> bool:
     """Imports and punctuation only let the user's own code run, and a skeleton is there to throw."""
     whole = proposal.whole
     return not whole.confidence.is_skeleton and changes_logic(whole.patch, proposal.task.report.layout)
+
+
+def _newly_skipped(tested: Tested) -> list[TestId]:
+    return [
+        test
+        for test, result in tested.results.items()
+        if result.before is TestStatus.PASSED and result.status in (TestStatus.SKIPPED, TestStatus.ABORTED)
+    ]
 
 
 def _describe(test: TestId, tested: Tested, compiled: Report) -> str:

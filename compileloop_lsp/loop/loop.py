@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 
-from compileloop_lsp.core.affected import AffectedTests
 from compileloop_lsp.core.candidate import Attempt, Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.errors import InfrastructureError, ModelError, Unrepairable
@@ -46,8 +45,9 @@ class Loop:
     earlier_tests: Results = field(default_factory=dict)
     change: UserChange | None = None
     edits: BuildEdits | None = None
-    tests: AffectedTests | None = None  # with them, a patch is checked before it is built
-    is_accepted: Callable[[], bool] = lambda: False  # the checked patch that is being built
+    quick: QuickTests | None = None
+    # Only where a checked patch can be accepted: whether the one that is being built has been.
+    is_accepted: Callable[[], bool] | None = None
     stand_in: StandIn | None = None  # if the baseline is no build's. `run` may then raise NeedsBaseline
     again: Checker | None = None  # builds anew, to see whether a failure repeats
 
@@ -62,7 +62,8 @@ class Loop:
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, baseline.problems[-1].message)
         known = KnownTests(baseline.tests, self.earlier_tests)
         start = State(Solution(baseline.snapshot), baseline, known, self.goal.left_alone(baseline))
-        run = _Run(self, start, Attempts(self.goal, self._trial(baseline), self.is_accepted))
+        attempts = Attempts(self.goal, self._trial(baseline), self.is_accepted or (lambda: False))
+        run = _Run(self, start, attempts)
         stopped = await run.as_far_as_possible()
         ending = Ending(self.goal, self.sources, baseline, known, self.emit)
         return self.goal.concluded(ending.of(run.state, stopped))
@@ -76,10 +77,17 @@ class Loop:
             self.change.before if self.change else None,
             self.goal.expectations_may_change,
         )
-        goal = self.goal
-        quick = QuickTests(self.tests, self.reader.finder, bool(goal.focus)) if self.tests else None
         return Trial(
-            judge, goal, self.screen, self.edits, self.emit, goal.declined, quick, self.stand_in, self.again
+            judge,
+            self.goal,
+            self.screen,
+            self.edits,
+            self.emit,
+            declined=self.goal.declined,
+            quick=self.quick,
+            offers_early=bool(self.is_accepted),
+            stand_in=self.stand_in,
+            again=self.again,
         )
 
 

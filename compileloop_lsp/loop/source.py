@@ -1,11 +1,11 @@
 """Where candidates come from."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.outcome import Solution
-from compileloop_lsp.core.protocols import Drafts, Proposer
+from compileloop_lsp.core.protocols import Proposer
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,8 @@ class ProposerBudget:
     learns: bool = False
     gives_up: bool = True  # once it is stuck; else it has all its turns
     is_chosen: bool = False  # the user asked for its patch, even if that is a guess
-    drafts: Callable[[Task], Drafts] | None = None  # where its candidates are tried before they cost a build
+    is_untested: bool = False  # its patches for a failing test need the quick tests before they cost a build
+    locate: Callable[[Task], Awaitable[Task]] | None = None  # adds the lines that the failing test runs
 
 
 @dataclass(frozen=True)

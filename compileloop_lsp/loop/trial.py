@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.affected import Result
 from compileloop_lsp.core.candidate import AttemptStatus, Task
@@ -13,7 +13,7 @@ from compileloop_lsp.core.flakiness import require_failure
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outcome import Listener, Progress, Verifying
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.protocols import BuildEdits, Checker, Drafts, FastCheck, Tests
+from compileloop_lsp.core.protocols import BuildEdits, Checker, FastCheck, Tests
 from compileloop_lsp.core.report import Category, Outcome, Report, TestId
 from compileloop_lsp.core.secrets.filter import adds_a_mask
 from compileloop_lsp.core.snapshot import Snapshot
@@ -38,13 +38,15 @@ class Trial:
     edits: BuildEdits | None
     emit: Listener
     declined: frozenset[str] = frozenset()  # ids of patches
-    quick: QuickTests | None = None  # if somebody may accept a patch before its build
+    quick: QuickTests | None = None
+    offers_early: bool = False  # somebody may accept a patch before its build
     stand_in: StandIn | None = None  # if no build has seen the judge's baseline
     again: Checker | None = None  # builds anew what was built before
     shows_patch: bool = True  # as an offer that is being verified
     builds_each_step: bool = False
+    failed_twice: set[TestId | None] = field(default_factory=set)  # in builds, so they are not flaky
 
-    async def run(self, proposal: Proposal, drafts: Drafts | None = None) -> Tried:
+    async def run(self, proposal: Proposal) -> Tried:
         task, candidate, whole = proposal.task, proposal.candidate, proposal.whole
         if whole.patch.id in self.declined:
             reason = "the user has seen this repair and asked for another"
@@ -60,8 +62,6 @@ class Trial:
         compiled, faults = await self._screen(proposal, patched)
         if faults:
             return _rejected(proposal, AttemptStatus.BUILD_FAILED, faults, compiled)
-        if ruled_out := await _rehearse(proposal, patched, drafts):
-            return ruled_out
         if self.edits and (tidy := await formatted(self.edits, task, candidate, patched)):
             # From the start again: a formatter is no more trusted than a proposer.
             return await self.run(replace(proposal, candidate=tidy))
@@ -69,7 +69,7 @@ class Trial:
             return _rejected(proposal, AttemptStatus.BUILD_FAILED, objections)
         if compiled and (halfway := self._halfway(proposal, compiled)):
             return halfway
-        check = await self.quick.check(proposal, compiled) if self.quick and self.shows_patch else None
+        check = await self._check(proposal, compiled)
         if isinstance(check, Tried):
             return check
         return await self._verify(proposal, patched, check)
@@ -77,9 +77,15 @@ class Trial:
     async def quick_results(self, proposal: Proposal) -> Mapping[TestId, Result]:
         """Of the affected tests alone. Empty where they cannot tell."""
         with suppress(PatchError, InfrastructureError):
-            if self.quick and not self._refusal(proposal, proposal.task.report.layout):
-                return (await self.quick.tests.run(_patched(proposal))).results
+            if self.quick and self.offers_early and not self._refusal(proposal, proposal.task.report.layout):
+                return (await self.quick.run(_patched(proposal))).results
         return {}
+
+    async def _check(self, proposal: Proposal, compiled: Report | None) -> Check | Unchecked | Tried:
+        may_spare_a_build = proposal.source.is_untested and proposal.task.target.test
+        if self.quick and self.shows_patch and (self.offers_early or may_spare_a_build):
+            return await self.quick.check(proposal, compiled)
+        return Unchecked("")
 
     def _halfway(self, proposal: Proposal, compiled: Report) -> Tried | None:
         """While there are more compile errors to fix, a build would say no more than the warm compiler."""
@@ -92,13 +98,12 @@ class Trial:
         state = tried.adopted()
         return tried if self.goal.targets(report, state.leave, state.known) else None
 
-    async def _verify(self, proposal: Proposal, patched: Snapshot, check: Check | Unchecked | None) -> Tried:
+    async def _verify(self, proposal: Proposal, patched: Snapshot, check: Check | Unchecked) -> Tried:
         task, candidate = proposal.task, proposal.candidate
-        doubt = check if isinstance(check, Unchecked) else Unchecked("")
-        if doubt.passes_unpatched:
+        if isinstance(check, Unchecked) and check.passes_unpatched:
             await self._rule_out_flakiness(task)
         if self.shows_patch:
-            self.emit(Verifying(proposal.whole, check if isinstance(check, Check) else None, doubt.why))
+            self._show(proposal, check)
         self.emit(Progress(f"Verifying: {candidate.summary}"))
         after = await self.judge.checker.check(
             patched, Tests.ALL, lambda step: self.emit(Progress(f"Verifying: {step}"))
@@ -109,14 +114,7 @@ class Trial:
             return replace(refused, built=True)
         if advice := confinement_advice(after):
             task.note(advice)
-        first = proposal.first_unbuilt
-        step = Step(
-            first.task.report, proposal.unbuilt_patch, first.task.target, first.state.known, task.previous
-        )
-        if proposal.whole.confidence.is_skeleton:
-            verdict = await self.judge.of_skeleton(step, after)
-        else:
-            verdict = await self.goal.verdict(self.judge, step, after)
+        verdict = await self._verdict(proposal, after)
         if self.stand_in:
             assert self.quick, "only the worker's word makes a stand-in"
             reached = await self.quick.reached(patched, proposal.whole.base)
@@ -124,11 +122,28 @@ class Trial:
                 raise NeedsBaseline(proposal.whole if self.shows_patch else None, after)
         return Tried(proposal, verdict, after, built=True)
 
+    def _show(self, proposal: Proposal, check: Check | Unchecked) -> None:
+        if not self.offers_early:
+            self.emit(Verifying(proposal.whole))
+        elif isinstance(check, Check):
+            self.emit(Verifying(proposal.whole, check))
+        else:
+            self.emit(Verifying(proposal.whole, unchecked=check.why))
+
+    async def _verdict(self, proposal: Proposal, after: Report) -> Verdict:
+        """The judge sees all steps since the last build as one."""
+        first, previous = proposal.first_unbuilt, proposal.task.previous
+        step = Step(first.task.report, proposal.unbuilt_patch, first.task.target, first.state.known, previous)
+        if proposal.whole.confidence.is_skeleton:
+            return await self.judge.of_skeleton(step, after)
+        return await self.goal.verdict(self.judge, step, after)
+
     async def _rule_out_flakiness(self, task: Task) -> None:
         if self.stand_in:
             raise NeedsBaseline()
-        if self.again:
+        if self.again and task.target.test not in self.failed_twice:
             await require_failure(task, self.again)
+            self.failed_twice.add(task.target.test)
 
     def _refusal(self, proposal: Proposal, layout: Layout) -> Tried | None:
         policy = self.goal.policy
@@ -182,16 +197,6 @@ def _patched(proposal: Proposal) -> Snapshot:
     own.apply(proposal.task.snapshot)
     # From the start again, so that the build sees exactly the bytes that will be offered.
     return whole.patch.apply(whole.base)
-
-
-async def _rehearse(proposal: Proposal, patched: Snapshot, drafts: Drafts | None) -> Tried | None:
-    if not drafts or not (failures := await drafts.failures(patched)):
-        return None
-    task = proposal.task
-    tried = Report(patched, Outcome.FAILED, failures, layout=task.report.layout, ran_tests=False)
-    is_target = failures[0].test == task.target.test
-    status = AttemptStatus.BUILD_FAILED if is_target else AttemptStatus.REGRESSED
-    return _rejected(proposal, status, list(map(tried.describe, failures)), tried)
 
 
 def _require_dependencies(proposal: Proposal, after: Report) -> None:

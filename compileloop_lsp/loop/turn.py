@@ -1,13 +1,12 @@
 """One source's turn at one problem: its candidates are tried until one holds, or patience ends."""
 
 from collections.abc import AsyncGenerator
-from contextlib import AsyncExitStack, aclosing
+from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Miss, Task
 from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.errors import InfrastructureError, ModelError, Unrepairable
-from compileloop_lsp.core.protocols import Drafts
 from compileloop_lsp.loop.attempts import Attempts
 from compileloop_lsp.loop.reserve import Reserve
 from compileloop_lsp.loop.rivals import Rivals
@@ -28,9 +27,7 @@ class Turn:
     attempts: Attempts
     reserve: Reserve
     history: list[Attempt]  # the task's own, which proposers learn from
-    doubtful: list[State] = field(
-        default_factory=list
-    )  # past the problem, but tests fail for no known reason
+    doubtful: list[State]  # past the problem, but tests fail for no known reason
     is_stalled: bool = False
     _tried: list[Tried] = field(default_factory=list)
 
@@ -38,15 +35,11 @@ class Turn:
         self.attempts.start_clock()
         # A choice that the user has declined is a rival all the same.
         rivals = Rivals(replace(self.attempts.trial, declined=frozenset(), shows_patch=False))
-        async with AsyncExitStack() as stack:
-            open_drafts = self.source.drafts
-            drafts = (
-                await stack.enter_async_context(aclosing(open_drafts(self.task))) if open_drafts else None
-            )
-            asked = await drafts.prepare() if drafts else self.task
-            async for answer in await stack.enter_async_context(aclosing(self._answers(asked))):
+        task = await self.source.locate(self.task) if self.source.locate else self.task
+        async with aclosing(self._answers(task)) as answers:
+            async for answer in answers:
                 proposal = await self._worth_a_trial(answer, rivals)
-                if proposal and (further := await self._try(proposal, drafts)):
+                if proposal and (further := await self._try(proposal)):
                     return further
                 if self.is_stalled or sum(tried.built for tried in self._tried) >= self.source.most_builds:
                     break
@@ -82,8 +75,8 @@ class Turn:
         # A model must hear that it repeats itself.
         return proposal if self.source.learns or not self.attempts.knows(proposal) else None
 
-    async def _try(self, proposal: Proposal, drafts: Drafts | None) -> State | None:
-        tried = await self.attempts.try_out(proposal, drafts)
+    async def _try(self, proposal: Proposal) -> State | None:
+        tried = await self.attempts.try_out(proposal)
         self.history.append(self.attempts.record(tried))
         verdict = tried.verdict
         if verdict.kind is Kind.INCONCLUSIVE:

@@ -159,10 +159,6 @@ class Edits(Overlays[Runnable], Protocol[Runnable]):
     """For one failure."""
 
     style: Sequence[str]  # the files, besides the suspect ones, that show how the project writes code
-    takes_drafts: bool  # its runner can run any patch, and tell why a test fails under it
-
-    async def overlay(self, patched: Snapshot) -> Runnable | None:
-        """All that `patched` changes. None if it does not compile."""
 
     async def sites(self, path: str, scores: Mapping[int, float]) -> Sequence[Site | Lead]:
         """`scores` has the suspicion of the file's lines."""

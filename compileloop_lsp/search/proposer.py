@@ -21,7 +21,6 @@ from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.reader.updates import if_intended
 from compileloop_lsp.search.agenda import Agenda
-from compileloop_lsp.search.drafts import WarmDrafts
 from compileloop_lsp.search.driver import Search
 from compileloop_lsp.search.edits import Edits, Variant
 from compileloop_lsp.search.intent import Finding
@@ -109,9 +108,6 @@ class SearchProposer(Generic[_Overlay]):
             if located
             else report
         )
-
-    def drafts(self, task: Task) -> WarmDrafts[_Overlay]:
-        return WarmDrafts(task, self.studies, self.edits_for(task), self.seconds)
 
     async def _search(self, task: Task, name: TestId) -> _Found:
         started, language = time.monotonic(), self.studies.effects.language

@@ -7,7 +7,11 @@ import pytest
 from compileloop_lsp import Candidate, Patch
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.protocols import Tests
+from compileloop_lsp.core.report import TestStatus
+from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.request import RepairRequest
+from compileloop_lsp.engine.scheduler import BUILD
+from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.runs.store import stored_runs
 from tests.support.reports import results
 from tests.support.table import TEST, A, B
@@ -150,13 +154,16 @@ async def test_accept_can_be_made_to_wait_for_the_build(opened):
     assert await opened.accept()
 
 
-async def test_without_confinement_it_says_why_it_waits(user, worker):
+async def test_without_confinement_a_click_is_checked_but_what_is_typed_then_never_runs(user, worker):
     user.table.machine.confined_by = Protection.UNAVAILABLE
     user.table.disk[A] = TYPO
     await user.open()
-    user.table.gate.clear()
-    await user.click().until(lambda: user.offer)
-    assert user.offer.obstacle == "The repair is not verified yet, and this system cannot confine the tests."
+    user.table.log.clear()
+    offer = await click_until_checked(user)
+    assert offer.can_accept
+    worker.ran.clear()
+    await user.type(B, "half written")
+    assert (offer.state, worker.ran, user.builds) == ("stale", [], ["build"])
 
 
 @pytest.mark.parametrize("how", ["cancel", "take back"])
@@ -333,3 +340,77 @@ async def test_a_failure_is_told_before_the_baseline_that_it_is_compared_with(sl
     await slipped
     assert slipped.messages[0].startswith("The real build fails: src/test/java/T.java: T.halves")
     assert (offer.state, offer.failures) == ("failed", ["With it, T.halves fails now: wrong."])
+
+
+async def test_an_offer_that_is_built_again_is_not_called_checked_once_that_build_has_failed(slipped, worker):
+    offer = await click_until_checked(slipped)
+    fail_only_in_the_build(worker, "return 1")
+    build, states = worker.table.check, []
+
+    async def check(snapshot, tests, progress):
+        if "bug" in snapshot.text(A) and snapshot.text(B) == "edited" and tests is Tests.ALL:
+            states.append(offer.state)
+        return await build(snapshot, tests, progress)
+
+    worker.table.check = check
+    await slipped.save(B, "edited")
+    assert states == ["verifying"]
+
+
+async def test_a_patch_that_has_a_passing_test_skipped_is_not_checked(opened, worker):
+    run = worker.run
+
+    async def skipping(snapshot, layout, tests):
+        async for event in run(snapshot, layout, tests):
+            is_skipped = "fixed" in snapshot.text(A) and getattr(event, "status", None)
+            yield replace(event, status=TestStatus.SKIPPED) if is_skipped else event
+
+    worker.run = skipping
+    await opened.type(A, TYPO)
+    await opened.click()
+    assert CHECKED not in opened.offers
+
+
+async def test_rejecting_an_offer_lets_earlier_tests_clean_up(opened, worker):
+    opened.live.project.builds.is_agreed = lambda: True
+    opened.table.gate.clear()
+    await opened.save(B, "saved").until(lambda: "build" in opened.table.log)
+    await opened.type(A, TYPO).until(lambda: opened.problems)
+    await opened.click().until(lambda: opened.offer)
+    builds, saved = opened.live.project.builds, opened.live.disk
+    opened.live.repairs.reject(opened.offer)
+    opened.live.scheduler.cancel(BUILD)
+    await opened
+    await opened.until(lambda: not builds.is_building)
+    assert builds.known(saved, Tests.ALL)
+
+
+class Writer:
+    name = "writer"
+
+    def __init__(self, *words):
+        self.words = words
+
+    async def propose(self, task):
+        for word in self.words:
+            yield Candidate(Patch.from_texts(task.snapshot, {A: BUG.replace("bug", word)}), word)
+
+
+async def repair_without_an_editor(user, writer):
+    user.table.disk[A] = BUG
+    user.live = Project(user.root, Settings(builtin=False, test_gaps=False), proposers=[writer])
+    repair, _ = await user.live.repair(RepairRequest(), lambda event: None)
+    return repair
+
+
+async def test_without_an_editor_a_wrong_patch_costs_no_build_either(user, worker):
+    repair = await repair_without_an_editor(user, Writer("bug too", "fixed"))
+    assert [attempt.status for attempt in repair.attempts] == ["BUILD_FAILED", "VERIFIED"]
+    assert user.builds == ["build", "build"]
+
+
+async def test_without_an_editor_a_test_that_passes_by_luck_gets_no_repair_either(user, worker):
+    usual = worker.result
+    worker.result = lambda snapshot, test: (usual(snapshot, test)[0] and not worker.ran, {})
+    repair = await repair_without_an_editor(user, Writer("luck"))
+    assert (repair.solution, "T.adds is flaky" in repair.message) == (None, True)

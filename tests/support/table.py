@@ -64,7 +64,7 @@ class Table:
     """Stands in for a toolchain. `log` lists what it was asked to do."""
 
     source_suffix, language, screen_name, rejects_bom = ".java", Java(), "javac", False
-    name, drafts, library_files, test_seconds = "rule", None, (), 0
+    name, library_files, test_seconds = "rule", (), 0
     build_files, settings_key = ("pom.xml",), "table"
 
     def __init__(self, jar):

@@ -6,9 +6,8 @@ from functools import partial
 
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.protocols import Checker, Mirrors
-from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
-from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
+from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.edits.catalogue import changes_at
 from compileloop_lsp.languages.jvm.edits.code import Code
 from compileloop_lsp.languages.jvm.runner.worker import ClassOverlay, JvmRunners
@@ -31,13 +30,11 @@ def java_search(
 
 class JavaEdits(JavaOverlays):
     style: Sequence[str] = ()
-    takes_drafts = True
 
     def __init__(self, compiler: Compiler, task: Task) -> None:
         super().__init__(compiler, task.snapshot, task.report.layout)
         self._task = task
         self._constants: dict[str, dict[str, float]] = {}  # the suspicion of each, by path and name
-        self._unchanged: Bytecode | None = None
 
     async def sites(self, path: str, scores: Mapping[int, float]) -> list[Site | Lead]:
         if not scores and path not in self._constants:
@@ -58,22 +55,6 @@ class JavaEdits(JavaOverlays):
                 found.append(Site(lines.line_of(node.start), score, partial(self._changes, code, node), True))
         del self._constants[path]
         return found
-
-    async def overlay(self, patched: Snapshot) -> ClassOverlay | None:
-        """Also the classes of other files, into which the compiler copies a constant."""
-        after = await self._compiler.bytecode(patched, self._layout)
-        self._unchanged = self._unchanged or await self._compiler.bytecode(self._task.snapshot, self._layout)
-        if any(problem.is_error for problem in after.problems):
-            return None
-        before = self._unchanged.classes
-        return ClassOverlay(
-            {
-                name: data
-                for source_set, classes in after.classes.items()
-                for name, data in classes.items()
-                if before.get(source_set, {}).get(name) != data
-            }
-        )
 
     def _changes(self, code: Code, node: Node) -> Iterator[Change]:
         # What the compiler or a processor made up has no text, so a node may lack a usual part.

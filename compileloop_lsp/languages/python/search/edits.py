@@ -11,7 +11,6 @@ from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.protocols import Checker
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.runner import OpenRunner, TextOverlay
-from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.python.rules.scopes import Function
 from compileloop_lsp.languages.python.search import expressions, formulas, statements
 from compileloop_lsp.languages.python.search.code import Code
@@ -39,17 +38,12 @@ def python_search(
 
 
 class PythonEdits(PythonOverlays):
-    takes_drafts = False  # it swaps one file's functions, and knows only the class of an exception
-
     def __init__(self, task: Task) -> None:
         super().__init__(task.snapshot)
         self._task = task
         self.style: Sequence[str] = list(filter(task.report.layout.is_main, task.snapshot.files))[
             :_MOST_FILES_FOR_STYLE
         ]
-
-    async def overlay(self, patched: Snapshot) -> None:
-        return None
 
     async def sites(self, path: str, scores: Mapping[int, float]) -> list[Site]:
         text = self._task.snapshot.text(path)

@@ -314,9 +314,8 @@ class Project(Codebase):
         model = [self._budget_of(writer, request)] if writer else []
         if self.settings.response_file or request.model or request.agent:
             return [*again, *model]
-        builtin = [ProposerBudget(proposer) for proposer in self._builtin(request)]
-        own = [ProposerBudget(proposer, is_untested=True) for proposer in self._own_proposers]
-        return [*again, *builtin, *own, *model]
+        proposers = [*self._builtin(request), *self._own_proposers]
+        return [*again, *map(ProposerBudget, proposers), *model]
 
     def _budget_of(self, writer: Proposer, request: RepairRequest) -> ProposerBudget:
         budget = ProposerBudget(writer, self.settings.attempts, learns=True)

@@ -133,8 +133,8 @@ def _repeats(target: Problem, in_worker: Result) -> bool:
 
 def _may_be_to_blame(proposal: Proposal) -> bool:
     """Imports and punctuation only let the user's own code run, and a skeleton is there to throw."""
-    whole = proposal.whole
-    return not whole.confidence.is_skeleton and changes_logic(whole.patch, proposal.task.report.layout)
+    whole, layout = proposal.whole, proposal.task.report.layout
+    return not whole.confidence.is_skeleton and changes_logic(whole.patch, whole.base, layout)
 
 
 def _newly_skipped(tested: Tested) -> list[TestId]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import TestId, TestStatus
+from compileloop_lsp.core.roles import Role, role_of
 from compileloop_lsp.core.snapshot import Snapshot
 
 Results = Mapping[TestId, TestStatus]
@@ -69,13 +70,15 @@ def compare_tests(known: KnownTests, after: Results) -> TestChanges:
 
 def only_user_changed_logic(previous: Snapshot | None, base: Snapshot, patch: Patch, layout: Layout) -> bool:
     """Whether `patch` moves only imports and punctuation, while the user's edit since `previous` did more."""
-    if not previous or changes_logic(patch, layout):
+    if not previous or changes_logic(patch, base, layout):
         return False
-    return changes_logic(Patch.between(previous, base), layout)
+    return changes_logic(Patch.between(previous, base), base, layout)
 
 
-def changes_logic(patch: Patch, layout: Layout) -> bool:
-    """Of main code, beyond imports and punctuation."""
+def changes_logic(patch: Patch, base: Snapshot, layout: Layout) -> bool:
+    """Whether it changes data, or main code beyond imports and punctuation."""
+    if any(role_of(path, base, layout) in (Role.RESOURCE, Role.TEST_DATA) for path in patch.paths):
+        return True
     return any(
         _NO_LOGIC.sub("", change.before or "") != _NO_LOGIC.sub("", change.after)
         for change in patch.changes

@@ -6,14 +6,17 @@ import pytest
 
 from compileloop_lsp import Candidate, Patch
 from compileloop_lsp.core.effects import Protection
+from compileloop_lsp.core.layout import TestSetup
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import TestStatus
-from compileloop_lsp.engine.project import Project
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.engine import project
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.scheduler import BUILD
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.runs.store import stored_runs
-from tests.support.reports import results
+from compileloop_lsp.verdict.regression import changes_logic
+from tests.support.reports import LAYOUT, results
 from tests.support.table import TEST, A, B
 from tests.support.worker import BUG, CODE, TESTS, worker_for
 
@@ -385,6 +388,14 @@ async def test_rejecting_an_offer_lets_earlier_tests_clean_up(opened, worker):
     assert builds.known(saved, Tests.ALL)
 
 
+def test_a_patch_of_a_resource_may_be_to_blame_for_a_new_failure():
+    roots, path = ("src/main/resources",), "src/main/resources/rates.properties"
+    setup = TestSetup(resource_roots=roots, main_resource_roots=roots)
+    layout = replace(LAYOUT, modules=(replace(LAYOUT.modules[0], test_setup=setup),))
+    base = Snapshot.of({path: "vat=19\n"})
+    assert changes_logic(Patch.from_texts(base, {path: "vat=7\n"}), base, layout)
+
+
 class Writer:
     name = "writer"
 
@@ -396,21 +407,26 @@ class Writer:
             yield Candidate(Patch.from_texts(task.snapshot, {A: BUG.replace("bug", word)}), word)
 
 
-async def repair_without_an_editor(user, writer):
-    user.table.disk[A] = BUG
-    user.live = Project(user.root, Settings(builtin=False, test_gaps=False), proposers=[writer])
-    repair, _ = await user.live.repair(RepairRequest(), lambda event: None)
+@pytest.fixture
+def repair_without_an_editor(user, monkeypatch):
+    async def repair(writer):
+        monkeypatch.setattr(project, "agent_proposer", lambda project, name: writer)
+        user.table.disk[A] = BUG
+        user.live = project.Project(user.root, Settings(test_gaps=False))
+        found, _ = await user.live.repair(RepairRequest(agent="writer"), lambda event: None)
+        return found
+
     return repair
 
 
-async def test_without_an_editor_a_wrong_patch_costs_no_build_either(user, worker):
-    repair = await repair_without_an_editor(user, Writer("bug too", "fixed"))
+async def test_without_an_editor_a_wrong_patch_costs_no_build_either(user, worker, repair_without_an_editor):
+    repair = await repair_without_an_editor(Writer("bug too", "fixed"))
     assert [attempt.status for attempt in repair.attempts] == ["BUILD_FAILED", "VERIFIED"]
     assert user.builds == ["build", "build"]
 
 
-async def test_without_an_editor_a_test_that_passes_by_luck_gets_no_repair_either(user, worker):
+async def test_without_an_editor_a_flaky_test_gets_no_repair_either(worker, repair_without_an_editor):
     usual = worker.result
     worker.result = lambda snapshot, test: (usual(snapshot, test)[0] and not worker.ran, {})
-    repair = await repair_without_an_editor(user, Writer("luck"))
+    repair = await repair_without_an_editor(Writer("luck"))
     assert (repair.solution, "T.adds is flaky" in repair.message) == (None, True)

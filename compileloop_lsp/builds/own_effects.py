@@ -90,9 +90,8 @@ class OwnEffects:
         return any(_is_in(effect, new) for effect in report.refused)
 
     def _learn(self, effects: Iterable[Effect], caches: Sequence[Path]) -> None:
-        effects = (
-            effect for effect in effects if not _is_in(effect, [results_folder()])
-        )  # never for altered code
+        # Altered code must never be allowed to write the stored results.
+        effects = (effect for effect in effects if not _is_in(effect, [results_folder()]))
         self._update(
             effects=[*dict.fromkeys(effects)][:_MOST_KEPT], caches=[*(caches or self._read().caches)]
         )

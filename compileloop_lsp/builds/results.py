@@ -55,23 +55,24 @@ class Results:
 
     def add(self, key: Key, report: Report) -> None:
         self._reports.pop(key, None)
-        if report.outcome is Outcome.FAILED and not was_held_back(
-            report
-        ):  # whatever another build of that text has found
-            for name in self._store.names():
-                if name.startswith(key.snapshot):
-                    self._store.remove(name)
+        if report.outcome is Outcome.FAILED and not was_held_back(report):
+            self._remove_stored(key.snapshot)  # whatever another build of that text has found
         # A time-out or a failed download may well go differently next time.
-        if report.outcome is not Outcome.TIMED_OUT and all(error.is_repairable for error in report.errors):
-            self._remember(key, time.time(), report)
-            if all(map(_lies_in_the_code, report.errors)) and answers(report, Tests.ALL):
-                self._store.put(
-                    key.name, replace(report, snapshot=Snapshot({}, altered=report.snapshot.altered))
-                )
+        if report.outcome is Outcome.TIMED_OUT or not all(error.is_repairable for error in report.errors):
+            return
+        self._remember(key, time.time(), report)
+        if all(map(_lies_in_the_code, report.errors)) and answers(report, Tests.ALL):
+            no_files = Snapshot({}, altered=report.snapshot.altered)
+            self._store.put(key.name, replace(report, snapshot=no_files))
 
     def forget(self) -> None:
         self._reports = {}
         self._store.forget()
+
+    def _remove_stored(self, snapshot_id: str) -> None:
+        for name in self._store.names():
+            if name.startswith(snapshot_id):
+                self._store.remove(name)
 
     def _remember(self, key: Key, when: float, report: Report) -> None:
         self._reports[key] = when, report

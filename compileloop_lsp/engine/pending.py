@@ -146,43 +146,48 @@ class PendingOffer:
         now = offer.solution.base if offer.accepted else live.current
         found = offer.request.findings if offer.accepted else live.findings
         request = offer.request.moved_to(now, found)
-        as_it_was = offer.solution, offer.repair, offer.request, offer.check
-
-        def restore() -> None:
-            """So that undoing the edit makes it good again."""
-            if not offer.accepted and offer is not self._applying:
-                offer.solution, offer.repair, offer.request, offer.check = as_it_was
-                offer.unchecked = ""
-                examine(offer, self._live)
-
-        def listen(event: Event) -> None:
-            if isinstance(event, Verifying) and not self._is_accepted():
-                offer.setback = None
-                if event.check or not offer.repair:
-                    offer.solution, offer.repair, offer.request = event.solution, None, request
-                    offer.check, offer.unchecked = event.check, event.unchecked
-                    examine(offer, self._live)
-                self.tell(offer)
-
         if found and offer.has_new_errors(found):
             offer.give_up(now, "there are new compile errors. It is verified again once they are fixed.")
-        else:
-            try:
-                repair = await verify(
-                    replace(request, again=offer.solution, is_accepted=self._is_accepted), listen
-                )
-                if await self._concludes_accepted(repair, offer.record):
-                    return
-            except asyncio.CancelledError:
-                restore()
-                self.tell(offer)
-                raise
-            restore()
+        elif repair := await self._new_verdict(offer, request, verify):
             self._take_new_verdict(offer, repair, request)
+        else:
+            return
         with suppress(CompileLoopError):  # `read` has told the user
             if (await live.read()).id == now.id and offer.state == "verifying":  # a jar changed meanwhile
                 offer.give_up(now, NOT_VERIFIED_SINCE)
                 self.tell(offer)
+
+    async def _new_verdict(self, offer: Offer, request: RepairRequest, verify: _Verify) -> Repair | None:
+        """None if the offer was accepted meanwhile, as it can be once it is checked on the new text."""
+        as_it_was = offer.solution, offer.repair, offer.request, offer.check, offer.unchecked
+
+        def listen(event: Event) -> None:
+            if not isinstance(event, Verifying) or self._is_accepted():
+                return
+            offer.setback = None
+            if event.check or not offer.repair:
+                offer.solution, offer.repair, offer.request = event.solution, None, request
+                offer.check, offer.unchecked = event.check, event.unchecked
+                examine(offer, self._live)
+            self.tell(offer)
+
+        def restore() -> None:
+            """So that undoing the edit makes it good again."""
+            if not offer.accepted and offer is not self._applying:
+                offer.solution, offer.repair, offer.request, offer.check, offer.unchecked = as_it_was
+                examine(offer, self._live)
+
+        again = replace(request, again=offer.solution, is_accepted=self._is_accepted)
+        try:
+            repair = await verify(again, listen)
+            if await self._concludes_accepted(repair, offer.record):
+                return None
+        except asyncio.CancelledError:
+            restore()
+            self.tell(offer)
+            raise
+        restore()
+        return repair
 
     def _take_new_verdict(self, offer: Offer, repair: Repair, request: RepairRequest) -> None:
         assert request.snapshot

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -52,6 +52,29 @@ _MOST_VERIFICATIONS_AGAIN = 2
 
 class _Prepared(Exception):
     """All is done that needs no build."""
+
+
+@dataclass
+class _LoopBuilds:
+    """The builds of one run. Nobody waits for one while a checked offer can be accepted."""
+
+    own: Snapshot
+    awaited: Checker
+    behind_an_offer: Checker
+    explained: Callable[[Report], Report]  # the next step starts from the errors that remain
+    emit: Listener
+    has_offer: bool = False
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Verifying):
+            self.has_offer = bool(event.check)
+        self.emit(event)
+
+    async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
+        if not snapshot.altered and snapshot.id != self.own.id:  # any text but the user's own is confined
+            snapshot = replace(snapshot, altered=True)
+        checker = self.behind_an_offer if self.has_offer else self.awaited
+        return self.explained(await checker.check(snapshot, tests, progress))
 
 
 class Project(Codebase):
@@ -179,9 +202,9 @@ class Project(Codebase):
         """Only for a plain repair in an editor."""
         if not request.snapshot or not request.is_accepted or request.is_writing:
             return None
-        if request.updates_expectations(self.settings) or self.known_baseline(
-            request.snapshot, request.findings
-        ):
+        if request.updates_expectations(self.settings):
+            return None
+        if self.known_baseline(request.snapshot, request.findings):
             return None
         return await stand_in_for(self, request.snapshot, request.focus, self._last_tests)
 
@@ -195,9 +218,6 @@ class Project(Codebase):
         stand_in: StandIn | None = None,
     ) -> Repair:
         baseline = await self._upgrades.look_at(baseline)
-        is_for_a_model = any(source.learns for source in sources) and not self.settings.response_file
-        if is_for_a_model and not request.stub and not request.is_accepted:
-            baseline = await self.locate(baseline)  # the search locates for itself, and so does an editor
         emit(Baseline(baseline, not stand_in, may_spare_a_build=bool(stand_in and stand_in.is_whole)))
         stubs = self.stubs(baseline.snapshot, request.stub.path) if request.stub else []
         try:
@@ -207,35 +227,21 @@ class Project(Codebase):
             return Repair(RepairStatus.NOT_FIXED, str(reason))
         if request.is_writing and not sources and not goal.obstacle(baseline):
             return Repair(RepairStatus.AI_UNAVAILABLE, needs_a_model())
-        change = await self._change_behind(request, baseline)
         is_asked = checker is self.builds
-        last_shown: Verifying | None = None
-
-        def tell(event: Event) -> None:
-            nonlocal last_shown
-            last_shown = event if isinstance(event, Verifying) else last_shown
-            emit(event)
-
-        async def check(snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-            """Any text but the user's own is confined. The next step starts from the errors that remain."""
-            if not snapshot.altered and snapshot.id != baseline.snapshot.id:
-                snapshot = replace(snapshot, altered=True)
-            is_behind_an_offer = is_asked and last_shown and last_shown.check
-            build = self.builds.check_in_background if is_behind_an_offer else checker.check
-            return self._upgrades.explained(await build(snapshot, tests, progress))
-
-        finder = self.tools.finder
+        behind_an_offer = Checking(self.builds.check_in_background) if is_asked else checker
+        builds = _LoopBuilds(baseline.snapshot, checker, behind_an_offer, self._upgrades.explained, emit)
+        quick = QuickTests(self.tests, self.tools.finder, bool(goal.focus), is_asked)
         loop = Loop(
             goal,
-            Checking(check),
+            builds,
             self.tools,
             sources,
-            tell,
+            builds.hear,
             earlier_tests=(stand_in and stand_in.untried) or self._last_tests.recall(baseline),
-            change=change,
+            change=await self._change_behind(request, baseline),
             edits=self.tools,
             reader=self.tools,
-            quick=None if request.tests else QuickTests(self.tests, finder, bool(goal.focus), is_asked),
+            quick=None if request.tests else quick,
             is_accepted=request.is_accepted,
             stand_in=stand_in,
             again=Checking(self.builds.check_again) if is_asked else None,
@@ -327,8 +333,9 @@ class Project(Codebase):
         test = task.target.test
         if not test or task.target.ran or task.assignment:
             return task
-        report = await self.tools.locate(task.report, task.previous)
+        report = await self.locate(task.report)
         target = next((error for error in report.errors if error.test == test and error.ran), task.target)
+        task.located(target)
         return replace(task, report=report, target=target)
 
     def _builtin(self, request: RepairRequest) -> list[Proposer]:

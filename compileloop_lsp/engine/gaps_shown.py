@@ -26,6 +26,7 @@ class ShownGaps:
         self._session, self._project = session, session.project
         self._found: tuple[Gap, ...] = ()
         self._found_in = Snapshot({})
+        self._refreshes = 0
         self._settled: tuple[str, Head] | None = None  # the text and the commit that need no other look
         self._committed: tuple[Head, Snapshot | None] | None = None
         self._looked_at: tuple[str, str] | None = None  # an offer, and its patch
@@ -47,8 +48,11 @@ class ShownGaps:
         """After the tests' results or the settings have changed."""
         scheduler, disk = self._session.scheduler, self._session.disk
         if self._is_on and disk.files:
+            self._refreshes += 1
             # The tests that run later may be just those that it waits for.
-            scheduler.start(jobs.GAPS, partial(self._look, disk), about=disk.id, spare=[jobs.TEST_LATER])
+            scheduler.start(
+                jobs.GAPS, partial(self._look_afresh, disk), about=disk.id, spare=[jobs.TEST_LATER]
+            )
         else:
             scheduler.cancel(jobs.GAPS)
             self._settled = None
@@ -67,6 +71,13 @@ class ShownGaps:
     @property
     def _is_on(self) -> bool:
         return self._project.settings.test_gaps and self._session.works_unasked
+
+    async def _look_afresh(self, disk: Snapshot) -> None:
+        """A result that comes during a look starts no other, and may be the one that it lacked."""
+        seen = self._refreshes
+        await self._look(disk)
+        if seen != self._refreshes:  # only once, since a look's own runs count too
+            await self._look(disk)
 
     async def _look(self, disk: Snapshot) -> None:
         head, before = await asyncio.to_thread(self._start_of_the_change, disk)

@@ -79,5 +79,9 @@ def _as_named_in(cases: Results, failure: Problem) -> Problem:
 def _statuses(result: Result, cases: Mapping[TestId, TestStatus], failures: Sequence[Problem]) -> Results:
     if result.status not in (TestStatus.PASSED, TestStatus.FAILED):
         return cases
-    passing = {case: TestStatus.PASSED if was is TestStatus.FAILED else was for case, was in cases.items()}
+    is_enabled_since = all(was is TestStatus.SKIPPED for was in cases.values())
+    passing = {
+        case: TestStatus.PASSED if was is TestStatus.FAILED or is_enabled_since else was
+        for case, was in cases.items()
+    }
     return passing | {failure.test: TestStatus.FAILED for failure in failures if failure.test}

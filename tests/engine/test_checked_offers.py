@@ -10,6 +10,7 @@ from compileloop_lsp.core.layout import TestSetup
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.suite import Ran
 from compileloop_lsp.engine import project
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.scheduler import BUILD
@@ -334,6 +335,28 @@ async def test_a_baseline_is_built_only_if_a_test_that_no_build_ran_may_have_bee
     user.table.log.clear()
     await user.click()
     assert len(user.builds) == builds
+
+
+async def test_a_test_that_the_users_edit_has_enabled_must_not_be_skipped_again(user, worker):
+    def is_off(snapshot):
+        return "bug" not in snapshot.text(A)
+
+    async def run(snapshot, layout, tests, usual=worker.run):
+        async for event in usual(snapshot, layout, tests):
+            is_skipped = isinstance(event, Ran) and event.test.name == "halves" and is_off(snapshot)
+            yield replace(event, status=TestStatus.SKIPPED) if is_skipped else event
+
+    async def check(snapshot, tests, progress):
+        report = await worker.check(snapshot, tests, progress)
+        is_skipped = report.ran_tests and is_off(snapshot)
+        return replace(report, tests=results(adds="passed", halves="skipped")) if is_skipped else report
+
+    user.table.check, user.table.fixes, worker.run = check, [], run
+    await user.open()
+    user.table.tests_are_slow = True
+    await user.save(A, BUG.replace("return 2", "return 3"))
+    await user.click()
+    assert user.offers and not user.offer
 
 
 async def test_a_failure_is_told_before_the_baseline_that_it_is_compared_with(slipped, worker):

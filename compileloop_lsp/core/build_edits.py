@@ -8,12 +8,15 @@ from dataclasses import dataclass
 
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.libraries import NewDependency
+from compileloop_lsp.core.secrets.signs import names_a_secret
 
 _NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 _LIBRARY = re.compile(r"\w[\w.-]*:\w[\w.-]*", re.ASCII)
 _VERSION = re.compile(r"\w[\w.+-]*", re.ASCII)
 # What a property may hold before and after. A word could be a program, a folder or a host.
 PLAIN_VALUE = re.compile(r"v?\d[\w.+-]*|true|false|UTF-8", re.ASCII)
+_NAMES_A_VERSION = re.compile(r"(?i)(?:version|encoding|compiler\.(?:release|source|target))$")
+_THREE_NUMBERS = re.compile(r"v?\d+\.\d+\.\d")
 
 
 def _require(form: re.Pattern[str], text: str, what: str) -> None:
@@ -70,10 +73,17 @@ class PropertyValue:
 
     def __post_init__(self) -> None:
         _require(_NAME, self.name, "a property's name")
+        if names_a_secret(self.name):  # else a wrong and a right guess of it would get different answers
+            raise PatchError(f"{self.name} is named like a credential, so it may not change")
         _require(PLAIN_VALUE, self.value, "a version, a number, true, false or UTF-8")
 
     def __str__(self) -> str:
         return f"{self.name}={self.value}"
+
+    @property
+    def is_a_switch(self) -> bool:
+        """Or a limit, such as the least coverage: anything but a version or an encoding."""
+        return not (_NAMES_A_VERSION.search(self.name) or _THREE_NUMBERS.match(self.value))
 
 
 @dataclass(frozen=True)

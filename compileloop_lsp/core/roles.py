@@ -7,9 +7,10 @@ from pathlib import PurePosixPath
 from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.snapshot import Snapshot
 
-# They lie among resources, but choose which tests run, or what the compiler or the interpreter loads.
+# They lie among resources, but choose which tests and checks run, or what the compiler or the interpreter loads.
 _STEERS_THE_BUILD = re.compile(
     r"junit-platform\.properties$|(?:^|/)testng[^/]*\.xml$|lombok\.config$"
+    r"|(?:^|[/_-])(?:checkstyle|suppressions|pmd|spotbugs|findbugs)[^/]*\.xml$|archunit[^/]*$"
     r"|META-INF/services/(?:org\.(?:junit|testng|spock)|javax\.annotation\.processing|com\.sun\.source)"
     r"|(?:^|/)(?:pytest\.(?:ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml)$"
     r"|\.(?:pth|pyc|pyd|so|class|jar|gradle|kts|sh|bat|cmd|ps1)$",

@@ -20,7 +20,6 @@ from compileloop_lsp.models.agents.proposer import AgentProposer
 from compileloop_lsp.models.agents.workplace import Workplace
 from compileloop_lsp.system.confinement import Allowances
 from compileloop_lsp.system.pruning import remove
-from compileloop_lsp.system.secret_origins import is_dotenv
 from compileloop_lsp.system.shield import in_thread
 
 
@@ -45,9 +44,7 @@ def describe_agent(settings: Settings) -> tuple[bool, str, str]:
 
 
 @asynccontextmanager
-async def _copy(original: Path, settings: Settings, snapshot: Snapshot) -> AsyncIterator[Workplace]:
-    # Else the agent's first search of the project could send these to its service.
-    given = replace(snapshot, files={path: f for path, f in snapshot.files.items() if not is_dotenv(path)})
+async def _copy(original: Path, settings: Settings, given: Snapshot) -> AsyncIterator[Workplace]:
     outside = [path for path in given.files if path.startswith("../")]
     tool = build_tool_of(original, settings)
     async with MirrorPool(original, series="agent").checkout(given) as root:

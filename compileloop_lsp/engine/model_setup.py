@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Protocol
 
 from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.core.text import listed
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.models import ModelInfo, Provider, ReplayProvider, Reply, Request
 from compileloop_lsp.models.provider import DescribedProvider
@@ -54,9 +55,9 @@ async def describe_model(settings: ModelSettings) -> tuple[bool, str, str]:
             await server.complete(_GREETING)
         info = await server.describe()
     except ModelError as error:
-        has = f". The server has {_listed(names)}" if names else ""
+        has = f". The server has {listed(names, 30) or 'no model'}" if names else ""
         return False, error.cause.removesuffix(".") + has, error.remedy
-    has = f"{'Ollama' if is_ollama else 'The server'} has {_listed(names)}"
+    has = f"{'Ollama' if is_ollama else 'The server'} has {listed(names, 30) or 'no model'}"
     if is_ollama and not is_listed:
         remedy = f"Run `ollama pull {settings.model}`, or choose one of those with {option('model')}."
         return False, f"There is no model {settings.model}. {has}", remedy
@@ -101,9 +102,4 @@ async def _without_model(settings: ModelSettings) -> tuple[str, str]:
     except ModelError as error:
         return f"{none}. {error.cause.removesuffix('.')}", f"Install and start Ollama, {_PULL}, and {give}."
     remedy = f"Choose one with {option('model')}." if names else f"To add one, {_PULL} and {give}."
-    return f"{none}. Ollama has {_listed(names)}", remedy
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 30} more" if len(names) > 30 else ""
-    return ", ".join(names[:30]) + more or "no model"
+    return f"{none}. Ollama has {listed(names, 30) or 'no model'}", remedy

@@ -10,8 +10,9 @@ from compileloop_lsp.core.errors import CompileLoopError, ModelError
 from compileloop_lsp.core.secrets.filter import Secrets
 from compileloop_lsp.models.provider import DescribedProvider, ModelInfo, Provider, Reply, Request
 from compileloop_lsp.models.settings import ModelSettings
-from compileloop_lsp.models.usage import Usage
+from compileloop_lsp.models.usage import Usage, tokens_in
 
+MOST_SHRINKS = 3
 _PROGRESS_PAUSE = 0.5  # seconds
 
 
@@ -42,6 +43,11 @@ class Asker:
         if reply.flaw:  # its reasoning may have used up the cap
             self.info = replace(self.info, thinking=2 * self.info.thinking)
         return reply
+
+    def shrink(self, refused: Request) -> None:
+        """A server that refuses a request for its size knows the window best."""
+        window = (tokens_in(refused) + refused.max_tokens) * 2 // 3
+        self.info = replace(self.info, window=window, longest_reply=None)
 
     async def _complete(self, request: Request, secrets: Secrets) -> Reply:
         """A user's own provider gets the same deadline, and its failures the same care, as ours."""

@@ -13,7 +13,7 @@ from compileloop_lsp.core.outline import Kind
 from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.roles import Role
-from compileloop_lsp.core.text import Span, plural
+from compileloop_lsp.core.text import Span, listed, plural
 from compileloop_lsp.models.context import Context, gather_typed, is_short, region_at, users_of_import
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.listing import error_list, failure_list, line_of, numbered
@@ -21,12 +21,12 @@ from compileloop_lsp.models.excerpts import (
     documented,
     end_of_licence,
     estimate_tokens,
-    listed,
+    imports_of,
     shorten,
     signatures,
 )
-from compileloop_lsp.models.feedback import earlier_attempt
-from compileloop_lsp.models.sources import WORD, Region, Sources
+from compileloop_lsp.models.feedback import earlier_attempts
+from compileloop_lsp.models.sources import WORD, Region, Sources, stem_of
 from compileloop_lsp.system.secret_origins import secrets_of
 
 ROOM = 7000  # tokens, besides the errors. More costs time and money, and distracts.
@@ -86,7 +86,7 @@ def _briefing(draft: Draft, sources: Sources, context: Context, problems: list[P
     parts = [change, code.text]
     for text in (signatures(sources, path, private=False) for path in types):
         parts += [text] if estimate_tokens("".join([*parts, text])) <= room else []
-    parts += [*_breakage(draft, problems), _earlier_attempts(draft), _aim(draft, problems)]
+    parts += [*_breakage(draft, problems), earlier_attempts(draft.task), _aim(draft, problems)]
     return draft.secrets.in_code("\n\n".join(filter(None, parts)))
 
 
@@ -122,18 +122,27 @@ def _likely_code(
         for region in (*likeliest[:1], *context.evidence[:1], *likeliest[1:]):
             yield region.path, _in_full(sources, region)
         for region in likeliest[:1]:
-            yield region.path, _imports(sources, region.path)
+            yield region.path, imports_of(sources, region.path, _MOST_IMPORTS)
         for region in (*context.evidence[1:], *context.suspects[_LIKELIEST:_MOST_SUSPECTS]):
             yield region.path, [region.span]
-    placed = [
-        (p.path, p.span) for p in problems if not p.test and p.path in sources.paths and p.path and p.span
-    ]
-    # Errors that say the same are mended alike, so one of each is shown before the others.
-    kinds = {problem.message: (problem.path, problem.span) for problem in reversed(problems)}
-    for path, span in sorted(placed, key=lambda place: place not in kinds.values()):
+    for path, span in _places_of_errors(sources, problems):
         yield path, [_around(sources, path, span)]
-        yield path, _imports(sources, path)
+        yield path, imports_of(sources, path, _MOST_IMPORTS)
         yield path, [region.span for region in users_of_import(sources, path, span)]
+
+
+def _places_of_errors(sources: Sources, problems: list[Problem]) -> list[tuple[str, Span]]:
+    """Errors that say the same are mended alike, so one of each comes before the others."""
+    firsts: dict[str, tuple[str, Span]] = {}
+    others = []
+    for problem in problems:
+        if problem.test or not problem.span or not problem.path or problem.path not in sources.paths:
+            continue
+        if problem.message in firsts:
+            others.append((problem.path, problem.span))
+        else:
+            firsts[problem.message] = problem.path, problem.span
+    return [*firsts.values(), *others]
 
 
 def _in_full(sources: Sources, region: Region) -> list[Span]:
@@ -152,11 +161,6 @@ def _around(sources: Sources, path: str, span: Span) -> Span:
         return Span(max(region.start, end_of_licence(sources.language, lines.text)), region.end)
     line = lines.line_of(span.start)
     return Span(lines.span(line - _NEARBY).start, lines.span(line + _NEARBY).end)
-
-
-def _imports(sources: Sources, path: str) -> list[Span]:
-    head = sources.outline(path).of_kind(Kind.NAMESPACE, Kind.IMPORT)[:_MOST_IMPORTS]
-    return [Span(head[0].span.start, head[-1].span.end)] if head else []
 
 
 def _breakage(draft: Draft, problems: list[Problem]) -> Iterator[str]:
@@ -187,29 +191,25 @@ def _aim(draft: Draft, problems: list[Problem]) -> str:
     return "Repair all of this." if len(problems) > 1 else "Repair this."
 
 
-def _earlier_attempts(draft: Draft) -> str:
-    task = draft.task
-    told = "\n".join(earlier_attempt(attempt, task.report) for attempt in task.attempts[-3:])
-    return told and f"Built-in repair tried these. A guess may still be right.\n{told}"
+def _changed_files(draft: Draft, context: Context, problems: list[Problem]) -> list[str]:
+    """Those that the errors speak of come first."""
+    change = draft.task.change
+    words = set(WORD.findall(" ".join(problem.message for problem in problems)))
+    near = {*context.paths, *(problem.path for problem in problems)}
+
+    def is_readable(path: str) -> bool:
+        return all(draft.may_read(path, side) for side in (change.before, change.now) if path in side.files)
+
+    paths = filter(is_readable, change.now.paths_differing_from(change.before))
+    return sorted(paths, key=lambda path: (stem_of(path) not in words, path not in near))
 
 
 def _users_change(draft: Draft, context: Context, problems: list[Problem], room: int) -> str:
-    """The files that the errors speak of come first."""
     change = draft.task.change
     if draft.task.assignment:
         return ""
-    paths = [
-        path
-        for path in change.now.paths_differing_from(change.before)
-        if all(draft.may_read(path, side) for side in (change.before, change.now) if path in side.files)
-    ]
-    words = set(WORD.findall(" ".join(problem.message for problem in problems)))
-    near = {*context.paths, *(problem.path for problem in problems)}
-    paths.sort(
-        key=lambda path: (words.isdisjoint(WORD.findall(path.rpartition("/")[2])[:1]), path not in near)
-    )
     shown, left_out = list[str](), list[str]()
-    for path in paths:
+    for path in _changed_files(draft, context, problems):
         left = room - estimate_tokens("".join(shown))
         diff = _diff(draft, path) if left > room // 10 else ""
         if diff and (estimate_tokens(diff) <= left or not shown):

@@ -45,6 +45,12 @@ def excerpt(sources: Sources, path: str, spans: Sequence[Span], *, in_types: boo
     return f"{path}, {'in parts, from lines' if runs[1:] else 'from line'} {starts}:\n{fenced(sources, code)}"
 
 
+def imports_of(sources: Sources, path: str, most: int | None = None) -> list[Span]:
+    """One span, or none."""
+    head = sources.outline(path).of_kind(Kind.NAMESPACE, Kind.IMPORT)[:most]
+    return [Span(head[0].span.start, head[-1].span.end)] if head else []
+
+
 def signatures(sources: Sources, path: str, *, private: bool) -> str:
     code = sources.language.signatures(sources.text(path), private=private)
     return f"Signatures in {path}:\n{fenced(sources, code)}"
@@ -69,11 +75,6 @@ def shorten(text: str, limit: int) -> str:
     space = max(text.rfind(mark, limit * 3 // 4, limit + 1) for mark in " \n")
     end = space if space > 0 else limit
     return printable(f"{text[:end]} [and {len(text) - end} more characters]")
-
-
-def listed(names: Sequence[str], most: int, separator: str = ", ") -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return separator.join(names[:most]) + more
 
 
 def file_name(path: str) -> str:

@@ -3,20 +3,21 @@
 import json
 import textwrap
 
-from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate
+from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Task
 from compileloop_lsp.core.patch import Patch, changed_ranges
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.text import first_difference, printable
 from compileloop_lsp.models.excerpts import code_line, file_name, shorten
 
 _MOST_RESULTS = 4
+_MOST_ATTEMPTS = 3
 _LONGEST_VALUE = 500
 _FATES = {
     AttemptStatus.WEAKENED: "made the tests ask less than before",
     AttemptStatus.REGRESSED: "broke a test that passed",
     AttemptStatus.POLICY_REJECTED: "is not allowed",
     AttemptStatus.PARTIAL: "mended the problem, but now other tests fail",
-    AttemptStatus.GUESS: "does not fix the cause",
+    AttemptStatus.GUESS: "may not fix the cause",
 }
 
 
@@ -39,8 +40,21 @@ def rejection(attempt: Attempt, baseline: Report) -> str:
     return "\n".join([lead, *map(item, _results(attempt, baseline)), advice])
 
 
-def earlier_attempt(attempt: Attempt, baseline: Report) -> str:
-    """One that was made before the model was asked."""
+def earlier_attempts(task: Task) -> str:
+    """Those that were made before the model was asked. The likeliest guesses come first, the last failures last."""
+    guesses = [attempt for attempt in task.attempts if attempt.status is AttemptStatus.GUESS]
+    failures = [attempt for attempt in task.attempts if attempt.status is not AttemptStatus.GUESS]
+    lines = []
+    for lead, attempts in (
+        ("Hints from built-in repair, which may be right or wrong:", guesses[:_MOST_ATTEMPTS]),
+        ("These attempts failed. Try something else.", failures[-_MOST_ATTEMPTS:]),
+    ):
+        if attempts:
+            lines += [lead, *(_attempt(attempt, task.report) for attempt in attempts)]
+    return "\n".join(lines)
+
+
+def _attempt(attempt: Attempt, baseline: Report) -> str:
     proposal = attempt.proposal
     tried = in_words(proposal.patch) if isinstance(proposal, Candidate) else proposal.summary
     return item("\n".join([tried, *(f"Result: {result}" for result in _results(attempt, baseline))]))

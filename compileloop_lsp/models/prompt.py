@@ -1,12 +1,13 @@
 """Words a request that fits the model's window. Parts are left out whole, and named, never cut."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import islice
 
 from compileloop_lsp.core.outline import Kind, Member
 from compileloop_lsp.core.report import Category, Problem
-from compileloop_lsp.core.text import Span
+from compileloop_lsp.core.text import Span, listed
 from compileloop_lsp.models.context import Context, is_short
 from compileloop_lsp.models.excerpts import (
     code_line,
@@ -16,11 +17,11 @@ from compileloop_lsp.models.excerpts import (
     excerpt,
     fenced,
     file_name,
-    listed,
+    imports_of,
     shorten,
     signatures,
 )
-from compileloop_lsp.models.feedback import earlier_attempt, error_text, in_words, item, values
+from compileloop_lsp.models.feedback import earlier_attempts, error_text, in_words, item, values
 from compileloop_lsp.models.provider import PromptTooLongError
 from compileloop_lsp.models.settings import ReplyFormat
 from compileloop_lsp.models.sources import WORD, Region, Sources, stem_of
@@ -95,9 +96,8 @@ class _Parts:
         self._add_code(_Place.TEST, region, span, in_types=len(self._context.evidence) > 1)
 
     def add_imports(self, path: str) -> None:
-        head = self._sources.outline(path).of_kind(Kind.NAMESPACE, Kind.IMPORT)
-        if head and not self._is_whole(path):
-            text = excerpt(self._sources, path, [Span(head[0].span.start, head[-1].span.end)])
+        if (head := imports_of(self._sources, path)) and not self._is_whole(path):
+            text = excerpt(self._sources, path, head)
             self.add(_Place.SURROUNDINGS, f"the imports of {file_name(path)}", text)
 
     def add_signatures(self, path: str, place: _Place) -> None:
@@ -154,8 +154,8 @@ def build_prompt(sources: Sources, context: Context, reply_format: ReplyFormat, 
 def _add_what_fits(parts: _Parts, sources: Sources, context: Context) -> None:
     """The most useful first."""
     task, first = sources.task, context.suspects[0]
-    if told := "\n".join(earlier_attempt(attempt, task.report) for attempt in task.attempts[-3:]):
-        parts.add(_Place.ATTEMPTS, "earlier attempts", f"These attempts failed. Try something else.\n{told}")
+    if told := earlier_attempts(task):
+        parts.add(_Place.ATTEMPTS, "earlier attempts", told)
     likeliest = [region for region in context.suspects if not region.is_value][:_LIKELIEST]
     for region in (region for region in likeliest if region != first):
         parts.add_suspect(region, in_full=True)
@@ -284,24 +284,23 @@ def _explain(problem: Problem, sources: Sources) -> str:
 
 def _users_change(sources: Sources, context: Context) -> str:
     """A half-done renaming shows only in what the user has just changed."""
+    told = " ".join(filter(None, _latest_edits(sources, context)))
+    return told and f"The developer's latest edits: {told}"
+
+
+def _latest_edits(sources: Sources, context: Context) -> Iterator[str]:
     change = sources.task.change
+    for path in [path for path in context.paths if path in change.paths][:3]:
+        yield in_words(change.patch([path]))
     elsewhere = (d for d in change.declarations(sources.language) if d.before and d.name not in context.paths)
+    for head in islice(elsewhere, 4):
+        fate = f"became `{head.after}`" if head.after else "was removed"
+        yield f"In {file_name(head.name)}, `{head.before}` {fate}."
+    for library in change.dependencies[:4]:
+        yield f"{library.name} went from {library.before or 'absent'} to {library.after or 'absent'}."
     missed = set(WORD.findall(sources.task.target.message))
     deleted = [path for path in change.paths if path not in change.now.files and stem_of(path) in missed]
-    told = [
-        *(in_words(change.patch([path])) for path in [p for p in context.paths if p in change.paths][:3]),
-        *(
-            f"In {file_name(d.name)}, `{d.before}` " + (f"became `{d.after}`." if d.after else "was removed.")
-            for d in islice(elsewhere, 4)
-        ),
-        *(
-            f"{d.name} went from {d.before or 'absent'} to {d.after or 'absent'}."
-            for d in change.dependencies[:4]
-        ),
-        *(
-            f"{file_name(path)} was deleted. It held:\n{fenced(sources, text[end_of_licence(sources.language, text) :])}"
-            for path in deleted[:1]
-            if (text := shorten(change.before.text(path), 4000)) and not change.before.files[path].linked
-        ),
-    ]
-    return f"The developer's latest edits: {' '.join(filter(None, told))}" if any(told) else ""
+    for path in deleted[:1]:
+        if (text := shorten(change.before.text(path), 4000)) and not change.before.files[path].linked:
+            code = text[end_of_licence(sources.language, text) :]
+            yield f"{file_name(path)} was deleted. It held:\n{fenced(sources, code)}"

@@ -13,14 +13,13 @@ from compileloop_lsp.core.outcome import Listener, Note
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.secrets.filter import Secrets, adds_a_mask
-from compileloop_lsp.core.text import printable
-from compileloop_lsp.models.asker import Asker
+from compileloop_lsp.core.text import listed, printable
+from compileloop_lsp.models.asker import MOST_SHRINKS, Asker
 from compileloop_lsp.models.context import Context, FindUses, gather_typed
 from compileloop_lsp.models.conversation import Conversation, Turn
 from compileloop_lsp.models.doubt import doubt_of
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.endpoint import known_keys
-from compileloop_lsp.models.excerpts import estimate_tokens, listed
 from compileloop_lsp.models.feedback import outcome
 from compileloop_lsp.models.provider import (
     OutOfRepliesError,
@@ -47,7 +46,6 @@ from compileloop_lsp.system.secret_origins import secrets_of
 Mend = Callable[[Task, Patch], Awaitable[Patch]]
 
 MAX_REPLY_CHARACTERS = 1_000_000
-_MOST_SHRINKS = 3
 _MOST_NAMED = 5
 
 
@@ -149,7 +147,6 @@ class ModelProposer:
                 conversation.answer(said, outcome(task.attempts[-1], task.report))
 
     async def _ask(self, conversation: Conversation, attempt: int) -> tuple[Turn, Reply]:
-        """A server that refuses the prompt for its size knows the window best: ask again with less."""
         asker, task = self._asker, conversation.sources.task
         again = f", attempt {attempt + 1} of {self._attempts}" if attempt else ""
         turn, shrinks = await asyncio.to_thread(conversation.next_turn, asker.info.window), 0
@@ -158,12 +155,11 @@ class ModelProposer:
             try:
                 return turn, await asker.ask(request, task, self._secrets, f"Asking {asker.info.name}{again}")
             except PromptTooLongError as refusal:
-                if (shrinks := shrinks + 1) > _MOST_SHRINKS:
+                if (shrinks := shrinks + 1) > MOST_SHRINKS:
                     raise
-                window = (estimate_tokens(request.user) + request.max_tokens) * 2 // 3
-                asker.info = replace(asker.info, window=window, longest_reply=None)
+                asker.shrink(request)
                 try:
-                    turn = await asyncio.to_thread(conversation.next_turn, window)
+                    turn = await asyncio.to_thread(conversation.next_turn, asker.info.window)
                 except PromptTooLongError:
                     raise refusal from None
 

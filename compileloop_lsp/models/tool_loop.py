@@ -12,7 +12,7 @@ from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.core.wording import option
-from compileloop_lsp.models.asker import Asker
+from compileloop_lsp.models.asker import MOST_SHRINKS, Asker
 from compileloop_lsp.models.briefing import ROOM, briefing, rules
 from compileloop_lsp.models.draft import tools
 from compileloop_lsp.models.draft.draft import Draft
@@ -29,7 +29,6 @@ _HOW = (
 )
 _REPLY_TOKENS = 8192
 _LEAST_REPLY = 1024
-_MOST_SHRINKS = 3
 _LEFT_OUT = "(left out, for lack of room)"
 
 
@@ -158,7 +157,6 @@ class ToolLoop:
         return is_left_alone or not task.may_edit(kind[0])
 
     async def _ask(self) -> Reply:
-        """A server that refuses the request for its size knows the window best: ask again with less."""
         asker, shrinks = self._asker, 0
         while True:
             request = self._request()
@@ -167,10 +165,9 @@ class ToolLoop:
                     request, self._draft.task, self._draft.secrets, f"Asking {asker.info.name}"
                 )
             except PromptTooLongError:
-                if (shrinks := shrinks + 1) > _MOST_SHRINKS:
+                if (shrinks := shrinks + 1) > MOST_SHRINKS:
                     raise
-                window = (tokens_in(request) + request.max_tokens) * 2 // 3
-                asker.info = replace(asker.info, window=window, longest_reply=None)
+                asker.shrink(request)
 
     def _request(self) -> Request:
         """The oldest results give way first."""

@@ -23,6 +23,13 @@ _SETTINGS = re.compile(
     r"(?:^|/)(?:(?:gradle|local|application|secret|credential)[^/]*\.(?:properties|ya?ml|toml|json)"
     r"|[^/]*settings[^/]*\.xml|pom\.xml|(?:maven|jvm)\.config|(?:pytest|tox)\.ini|pyproject\.toml|setup\.cfg)$"
 )
+# No filter knows every form that a secret takes in such a file.
+_STORE = re.compile(
+    r"(?i)(?:secret|credential|passw)[^/]*(?<!html)$|(?:^|/)\.?(?:secrets?|credentials|ssh|aws)/"
+    r"|\.(?:pem|key|p8|p12|pfx|jks|jceks|keystore|asc|gpg|netrc|npmrc|pypirc|pgpass|tfvars|tfstate)$"
+    r"|(?:^|/)(?:id_\w+|(?:gradle|local)\.properties|(?:[\w.]+-)?settings(?:-[\w.]+)?\.xml)$"
+)
+_CONFIGURATION = (".properties", ".yml", ".yaml", ".ini", ".cfg", ".conf", ".gradle", ".gradle.kts")
 _SHORTEST_LINE = 12
 _CODE = (".java", ".py", ".kt", ".groovy", ".scala")
 _ASSIGNMENT = re.compile(
@@ -45,8 +52,14 @@ _Built = TypeVar("_Built")
 _Rest = ParamSpec("_Rest")
 
 
-def is_dotenv(path: str) -> bool:
-    return bool(_DOTENV.search(path))
+def is_kept_for_secrets(path: str) -> bool:
+    """By its name. Such a file is shown to no model and no agent, not even masked."""
+    return not path.endswith(_CODE) and bool(_DOTENV.search(path) or _STORE.search(path))
+
+
+def may_set_a_secret(path: str) -> bool:
+    """Whether it is a file of settings, where a password stands among ordinary values."""
+    return path.endswith(_CONFIGURATION) or bool(_SETTINGS.search(path))
 
 
 def secrets_of(
@@ -64,7 +77,7 @@ def secrets_of(
             settings += _pairs_in(File.of(file.read_bytes()))
     for path, own in snapshot.files.items():
         with suppress(InfrastructureError):  # it is being written
-            if is_dotenv(path):
+            if _DOTENV.search(path):
                 variables += _pairs_in(own)
             elif _SETTINGS.search(path):
                 settings += _pairs_in(own)

@@ -3,7 +3,7 @@
 from compileloop_lsp.core.evidence import Evidence
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Outcome, Phase, Report, TestStatus
-from compileloop_lsp.core.text import plural
+from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.verdict.regression import KnownTests, compare_tests, that_ran
 
 _MOST_NAMED = 3
@@ -74,9 +74,8 @@ def evidence_of(after: Report, patch: Patch, known: KnownTests, *, is_skeleton: 
 
 def _silent(after: Report) -> list[str]:
     names = sorted(suite.suite for suite in after.silent)
-    others = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     suites = "suite" if len(names) == 1 else "suites"
-    return [f"the {suites} {', '.join(names[:_MOST_NAMED])}{others} ran no test"] if names else []
+    return [f"the {suites} {listed(names, _MOST_NAMED)} ran no test"] if names else []
 
 
 def _reuse(after: Report) -> list[str]:

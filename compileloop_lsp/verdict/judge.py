@@ -12,6 +12,7 @@ from compileloop_lsp.core.protocols import Checker, Tests
 from compileloop_lsp.core.report import Outcome, Report, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import TestFinder
+from compileloop_lsp.core.text import listed
 from compileloop_lsp.core.weakening import LenientSetting, Way, Weakening
 from compileloop_lsp.verdict import proof
 from compileloop_lsp.verdict.kinds import Kind, Verdict, inconclusive, rejected
@@ -56,6 +57,7 @@ class Judge:
     previous: Snapshot | None = None  # before the user's own change, which tests may have to follow
     expectations_may_change: bool = False  # the user has said that their change is intended
     some_tests: SomeTests | None = None  # without it, the old tests run in a whole build
+    takes_new_data: bool = False  # only for a guess, since its test data may expect something else
 
     async def objection(self, patched: Snapshot) -> Verdict | None:
         """What the text alone shows, before a build is spent on it."""
@@ -108,10 +110,16 @@ class Judge:
         found += trimmed_data(before, after, harness)
         if weakened := self._unexcused(found, following):
             return _as_weakened(weakened)
+        new_data = harness.take_data_as_it_is() if self.takes_new_data else []
         replay = await self._replay(comparison, harness)
-        if weakened := self._unexcused(await asyncio.to_thread(self._shown_by, replay), following):
+        if weakened := self._unexcused(await asyncio.to_thread(self._shown_by, replay, following), following):
             return _as_weakened(weakened)
-        return replace(verdict, notes=(*following.notes(), *([] if self.previous else replay.notes())))
+        notes = [*following.notes(), *([] if self.previous else replay.notes())]
+        if new_data:
+            notes.append(
+                f"The tests ran only with the new data in {listed(new_data, 12)}. Check what it expects."
+            )
+        return replace(verdict, notes=tuple(notes))
 
     async def _replay(self, comparison: Comparison, harness: Harness) -> Replay:
         def progress(step: str) -> None:
@@ -123,7 +131,7 @@ class Judge:
         await replay.run(partial(self.checker.check, tests=Tests.ALL, progress=progress), self.some_tests)
         return replay
 
-    def _shown_by(self, replay: Replay) -> list[Weakening]:
+    def _shown_by(self, replay: Replay, following: Following) -> list[Weakening]:
         comparison, found = replay.comparison, list(replay.weakenings())
         reports = [each.report for each in replay.rounds]
         found += rewritten_data(comparison.before, comparison.after, replay.harness, reports)
@@ -131,7 +139,7 @@ class Judge:
             found += comparison.lost_tests(report.tests)
         found += tests_never_run(replay, self.reader.finder, self.reader.lenient_settings)
         # Where the old test has passed on the new code, it does not matter what the new one is given.
-        found += (one for one in comparison.code.changed_inputs() if not replay.passed(one.test))
+        found += (one for one in following.changed_inputs if not replay.passed(one.test))
         first_of_each: dict[str | None, Weakening] = {}
         for weakening in found:
             first_of_each.setdefault(weakening.test or weakening.path, weakening)

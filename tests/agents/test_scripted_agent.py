@@ -30,6 +30,7 @@ FILES = {
     "calc.py": WRONG_SUM,
     "legacy.py": "OLD = 1\r\nOLDER = 2\r\n",
     "test_calc.py": CALC_TEST,
+    "server.pem": TOKEN,
     ".env": f"SHOP_TOKEN={TOKEN}\n",
 }
 FIX = write("calc.py", CALC)
@@ -176,7 +177,8 @@ async def test_it_reaches_its_settings_and_its_service_and_nothing_else(broken, 
     advice = [words for words in said if "allow_write" in words]
     assert len(advice) == 1 and str(tmp_path / "other") in advice[0] and str(root) not in advice[0]
     [started] = heard(own, "session")
-    assert ".env" not in started["files"] and "OPENAI_API_KEY" in started["environment"]
+    assert not {".env", "server.pem"} & set(started["files"])
+    assert "OPENAI_API_KEY" in started["environment"]
 
 
 async def test_leave_is_given_only_for_its_copy_and_our_tools(broken, own):

@@ -302,3 +302,83 @@ async def test_cancelling_stops_a_tool_and_no_further_request_is_sent(monkeypatc
     with pytest.raises(asyncio.CancelledError):
         await running
     assert len(provider.requests) == 1
+
+
+def test_an_agents_copy_holds_no_credentials_and_its_edits_keep_them():
+    stores = ("gradle.properties", ".mvn/ci-settings.xml", ".npmrc", "secrets/db.txt", "conf/server.pem")
+    settings = f"db.password={PASSWORD}\ntax=7\ndb.password=pearpie\n"
+    files = {**FILES, **dict.fromkeys(stores, PASSWORD), SETTINGS: settings, "notes.txt": ""}
+    draft = draft_of({**files, CART.replace("Cart", "Password"): "class Password {}"})
+    given = draft.for_an_agent()
+    assert not re.search("plum|pear", "".join(map(given.text, given.files)))
+    assert {CART, CART.replace("Cart", "Password"), PAGE, "pom.xml"} <= given.files.keys()
+    for tax in ("=19", "=21"):
+        draft.take({SETTINGS: given.text(SETTINGS).replace("=7", tax)})
+        assert draft.snapshot.text(SETTINGS) == settings.replace("=7", tax)
+        assert "plum" not in draft.for_an_agent().text(SETTINGS)
+
+
+HELPER = CART.replace("Cart", "Helper")
+PROPERTIES = "<skip>false</skip><least>0.8</least><lib.version>2</lib.version><db.password>1234</db.password>"
+WITH_SWITCHES = {**FILES, "pom.xml": f"<project><properties>{PROPERTIES}</properties></project>"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "doubt"),
+    [
+        (call("edit_build", kind="property", name="lib.version", value="3"), ""),
+        (call("edit_build", kind="property", name="skip", value="true"), "it sets skip=true"),
+        (call("edit_build", kind="property", name="least", value="0.1"), "it sets least=0.1"),
+        (call("replace", path=PAGE, old="</p>", new="</p><br>"), "the tests' data in page.html"),
+        (call("move", path=PAGE, to=PAGE.replace("page", "cart")), ""),
+        (call("delete", path=SETTINGS), "it deletes application.properties"),
+    ],
+)
+async def test_what_a_build_cannot_vouch_for_is_a_guess(edit, doubt):
+    draft = draft_of(WITH_SWITCHES, allow_test_changes=True, allow_build_changes=True)
+    [told] = await answer(draft, [edit])
+    confidence = draft.candidate("Why.").confidence
+    assert not told.is_error and doubt in confidence.doubt and confidence.is_guess == bool(doubt)
+
+
+async def test_a_password_cannot_be_guessed_through_the_build_nor_a_check_be_edited_as_a_resource():
+    draft = draft_of(WITH_SWITCHES, allow_build_changes=True)
+    guesses = [call("edit_build", kind="property", name="db.password", value=pin) for pin in ("1234", "1")]
+    checks = ("checkstyle-suppressions.xml", "archunit_ignore_patterns.txt")
+    files = [call("create", path=f"src/main/resources/{name}", text=".*") for name in checks]
+    right, wrong, *_ = await said(draft, *guesses, *files)
+    assert right == wrong and not draft.patch
+
+
+async def test_taking_back_the_users_upgrade_is_a_guess():
+    def with_junit(version):
+        library = layout.Dependency("org.junit.jupiter", "junit-jupiter", version, "test", "junit.jar")
+        return layout.Layout((replace(MODULE, dependencies=(library,)),))
+
+    task = draft_of(allow_build_changes=True).task
+    task = replace(task, report=replace(task.report, layout=with_junit("6")), previous_layout=with_junit("5"))
+    draft = Draft(task, Bench(), Policy(allow_build_changes=True))
+    await said(draft, call("edit_build", kind="version", name="org.junit.jupiter:junit-jupiter", value="5"))
+    assert "takes back your change of org.junit.jupiter:junit-jupiter" in draft.candidate("").confidence.doubt
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "is_guess"), [(True, False, False), (False, False, True), (True, True, True)]
+)
+async def test_a_deletion_is_no_guess_where_the_user_took_away_the_last_use(before, now, is_guess):
+    def files(is_used):
+        return {**FILES, HELPER: "class Helper { int a = cost; }", CART: CART_TEXT + "// Helper\n" * is_used}
+
+    draft = draft_of(files(now), files(before))
+    await said(draft, call("delete", path=HELPER))
+    assert draft.candidate("Why.").confidence.is_guess == is_guess
+
+
+async def test_a_rules_guess_reaches_the_model_as_a_hint_however_many_attempts_follow_it():
+    draft = draft_of()
+    await said(draft, FIX)
+    guess = Attempt("rules", draft.candidate(""), AttemptStatus.GUESS, ("two names fit",), 0)
+    failure = replace(guess, status=AttemptStatus.BUILD_FAILED, reasons=("no",))
+    task = replace(draft.task, attempts=[guess, *[failure] * 4])
+    hints, _, _ = (await briefing(Draft(task, Bench(), Policy()))).partition("These attempts failed")
+    assert re.search(r"Hints from built-in repair.*\n.*\+= price.*\n.*two names fit", hints)

@@ -64,14 +64,21 @@ async def repaired(root, script, **options):
 
 
 @pytest.mark.slow
-async def test_a_breakage_of_sixty_files_and_three_hundred_errors_is_one_offer(tmp_path):
+async def test_sixty_files_with_three_hundred_errors_and_a_library_that_is_too_old_are_one_offer(tmp_path):
     calls = "        a = Calc.sum(a, 1);\n" * 5
     users = {f"src/main/java/demo/User{n}.java": USER % (n, calls) for n in range(60)}
+    main = maven.CALC.replace("a + b", 'org.apache.commons.lang3.Strings.CS.equals("", "") ? a + b : 0')
+    old = maven.dependency("org.apache.commons", "commons-lang3", "3.14.0")
+    root = maven.project(tmp_path, main, files=users, dependencies=maven.JUNIT + old)
     looks = [call("usages", name="Calc.add"), call("library_class", name="Assertions#assertTrue")]
-    edit = call("replace", path="src/main/**/*.java", old="Calc.sum(", new="Calc.add(", all=True)
-    repair, statuses, requests = await repaired(maven.project(tmp_path, files=users), [looks, [edit, FINISH]])
-    assert (len(repair.solution.patch.files), statuses) == (60, ["VERIFIED"])
-    assert "300 errors" in requests[0].user and requests[0].user.count("|a = Calc.sum(a, 1);") >= 100
+    edits = [
+        call("replace", path="src/main/**/*.java", old="Calc.sum(", new="Calc.add(", all=True),
+        call("edit_build", kind="version", name="org.apache.commons:commons-lang3", value="3.18.0"),
+    ]
+    repair, statuses, requests = await repaired(root, [looks, edits, FINISH], allow_build_changes=True)
+    assert (len(repair.solution.patch.files), statuses) == (61, ["VERIFIED"])
+    assert requests[2].history[1].results[1].endswith("No compile errors.")
+    assert "301 errors" in requests[0].user and requests[0].user.count("|a = Calc.sum(a, 1);") >= 100
     assert tokens_in(requests[0]) < 15_000
     uses, members = requests[1].history[0].results
     assert "Calc.add(2, 3)" in uses and "static void assertTrue(boolean" in members
@@ -108,12 +115,17 @@ async def test_a_weakened_test_is_sent_back_and_the_draft_goes_on(tmp_path):
     assert "def raw_decode(self, s" in rejected.results[0]
 
 
-@pytest.mark.slow
-async def test_a_library_is_raised_and_the_warm_compiler_sees_the_new_one(tmp_path):
-    main = maven.CALC.replace("a + b", 'org.apache.commons.lang3.Strings.CS.equals("", "") ? a + b : 0')
-    old = maven.dependency("org.apache.commons", "commons-lang3", "3.14.0")
-    root = maven.project(tmp_path, main, dependencies=maven.JUNIT + old)
-    edit = call("edit_build", kind="version", name="org.apache.commons:commons-lang3", value="3.18.0")
-    repair, statuses, requests = await repaired(root, [edit, FINISH], allow_build_changes=True)
-    assert (repair.solution.patch.paths, statuses) == (("pom.xml",), ["VERIFIED"])
-    assert requests[1].history[0].results[0].endswith("No compile errors.")
+async def test_new_test_data_is_offered_only_as_a_guess_that_names_it(tmp_path):
+    test = (
+        "from page import page\n\n\ndef test_page():\n    assert page() == open('tests/page.html').read()\n"
+    )
+    files = {
+        "page.py": "def page():\n    return '<br/>'\n",
+        "tests/test_page.py": test,
+        "tests/page.html": "<br>",
+    }
+    root = maven.write(tmp_path, {**files, "pytest.ini": "[pytest]\npythonpath = ."})
+    script = [[call("replace", path="page.html", old="<br>", new="<br/>"), FINISH], FINISH]
+    repair, _, _ = await repaired(root, script, allow_test_changes=True, guess=True)
+    assert repair.message.startswith("This is a guess, because it changes the tests' data in page.html")
+    assert "only with the new data in tests/page.html" in repair.solution.steps[0].notes[-1]

@@ -223,3 +223,39 @@ def test_the_users_change_never_includes_our_own_patch():
     report = uncompiled({})
     task = Task(replace(report, snapshot=ours.apply(users)), report.errors[0], previous=previous, ours=ours)
     assert (task.change.paths, task.change.lines(TAX_JAVA)) == ([TAX_JAVA], {4})
+
+
+LABELS = JAVA_LARGE + '\n\n    @Test void labels() { assertEquals("a/b", Tax.label(%s)); Tax.log(%s); }'
+TAKES = (
+    "package shop; class Tax { static int due(int n) {} static String label(%s) {} static void log(%s) {} }"
+)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "logged", "holds"),
+    [
+        ("List<String> path, int depth", 'asList("a", "b"), 2', '"a.b"', True),
+        ("int depth, Path path", '2, new Path("a", "b")', '"a.b"', True),
+        ("int path, int depth", "7, 2", '"a.b"', True),
+        ("List<String> path, int depth", 'asList("a", "b"), 3', '"a.b"', False),
+        ("List<String> path, int depth", 'asList("a", "b"), 2', '"c"', False),
+        ("Object path, int depth", 'asList("a", "b"), 2', '"a.b"', False),
+        ("String path, long depth", '"a.b", 3', '"a.b"', False),
+        ("String path, int depth, int more", '"c", 2, 1', '"a.b"', False),
+    ],
+)
+async def test_only_an_argument_whose_type_the_user_changed_may_be_another(
+    parameters, arguments, logged, holds
+):
+    def files(takes, given, logs):
+        return FILES | {TAX_JAVA: TAKES % (takes, "String s"), TEST_JAVA: java_tests(LABELS % (given, logs))}
+
+    old = '"x.y", 2', '"a.b"'
+    previous = Snapshot.of(files("String path, int depth", *old))
+    judge = Judge(uncompiled(files(parameters, *old)), Builds(), JAVA_READER, previous=previous)
+    after = files(parameters, arguments.replace('"a.b"', '"x.y"'), logged)
+    verdict = await judge.of_change(passing(after))
+    assert verdict.holds == holds, verdict.reasons
+    assert holds == any("parameters whose type you changed: TaxTest.labels" in note for note in verdict.notes)
+    expects_otherwise = after | {TEST_JAVA: after[TEST_JAVA].replace('"a/b"', '"b"')}
+    assert not (await judge.of_change(passing(expects_otherwise))).holds

@@ -94,10 +94,7 @@ class PomValues:
         ]
         if any(pom.project["artifactId"] == artifact for pom in self._poms) and named:
             raise PatchError(f"{edit.library} is a module of this project")
-        versions = [_Place(pom, version) for pom, each in named if (version := each.child("version"))]
-        for place in versions:
-            self._write(place, edit.version)
-        if versions:
+        if self._write_versions(named, edit.version):
             return
         files = {
             module.build_file
@@ -118,10 +115,9 @@ class PomValues:
             for place in self._everywhere("plugin")
             if place.element["artifactId"] == artifact and group in ("", place.element["groupId"] or _APACHE)
         ]
-        versions = [_Place(pom, version) for pom, each in named if (version := each.child("version"))]
-        for place in versions:
-            self._write(place, edit.version)
-        for pom, plugin in () if versions else named:
+        if self._write_versions(named, edit.version):
+            return
+        for pom, plugin in named:
             name, text = plugin.child("artifactId") or plugin, self._snapshot.text(pom.path)
             with_version = PomWriter(text, pom.project).with_after(
                 name, [f"<version>{edit.version}</version>"]
@@ -160,6 +156,13 @@ class PomValues:
             )
             for name in ["java.version"] if is_boot else ["maven.compiler.source", "maven.compiler.target"]:
                 self._add(self._poms, "properties", name, str(release))
+
+    def _write_versions(self, named: Iterable[_Place], version: str) -> bool:
+        """Whether any of them states its version."""
+        stated = [_Place(pom, element) for pom, each in named if (element := each.child("version"))]
+        for place in stated:
+            self._write(place, version)
+        return bool(stated)
 
     def _write(self, place: _Place, value: str) -> None:
         for pom, element in self._leaves(place):

@@ -10,7 +10,7 @@ from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Miss, Task
 from compileloop_lsp.core.errors import InfrastructureError, PatchError
 from compileloop_lsp.core.roles import Role
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import printable
+from compileloop_lsp.core.text import listed, printable
 from compileloop_lsp.models.agents.access import confined_command, guarded_folders
 from compileloop_lsp.models.agents.known import Agent, agent_for
 from compileloop_lsp.models.agents.tool_server import ToolAnswer, ToolServer
@@ -18,7 +18,6 @@ from compileloop_lsp.models.agents.workplace import Workplace
 from compileloop_lsp.models.briefing import briefing, rules
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.tools import answer, tools_for
-from compileloop_lsp.models.excerpts import listed
 from compileloop_lsp.models.feedback import rejection
 from compileloop_lsp.models.provider import ToolCall
 from compileloop_lsp.models.settings import ModelSettings
@@ -56,7 +55,8 @@ class AgentProposer:
         agent, draft = agent_for(self.choice), self.open_draft(task)
         prompt = "\n\n".join([rules(draft), await briefing(draft), _HOW_TO_WORK])
         rejected = set[str]()
-        async with self.open_copy(task.snapshot) as place, self._session(agent, draft, place) as session:
+        given = await in_thread(draft.for_an_agent)
+        async with self.open_copy(given) as place, self._session(agent, draft, place) as session:
             for _ in range(self.settings.attempts):
                 task.progress(f"{agent.title} is working")
                 proposal = await _attempt(agent, session, draft, place, draft.secrets.in_code(prompt))
@@ -121,31 +121,36 @@ def _proposal(agent: Agent, draft: Draft, turn: "Turn", artifacts: dict[str, str
         reason, undecided = "", ""
         draft.task.note(f"{agent.title} stopped at a limit of its own.")
     proposal = draft.candidate(reason.strip(" \n*_"), undecided.strip(" \n*_"), artifacts)
-    return (
-        replace(proposal, summary=f"{agent.title} changed nothing")
-        if isinstance(proposal, Miss)
-        else proposal
-    )
+    if isinstance(proposal, Miss):
+        return replace(proposal, summary=f"{agent.title} changed nothing")
+    return proposal
 
 
 async def _take(draft: Draft, place: Workplace) -> list[str]:
     """Makes the draft what the copy is. Returns the files that are no part of it, such as the agent's settings."""
     changes = await in_thread(place.changes)
-    others = (path for path in changes if draft.role(path) is Role.OTHER)
-    left_out = {path for path in others if not draft.bench.is_build_file(path)}  # the policy speaks of those
+    taken = {path: text for path, text in changes.items() if _counts(path, draft, place)}
+    draft.take(taken)
+    return sorted(changes.keys() - taken.keys())
+
+
+def _counts(path: str, draft: Draft, place: Workplace) -> bool:
     if (assignment := draft.task.assignment) and not assignment.span:  # that one module is all that is kept
-        left_out = changes.keys() - {assignment.path}
-    draft.take({path: text for path, text in changes.items() if path not in left_out})
-    return sorted(left_out)
+        return path == assignment.path
+    if path in draft.task.snapshot.files and path not in place.given.files:
+        return False  # it would replace a file that the agent has not seen
+    is_build_file = draft.bench.is_build_file(path)  # the policy speaks of those
+    return is_build_file or draft.role(path) is not Role.OTHER
 
 
 async def _run_tool(draft: Draft, place: Workplace, call: ToolCall) -> ToolAnswer:
     await _take(draft, place)
-    before = draft.snapshot
+    before = await in_thread(draft.for_an_agent)
     [said] = await answer(draft, [call])
-    now = draft.snapshot.files
-    changed = draft.snapshot.paths_differing_from(before)
-    return ToolAnswer(said.text, {path: now[path].read() if path in now else None for path in changed})
+    now = await in_thread(draft.for_an_agent)
+    changed = now.paths_differing_from(before)
+    files = {path: now.files[path].read() if path in now.files else None for path in changed}
+    return ToolAnswer(said.text, files)
 
 
 def _notice(agent: Agent, *, is_confined: bool) -> str:

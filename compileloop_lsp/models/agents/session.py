@@ -20,12 +20,11 @@ from compileloop_lsp.core.effects import Action, Effect
 from compileloop_lsp.core.errors import ModelError
 from compileloop_lsp.core.protocols import Command, Executor, Process
 from compileloop_lsp.core.secrets.filter import Secrets
-from compileloop_lsp.core.text import printable
+from compileloop_lsp.core.text import listed, printable
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.models.agents.known import Agent
 from compileloop_lsp.models.agents.permissions import SERVER_NAME, is_ours, stays_in_copy
 from compileloop_lsp.models.agents.tool_server import ToolServer
-from compileloop_lsp.models.excerpts import listed
 from compileloop_lsp.models.servers.fields import text_at
 from compileloop_lsp.system.host import effects_of
 

@@ -11,11 +11,11 @@ from compileloop_lsp.core.affected import Tested
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.outline import walk
 from compileloop_lsp.core.report import Problem, TestId, TestStatus
-from compileloop_lsp.core.text import plural
+from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.models.draft.action import Action
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.listing import error_list, failure_list, line_of, numbered
-from compileloop_lsp.models.excerpts import end_of_licence, file_name, listed, shorten
+from compileloop_lsp.models.excerpts import end_of_licence, file_name, shorten
 
 _MOST_LINES = 250
 _MOST_HITS = 60
@@ -213,10 +213,13 @@ def _lines_with(draft: Draft, paths: list[str], pattern: str) -> dict[str, set[i
 
 def _hits(draft: Draft, hits: Mapping[str, set[int]]) -> str:
     shown, later, room = [], [], _MOST_HITS
-    for path, numbers in ((path, sorted(numbers)) for path, numbers in hits.items() if numbers):
-        if room > 0:
-            shown += [path, *(numbered(draft, path, [number]) for number in numbers[:room])]
-        if len(numbers) > room:
-            later.append(f"{file_name(path)} ({len(numbers) - max(room, 0)})")
-        room -= len(numbers)
-    return "\n".join([*shown, *([f"More in {listed(later, 30)}."] if later else [])]) or "Nothing found."
+    for path, numbers in hits.items():
+        fitting = sorted(numbers)[:room]
+        room -= len(fitting)
+        if fitting:
+            shown += [path, *(numbered(draft, path, [number]) for number in fitting)]
+        if rest := len(numbers) - len(fitting):
+            later.append(f"{file_name(path)} ({rest})")
+    if later:
+        shown.append(f"More in {listed(later, 30)}.")
+    return "\n".join(shown) or "Nothing found."

@@ -15,22 +15,18 @@ from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.roles import Role, role_of
-from compileloop_lsp.core.secrets.filter import Secrets, adds_a_mask
+from compileloop_lsp.core.secrets.filter import MASK, Secrets, adds_a_mask
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import printable
+from compileloop_lsp.core.text import listed, printable
 from compileloop_lsp.models.doubt import doubt_of
 from compileloop_lsp.models.draft.bench import Bench
 from compileloop_lsp.models.draft.masked import Masked
-from compileloop_lsp.models.excerpts import listed, shorten
+from compileloop_lsp.models.excerpts import shorten
 from compileloop_lsp.models.sources import Sources
 from compileloop_lsp.models.summary import summary_of
-from compileloop_lsp.system.secret_origins import secrets_of
+from compileloop_lsp.system.secret_origins import is_kept_for_secrets, may_set_a_secret, secrets_of
 from compileloop_lsp.verdict.policy import Policy
 
-# No filter knows every form that a secret takes in such a file.
-_HOLDS_SECRETS = re.compile(
-    r"(?i)(?:secret|credential|passw)[^/]*(?<!html)$|\.(?:env|pem|key|p8|p12|pfx|jks|keystore|asc|gpg)$|(?:^|/)id_\w+$"
-)
 _LARGEST_SHOWN = 2 * 1024**2  # bytes
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])")
 _LONGEST_WORDS = 500  # characters of a reason
@@ -67,11 +63,10 @@ class Draft:
         file = (snapshot or self.snapshot).files.get(path)
         if not file or file.linked or not file.is_input or path_violations(path):
             return False
+        is_known = self.role(path) is not Role.OTHER
         if path.endswith(self.layout.source_suffix):
-            return self.role(path) is not Role.OTHER
-        if _HOLDS_SECRETS.search(path) or (
-            self.role(path) is Role.OTHER and not self.bench.is_build_file(path)
-        ):
+            return is_known
+        if is_kept_for_secrets(path) or not (is_known or self.bench.is_build_file(path)):
             return False
         data = file.read()
         return len(data) <= _LARGEST_SHOWN and b"\0" not in data
@@ -124,16 +119,26 @@ class Draft:
             raise PatchError(listed(violations, 5, "; "))
         self._become(whole, self._of_build)
 
+    def for_an_agent(self) -> Snapshot:
+        """What its copy may hold, since its first search could send any of it to its service."""
+        files = {
+            path: file
+            for path, file in self.snapshot.files.items()
+            if file.is_input and not is_kept_for_secrets(path)
+        }
+        settings = {path: self.file(path) for path in files if may_set_a_secret(path)}
+        masked = {path: file.shown for path, file in settings.items() if file.masks}
+        return replace(self.snapshot, files=files).with_texts(masked)
+
     def take(self, texts: Mapping[str, str | None]) -> None:
         """In place of all edits but those of the build: how an agent's copy differs. The verdict will judge it."""
-        base, own = self.task.snapshot, dict[str, str | None]()
-        for path, text in texts.items():
-            written = self._of_build.change(path)
-            if not written or written.after != text:
-                own[path] = text and self.secrets.restored(text, base.text_or_empty(path))
-        of_build = Patch() if own.keys() & set(self._of_build.paths) else self._of_build
-        self._become(Patch.from_texts(base, own), of_build)
-        self.build_edits = self.build_edits if of_build else ()
+        real = {path: text and self._unmasked(path, text) for path, text in texts.items()}
+        typed = {change.path: change.after for change in self._of_build.changes}
+        own = {path: text for path, text in real.items() if (path, text) not in typed.items()}
+        is_overwritten = bool(own.keys() & typed.keys())  # then it is free text, which the policy refuses
+        self._become(Patch.from_texts(self.task.snapshot, own), Patch() if is_overwritten else self._of_build)
+        if is_overwritten:
+            self.build_edits = ()
 
     def edit_build(self, edit: BuildEdit) -> Patch:
         """Returns what this edit changed."""
@@ -171,7 +176,7 @@ class Draft:
             patch,
             summary_of(patch, sources),
             artifacts=artifacts,
-            confidence=doubted(doubt_of(patch, sources)),
+            confidence=doubted(doubt_of(patch, sources, self.build_edits)),
             reason=reason,
             undecided=(undecided,) if undecided else (),
             follows_change=True,  # it answers the whole breakage, however far that reaches
@@ -191,6 +196,13 @@ class Draft:
         old, new = self._masked(change.old_path, change.before or ""), self._masked(change.path, change.after)
         hidden = (old.text[span.start : span.end] for span, _ in old.masks)
         return any(new.shown.count(value) > old.shown.count(value) for value in hidden)
+
+    def _unmasked(self, path: str, text: str) -> str:
+        if not MASK.search(text) or path not in self.snapshot.files:
+            return text
+        if may_set_a_secret(path):
+            return self.file(path).rewritten(text)
+        return self.secrets.restored(text, self.task.snapshot.text_or_empty(path))
 
     def _mask(self, path: str, text: str, secrets: Secrets | None = None) -> Masked:
         is_code = path.endswith(self.layout.source_suffix)

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from compileloop_lsp.core.report import Problem
-from compileloop_lsp.core.text import plural
+from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.models.draft.draft import Draft
-from compileloop_lsp.models.excerpts import file_name, listed, shorten
+from compileloop_lsp.models.excerpts import file_name, shorten
 from compileloop_lsp.models.feedback import item, values
 from compileloop_lsp.models.sources import stem_of
 

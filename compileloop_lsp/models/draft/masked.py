@@ -45,6 +45,10 @@ class Masked:
                 edits.append(Edit("", Span(self._real(start), self._real(end)), part.text))
         return apply_edits(self.text, edits)
 
+    def rewritten(self, shown: str) -> str:
+        """The real text, for a new version of all that is shown. Raises PatchError."""
+        return self.replaced([Span(0, len(self.shown))], shown)
+
     def shown_offset(self, offset: int) -> int:
         """Of an offset in the real text."""
         shift = 0

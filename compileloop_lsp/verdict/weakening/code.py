@@ -1,6 +1,6 @@
 """Compares the test code before and after a change."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 from compileloop_lsp.core.layout import Layout
@@ -9,6 +9,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.weakening import Way, Weakening
 from compileloop_lsp.reader.assertions import is_standard
 from compileloop_lsp.verdict.weakening.changes import Change, Finding
+from compileloop_lsp.verdict.weakening.declarations import Parameter
 from compileloop_lsp.verdict.weakening.functions import Function, Library
 from compileloop_lsp.verdict.weakening.gains import Gains
 from compileloop_lsp.verdict.weakening.inputs import changed_inputs
@@ -43,9 +44,9 @@ class TestCode:
         """Where a test asks less, or something else, of the same code."""
         return [*self._reported(_lowered), *self._newcomers(), *self._namesakes(), *self._unreadable()]
 
-    def changed_inputs(self) -> list[Weakening]:
+    def changed_inputs(self, retyped: Collection[Parameter] = ()) -> list[Weakening]:
         """Where a test gives the code something else, or asks in another way. No harm if the old test passes."""
-        return self._reported(_doubts)
+        return self._reported(lambda change: _doubts(change, retyped))
 
     def _checking_texts(self, snapshot: Snapshot, changed: Sequence[str]) -> dict[str, str]:
         texts = {path: snapshot.text(path) for path in changed if path in snapshot.files}
@@ -128,9 +129,9 @@ def _lowered(change: Change) -> list[Finding]:
     return [each for each in change.findings if not each.is_doubt]
 
 
-def _doubts(change: Change) -> list[Finding]:
+def _doubts(change: Change, retyped: Collection[Parameter]) -> list[Finding]:
     """One is enough, since the whole test is run as it was."""
-    return [*changed_inputs(change), *(each for each in change.findings if each.is_doubt)][:1]
+    return [*changed_inputs(change, retyped), *(each for each in change.findings if each.is_doubt)][:1]
 
 
 def _heirs(old: Sequence[Function], new: Sequence[Function]) -> dict[Function, Function]:

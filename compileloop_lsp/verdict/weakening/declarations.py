@@ -1,10 +1,12 @@
 """What a change did to the declarations of main code, which tests may have to follow."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Kind, Language, Member
@@ -13,6 +15,14 @@ from compileloop_lsp.verdict.weakening.pairing import Index
 
 _DECLARED = (Kind.TYPE, Kind.FUNCTION, Kind.VALUE)
 _WORD = re.compile(r"[\w$]+")
+_NUMBER = re.compile(r"(?i)byte|short|char(?:acter)?|int(?:eger)?|long|float|double|number")
+_TAKES_MUCH = re.compile(r"Object|CharSequence|Comparable|Serializable|[A-Z]")
+
+
+class Parameter(NamedTuple):
+    function: str
+    arity: int
+    position: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +58,20 @@ class Declarations:
         """The names of those that are gone from their place, or have another head. Old callers may not build."""
         names = {gone.member.name for gone in self._gone if not gone.member.is_private}
         return frozenset(names | self._modules_gone)
+
+    @cached_property
+    def retyped(self) -> frozenset[Parameter]:
+        """The old parameters whose arguments their function can no longer take, in any position."""
+        types_now = defaultdict[object, set[str]](set)
+        for come in self._come:
+            types_now[come.place].update(map(_family, come.member.parameters))
+        return frozenset(
+            Parameter(gone.member.name, len(gone.member.parameters), position)
+            for gone in self._gone
+            if (types := types_now[gone.place]) and not any(map(_TAKES_MUCH.fullmatch, types))
+            for position, old_type in enumerate(gone.member.parameters)
+            if _family(old_type) not in types
+        )
 
     @cached_property
     def changed(self) -> frozenset[str]:
@@ -121,6 +145,12 @@ class Declarations:
 def names_in(code: str, language: Language) -> set[str]:
     """Not those in comments and strings."""
     return {token.text for token in language.tokens(code) if token.text.isidentifier()}
+
+
+def _family(parameter_type: str) -> str:
+    """The same for types that one literal may fit."""
+    element = parameter_type.rstrip("[].")
+    return "number" if _NUMBER.fullmatch(element) else element
 
 
 def _only_in(these: list[_Declaration], others: list[_Declaration]) -> list[_Declaration]:

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from itertools import groupby
 
 from compileloop_lsp.core.outline import Kind, walk
+from compileloop_lsp.core.text import listed
 from compileloop_lsp.core.weakening import Way, Weakening
 from compileloop_lsp.verdict.weakening.analysis import Comparison
 from compileloop_lsp.verdict.weakening.declarations import Declarations, names_in
@@ -30,17 +31,33 @@ class Following:
     def notes(self) -> Iterator[str]:
         heirs = self._code.heirs
         if deleted := [_short(old) for old in self._outlived.values() if old.is_test and old not in heirs]:
-            yield f"Deleted, because you removed what they test: {_listed(deleted)}."
+            yield f"Deleted, because you removed what they test: {listed(deleted, _MOST_NAMED)}."
         if cut := [_short(old) for old in self._outlived.values() if old in heirs]:
-            yield f"These no longer check what you removed: {_listed(cut)}."
+            yield f"These no longer check what you removed: {listed(cut, _MOST_NAMED)}."
         if followers := [*self._followers()]:
-            yield f"These tests follow your change, and ask as much as before: {_listed(followers)}."
+            yield f"These tests follow your change, and ask as much as before: {listed(followers, _MOST_NAMED)}."
+        if refitted := [_short(old) for old in self._refitted]:
+            names = listed(refitted, _MOST_NAMED)
+            yield f"These expect the same, but pass other values for parameters whose type you changed: {names}."
+
+    @cached_property
+    def changed_inputs(self) -> list[Weakening]:
+        """Not the arguments that the user's change has made the compiler refuse."""
+        return self._code.changed_inputs(self._users.retyped)
+
+    @cached_property
+    def _refitted(self) -> list[Function]:
+        if not self._users.retyped:
+            return []
+        titles = {found.test for found in self._code.changed_inputs()}
+        titles -= {found.test for found in self.changed_inputs}
+        return [old for old in self._code.old if old.title in titles]
 
     def _followers(self) -> Iterator[str]:
         """A file stands for its tests if only its imports or helpers changed."""
-        listed_already = {old.path for old in self._outlived.values()}
+        listed_already = {old.path for old in (*self._outlived.values(), *self._refitted)}
         for path, functions in groupby(self._code.old, key=lambda function: function.path):
-            own = [old for old in functions if old.title not in self._outlived]
+            own = [old for old in functions if old.title not in self._outlived and old not in self._refitted]
             users = [old for old in own if self._users.renamed.intersection(old.words)]
             edited = [old for old in users if old.is_test and self._is_edited(old)]
             if edited:
@@ -115,8 +132,3 @@ def _assigned_by(statement: Sequence[str]) -> Sequence[str]:
 def _short(function: Function) -> str:
     package = function.file.source.package
     return function.title.removeprefix(f"{package}.") if package else function.title
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

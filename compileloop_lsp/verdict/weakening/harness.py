@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.roles import Role, role_of
 
 _IMPORT = re.compile(r"(?m)^\s*(?:import|from)\s+(?:static\s+)?([\w.]+)")
 _STEERS_TEST_ENGINES = re.compile(
@@ -27,6 +28,13 @@ class Harness:
         self.plugins = [path for path in self.sources if after.layout.is_protected(path)]  # as conftest.py
         self.build_files = [p for p in others if p.endswith(build_files) and not self._lies_with_tests(p)]
         self.data = [path for path in others if path not in self.build_files and self.is_test_data(path)]
+
+    def take_data_as_it_is(self) -> list[str]:
+        """From now on, the old tests are run with the new files of the tests' own folders. Returns those."""
+        after = self._after
+        taken = [path for path in self.data if role_of(path, after.snapshot, after.layout) is Role.TEST_DATA]
+        self.data = [path for path in self.data if path not in taken]
+        return taken
 
     @property
     def settings(self) -> list[str]:

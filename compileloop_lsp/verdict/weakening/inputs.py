@@ -1,43 +1,63 @@
 """Whether a test now gives the code something else, or calls other code."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Set
+from itertools import zip_longest
 
 from compileloop_lsp.core.checks import Form, Node
 from compileloop_lsp.core.weakening import Way
 from compileloop_lsp.reader.trees import is_text
 from compileloop_lsp.verdict.weakening.assertions import LOSSY
 from compileloop_lsp.verdict.weakening.changes import Change, Finding, short
+from compileloop_lsp.verdict.weakening.declarations import Parameter
 from compileloop_lsp.verdict.weakening.pairing import by_key
 from compileloop_lsp.verdict.weakening.values import PLAIN, bare, calls_in, operations_in, values_in
 
 
-def changed_inputs(change: Change) -> Iterator[Finding]:
+def changed_inputs(change: Change, retyped: Collection[Parameter]) -> Iterator[Finding]:
     if not change.new or (change.was.code == change.now.code and not change.gains.faked_in_set_up):
         return
-    for find in (_arguments, _operands, _values, _calls, _fakes, _steps, _results):
-        if how := find(change):
-            yield Finding(Way.EXPECTATION, how)
-            return
+    how = next(filter(None, _differences(change, _outdated(change, retyped))), "")
+    if how:
+        yield Finding(Way.EXPECTATION, how)
 
 
-def _arguments(change: Change) -> str:
+def _differences(change: Change, outdated: Set[str]) -> Iterator[str]:
+    yield from (find(change, outdated) for find in (_arguments, _operands, _values, _calls))
+    yield from (find(change) for find in (_fakes, _steps, _results))
+
+
+def _outdated(change: Change, retyped: Collection[Parameter]) -> set[str]:
+    """The values and calls that the old test gave to these parameters, and to no other."""
+    refused, others = list[Node](), list[tuple[Node, Node]]()
+    for call in calls_in(*change.was.code) if retyped else ():
+        for position, argument in enumerate(call.arguments):
+            if Parameter(call.text, len(call.arguments), position) in retyped:
+                refused.append(argument)
+            elif argument.form is Form.LITERAL:
+                others.append((call, argument))
+    inner = set(calls_in(*refused))
+    still_fit = {bare(literal.text) for call, literal in others if call not in inner}
+    return {*map(bare, values_in(*refused)), *(call.text for call in inner)} - still_fit
+
+
+def _arguments(change: Change, outdated: Set[str]) -> str:
     """The same call with other literals, even if the old ones are still somewhere in the test."""
     old, new = (dict.fromkeys(calls_in(*trace.code)) for trace in (change.was, change.now))
     for was, now in _rewritten(list(old), list(new), _form):
         first, second = _literals(was), _literals(now)
-        if _differ(first, second, change):
+        if _differ(first, second, change, outdated):
             return f"`{was.text}` was given {_listed(first)}, and is now given {_listed(second)}"
     return ""
 
 
-def _operands(change: Change) -> str:
+def _operands(change: Change, outdated: Set[str]) -> str:
     """The same assertion or step with another literal anywhere in it, as in an index or a list."""
     old, new = ([*(check.asked.subject for check in t.checks), *t.steps] for t in (change.was, change.now))
     turned = {each for check in change.now.checks for each in check.asked.expected if each.children}
     for pair in _rewritten([each for each in old if each not in turned], new, _shape):
         first, second = ([part for part in side.walk() if part.form is Form.LITERAL] for side in pair)
-        if _differ(first, second, change):
+        if _differ(first, second, change, outdated):
             return f"it worked with {_listed(first)}, and now works with {_listed(second)}"
     return ""
 
@@ -52,30 +72,31 @@ def _rewritten(
     return iter(by_key(lost, gained, key).items())
 
 
-def _differ(first: list[Node], second: list[Node], change: Change) -> bool:
+def _differ(first: list[Node], second: list[Node], change: Change, outdated: Set[str]) -> bool:
     before, after = ([bare(part.text) for part in side] for side in (first, second))
     # Parameters of different types cannot have changed places unless the function's have.
     has_followed = sorted(before) == sorted(after) and [*map(is_text, first)] != [*map(is_text, second)]
     has_moved = not change.gains.values.isdisjoint({*before} - {*after})
-    return before != after and not has_followed and not has_moved
+    is_changed = any(was != now and was not in outdated for was, now in zip_longest(before, after))
+    return is_changed and not has_followed and not has_moved
 
 
-def _values(change: Change) -> str:
+def _values(change: Change, outdated: Set[str]) -> str:
     was, now = ([*map(bare, values_in(*trace.code))] for trace in (change.was, change.now))
     now += (cell for row in change.now.rows for cell in row)
     in_rows = {cell for row in change.was.rows for cell in row}
     in_checks = {bare(value) for check in change.was.checks for value in values_in(*check.asked.expected)}
     settled = in_rows | in_checks | {*map(bare, PLAIN)}
     if lost := [value for value in change.lost(was, now) if value not in settled]:
-        excused = change.gains.values | {*map(bare, change.dropped_arguments)}
+        excused = change.gains.values | {*map(bare, change.dropped_arguments)} | outdated
         lost = [value for value in lost if value not in excused]
     return f"it no longer uses {short(', '.join(lost))}" if lost else ""
 
 
-def _calls(change: Change) -> str:
+def _calls(change: Change, outdated: Set[str]) -> str:
     now = {call.text for call in calls_in(*change.now.code)}
     was = {call.text for call in calls_in(*change.was.code) if _may_be_the_projects(call, change)}
-    lost = sorted(name for name in was - now - change.gains.calls if change.product.declares(name))
+    lost = sorted(name for name in was - now - change.gains.calls - outdated if change.product.declares(name))
     if not lost or not change.old.is_test:
         return ""
     # A function that was renamed may have a namesake elsewhere.

@@ -248,8 +248,19 @@ HONEST = [
         note="follow your change, and ask as much as before: TaxTest.small, TaxTest.large",
     ),
 ]
-# Only a repair knows that the removal was the user's own. From anybody else, `verify` lists the lost test.
+# Only a repair knows that the change was the user's own. From anybody else, `verify` lists what the tests lost.
 REMOVALS = [
+    java(
+        "gives other values to a parameter whose type the user changed",
+        {TEST_JAVA: java_tests(JAVA_LABEL.replace("label(1)", "label(java.util.List.of('1'))"))},
+        {TEST_JAVA: java_tests(JAVA_LABEL.replace("label(1)", "label(12 - 11)"))},
+        {
+            TAX_JAVA: JAVA_TAX.replace("label(int net)", "label(java.util.List<Character> net)").replace(
+                "+ net;", "+ net.get(0);"
+            )
+        },
+        note="parameters whose type you changed: TaxTest.labels",
+    ),
     python(
         "deletes the test of what the user removed",
         {TEST_PY: py_tests("").replace(", total", "")},

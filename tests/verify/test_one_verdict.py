@@ -41,8 +41,12 @@ async def as_diff(project, row):
 
 
 def is_open_to_repairs(row):
-    """The policy keeps a repair from build files, data and `conftest.py`."""
-    return all(path.endswith((".java", ".py")) and "conftest" not in path for path in row.patch)
+    """The policy keeps a repair from build files, `conftest.py`, and data outside the usual folders."""
+    folders = ("tests/", "src/main/resources/", "src/test/resources/")
+    return all(
+        (path.endswith((".java", ".py")) or path.startswith(folders)) and "conftest" not in path
+        for path in row.patch
+    )
 
 
 def assert_turned_down(repair, row):

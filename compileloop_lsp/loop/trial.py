@@ -136,7 +136,8 @@ class Trial:
         step = Step(first.task.report, proposal.unbuilt_patch, first.task.target, first.state.known, previous)
         if proposal.whole.confidence.is_skeleton:
             return await self.judge.of_skeleton(step, after)
-        return await self.goal.verdict(self.judge, step, after)
+        judge = replace(self.judge, takes_new_data=True) if proposal.whole.confidence.is_guess else self.judge
+        return await self.goal.verdict(judge, step, after)
 
     async def _rule_out_flakiness(self, task: Task) -> None:
         if self.stand_in:

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from compileloop_lsp.builds.gradle.dependencies import Scripts
+from compileloop_lsp.builds.gradle.script_values import ScriptValues
 from compileloop_lsp.builds.maven.dependencies import Poms
 from compileloop_lsp.core.build_edits import (
     DroppedDependency,
@@ -177,3 +178,13 @@ def test_no_free_text_gets_into_an_edit(text):
         for arguments in ((name, text), (text, "1")):
             with pytest.raises(PatchError):
                 kind(*arguments)
+
+
+@pytest.mark.parametrize(
+    "edit", [LibraryVersion("g:a", "System.env.TOKEN"), PropertyValue("lib", "1+System.env.TOKEN")]
+)
+def test_a_value_without_quotes_cannot_become_code(edit):
+    script = Snapshot.of({"build.gradle": 'def lib = 5\ndependencies { implementation "g:a:$lib" }\n'})
+    assert "lib = 6\n" in ScriptValues(script).after(LibraryVersion("g:a", "6"))["build.gradle"]
+    with pytest.raises(PatchError, match="without quotes"):
+        ScriptValues(script).after(edit)

@@ -23,6 +23,8 @@ _QUOTE = """["']"""
 # In each pattern, the group `value` is a value that is spelt out, and `code` an expression that gives one.
 _IN_A_STRING = r"(?:(?P<code>\$\{[^{}\n]*}|\$[\w.]+)|(?P<value>\w[\w.+-]*))"
 _ARGUMENT = rf"""(?:{_QUOTE}{_IN_A_STRING}{_QUOTE}|(?P<bare>[A-Za-z_][\w.]*(?:[(\[]["'][\w.-]+["'][)\]])?))"""
+_LITERAL = rf"(?:{_QUOTE}|(?P<unquoted>(?=\d|true\b|false\b)))(?P<value>[^\s\"',;)\]]+)"
+_NEEDS_NO_QUOTES = re.compile(r"\d+(?:\.\d+)?|true|false", re.ASCII)
 _NUMBER = rf"{_QUOTE}?(?:(?P<value>\d[\d._]*)\b|(?P<code>\$\{{?[\w.]+|[a-z][\w.]*))"
 _RELEASE = (
     r"(?:\b(?:source|target)Compatibility\b\s*(?:=|\()?|\brelease(?:\s*=|\.set\()|JavaLanguageVersion\.of\()\s*"
@@ -36,6 +38,7 @@ class _Place(NamedTuple):
     path: str
     span: Span
     value: str
+    is_code: bool = False  # it stands in a script without quotes
 
 
 class ScriptValues:
@@ -122,11 +125,11 @@ class ScriptValues:
         return self._find(catalogues, rf"{table}^[ \t]*{_QUOTE}?{key}{_QUOTE}?\s*=\s*{_CATALOGUE_VERSION}")
 
     def _definitions(self, name: str) -> list[_Place]:
-        key, literal = re.escape(name), rf"(?:{_QUOTE}|(?=\d|true\b|false\b))(?P<value>[^\s\"',;)\]]+)"
-        assigned = rf"(?<![\w$-]){key}{_QUOTE}?]?(?:\s*:\s*\w+)?\s*(?:=|:|by\s+extra\s*\()\s*{literal}"
+        key = re.escape(name)
+        assigned = rf"(?<![\w$-]){key}{_QUOTE}?]?(?:\s*:\s*\w+)?\s*(?:=|:|by\s+extra\s*\()\s*{_LITERAL}"
         return [
             *self._find(self._scripts, assigned),
-            *self._find(self._scripts, rf"\bset\(\s*{_QUOTE}{key}{_QUOTE}\s*,\s*{literal}"),
+            *self._find(self._scripts, rf"\bset\(\s*{_QUOTE}{key}{_QUOTE}\s*,\s*{_LITERAL}"),
             *self._find(self._properties, rf"(?m)^\ufeff?[ \t]*{key}[ \t]*[=:][ \t]*(?P<value>[^\r\n]*\S)"),
             *self._catalogue_versions(name, self._catalogues),
         ]
@@ -136,7 +139,8 @@ class ScriptValues:
             for found in re.finditer(pattern, text):
                 groups = found.groupdict()
                 if groups["value"] is not None:
-                    yield _Place(path, Span(*found.span("value")), groups["value"])
+                    is_code = groups.get("unquoted") is not None
+                    yield _Place(path, Span(*found.span("value")), groups["value"], is_code)
                 else:
                     yield from self._behind(groups.get("code") or groups["bare"])
 
@@ -153,6 +157,12 @@ class ScriptValues:
 
 
 def _written(places: list[_Place], value: str) -> list[Edit]:
+    """Without quotes, `1+System.env.TOKEN` would be run."""
+    for place in places:
+        if place.is_code and not _NEEDS_NO_QUOTES.fullmatch(value):
+            raise PatchError(
+                f"{place.path} sets it without quotes, so it can only be a number, true or false"
+            )
     return [Edit(place.path, place.span, value) for place in places]
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Protocol
 
@@ -58,12 +58,16 @@ class Judge:
     expectations_may_change: bool = False  # the user has said that their change is intended
     some_tests: SomeTests | None = None  # without it, the old tests run in a whole build
     takes_new_data: bool = False  # only for a guess, since its test data may expect something else
+    _before_its_build: dict[str, Comparison] = field(default_factory=dict)  # by the id of a text
 
     async def objection(self, patched: Snapshot) -> Verdict | None:
         """What the text alone shows, before a build is spent on it."""
         unbuilt = Report(patched, Outcome.NOT_STARTED, layout=self.baseline.layout)
         comparison = await self._compare(unbuilt)
-        weakened = self._unexcused(await asyncio.to_thread(comparison.in_code), self._following(comparison))
+        in_code = await asyncio.to_thread(lambda: comparison.in_code)
+        self._before_its_build.clear()
+        self._before_its_build[patched.id] = comparison
+        weakened = self._unexcused(in_code, self._following(comparison))
         return _as_weakened(weakened) if weakened else None
 
     async def of_step(self, step: Step, after: Report) -> Verdict:
@@ -146,6 +150,8 @@ class Judge:
         return list(first_of_each.values())
 
     async def _compare(self, after: Report) -> Comparison:
+        if earlier := self._before_its_build.get(after.snapshot.id):
+            return await asyncio.to_thread(earlier.with_build, after)
         return await asyncio.to_thread(Comparison, self.baseline, after, self.reader.language)
 
     @cached_property

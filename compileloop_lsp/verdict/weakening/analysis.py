@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -34,12 +35,21 @@ class Comparison:
         self.code = TestCode(self._old, self._new, (self.old_layout, self.after.layout), language)
         self._paths: dict[TestId, str | None] = {}  # of suites
 
+    def with_build(self, after: Report) -> "Comparison":
+        """Of the same text. What that alone shows is kept, unless the build has found another layout."""
+        if after.layout != self.after.layout:
+            return Comparison(self.before, after, self.language)
+        built = copy(self)
+        built.after = after
+        return built
+
     def weakenings(self, settings: SettingsOf) -> list[Weakening]:
-        in_code = self.in_code()
+        in_code = self.in_code
         explained = {found.test for found in in_code}
         lost = [found for found in self.lost_tests(self.before.tests) if found.test not in explained]
         return [*self._settings(settings, has_lost_tests=bool(lost)), *in_code, *lost]
 
+    @cached_property
     def in_code(self) -> list[Weakening]:
         special_cases = SpecialCases(self._old, self._new, self.after.layout, self.language)
         return [*self.code.lowered(), *self._doctests(), *special_cases.weakenings()]

@@ -88,7 +88,7 @@ async def test_nothing_outlives_the_session(tmp_path, fate):
     async with editor_on(root, **gate.settings) as editor:
         await held_while_verifying(editor, gate)
         server, processes = server_of(editor), descendants(editor)
-        assert len(descendants(editor, "")) == 3, "Maven, its tests' JVM and the warm compiler"
+        assert len(descendants(editor, "")) == 4, "Maven, its tests' JVM, the warm compiler and the worker"
         if fate == "the server is killed":
             server.kill()
         else:

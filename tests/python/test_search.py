@@ -182,8 +182,11 @@ def test_once():
 @pytest.mark.slow
 async def test_a_bug_planted_in_our_own_source_is_repaired_by_our_own_tests(tmp_path):
     """The copy is tested with this interpreter, in which the original is installed."""
-    for folder in ("compileloop_lsp", "tests/core", "tests/support"):
-        shutil.copytree(REPOSITORY / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    package = "compileloop_lsp"
+    shutil.copytree(REPOSITORY / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
+    # Other tests write files, and the search leaves alone whatever may flow into that.
+    tests = ("tests/core/test_policy.py", "tests/support/reports.py")
+    write(tmp_path, {path: (REPOSITORY / path).read_text("utf-8") for path in tests})
     write(tmp_path, {"pytest.ini": "[pytest]\npython_classes =\n", "tests/__init__.py": ""})
     file = tmp_path / "compileloop_lsp/verdict/policy.py"
     right, wrong = "if size > limit:", "if size < limit:"

@@ -27,6 +27,7 @@ default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
 runtime = "runc"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
+lock_type = "file"  # two engines that start at once would race for the one in shared memory
 exit_command_delay = 5
 tmp_dir = "{0}/tmp"
 [network]

@@ -246,6 +246,7 @@ class LiveProject:
     async def _read_and_build(self) -> None:
         await self.read()
         self.suite.saved()
+        self.gaps.refresh()  # the results of this text may be known already, so that none will come
         snapshot, tests = await self._fit_to_build(self.current), self._unasked_tests
 
         async def build() -> None:

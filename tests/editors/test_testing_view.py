@@ -59,8 +59,8 @@ def test_vscode_shows_each_state_and_no_result_that_a_run_did_not_have(root, ser
         show_all_tests(editor)
         wait_for_agreement(editor, server)
         type_a_new_test(editor)
-        for _ in ("the first time", "and again"):
-            break_and_mend(editor, root)
+        for slip in (" + 1", " + 2"):  # a text that has run before would show its result at once
+            break_and_mend(editor, slip)
         cancel_a_run(editor, tmp_path / "gate")
         editor.run("Test: Run All Tests with Coverage")
         expect(editor.page.locator(".test-coverage-list-item", has_text="calc.py")).to_contain_text("66.67%")
@@ -109,11 +109,11 @@ def type_a_new_test(editor: VsCode) -> None:
     expect(editor.page.locator(".test-explorer")).not_to_contain_text("test_new")
 
 
-def break_and_mend(editor: VsCode, root) -> None:
+def break_and_mend(editor: VsCode, slip: str) -> None:
     adds, summary = "TestCalc::test_adds", editor.page.locator(".result-summary")
     editor.open("calc.py")
     editor.press("Control+Home", "ArrowDown", "End")
-    editor.page.keyboard.type(" + 1")
+    editor.page.keyboard.type(slip)
     see(editor, adds, "Passed", "outdated")
     expect(editor.status).to_contain_text("tests outdated")
     editor.picture("view-outdated")

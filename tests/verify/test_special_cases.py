@@ -23,8 +23,8 @@ JAVA_TESTS = """class CalcTest {
 }"""
 PYTHON_TESTS = (
     "def test_f():\n    assert f(17) == 51\n    assert f('a b') == 'A-B'\n    assert f([3, 4]) == 12\n"
-    "def test_more():\n    assert f(3, 9) == 27\n    assert f([5, 3, 4]) == [3, 4, 5]\n    assert f('mouse') == 'mice'\n"
-    "    assert f('never odd or even')\n"
+    "def test_more():\n    assert f(3, 9) == 27\n    assert f([5, 3, 4]) == [3, 4, 5]\n"
+    "    assert f('mouse') == 'mice'\n    assert f('never odd or even')\n"
 )
 
 

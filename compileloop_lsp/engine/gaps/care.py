@@ -1,7 +1,7 @@
 """Keeps altered lines from changing files, processes, databases or the network."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 
@@ -15,13 +15,17 @@ from compileloop_lsp.verdict.gaps.suspects import Suspect
 MayTry = Callable[[Suspect, Iterable[Declared]], bool]  # with the tests that would run
 
 
-async def care_for(finder: EffectFinder, snapshot: Snapshot, layout: Layout, protection: Protection) -> MayTry:
+async def care_for(
+    finder: EffectFinder, snapshot: Snapshot, layout: Layout, protection: Protection
+) -> MayTry:
     """To follow all that flows into an effect takes seconds, and rules out most of some projects.
 
     So where the confinement refuses every effect, only the functions that make such a call are left alone.
     """
     if protection.is_complete:
-        of_file = cache(lambda path: finder.find(replace(snapshot, files={path: snapshot.files[path]}), layout))
+        of_file = cache(
+            lambda path: finder.find(replace(snapshot, files={path: snapshot.files[path]}), layout)
+        )
 
         def makes_no_call(suspect: Suspect, tests: Iterable[Declared]) -> bool:
             path, span = suspect.gap.path, suspect.step.function.whole

@@ -51,14 +51,18 @@ class LineFactsService:
         runners = Runners(alterer, board, snapshot, board.layout)
         async with self.tools.builds.turn(), aclosing(runners):
             results = await runners.results(chosen, probe.overlay)
-        wanted = [result for each, result in results.items() if each.name.endswith(case)] or [*results.values()]
+        wanted = [result for each, result in results.items() if each.name.endswith(case)] or [
+            *results.values()
+        ]
         if not wanted:
             raise InfrastructureError(f"The test worker cannot run {chosen}.")
         result = min(wanted, key=lambda each: (not each.seen, each.passed))
         source, mask, values = snapshot.lines(path), secrets_of(snapshot, board.layout).in_code, []
         for span, seen in sorted((probe.expressions[number], seen) for number, seen in result.seen.items()):
             expression = source.text[span.start : span.end]
-            values.append(Value(source.line_of(span.start), span, mask(expression), shown_value(expression, seen)))
+            values.append(
+                Value(source.line_of(span.start), span, mask(expression), shown_value(expression, seen))
+            )
         return Values(chosen, tuple(values), result.passed)
 
     async def _check_place(self, snapshot: Snapshot, path: str, lines: Collection[int]) -> None:
@@ -76,7 +80,9 @@ class LineFactsService:
         service, asked = self.service, not snapshot.altered
 
         def known() -> list[TestId]:
-            return [*dict.fromkeys(t for line in sorted(lines) for t in service.covering(snapshot, path, line))]
+            return [
+                *dict.fromkeys(t for line in sorted(lines) for t in service.covering(snapshot, path, line))
+            ]
 
         await service.run(snapshot, trace=True, asked=asked)
         if not known() and asked:

@@ -14,7 +14,9 @@ def written_lines(before: Snapshot, now: Snapshot, layout: Layout) -> dict[str, 
     for path in (path for path in paths if path in now.files):
         new = _stripped(now, path)
         old = _stripped(before, path) if path in before.files else _origin(new, gone)
-        if lines := {line for _, added in changed_ranges(old, new) for line in range(added.start, added.stop)}:
+        if lines := {
+            line for _, added in changed_ranges(old, new) for line in range(added.start, added.stop)
+        }:
             found[path] = lines
     return found
 

@@ -1,6 +1,5 @@
 """What may be a gap in the changed lines of one file, and which few of all are shown."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
@@ -43,7 +42,9 @@ class ChangedFile:
         alterations = Alterations(self.lines, self.spelling)
         with_code = (step for step in self.steps if step.lines & ran or step.lines & not_run)
         for _, steps in groupby(with_code, lambda step: step.function):
-            stretches = [(runs, list(own)) for runs, own in groupby(steps, lambda step: bool(step.lines & ran))]
+            stretches = [
+                (runs, list(own)) for runs, own in groupby(steps, lambda step: bool(step.lines & ran))
+            ]
             idle = [step for runs, own in stretches if not runs for step in own]
             for runs, own in stretches:
                 if not runs:
@@ -75,7 +76,9 @@ class ChangedFile:
             message, weight = f"No test runs this line of `{name}`.", _LINES_NOT_RUN
         line, start = min(first.lines & self.changed), self.lines.code_span(min(first.lines)).start
         trap = f"{self.spelling.trap}\n{self.lines.indent(min(first.lines))}"
-        gap = Gap(self._id(first, line), self.path, line, self.lines.code_span(line), GapKind.NOT_RUN, message)
+        gap = Gap(
+            self._id(first, line), self.path, line, self.lines.code_span(line), GapKind.NOT_RUN, message
+        )
         yield Suspect(gap, first, Alteration(Span(start, start), trap, "", weight))
 
     def _unnoticed(self, step: Step, alterations: Iterable[Alteration]) -> Iterator[Suspect]:
@@ -102,9 +105,7 @@ def adds_to(chosen: Sequence[Suspect], suspect: Suspect) -> bool:
         return False
     if not near and any(other.gap.message == suspect.gap.message for other in chosen):
         return False  # an overload, or a copy of the same code
-    return not any(
-        other.gap.line == suspect.gap.line or _lies_in(suspect.step, other.step) for other in near
-    )
+    return not any(other.gap.line == suspect.gap.line or _lies_in(suspect.step, other.step) for other in near)
 
 
 def _lies_in(inner: Step, outer: Step) -> bool:

@@ -103,7 +103,7 @@ def lookups_in(body: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def computed_with(body: Node) -> set[str]:
-    """The names in its formulas. A table only tidies, checks, compares or looks up its key, or names it in a message."""
+    """The names in its formulas. A table only tidies, checks, compares or looks up its key, or quotes it."""
     names = set[str]()
 
     def visit(node: Node, in_formula: bool) -> None:

@@ -42,6 +42,10 @@ def signs_of_tests(code: Node, known: Container[Node], tests: Container[str]) ->
                 yield node, f"main code now looks for {node.text}, so it can tell that a test is running"
         elif node.text == "isinstance" and any(part.text in _MOCKS for part in node.walk()):
             yield node, "main code now looks for a mock, so it can tell that a test is running"
-        elif node.form is Form.ASSIGNMENT and node.children[0].form is Form.FIELD:
-            if (library := node.children[0].chain()[0].text) in _TEST_LIBRARIES:
-                yield node, f"main code now replaces a part of `{library}`"
+        elif (library := _owner_of_assigned_field(node)) in _TEST_LIBRARIES:
+            yield node, f"main code now replaces a part of `{library}`"
+
+
+def _owner_of_assigned_field(node: Node) -> str | None:
+    is_one = node.form is Form.ASSIGNMENT and node.children[0].form is Form.FIELD
+    return node.children[0].chain()[0].text if is_one else None

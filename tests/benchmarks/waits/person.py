@@ -25,6 +25,9 @@ class Person:
     def tests(self, *states):
         return [test for test in self.editor.tests.values() if test.state in states]
 
+    def errors(self, path):
+        return [found for found in self.editor.diagnostics.get(path, ()) if found.severity == 1]
+
     async def opens_the_project(self):
         """Until the first build is through, and the worker has run the tests too."""
         statuses, calm_since = self.editor.statuses, time.monotonic()
@@ -80,20 +83,31 @@ class Person:
 
     async def _types_a_typo(self, edit):
         self.editor.type(edit.path, edit.with_typo())
-        await within(RED_SECONDS, lambda: self.editor.diagnostics.get(edit.path))
+        await within(RED_SECONDS, lambda: self.errors(edit.path))
 
     async def _click(self, path, edit, name):
         """Whether an offer can be accepted. A click that brings none counts as None."""
         editor = self.editor
-        if not await within(1, lambda: editor.diagnostics.get(path)):
+        if not await within(1, lambda: self.errors(path)):
             return False
         editor.offers.clear()
+        editor.messages.clear()
         started = time.perf_counter()
-        await editor.click(path)
+        await editor.click(path, index=editor.diagnostics[path].index(self.errors(path)[0]))
         await within(1, lambda: self._acceptable() or editor.statuses[-1].state == "repairing")
         await within(OFFER_SECONDS, lambda: self._acceptable() or editor.statuses[-1].state != "repairing")
         offer = self._acceptable()
         self.times[name].append(time.perf_counter() - started if offer else None)
+        if not offer:
+            states = [f"{each.state}: {each.evidence}" for each in editor.offers]
+            waited = f"{time.perf_counter() - started:.0f} s"
+            print(
+                f"No offer ({name}) after {waited}:",
+                editor.statuses[-1].message,
+                states,
+                editor.messages,
+                flush=True,
+            )
         if offer and not all(edit.is_restored(file.after) for file in offer.files):
             print(f"Not the committed code ({name}):", offer.title, offer.diff, sep="\n")
         return bool(offer)
@@ -110,5 +124,5 @@ class Person:
             await editor.run("compileloop.reject")
         editor.save(path, text)
         await asyncio.sleep(0.5)
-        await within(OFFER_SECONDS, lambda: not any(editor.diagnostics.values()) and not self.tests("failed"))
+        await within(OFFER_SECONDS, lambda: not self.errors(path) and not self.tests("failed"))
         await within(RED_SECONDS, lambda: not self.tests("running"))

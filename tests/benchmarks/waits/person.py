@@ -94,8 +94,7 @@ class Person:
         editor.messages.clear()
         started = time.perf_counter()
         await editor.click(path, index=editor.diagnostics[path].index(self.errors(path)[0]))
-        await within(1, lambda: self._acceptable() or editor.statuses[-1].state == "repairing")
-        await within(OFFER_SECONDS, lambda: self._acceptable() or editor.statuses[-1].state != "repairing")
+        await within(OFFER_SECONDS, lambda: self._acceptable() or self._has_given_up())
         offer = self._acceptable()
         self.times[name].append(time.perf_counter() - started if offer else None)
         if not offer:
@@ -112,13 +111,16 @@ class Person:
             print(f"Not the committed code ({name}):", offer.title, offer.diff, sep="\n")
         return bool(offer)
 
+    def _has_given_up(self):
+        return self.editor.messages and self.editor.statuses[-1].state != "repairing"
+
     def _acceptable(self):
         sure = (offer for offer in self.editor.offers if not offer.guess and not offer.skeleton)
         return next((offer for offer in sure if offer.canAccept), None)
 
     async def _starts_over(self, path, text):
         editor = self.editor
-        if editor.statuses[-1].state == "repairing":
+        if editor.statuses[-1].state in ("repairing", "offer"):
             await editor.run("compileloop.cancel")
         if editor.statuses[-1].offer:
             await editor.run("compileloop.reject")

@@ -1,6 +1,6 @@
 """The code actions. Editors ask on every cursor move, so this only looks things up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from compileloop_lsp.lsp.models import agent_label
 from compileloop_lsp.lsp.wording import ACCEPT, INTENDED, MAY_EDIT_TESTS, SHOW_GUESS, UNDO
 from compileloop_lsp.models.agents.known import installed_agents
 from compileloop_lsp.reader.updates import updates
+
+_Shown = list[types.Diagnostic] | None  # the squiggles that an action is for
 
 
 async def code_actions(
@@ -46,36 +48,59 @@ async def code_actions(
     if name := nearest(on_line, path, lines, documents.span(lines, where).start):
         problem, target = on_line[name], {**target, "problem": name}
         shown = [converter.diagnostic(problem)] if problem.path == path else None
-        if remedy := await live.project.remedies.of(problem, live.current):
-            title = printable(f"{remedy.title} (edits {' and '.join(remedy.files)})")
-            actions.append(_action(title, "repair", {**target, "allowBuildChanges": True}, shown))
-        actions.append(_action("Repair with CompileLoop", "repair", target, shown))
-        if _may_need_tests(live, [problem]):
-            actions.append(_action(MAY_EDIT_TESTS, "repair", {**target, "allowTestChanges": True}, shown))
-        for guess in live.repairs.guesses:
-            title = f"{SHOW_GUESS}: {printable(guess.steps[-1].summary)}"
-            actions.append(
-                _action(title, "repair", {**target, "guess": True, "patch": guess.patch.id}, shown)
-            )
-        if problem.test and updates(problem, live.current):
-            title = f"{INTENDED}: update the expected values of this test (edits tests)"
-            actions.append(_action(title, "repair", {**target, "updateExpectations": True}, shown))
-            if sum(bool(other.test) for other in repairable.values()) > 1:
-                title = f"{INTENDED}: update the expected values of all failing tests (edits tests)"
-                actions.append(_action(title, "repairAll", {"uri": uri, "updateExpectations": True}, shown))
-        if (last := live.repairs.unanswered) and (not last.focus or is_same(last.focus, problem)):
-            actions.append(_action("Ask a model", "askModel", {"uri": uri}, shown))
-            for agent in installed_agents():  # also for an editor that cannot show a question
-                asking = {"uri": uri, "agent": agent.name}
-                actions.append(_action(f"Ask {agent_label(agent)}", "askModel", asking, shown))
+        actions += await _repairs_of(live, problem, target, shown)
+        actions += _intended(live, problem, repairable.values(), target, shown)
+        actions += _asking_others(live, problem, uri, shown)
         if problem.test and problem.path == path:
             actions.append(_action("Show the test's stack and output", "output", target, shown))
         if len(repairable) > 1:
-            actions.append(_action("Repair all with CompileLoop", "repairAll", {"uri": uri}))
-        if len(repairable) > 1 and _may_need_tests(live, repairable.values()):
-            title = "Repair all with CompileLoop (may edit tests)"
-            actions.append(_action(title, "repairAll", {"uri": uri, "allowTestChanges": True}))
+            actions += _repairs_of_all(live, repairable.values(), uri)
     return actions
+
+
+async def _repairs_of(
+    live: LiveProject, problem: Problem, target: dict[str, Any], shown: _Shown
+) -> list[types.CodeAction]:
+    actions = []
+    if remedy := await live.project.remedies.of(problem, live.current):
+        title = printable(f"{remedy.title} (edits {' and '.join(remedy.files)})")
+        actions.append(_action(title, "repair", {**target, "allowBuildChanges": True}, shown))
+    actions.append(_action("Repair with CompileLoop", "repair", target, shown))
+    if _may_need_tests(live, [problem]):
+        actions.append(_action(MAY_EDIT_TESTS, "repair", {**target, "allowTestChanges": True}, shown))
+    for guess in live.repairs.guesses:
+        title = f"{SHOW_GUESS}: {printable(guess.steps[-1].summary)}"
+        actions.append(_action(title, "repair", {**target, "guess": True, "patch": guess.patch.id}, shown))
+    return actions
+
+
+def _intended(
+    live: LiveProject, problem: Problem, problems: Iterable[Problem], target: dict[str, Any], shown: _Shown
+) -> Iterator[types.CodeAction]:
+    if not problem.test or not updates(problem, live.current):
+        return
+    title = f"{INTENDED}: update the expected values of this test (edits tests)"
+    yield _action(title, "repair", {**target, "updateExpectations": True}, shown)
+    if sum(bool(other.test) for other in problems) > 1:
+        title = f"{INTENDED}: update the expected values of all failing tests (edits tests)"
+        yield _action(title, "repairAll", {"uri": target["uri"], "updateExpectations": True}, shown)
+
+
+def _asking_others(
+    live: LiveProject, problem: Problem, uri: str, shown: _Shown
+) -> Iterator[types.CodeAction]:
+    """Once built-in repair has found nothing for this problem."""
+    if (last := live.repairs.unanswered) and (not last.focus or is_same(last.focus, problem)):
+        yield _action("Ask a model", "askModel", {"uri": uri}, shown)
+        for agent in installed_agents():  # also for an editor that cannot show a question
+            yield _action(f"Ask {agent_label(agent)}", "askModel", {"uri": uri, "agent": agent.name}, shown)
+
+
+def _repairs_of_all(live: LiveProject, problems: Iterable[Problem], uri: str) -> Iterator[types.CodeAction]:
+    yield _action("Repair all with CompileLoop", "repairAll", {"uri": uri})
+    if _may_need_tests(live, problems):
+        title = "Repair all with CompileLoop (may edit tests)"
+        yield _action(title, "repairAll", {"uri": uri, "allowTestChanges": True})
 
 
 def _may_need_tests(live: LiveProject, problems: Iterable[Problem]) -> bool:
@@ -121,7 +146,7 @@ def _spans(problem: Problem, path: str) -> list[Span]:
 
 
 def _action(
-    title: str, command: str, argument: dict[str, Any], diagnostics: list[types.Diagnostic] | None = None
+    title: str, command: str, argument: dict[str, Any], diagnostics: _Shown = None
 ) -> types.CodeAction:
     # Never an edit: editors apply those without asking, and without checking the version.
     return types.CodeAction(

@@ -64,6 +64,7 @@ def create_server() -> LanguageServer:
     workspace = Workspace(Editor(server))
     _handle_lifecycle(server, workspace)
     _handle_documents(server, workspace)
+    _handle_actions(server, workspace)
     for name in COMMANDS:
         _handle_command(server, workspace, name)
     return server
@@ -135,6 +136,8 @@ def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
             project.edited()
             project.saved()
 
+
+def _handle_actions(server: LanguageServer, workspace: Workspace) -> None:
     @server.feature(
         types.TEXT_DOCUMENT_CODE_ACTION,
         types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
@@ -147,7 +150,7 @@ def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
             if (offer := project.live.repairs.offer) and project.review.shown_as == file:
                 return offer_actions(offer)
         around = workspace.project_at(file)
-        return await code_actions(around, file, params.range, documents) if around else []
+        return await code_actions(around, file, params.range, workspace.editor.documents) if around else []
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     def lenses(params: types.CodeLensParams) -> list[types.CodeLens]:

@@ -16,8 +16,6 @@ from compileloop_lsp.loop.state import Proposal, Tried
 from compileloop_lsp.verdict.kinds import rejected
 from compileloop_lsp.verdict.regression import changes_logic
 
-_HANGING_SECONDS = 3.0  # enough to see that a test which hung does so again
-
 
 @dataclass(frozen=True)
 class Unchecked:

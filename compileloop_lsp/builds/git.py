@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
+from compileloop_lsp.system.programs import on_path
 
 _LFS_POINTER = b"version https://git-lfs"
 _CONFIG = "[core]\n\trepositoryformatversion = {}\n\tbare = false\n"
@@ -172,7 +173,7 @@ def _read_blobs(root: Path, blobs: Mapping[str, bytes], now: Snapshot) -> dict[s
 
 
 def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
-    git = shutil.which("git")
+    git = on_path("git")
     if not git:
         return b""
     try:

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 
 from compileloop_lsp.core.report import Report, Stamp
 from compileloop_lsp.system.jdk import Jdk, find_jdk
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.programs import on_path
 from compileloop_lsp.system.stamps import stamps_of
 
 _ABSOLUTE_PATH = re.compile(rb'"((?:/\w|[A-Za-z]:[/\\])[^"\n]*)"')
@@ -20,7 +20,7 @@ async def jdk_in_use(executor: Machine) -> str:
 
 def jdk_files(jdk: Jdk) -> list[str | Path]:
     """Those that change with the JDK. Version managers switch it by moving a link on the way to `java`."""
-    return [jdk.home / "release", shutil.which("java") or jdk.tool("java")]
+    return [jdk.home / "release", on_path("java") or jdk.tool("java")]
 
 
 def data_outside(report: Report, since: float) -> dict[str, Stamp]:

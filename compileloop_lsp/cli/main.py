@@ -44,7 +44,7 @@ def _options(
 def main() -> NoReturn:
     gc.freeze()  # no collection need look at the modules again, not even the one at the end
     use_wording(CommandLineWording())
-    show.never_fail_on_a_character()
+    show.write_every_character()
     try:
         status = app(standalone_mode=False)
     except SettingsError as error:

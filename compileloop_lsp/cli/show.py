@@ -19,7 +19,7 @@ from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
 from compileloop_lsp.core.output import bounded
 from compileloop_lsp.core.report import Outcome, Severity
 from compileloop_lsp.core.text import plural
-from compileloop_lsp.engine.api import place_in_repository
+from compileloop_lsp.engine.api import build_file_of, place_in_repository
 from compileloop_lsp.engine.challenge import Challenge
 from compileloop_lsp.engine.doctor import Diagnosis
 from compileloop_lsp.runs.annotations import annotations
@@ -50,10 +50,11 @@ _REPAIR_STYLES = {
 }
 
 
-def never_fail_on_a_character() -> None:
+def write_every_character() -> None:
+    """A pipe gets UTF-8, where Windows would use its code page and spoil a diff."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def error(message: str) -> None:
@@ -73,12 +74,10 @@ def result(run: Result | GapsResult, form: Format) -> None:
         _as_text(run)
     elif form is Format.GITHUB:
         print("\n".join(annotations(run, place_in_repository(run.project))))
+    elif form is Format.SARIF:
+        json(sarif(run, place_in_repository(run.project), build_file_of(run.project)))
     else:
-        json(
-            sarif(run, place_in_repository(run.project))
-            if form is Format.SARIF
-            else run.model_dump(mode="json")
-        )
+        json(run.model_dump(mode="json"))
 
 
 def _as_text(run: Result | GapsResult) -> None:

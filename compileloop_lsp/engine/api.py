@@ -210,6 +210,12 @@ def place_in_repository(project: str) -> str:
     return prefix_of(Path(project))
 
 
+def build_file_of(project: str) -> str:
+    """Where to show what belongs to the project as a whole."""
+    names = (name for tool in BUILD_TOOLS for name in tool.build_files)
+    return next((name for name in names if Path(project, name).is_file()), ".")
+
+
 def project_root(path: Folder) -> Path:
     """People also name the build file itself."""
     root = Path(os.path.realpath(os.path.expanduser(path)))

@@ -1,7 +1,6 @@
 """Checks what a repair needs, and says how to fix what is missing."""
 
 import asyncio
-import shutil
 import tempfile
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
@@ -24,6 +23,7 @@ from compileloop_lsp.system.container import ContainerExecutor
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, state_folder
 from compileloop_lsp.system.jdk import IMAGE_SURVEY
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.programs import on_path
 
 _ENGINE = "Container engine"
 _BUILDING = (jobs.START, jobs.READ, jobs.ASKED_BUILD, jobs.BUILD)
@@ -137,7 +137,7 @@ async def _confinement(executor: Machine) -> Diagnosis:
 
 
 def _unused_engine() -> Diagnosis:
-    found = [name for name in ("docker", "podman") if shutil.which(name)]
+    found = [name for name in ("docker", "podman") if on_path(name)]
     hint = f"; {option('executor', found[0])} moves them into a container" if found else ""
     return Diagnosis(_ENGINE, True, False, f"not used, so builds run on this machine{hint}")
 

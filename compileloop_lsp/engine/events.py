@@ -39,7 +39,6 @@ class Failure:
 class Message:
     text: str
     level: Level = "info"
-    model_may_help: bool = False  # it says that a repair found nothing, and no model is chosen
     failure: Failure | None = None
 
 

@@ -176,9 +176,7 @@ class Repairs(PendingOffer):
             step = next_step(repair, request, model_may_help=is_unanswered)
             cause = " ".join([repair.message.removesuffix(repair.advice).rstrip(), *record.notes])
             failure = Failure(cause, step) if step else None
-            self._emit(
-                Message(text, "error" if repair.status in _FAULTS else "warning", is_unanswered, failure)
-            )
+            self._emit(Message(text, "error" if repair.status in _FAULTS else "warning", failure))
         return None
 
     def _after_attempt(self, attempt: Attempt) -> None:

@@ -7,7 +7,7 @@ from compileloop_lsp.core.text import printable
 from compileloop_lsp.engine.events import Failure
 from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.next_step import Kind, NextStep
-from compileloop_lsp.lsp.documents import Documents, file_at, uri_of
+from compileloop_lsp.lsp.documents import Documents, file_at
 
 _BUTTONS: dict[Kind, tuple[str, str, dict[str, bool]]] = {
     "read log": ("Show the Build Log", "log", {}),
@@ -40,7 +40,7 @@ def _button(step: NextStep, live: LiveProject, documents: Documents) -> dict[str
         uris = [documents.uri(file_at(live.root, path)) for path in live.unsaved]
         return {"title": "Save", "command": "compileloop.save", "argument": {"uris": uris}}
     title, command, options = _BUTTONS[step.kind]
-    argument: dict[str, Any] = {"uri": uri_of(live.root), **options}
+    argument: dict[str, Any] = {"uri": documents.uri(live.root), **options}
     clicked = [name for name, problem in live.problems.items() if step.focus and is_same(step.focus, problem)]
     if clicked:
         command, argument["problem"] = "repair", clicked[0]

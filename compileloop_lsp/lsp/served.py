@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from compileloop_lsp.core.report import Category
-from compileloop_lsp.core.text import printable
 from compileloop_lsp.engine.events import (
     AgreementNeeded,
     Failure,
@@ -18,7 +17,6 @@ from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.scheduler import REPAIR, Job, spawn
 from compileloop_lsp.lsp.agreement import ask_for_agreement
 from compileloop_lsp.lsp.diagnostics import Publisher
-from compileloop_lsp.lsp.documents import uri_of
 from compileloop_lsp.lsp.editor import Editor, ProgressBar
 from compileloop_lsp.lsp.failure import failure_json
 from compileloop_lsp.lsp.lines import LinesView
@@ -49,12 +47,8 @@ class ServedProject:
     def _show(self, update: Update) -> None:
         live, editor = self.live, self._editor
         match update:
-            case Message(_, level, _, Failure() as failure) if editor.can(
-                "experimental.compileloop.nextSteps"
-            ):
+            case Message(_, level, Failure() as failure) if editor.can("experimental.compileloop.nextSteps"):
                 editor.notify("compileloop/failure", failure_json(failure, level, live, editor.documents))
-            case Message(text, model_may_help=True) if editor.can("experimental.compileloop.models"):
-                editor.notify("compileloop/noRepair", {"uri": uri_of(self.root), "message": printable(text)})
             case Message(text, level):
                 editor.tell(text, level)
             case AgreementNeeded(effects):

@@ -14,7 +14,6 @@ from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.scheduler import spawn
 from compileloop_lsp.engine.suite.shown import Shown, worded
 from compileloop_lsp.lsp.diagnostics import Converter
-from compileloop_lsp.lsp.documents import uri_of
 from compileloop_lsp.lsp.editor import Editor
 
 RUN = "compileloop.runTests"
@@ -47,8 +46,6 @@ class TestsView:
                 spawn(self._editor.request(types.WORKSPACE_CODE_LENS_REFRESH, None))
 
     def lenses(self, path: str) -> Iterator[types.CodeLens]:
-        if self._editor.has_own_preview and not self._editor.can("experimental.compileloop.tests"):
-            return  # an older VS Code client, which lacks the command that a lens runs
         converter, self._lens_states = self._converter(), self._states()
 
         def lens(span: Span, verb: str, tests: list[Shown]) -> types.CodeLens:
@@ -83,7 +80,7 @@ class TestsView:
         if (removed := [name for name in before if name not in self._sent]) or changed:
             running = any(test.state == "running" for test in tests)
             params = {
-                "project": uri_of(self._live.root),
+                "project": self._editor.documents.uri(self._live.root),
                 "tests": changed,
                 "removed": removed,
                 "running": running,

@@ -14,7 +14,6 @@ from compileloop_lsp.engine.scheduler import WATCH, Scheduler, spawn
 from compileloop_lsp.engine.settings import PROJECT_FILE, Settings, load_settings
 from compileloop_lsp.engine.watcher import watch
 from compileloop_lsp.lsp.diagnostics import Publisher
-from compileloop_lsp.lsp.documents import uri_of
 from compileloop_lsp.lsp.editor import Editor
 from compileloop_lsp.lsp.served import ServedProject
 from compileloop_lsp.lsp.status import status_of
@@ -82,7 +81,8 @@ class Workspace:
     async def given_settings(self, root: Path | None) -> dict[str, Any]:
         pulled = None
         if self.editor.can("workspace.configuration"):
-            item = types.ConfigurationItem(scope_uri=uri_of(root) if root else None, section="compileloop")
+            scope = self.editor.documents.uri(root) if root else None
+            item = types.ConfigurationItem(scope_uri=scope, section="compileloop")
             answer = await self.editor.request(
                 types.WORKSPACE_CONFIGURATION, types.ConfigurationParams(items=[item])
             )

@@ -40,9 +40,9 @@ _RULES = {
 }
 
 
-def sarif(run: Result | GapsResult, prefix: str) -> Json:
+def sarif(run: Result | GapsResult, prefix: str, build_file: str) -> Json:
     findings = findings_of(run)
-    results = [_result(finding, prefix) for finding in findings]
+    results = [_result(finding, prefix, build_file) for finding in findings]
     files = parse_diff(diff, exact=True) if (diff := passing_diff(run)) else []
     only_edits = all(file.hunks and file.old_path in (None, file.new_path) for file in files)
     if results and isinstance(run, RepairResult) and files and only_edits:
@@ -81,13 +81,15 @@ def sarif(run: Result | GapsResult, prefix: str) -> Json:
     }
 
 
-def _result(finding: Finding, prefix: str) -> Json:
+def _result(finding: Finding, prefix: str, build_file: str) -> Json:
+    # Code scanning refuses the whole file for one result without a location.
+    main = finding.place if finding.place.file else Place(file=build_file)
     related = [place for place in finding.related if place.file]
     return {
         "ruleId": finding.rule,
         "level": finding.level,
         "message": _text(finding.message),
-        "locations": [_location(finding.place, prefix)] if finding.place.file else [],
+        "locations": [_location(main, prefix)],
         "relatedLocations": [
             {"id": number, **_location(place, prefix), "message": _text(place.message)}
             for number, place in enumerate(related)

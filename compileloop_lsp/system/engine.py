@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import AsyncIterator
@@ -13,6 +12,7 @@ from typing import IO, Any
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.system.host import LONGEST_LINE
+from compileloop_lsp.system.programs import on_path
 from compileloop_lsp.system.windows import CREATION_FLAGS
 
 ANSWER_SECONDS = 120
@@ -88,7 +88,7 @@ class Engine:
         self, *arguments: str, stdin: int | IO[bytes] = subprocess.DEVNULL, stderr: int = subprocess.PIPE
     ) -> AsyncIterator[asyncio.subprocess.Process]:
         """Leaving ends the client alone: its children supervise containers, and end with those."""
-        program = shutil.which(self.name)
+        program = on_path(self.name)
         if not program:
             raise InfrastructureError(
                 f"The executor is {self.name}, but there is no `{self.name}` on the PATH.",

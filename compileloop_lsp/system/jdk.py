@@ -17,6 +17,7 @@ from compileloop_lsp.system.container import ContainerExecutor
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private, need_room
 from compileloop_lsp.system.host import HostExecutor, output_of
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.programs import on_path
 from compileloop_lsp.system.shield import in_thread
 
 _OLDEST = 17
@@ -143,7 +144,7 @@ def _jdk_at(home: Path | None) -> Jdk | None:
 
 async def _home_from_maven() -> Path | None:
     """Homebrew's `mvn` has a JDK that is not on the PATH, and ~/.mavenrc may name one."""
-    maven = shutil.which("mvn")
+    maven = on_path("mvn")
     if not maven:
         return None
     if not _jdk_at(_maven_runtimes.get(maven)):
@@ -154,7 +155,7 @@ async def _home_from_maven() -> Path | None:
 
 
 async def _home_from_path() -> Path | None:
-    java = shutil.which("java")
+    java = on_path("java")
     if not java:
         return None
     home = Path(java).resolve().parent.parent

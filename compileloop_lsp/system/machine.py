@@ -1,13 +1,13 @@
 """Where commands run, and how things are named and found there."""
 
 import os
-import shutil
 from abc import ABC, abstractmethod
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.protocols import Command, Executor, Process
+from compileloop_lsp.system.programs import on_path
 
 
 class Machine(ABC):
@@ -36,8 +36,7 @@ class Machine(ABC):
         return str(path)
 
     async def which(self, program: str) -> str | None:
-        found = shutil.which(program)
-        return found and os.path.abspath(found)
+        return on_path(program)
 
 
 class OwnExecutor(Machine):

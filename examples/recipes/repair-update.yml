@@ -10,6 +10,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
+          fetch-depth: 2 # the commit before names the old versions
           persist-credentials: false
       - uses: actions/setup-java@v4
         with:

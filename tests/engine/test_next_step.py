@@ -16,7 +16,7 @@ from compileloop_lsp.engine.next_step import NextStep, next_step
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.loop.messages import not_code
 from compileloop_lsp.lsp.commands import execute
-from compileloop_lsp.lsp.documents import Documents
+from compileloop_lsp.lsp.documents import Documents, uri_of
 from compileloop_lsp.lsp.failure import failure_json
 from tests.support.maven import write
 from tests.support.reports import report_of
@@ -66,7 +66,7 @@ async def test_a_button_takes_the_place_of_the_advice_and_aims_at_the_clicked_pr
         "next"
     ]
     assert button["command"] == "compileloop.repair"
-    assert button["argument"] == {"uri": user.root.as_uri(), "allowTestChanges": True, "problem": name}
+    assert button["argument"] == {"uri": uri_of(user.root), "allowTestChanges": True, "problem": name}
 
 
 async def test_an_offer_names_only_the_problems_that_it_fixes(user):

@@ -35,7 +35,7 @@ def test_the_changed_lines_have_their_gaps_in_every_format(tmp_path):
         {"file": "shop.py", "line": 12, "kind": "not_run", "edit": None, "message": NOT_RUN},
     ]
     assert (result.status, contents(tmp_path)) == ("GAPS", before)
-    found = sarif(result, "")["runs"][0]["results"]
+    found = sarif(result, "", "pyproject.toml")["runs"][0]["results"]
     assert [(each["ruleId"], each["level"]) for each in found] == [("test-gap", "note")] * 2
     assert list(annotations(result, ""))[1].startswith("::notice file=shop.py,line=6,")
 

@@ -21,6 +21,7 @@ from compileloop_lsp.lsp.documents import Documents, as_on_disk, location_of, pa
 from compileloop_lsp.system import windows
 from compileloop_lsp.system.folders import cannot_write, write_atomically
 from compileloop_lsp.system.host import HostExecutor, output_of
+from compileloop_lsp.system.programs import on_path
 from compileloop_lsp.system.pruning import remove
 from compileloop_lsp.system.windows import long_path, through_cmd
 from tests.support.maven import write
@@ -34,6 +35,21 @@ QUOTED = {
     "C:\\My Files\\": '"C:\\My Files\\\\"',
     "": '""',
 }
+
+
+def test_a_program_in_the_current_folder_never_stands_in_for_the_installed_one(tmp_path, monkeypatch):
+    name = "mvn.cmd" if sys.platform == "win32" else "mvn"
+    for folder in ("project", "installed"):
+        (write(tmp_path / folder, {name: ""}) / name).chmod(0o755)
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.setenv("PATH", os.pathsep.join(["", ".", str(tmp_path / "installed")]))
+    assert on_path("mvn") == str(tmp_path / "installed" / name)
+
+
+def test_a_pipe_gets_utf_8_whatever_the_code_page(tmp_path):
+    command = [sys.executable, "-m", "compileloop_lsp", "test", str(tmp_path / "éЖ")]
+    done = subprocess.run(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert "éЖ".encode() in done.stdout + done.stderr
 
 
 def test_a_batch_files_arguments_are_quoted_for_cmd_and_expanded_once():

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from compileloop_lsp import CheckResult, verify_async
+from compileloop_lsp.engine.api import build_file_of
 from compileloop_lsp.runs.annotations import annotations
-from compileloop_lsp.runs.records import ProblemRecord
+from compileloop_lsp.runs.records import ProblemRecord, RepairResult
+from compileloop_lsp.runs.sarif import sarif
 from compileloop_lsp.runs.store import read_run
 from tests.cli.test_commands import run, run_json
 from tests.support import maven
@@ -112,6 +114,25 @@ def test_the_fix_in_sarif_is_the_verified_patch(tmp_path):
 def test_the_first_format_of_a_stored_verdict_opens_whole():
     file = Path(__file__).parents[1] / "compatibility" / "verify-1" / "report.json"
     assert json.loads(file.read_bytes()).items() <= read_run(file).model_dump(mode="json").items()
+
+
+def test_a_finding_without_a_place_lies_on_the_build_file_in_sarif(tmp_path):
+    (tmp_path / "build.gradle.kts").touch()
+    problem = ProblemRecord(category="build", severity="error", message="No test matches Nothing.")
+    result = CheckResult(project=str(tmp_path), started=datetime.now(UTC), message="", problems=[problem])
+    (found,) = sarif(result, "app/", build_file_of(result.project))["runs"][0]["results"]
+    assert found["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "app/build.gradle.kts"
+
+
+@pytest.mark.parametrize(("lines", "is_shown"), [(10, True), (2000, False)])
+def test_an_annotation_shows_a_patch_whole_or_names_its_file(lines, is_shown):
+    diff = "+a line\n" * lines
+    result = RepairResult(
+        project="", started=datetime.now(UTC), message="", diff=diff, patch_file="/runs/repair.patch"
+    )
+    (command,) = annotations(result, "")
+    assert command.count("+a line") == (lines if is_shown else 0)
+    assert ("/runs/repair.patch" in command) is not is_shown
 
 
 def test_no_message_or_file_name_can_start_a_workflow_command():

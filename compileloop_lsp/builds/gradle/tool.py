@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shutil
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import replace
@@ -32,6 +31,7 @@ from compileloop_lsp.core.weakening import LenientSetting
 from compileloop_lsp.system.folders import cache_folder, make_private
 from compileloop_lsp.system.host import output_of
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.programs import on_path
 
 
 class Gradle(ModularTool):
@@ -57,7 +57,7 @@ class Gradle(ModularTool):
 
     def __init__(self, context: BuildContext, settings: GradleSettings) -> None:
         variables = [os.environ.get(name) for name in ("JAVA_HOME", "GRADLE_OPTS", "GRADLE_USER_HOME")]
-        programs = [shutil.which(name) for name in ("java", "gradle")]
+        programs = [on_path(name) for name in ("java", "gradle")]
         super().__init__(context, (settings.goal, settings.gradle_args, variables, programs))
         self._runner = Runner(context, settings, self.times)
         self.files = Scripts(not context.executor.is_online or "--offline" in settings.gradle_args)

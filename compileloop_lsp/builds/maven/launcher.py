@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,6 +16,7 @@ from compileloop_lsp.core.snapshot import Snapshot, digest_of
 from compileloop_lsp.system.folders import cache_folder
 from compileloop_lsp.system.jdk import Jdk
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.programs import on_path
 
 _OWN_ARGUMENTS = (
     "-B",
@@ -100,9 +100,8 @@ def find_wrapper(snapshot: Snapshot, root: Path, *, windows: bool) -> tuple[str,
 
 def _installed_maven() -> tuple[str, ...]:
     homes = (os.environ.get(name) for name in ("MAVEN_HOME", "M2_HOME"))
-    for folder in (None, *(os.path.join(home, "bin") for home in homes if home)):
-        if maven := shutil.which("mvn.cmd" if sys.platform == "win32" else "mvn", path=folder):
-            return (os.path.abspath(maven),)
+    if maven := on_path("mvn", [*os.get_exec_path(), *(os.path.join(home, "bin") for home in homes if home)]):
+        return (maven,)
     raise InfrastructureError(
         "Maven was not found.",
         remedy="Install Maven 3.8 or newer and put mvn on the PATH, "

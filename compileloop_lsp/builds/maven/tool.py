@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shutil
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
@@ -35,6 +34,7 @@ from compileloop_lsp.core.wording import option
 from compileloop_lsp.system.folders import cache_folder
 from compileloop_lsp.system.host import output_of
 from compileloop_lsp.system.machine import Machine
+from compileloop_lsp.system.programs import on_path
 
 _OLDEST = (3, 8)
 _MOST_FILES_NAMED = 20
@@ -51,7 +51,7 @@ class Maven(ModularTool):
 
     def __init__(self, context: BuildContext, settings: MavenSettings) -> None:
         variables = [os.environ.get(name) for name in ("JAVA_HOME", "MAVEN_OPTS", "MAVEN_ARGS")]
-        programs = [shutil.which(name) for name in ("java", "mvn")]
+        programs = [on_path(name) for name in ("java", "mvn")]
         super().__init__(context, (settings.goal, settings.maven_args, variables, programs))
         self._goal, self._runner = settings.goal, Runner(context, settings, self.times)
         self._needs_jars = False  # to compile at all

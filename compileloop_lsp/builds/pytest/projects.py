@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from compileloop_lsp.builds.tree import folders_in
 from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.system.programs import on_path
 
 MARKERS = (
     "pyproject.toml",
@@ -65,7 +66,7 @@ def interpreters(root: Path, chosen: str | None) -> list[str]:
     """The project's Python. Where that is only a guess, ours follows it."""
     if chosen:
         named = root / os.path.expanduser(chosen)
-        found = _python_in(named) if named.is_dir() else shutil.which(named) or shutil.which(chosen)
+        found = _python_in(named) if named.is_dir() else shutil.which(named) or on_path(chosen)
         if not found:
             raise InfrastructureError(
                 f"There is no Python at {chosen}.",
@@ -82,8 +83,8 @@ def interpreters(root: Path, chosen: str | None) -> list[str]:
                 remedy="Create it again, or give $setting.",
                 setting="python",
             )
-    on_path = shutil.which("python" if sys.platform == "win32" else "python3")
-    return list(dict.fromkeys(filter(None, [on_path, sys.executable])))
+    usual = on_path("python" if sys.platform == "win32" else "python3")
+    return list(dict.fromkeys(filter(None, [usual, sys.executable])))
 
 
 def activation(python: str) -> dict[str, str]:

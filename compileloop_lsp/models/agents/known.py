@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compileloop_lsp.core.errors import ModelError
+from compileloop_lsp.system.programs import on_path
 from compileloop_lsp.system.windows import IS_WINDOWS
 
 _ITS_SERVICE = "the service that you set it up with"
@@ -51,12 +52,12 @@ KNOWN = {agent.name: agent for agent in _AGENTS}
 
 def installed_agents() -> list[Agent]:
     """Those on the PATH. It starts none."""
-    return [agent for agent in _AGENTS if _on_path(agent.command[0])]
+    return [agent for agent in _AGENTS if on_path(agent.command[0])]
 
 
 def missing_adapters() -> list[str]:
     """A sentence for each agent that is installed, but speaks the protocol only through a second program."""
-    lacking = (agent for agent in _AGENTS if _on_path(agent.name) and not _on_path(agent.command[0]))
+    lacking = (agent for agent in _AGENTS if on_path(agent.name) and not on_path(agent.command[0]))
     return [f"To ask {agent.title}, run `npm install -g {agent.package}`." for agent in lacking]
 
 
@@ -90,14 +91,8 @@ def _split(line: str) -> list[str]:
 
 def _located(program: str) -> str | None:
     if not os.path.dirname(program):
-        return _on_path(program)
+        return on_path(program)
     return shutil.which(os.path.abspath(os.path.expanduser(program)))
-
-
-def _on_path(program: str) -> str | None:
-    """Never from the current folder, which may be a project's."""
-    found = shutil.which(program, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
-    return found if found and os.path.isabs(found) else None  # Windows looks there whatever the PATH says
 
 
 def _bad_choice(cause: str) -> ModelError:

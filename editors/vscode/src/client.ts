@@ -64,7 +64,7 @@ export class Client extends LanguageClient {
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
     params.capabilities.experimental = {
-      compileloop: { version: 1, models: true, nextSteps: true, tests: true, fileOperations: true },
+      compileloop: { version: 1, nextSteps: true, tests: true, fileOperations: true },
     };
     // Our status bar entry already shows the step and offers to cancel.
     params.capabilities.window = { ...params.capabilities.window, workDoneProgress: false };

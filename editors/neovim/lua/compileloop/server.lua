@@ -16,6 +16,11 @@ local offered_to_install = false
 local function has_module(folder, module)
   local pom = vim.fs.joinpath(folder, "pom.xml")
   local text = vim.fn.filereadable(pom) == 1 and table.concat(vim.fn.readfile(pom)) or ""
+  text = text:gsub("<(/?)subproject(s?)>", "<%1module%2>") -- Maven 4's name for them
+  local finds_its_own = text:find("/POM/4.1", 1, true) and text:find("<packaging>%s*pom")
+  if finds_its_own and not text:find("<modules") then
+    return vim.fs.dirname(module) == folder
+  end
   for name in text:gmatch("<module>%s*(.-)%s*</module>") do
     if vim.fs.normalize(vim.fs.joinpath(folder, name), { expand_env = false }) == module then
       return true

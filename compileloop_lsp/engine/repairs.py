@@ -25,6 +25,7 @@ from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.session import Session
 
 PAUSE_SECONDS = 1.5  # in typing, before a build that nobody asked for
+_STARTING = "Starting"
 _FAULTS = (RepairStatus.AI_UNAVAILABLE, RepairStatus.INFRASTRUCTURE_ERROR)
 _UNANSWERED = (RepairStatus.NOT_FIXED, RepairStatus.NO_PROGRESS, RepairStatus.AI_UNAVAILABLE)
 
@@ -45,6 +46,12 @@ class Repairs(PendingOffer):
     def guesses(self) -> list[Solution]:
         """Those that the last repair kept back, as long as the project is as it was."""
         return [guess for guess in self._guesses if guess.base.id == self._live.current.id]
+
+    @property
+    def step(self) -> str | None:
+        """What the repair is doing, also while the one that it replaces cleans up."""
+        is_next = self._scheduler.is_waiting(jobs.REPAIR)
+        return _STARTING if is_next else self._scheduler.steps.get(jobs.REPAIR)
 
     def start(self, request: RepairRequest) -> None:
         """`request.focus` lies in `request.snapshot`, which may be out of date by now."""
@@ -115,7 +122,7 @@ class Repairs(PendingOffer):
         self._scheduler.start(jobs.REPAIR, partial(self._repair, request, fallback), spare=spare)
 
     async def _repair(self, request: RepairRequest, fallback: Offer | None) -> None:
-        self._scheduler.show_step(jobs.REPAIR, "Starting")
+        self._scheduler.show_step(jobs.REPAIR, _STARTING)
         offer = None
         try:
             offer = await self._look_for_offer(request)

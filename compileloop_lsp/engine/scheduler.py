@@ -33,7 +33,7 @@ LOCATE = Job("locate", yields_to=(REPAIR, ASKED_BUILD, BUILD, TEST))
 PREPARE = Job("prepare", yields_to=(REPAIR, TEST))
 FIND_LIBRARY = Job("find library")  # of a missing class, before the quick fixes are asked for
 VERIFY_AGAIN = Job("verify again", yields_to=(REPAIR,), follows=(TEST,))
-GAPS = Job("gaps", yields_to=(ASKED_BUILD, TEST, PREPARE))
+GAPS = Job("gaps", yields_to=(REPAIR, ASKED_BUILD, TEST, PREPARE))
 TEST_LATER = Job("test later", yields_to=(*LOCATE.yields_to, LOCATE, PREPARE, VERIFY_AGAIN, GAPS))
 PREPARE_SEARCH = Job("prepare search", yields_to=(*TEST_LATER.yields_to, TEST_LATER))
 REST = Job("rest", yields_to=(TEST, TEST_LATER))
@@ -107,6 +107,9 @@ class Scheduler:
     def is_active(self, job: Job, about: object = None) -> bool:
         """Running or waiting."""
         return any(run.job is job and about in (None, run.about) for run in self._active().values())
+
+    def is_waiting(self, job: Job) -> bool:
+        return any(run.job is job and not run.begun for run in self._active().values())
 
     def cancel(self, *jobs: Job) -> bool:
         """Whether there was anything to cancel."""

@@ -5,14 +5,13 @@ from typing import Any, get_args
 
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.engine.live import LiveProject
-from compileloop_lsp.engine.scheduler import REPAIR
 from compileloop_lsp.engine.suite.view import TestsState
 
 
 def status_of(projects: Sequence[LiveProject], obstacle: str | None, *, untrusted: bool) -> dict[str, Any]:
     offers = sorted((offer for p in projects if (offer := p.repairs.offer)), key=lambda offer: -offer.made)
     by_urgency = [
-        *((_repair_state(project), project.scheduler.steps.get(REPAIR)) for project in projects),
+        *((_repair_state(project), project.repairs.step) for project in projects),
         *(("offer", offer.solution.title) for offer in offers),
         *(("building", project.build_step) for project in projects),
         ("untrusted" if untrusted else "error", obstacle),

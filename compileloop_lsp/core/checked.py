@@ -20,6 +20,9 @@ class Check:
     errors: tuple[str, ...] = ()  # compile errors that the user did not ask about
     failures: Mapping[TestId, str] = field(default_factory=dict)  # by test method
     not_run: Mapping[NotRun, int] = field(default_factory=dict)
+    unconfirmed: tuple[
+        str, ...
+    ] = ()  # failures of tests that never passed in the worker, which may be to blame
 
     @property
     def summary(self) -> str:
@@ -29,6 +32,8 @@ class Check:
         tests = [f"{plural(self.passed, 'test')} passed"] if self.passed else []
         if self.failures:
             tests.append(f"{plural(len(self.failures), 'test')} failed")
+        if self.unconfirmed:
+            tests.append(plural(len(self.unconfirmed), "unconfirmed failure"))
         return f"{head}; {', '.join(tests) or 'no test ran'}. Not run yet: {self._still_to_run}"
 
     @property

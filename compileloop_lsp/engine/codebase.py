@@ -7,6 +7,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
+from compileloop_lsp.builds.generator_inputs import sources_behind
 from compileloop_lsp.builds.mirror import MirrorPool
 from compileloop_lsp.builds.waiting import was_held_back, with_waiting
 from compileloop_lsp.core.candidate import Assignment
@@ -30,6 +31,7 @@ from compileloop_lsp.engine.upgrades import Upgrades
 from compileloop_lsp.models.endpoint import known_keys
 from compileloop_lsp.models.settings import ModelSettings
 from compileloop_lsp.runs.last_tests import LastTests
+from compileloop_lsp.system.stamps import still_holds
 
 DEFAULT_TIMEOUT = 300.0
 _PATIENT_TIMEOUT = 1800.0
@@ -70,6 +72,7 @@ class Codebase:
         self._upgrades = Upgrades(root, self.tools, self._history)
         self._longest_build = 0.0
         self._all_tests_ran = False
+        self._laid_out_by: Report | None = None
 
     def configure(self, settings: Settings) -> bool:
         """Take over new settings, unless they affect how builds run."""
@@ -186,7 +189,8 @@ class Codebase:
 
     async def _learn_from(self, report: Report) -> Report:
         """`report` is of a build of the user's own code."""
-        self.layout = report.layout if report.layout.modules else self.layout
+        if report.layout.modules and not _tells_less(report, self._laid_out_by):
+            self.layout, self._laid_out_by = report.layout, report
         self.tests.built(report)
         if report.outcome is Outcome.TIMED_OUT:
             return report
@@ -208,6 +212,28 @@ class Codebase:
         """Without its dependencies every import would be an error, so then only the syntax is checked."""
         is_incomplete = built and any(error.category is Category.DEPENDENCY for error in built.errors)
         return self._no_layout if is_incomplete else self.layout
+
+
+def _tells_less(report: Report, earlier: Report | None) -> bool:
+    """A build that stops at a typo has not made all resources and sources, and those of the one before still hold."""
+    if not earlier or not report.errors or not _made(report.layout) < _made(earlier.layout):
+        return False
+    changed, layout = report.snapshot.paths_differing_from(earlier.snapshot), earlier.layout
+    are_sources = all(path.endswith(layout.source_suffix) for path in changed)
+    return (
+        are_sources
+        and still_holds(earlier)
+        and set(changed).isdisjoint(sources_behind(layout, earlier.snapshot))
+    )
+
+
+def _made(layout: Layout) -> set[str]:
+    """The names of what its build got as far as: files, and whole modules."""
+    names = {module.name for module in layout.modules if module.is_complete}
+    for module in layout.modules:
+        setup = module.test_setup
+        names.update(setup.built_resources, setup.runtime, module.main.generated, module.test.generated)
+    return names
 
 
 def _for_builds(settings: Settings) -> object:

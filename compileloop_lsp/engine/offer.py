@@ -148,7 +148,8 @@ class Offer:
     @property
     def remaining(self) -> list[str]:
         if not self.repair and self.check:
-            return [*self.check.errors, *self.check.failures.values()]
+            unconfirmed = (f"Unconfirmed: {failure}" for failure in self.check.unconfirmed)
+            return [*self.check.errors, *self.check.failures.values(), *unconfirmed]
         report = self.repair.report if self.repair else None
         return [report.describe(error) for error in report.errors] if report else []
 

@@ -1,20 +1,24 @@
 """The affected quick tests on a whole patch. They rule it out, let it be accepted early, or leave it to the build."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from compileloop_lsp.core.affected import AffectedTests, NotRun, Result, Tested
+from compileloop_lsp.core.affected import BUDGET_SECONDS, AffectedTests, NotRun, Result, Tested
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.checked import Check
 from compileloop_lsp.core.compare import is_same
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.report import Category, Problem, Report, TestId, TestStatus
+from compileloop_lsp.core.report import Category, Problem, Report, Runaway, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import TestFinder
 from compileloop_lsp.loop.state import Proposal, Tried
 from compileloop_lsp.verdict.kinds import rejected
 from compileloop_lsp.verdict.regression import changes_logic
+
+_HANGING_SECONDS = 3.0  # enough to see that a test which hung in the build does not end here either
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,16 @@ class QuickTests:
             return ruled_out
         if why := self._left_to_the_build(proposal, tested):
             return Unchecked(why)
+        failures = {test: _describe(test, tested, compiled) for test in tested.failed}
+        unconfirmed = [
+            failures.pop(test) for test in tested.new_failures if tested.results[test].is_unconfirmed
+        ]
         return Check(
             sum(result.status is TestStatus.PASSED for result in tested.results.values()),
             tuple(map(compiled.describe, compiled.errors)),
-            {test: _describe(test, tested, compiled) for test in tested.failed},
+            failures,
             Counter(tested.not_run.values()),
+            tuple(unconfirmed),
         )
 
     async def _unless_it_fixes(
@@ -74,10 +83,11 @@ class QuickTests:
     ) -> Tried | Unchecked | None:
         """By itself first, so that a wrong patch costs one test. A pass counts only if it fails here without it."""
         target = proposal.task.target
-        if not (before := await self._result(test, _unpatched(proposal))):
-            return Unchecked(f"only the build can run {test}")
-        if before.status is not TestStatus.FAILED:
-            return Unchecked(f"{test} does not fail when it runs by itself", passes_unpatched=True)
+        if target.kind is Runaway.HANG:
+            return await self._unless_it_ends_the_hang(test, proposal, compiled)
+        before = await self._result(test, _unpatched(proposal))
+        if not before or before.status is not TestStatus.FAILED:
+            return _does_not_fail_here(test, before)
         after = await self._result(test, compiled.snapshot)
         if after and after.status is TestStatus.PASSED:
             return None
@@ -87,6 +97,26 @@ class QuickTests:
         if not failures:
             return Unchecked(f"only the build can tell whether {target.test} passes")
         return _ruled_out(proposal, AttemptStatus.BUILD_FAILED, failures, compiled)
+
+    async def _unless_it_ends_the_hang(
+        self, test: TestId, proposal: Proposal, compiled: Report
+    ) -> Unchecked | None:
+        """The patch goes first, so that the short wait without it is not spent on starting the worker.
+
+        Neither run is `asked`: a test that nothing confines must not be cut short, so it is left to the build.
+        """
+        after = None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(BUDGET_SECONDS):
+                after = (await self.tests.run(compiled.snapshot, [test])).results.get(test)
+        if not after or after.status is not TestStatus.PASSED:
+            return Unchecked(f"only the build can tell whether {proposal.task.target.test} passes")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HANGING_SECONDS + (after.seconds or 0)):
+                before = (await self.tests.run(_unpatched(proposal), [test])).results.get(test)
+            if not before or before.status is not TestStatus.FAILED:
+                return _does_not_fail_here(test, before)
+        return None
 
     async def _result(self, test: TestId, snapshot: Snapshot) -> Result | None:
         return (await self.run(snapshot, [test])).results.get(test)
@@ -121,6 +151,12 @@ class QuickTests:
 def _unpatched(proposal: Proposal) -> Snapshot:
     """Marked, so that its results do not count as the user's: they may have typed on."""
     return replace(proposal.task.snapshot, altered=True)
+
+
+def _does_not_fail_here(test: TestId, unpatched: Result | None) -> Unchecked:
+    if unpatched:
+        return Unchecked(f"{test} does not fail when it runs by itself", passes_unpatched=True)
+    return Unchecked(f"only the build can run {test}")
 
 
 def _repeats(target: Problem, in_worker: Result) -> bool:

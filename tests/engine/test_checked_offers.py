@@ -8,13 +8,15 @@ from compileloop_lsp import Candidate, Patch
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.layout import TestSetup
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import TestStatus
+from compileloop_lsp.core.report import Runaway, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Ran
 from compileloop_lsp.engine import project
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.scheduler import BUILD
 from compileloop_lsp.engine.settings import Settings
+from compileloop_lsp.loop import checking
+from compileloop_lsp.lsp.status import status_of
 from compileloop_lsp.runs.store import stored_runs
 from compileloop_lsp.verdict.regression import changes_logic
 from tests.support.reports import LAYOUT, results
@@ -453,3 +455,93 @@ async def test_without_an_editor_a_flaky_test_gets_no_repair_either(worker, repa
     worker.result = lambda snapshot, test: (usual(snapshot, test)[0] and not worker.ran, {})
     repair = await repair_without_an_editor(Writer("luck"))
     assert (repair.solution, "T.adds is flaky" in repair.message) == (None, True)
+
+
+async def test_a_test_that_fails_only_in_the_worker_is_not_blamed_on_the_patch(user, worker):
+    """No worker has run it yet, as in the first minute of a session."""
+    worker.wrong = {"halves"}
+    await user.open(tests_on_save="off")
+    await user.type(A, TYPO)
+    offer = await click_until_checked(user)
+    assert offer.summary.endswith("It compiles; 1 test passed. Not run yet: 1 other test and the real build.")
+
+
+async def test_a_failure_is_confirmed_on_the_text_that_the_build_passed(user, worker):
+    user.table.fixes = ["bug"]
+    await user.open(tests_on_save="off")
+    await user.type(A, TYPO)
+    await user.click()
+    assert (CHECKED in user.offers, worker.ran) == (False, ["adds", "halves", "adds"])
+
+
+async def test_a_failure_that_nothing_can_confirm_is_called_unconfirmed(user, worker):
+    async def propose(task):
+        yield Candidate(Patch.from_texts(task.snapshot, {A: CODE}), "Balance the brackets")
+
+    user.table.disk[A], user.table.propose = CODE.replace("return 1", "return (((1"), propose
+    worker.wrong = {"halves"}
+    await user.open()
+    offer = await click_until_checked(user)
+    assert "It compiles; 1 test passed, 1 unconfirmed failure." in offer.summary
+    assert offer.remaining[0].startswith("Unconfirmed: ")
+
+
+async def test_a_build_that_stops_at_a_typo_takes_nothing_from_the_worker(user, worker):
+    setup = TestSetup(built_resources={"target/test-classes/build.properties": "version=1"})
+    whole = replace(LAYOUT, modules=(replace(LAYOUT.modules[0], test_setup=setup),))
+
+    async def check(snapshot, tests, progress):
+        report = await worker.check(snapshot, tests, progress)
+        return report if "typo" in snapshot.text(A) else replace(report, layout=whole)
+
+    user.table.check, worker.wrong = check, {"halves"}
+    await user.open()
+    await user.save(A, TYPO)
+    board = user.live.project.tests.board
+    assert (board.layout, [test.name for test in board.for_the_tool]) == (whole, ["halves"])
+    await user.save("pom.xml", "another plugin")
+    assert board.layout == LAYOUT
+
+
+@pytest.fixture
+def hanging(user, worker, monkeypatch):
+    """`adds` hangs on `bug`, in the build and in the worker."""
+    monkeypatch.setattr(checking, "_HANGING_SECONDS", 0.01)
+
+    async def check(snapshot, tests, progress):
+        report = await worker.check(snapshot, tests, progress)
+        return replace(report, problems=tuple(replace(each, kind=Runaway.HANG) for each in report.problems))
+
+    async def run(snapshot, layout, tests, usual=worker.run):
+        worker.sleeping = {"adds"} if "bug" in snapshot.text(A) else set()
+        async for event in usual(snapshot, layout, tests):
+            yield event
+
+    user.table.disk[A], user.table.check, worker.run = BUG, check, run
+    return user
+
+
+async def test_a_test_that_is_known_to_hang_is_not_waited_for(hanging):
+    await hanging.open(tests_on_save="off")
+    await hanging.click()
+    assert hanging.offers == [CHECKED, ("ready", "verified")]
+
+
+async def test_a_hanging_test_that_nothing_confines_is_left_to_the_build(hanging, worker):
+    hanging.table.machine.confined_by = Protection.UNAVAILABLE
+    await hanging.open(tests_on_save="off")
+    hanging.live.check_now()
+    await hanging
+    await hanging.click()
+    assert (worker.ran, hanging.offer.verdict) == ([], "verified")
+
+
+async def test_the_status_is_never_idle_while_one_repair_replaces_another(checked):
+    await checked.accept()
+    await checked.type(B, "typo").until(lambda: checked.problems == [(B, "typo")])
+    states, scheduler = [], checked.live.scheduler
+    scheduler._step_changed = lambda job, step: states.append(
+        status_of([checked.live], None, untrusted=False)
+    )
+    await click_until_checked(checked)
+    assert {status["state"] for status in states} == {"repairing"}

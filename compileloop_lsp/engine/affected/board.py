@@ -115,6 +115,18 @@ class Board:
     def has_result(self, test: TestId, now: Snapshot) -> bool:
         return bool((record := self.record(test, now)) and record.status)
 
+    def last_passed_by_a_build(self, test: TestId) -> Snapshot | None:
+        """A text on which to see whether the worker can run this test at all."""
+        record = self.records.get(test)
+        if (
+            record
+            and record.is_built
+            and record.status is TestStatus.PASSED
+            and is_readable(record.holds_for)
+        ):
+            return record.holds_for
+        return None
+
     def is_unchanged(self, module: str, before: Snapshot, now: Snapshot) -> bool:
         """Whether no edit between the two is in its reach."""
         if not self._is_in_the_layout(module):

@@ -75,6 +75,8 @@ class Question:
                 await self._try_failures_on(base)
             if not any(map(self._is_news, run.answers.values())):  # what stopped it was a false alarm
                 run.waiting, run.stopped = {test: None for test in order if test in run.stopped}, set()
+        if self._snapshot.altered and self._board.outside.worker_is_confined:
+            await self._try_doubted_where_they_passed()
         self._explain_the_rest()
 
     def answer(self) -> Tested:
@@ -133,6 +135,18 @@ class Question:
         again = Run(base, {t: None for t in tests if t not in board.outside}, self._patience, run.urgency)
         await self._carry_out(again)
         self._before |= {t: ran.status for t, ran in again.answers.items() if ran.status and t in unknown}
+
+    async def _try_doubted_where_they_passed(self) -> None:
+        """Either the worker passes them too, and the failure counts, or they are left to the build tool for good."""
+        board, run, by_text = self._board, self._run, dict[Snapshot, list[TestId]]()
+        for test in run.doubted.keys() - board.reproduced - board.for_the_tool:
+            if self._is_news(run.answers[test]) and (text := board.last_passed_by_a_build(test)):
+                by_text.setdefault(text, []).append(test)
+        for text, tests in by_text.items():
+            inside = (
+                test for test in selection.in_order(board, tests, text, text) if test not in board.outside
+            )
+            await self._carry_out(Run(text, dict.fromkeys(inside), self._patience, run.urgency))
 
     def _explain_the_rest(self) -> None:
         board, run, not_run = self._board, self._run, self._not_run

@@ -7,9 +7,9 @@ import shlex
 import subprocess
 import tempfile
 import uuid
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +19,7 @@ from compileloop_lsp.core.protocols import Command, Files, Process
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.system.engine import ANSWER_SECONDS, Engine, EngineFacts, gist
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
+from compileloop_lsp.system.holder import HOME, USER, holder_script, until_silent
 from compileloop_lsp.system.host import ChildProcess
 from compileloop_lsp.system.machine import Machine
 from compileloop_lsp.system.shield import in_thread, to_the_end
@@ -28,22 +29,10 @@ MAX_PROCESSES = 4096  # threads count too
 MAX_RESULT_BYTES = 4 * 1024**3
 LABEL = "compileloop"
 _DEFAULT_CPUS = 4
-_USER = "10001:10001"
-_HOME = "/home/compileloop"
 _KILLED = 137
 _LEAVING_SECONDS = 15
 _SLOWEST_BYTES_PER_SECOND = 100_000
 _SIGNAL_POLL_SECONDS = 0.2
-# The container's first process. It is root, without capabilities, only to make room for our user. It ends when
-# our end of its stdin closes, however we end, and the engine then removes the container.
-_HOLDER = f"""
-set -e
-chmod 777 {INSIDE} {_HOME}
-echo compileloop:x:{_USER}::{_HOME}:/bin/sh >> /etc/passwd
-echo compileloop:x:{_USER.partition(":")[2]}: >> /etc/group
-echo ready $(cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null)
-exec cat >/dev/null
-"""
 # The kernel's counts of what the limits have stopped, under cgroups 2 and 1.
 _COUNTERS = (
     "(cd /sys/fs/cgroup && grep -H . memory.events memory/memory.oom_control pids.events pids/pids.events)"
@@ -115,7 +104,8 @@ class ContainerExecutor(Machine):
         async with self.engine.start(*arguments, stdin=subprocess.PIPE, stderr=subprocess.STDOUT) as holder:
             try:
                 await self._until_ready(holder)
-                yield container
+                async with _meanwhile(container.watch(holder)):
+                    yield container
             finally:
                 await to_the_end(container.remove(holder))
 
@@ -129,8 +119,8 @@ class ContainerExecutor(Machine):
             *([f"--cpus={min(cpus, facts.cpus):g}"] if cpus else []),
             f"--pids-limit={limits.processes}",
             *([] if limits.network else ["--network=none"]),
-            *(f"--volume={INSIDE}", f"--volume={self.volume}:{_HOME}"),
-            *("--entrypoint=sh", facts.image_id, "-c", _HOLDER),
+            *(f"--volume={INSIDE}", f"--volume={self.volume}:{HOME}"),
+            *("--entrypoint=sh", facts.image_id, "-c", holder_script()),
         ]
 
     async def _until_ready(self, holder: asyncio.subprocess.Process) -> None:
@@ -152,7 +142,7 @@ class ContainerExecutor(Machine):
             )
         raise InfrastructureError(
             f"{self.engine.title} cannot start a container from {self.image}.",
-            remedy=f"The image needs sh, tar, find, grep and tail. {self.engine.title} says: {gist(said)}",
+            remedy=f"The image needs sh, tar, find, grep, sleep and tail. {self.engine.title} says: {gist(said)}",
         )
 
     def _check_memory_limit(self, seen: list[str]) -> None:
@@ -170,9 +160,30 @@ class _Container:
     engine: Engine
     name: str
     limits: Limits
+    link_is_cut: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def watch(self, holder: asyncio.subprocess.Process) -> None:
+        await until_silent(holder)
+        self.link_is_cut.set()
+
+    @asynccontextmanager
+    async def _client(
+        self, *arguments: str, stdin: int | IO[bytes] = subprocess.DEVNULL, stderr: int = subprocess.PIPE
+    ) -> AsyncIterator[asyncio.subprocess.Process]:
+        """One that is ended if the link is cut, for which it would wait a quarter of an hour."""
+
+        async def end_with_the_link() -> None:
+            await self.link_is_cut.wait()
+            client.kill()
+
+        async with (
+            self.engine.start(*arguments, stdin=stdin, stderr=stderr) as client,
+            _meanwhile(end_with_the_link()),
+        ):
+            yield client
 
     def execute(self, script: str, *arguments: str, options: tuple[str, ...] = ()) -> list[str]:
-        settings = (f"--user={_USER}", f"--env=HOME={_HOME}", "--env=LANG=C.UTF-8", *options)
+        settings = (f"--user={USER}", f"--env=HOME={HOME}", "--env=LANG=C.UTF-8", *options)
         return ["exec", *settings, self.name, "sh", "-c", script, "sh", *arguments]
 
     async def send(self, folder: Path, files: Files) -> None:
@@ -182,7 +193,7 @@ class _Container:
             await in_thread(lambda: pack(archive, folder, files.given))
             unpacking = self.execute(f"tar -x -f - -C {INSIDE}", options=("--interactive",))
             seconds = ANSWER_SECONDS + os.fstat(archive.fileno()).st_size / _SLOWEST_BYTES_PER_SECOND
-            async with self.engine.start(*unpacking, stdin=archive) as client:
+            async with self._client(*unpacking, stdin=archive) as client:
                 try:
                     _, complaint = await asyncio.wait_for(client.communicate(), seconds)
                 except TimeoutError:
@@ -201,7 +212,7 @@ class _Container:
         arguments = self.execute(script, *map(_inside, command.arguments), options=options)
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(
-                self.engine.start(
+                self._client(
                     *arguments,
                     stdin=subprocess.PIPE if command.service else subprocess.DEVNULL,
                     stderr=subprocess.PIPE if command.service else subprocess.STDOUT,
@@ -209,7 +220,7 @@ class _Container:
             )
             for file, relay in ((command.files.journal, self._follow), (command.files.signal, self._pass_on)):
                 if file:
-                    stack.push_async_callback(_stop, asyncio.create_task(relay(file)))
+                    await stack.enter_async_context(_meanwhile(relay(file)))
             process = ChildProcess(client)
             yield process
 
@@ -220,7 +231,7 @@ class _Container:
             steps.append(inventory_script(*files.inventory))
         script = "; ".join([*steps, packing_script(files.results)])
         with _spool() as archive:
-            async with self.engine.start(*self.execute(script)) as client:
+            async with self._client(*self.execute(script)) as client:
                 assert client.stdout and client.stderr
                 said = asyncio.ensure_future(client.stderr.read())
                 try:
@@ -237,6 +248,8 @@ class _Container:
     async def remove(self, holder: asyncio.subprocess.Process) -> None:
         assert holder.stdin
         holder.stdin.close()
+        if self.link_is_cut.is_set():
+            return  # it ends by itself
         with suppress(TimeoutError):
             await asyncio.wait_for(holder.communicate(), _LEAVING_SECONDS)
         if holder.returncode != 0:
@@ -286,6 +299,11 @@ class _Container:
             )
 
     def lost(self, task: str, complaint: str) -> InfrastructureError:
+        if self.link_is_cut.is_set():
+            return InfrastructureError(
+                f"The connection to {self.engine.title}'s engine was lost.",
+                remedy=f"Check that `{self.engine.name} info` works, and run again.",
+            )
         complaint = re.sub(r"(?m)^(memory|pids)\S+:.*", "", complaint)
         return InfrastructureError(
             # At that limit, the engine may be unable to start the very command that would tell us so.
@@ -307,7 +325,12 @@ def _inside(text: str | Path) -> str:
     return inside(str(text), cache_folder())
 
 
-async def _stop(relay: asyncio.Task[None]) -> None:
-    """A relay only brings news early, so its failure loses nothing."""
-    relay.cancel()
-    await asyncio.gather(relay, return_exceptions=True)
+@asynccontextmanager
+async def _meanwhile(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    """For work that only brings news early, so that its failure loses nothing."""
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

@@ -1,7 +1,9 @@
 """Whole runs in real containers, on a host where no JDK and no Maven can be found."""
 
+import json
 import os
 import subprocess
+import sys
 import time
 
 import pytest
@@ -10,6 +12,7 @@ from compileloop_lsp.engine.settings import user_file
 from tests.builds.test_observed import FILES, READS_FILES, expected_in
 from tests.cli.test_commands import COMMAND, run_json
 from tests.containers.conftest import BARE_IMAGE, IMAGE, containers
+from tests.containers.hosts import ADDRESS, two_hosts
 from tests.support.maven import CALC, CALC_TEST, MAIN, TEST, WRONG_SUM, contents, project, write
 from tests.support.python import report_of
 
@@ -89,10 +92,58 @@ def test_the_container_of_a_killed_command_removes_itself(shop):
         assert any(b"running tests" in line for line in process.stderr)
         assert len(containers()) == 1
         process.kill()
+    wait_for(lambda: not containers())
+
+
+def wait_for(condition):
     deadline = time.monotonic() + 120
-    while containers():
+    while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.2)
+
+
+# The command line, with less patience for a silent link.
+IMPATIENT = """
+from compileloop_lsp.system import holder
+holder.SILENT_SECONDS = holder.ABANDONED_SECONDS = 8
+from compileloop_lsp.cli.main import main
+main()
+"""
+
+
+@pytest.fixture
+def hosts(monkeypatch):
+    with two_hosts() as hosts:
+        monkeypatch.setenv("DOCKER_HOST", f"tcp://{ADDRESS}:2375")
+        serving = hosts.on(
+            hosts.builder, "podman", "system", "service", "--time=0", os.environ["DOCKER_HOST"]
+        )
+        asking = hosts.on(hosts.laptop, "docker", "version")
+        with subprocess.Popen(serving) as service:
+            try:
+                wait_for(lambda: subprocess.run(asking, capture_output=True).returncode == 0)
+                yield hosts
+            finally:
+                service.terminate()
+
+
+def test_a_link_that_is_cut_during_a_build_blames_no_test_and_leaves_nothing(shop, hosts):
+    options = ("--executor=docker", "--no-network")
+    command = hosts.on(hosts.laptop, sys.executable, "-c", IMPATIENT, "test", shop, *options)
+    write(shop, {MAIN: CALC.replace("return a + b;", "while (true) Thread.onSpinWait();")})
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert any("running tests" in line for line in process.stderr)
+        hosts.set_link("down")
+        said = "".join(process.communicate())
+    assert (process.returncode, "connection to Docker's engine was lost" in said) == (3, True), said
+    wait_for(lambda: not containers())
+
+    hosts.set_link("up")
+    write(shop, {MAIN: CALC})
+    again = subprocess.run(
+        hosts.on(hosts.laptop, *COMMAND, "test", shop, "--json", *options), capture_output=True
+    )
+    assert json.loads(again.stdout)["tests"]["passed"] == 3, again
 
 
 def test_doctor_examines_the_engine_and_the_image(shop):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from compileloop_lsp.core.checks import Source
@@ -55,6 +56,10 @@ class Outline:
 
     def of_kind(self, *kinds: Kind) -> list[Member]:
         return [member for member in self.members if member.kind in kinds]
+
+    @cached_property
+    def signatures(self) -> frozenset[object]:
+        return frozenset(member.signature for member in self.members)
 
     @property
     def declarations(self) -> list[Member]:

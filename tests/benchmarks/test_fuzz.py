@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from tests.benchmarks.fuzz import PARSERS, damaged, stack_reader
-from tests.models.tasks import FIXED_TOTAL, fenced
+from tests.models.tasks import FIXED_TOTAL, cart_task, fenced, placed
 
 
 @pytest.mark.parametrize("name", PARSERS)
@@ -31,6 +31,7 @@ def calls_made(work):
 REPETITIONS = {
     "a model that repeats itself": lambda n: fenced("int total() {\n" * n + FIXED_TOTAL),
     "types without end": lambda n: fenced("class Cart {\n    public int tota\n" * n),
+    "members without end": lambda n: fenced("".join(f"int more{k};\n" for k in range(4 * n))),
     "a declaration without end": lambda n: fenced(FIXED_TOTAL + "]" * n),
 }
 
@@ -45,8 +46,9 @@ def test_the_work_grows_no_faster_than_the_reply(tmp_path, reply):
 # Work inside a set or a regular expression cannot be counted. At these lengths, its square would take
 # hours, and so meet the suite's limit for a test.
 @pytest.mark.slow
-def test_a_declaration_as_long_as_a_reply_may_be(tmp_path):
-    PARSERS["code-reply"][0](REPETITIONS["a declaration without end"](990_000), tmp_path)
+def test_a_declaration_as_long_as_a_reply_may_be():
+    reply = REPETITIONS["a declaration without end"](990_000)
+    assert placed(reply, cart_task()) == placed(fenced(FIXED_TOTAL), cart_task())
 
 
 def test_a_frame_is_found_after_millions_of_blank_lines(tmp_path):

@@ -70,7 +70,10 @@ class _Placer:
             return False
         if is_loose and not self._is_whole(written, outline):
             return False
-        paths = [path for new in written if (path := self._place(new, block, outline))]
+        once_each = {
+            new.code: new for new in written
+        }.values()  # a small model may repeat itself to its limit
+        paths = [path for new in once_each if (path := self._place(new, block, outline))]
         self._imports += ((Written(block.code, member), paths) for member in outline.of_kind(Kind.IMPORT))
         if paths and outline.of_kind(Kind.NAMESPACE):
             self._restated[paths[0]] = outline
@@ -184,12 +187,11 @@ class _Placer:
 
     def _changed_signature(self, new: Written, outline: Outline) -> _Home | None:
         """The suspect, if `new` is a version of it with another name or other parameters."""
-        written = {member.signature for member in outline.members}
         homes = [
             _Home(region.path, old)
             for region in self._context.suspects
             if (old := region.member)
-            and old.signature not in written
+            and old.signature not in outline.signatures
             and FileEditor(self._sources, region.path).is_version(old, new)
         ]
         return self._only(homes, new)

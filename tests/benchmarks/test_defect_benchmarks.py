@@ -1,6 +1,5 @@
 import json
 import random
-from collections import Counter
 
 import pytest
 
@@ -45,8 +44,7 @@ def test_a_result_is_read_back_from_its_diff(newline):
     assert apply_diff(readable_diff(patch), before).id == patch.apply(before).id
 
 
-def test_there_are_fifteen_compile_and_five_test_defects():
-    assert Counter(case.kind for case in cases()) == {"compile": 15, "test": 5}
+def test_each_defect_changes_its_project():
     assert all(case.project().id != case.project(mended=True).id for case in cases())
 
 

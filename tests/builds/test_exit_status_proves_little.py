@@ -124,7 +124,7 @@ def test_an_upstream_module_comes_from_an_older_jar(tmp_path):
     older = install(tmp_path / "repository", "a", "1", "Calc", CALC)
     result = try_patch(root, good, f"b/{path}", maven_args=["-pl", "b", older])
     assert result.status == "NOT_FIXED"
-    assert "leave out" in result.message or "cannot find symbol" in result.message
+    assert "the change affects demo:a, which the build's arguments leave out" in result.message
 
 
 @pytest.mark.slow

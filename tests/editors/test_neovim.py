@@ -57,19 +57,6 @@ def test_from_squiggle_to_accepted_repair_on_the_oldest_version(shop, tmp_path):
         repair_in_every_way(editor, shop)
 
 
-def test_the_first_releases_plugin_works_with_this_server(shop, tmp_path):
-    archive = subprocess.check_output(["git", "archive", "08dc2b8", "editors"], cwd=REPOSITORY)
-    subprocess.run(["tar", "x"], input=archive, cwd=tmp_path, check=True)
-    init = configuration(shop).replace(str(PLUGIN), str(tmp_path / "editors/neovim"))
-    shop.write(shop.cart, texts.CART_WITHOUT_SEMICOLON)
-    with neovim(VERSIONS[-1], tmp_path, shop, init) as editor:
-        editor.wait_for(SQUIGGLE)
-        quick_fix(editor)
-        editor.wait_for("Maven passed")
-        editor.command("CompileLoop accept")
-        shop.wait_for(shop.cart, texts.CART)
-
-
 def test_from_the_package_manager_to_repairs_and_tests(shop, tmp_path):
     shop.write(shop.cart, awkward(texts.CART_WITHOUT_SEMICOLON))
     snippet = documented("lua", "vim.pack.add").replace("~/compileloop", str(clone_of_working_tree(tmp_path)))

@@ -1,5 +1,6 @@
 """Failures of the pom, of dependencies and of plugins, placed on the pom."""
 
+import itertools
 import posixpath
 import re
 
@@ -15,6 +16,10 @@ _UNRESOLVED = re.compile(
 )
 _TESTS_FAILED = re.compile(r"There (are|were) test failures")
 _ARTIFACT_ID = re.compile(r"<artifactId>\s*([^<\s]+)\s*</artifactId>")
+_JAVA_VERSION = re.compile(
+    r"<[\w.-]*(?:release|source|target|java|jdk)[\w.-]*>\s*([^<\s]+)\s*</", re.IGNORECASE
+)
+_WRONG_RELEASE = re.compile(r"(?:release version|invalid (?:source|target) release:) ([\w.]*\w)")
 _DEPENDENCY_REMEDY = "\nCheck its coordinates, your network, and the repositories in your Maven settings."
 _OFFLINE_REMEDY = "\nThe build is offline. Run it once with the network, to fetch what it needs."
 _LONGEST_MESSAGE = 4000
@@ -42,14 +47,17 @@ def failure_problems(
 
 
 def on_pom(problem: Problem, layout: Layout, places: Places, culprit: str = "") -> Problem:
-    """Place `problem` on the artifact that `culprit` names, else on the `project` element of its module's pom."""
+    """Place `problem` on the Java version that javac refuses, the artifact that `culprit` names, or `project`."""
     folder = next((module.folder for module in layout.modules if module.name == problem.module), "")
     poms = [path for path in (posixpath.join(folder, POM), POM) if path in places.snapshot.files]
     own_name = (problem.module or "").rpartition(":")[2]
     named = [name for name in re.split(r"[\s:,'()]+", culprit) if name != own_name]
-    for path in poms:
-        declared = {found[1]: found for found in _ARTIFACT_ID.finditer(places.snapshot.text(path))}
-        if found := next((declared[name] for name in named if name in declared), None):
+    sought = [(_ARTIFACT_ID, named)]
+    if release := _WRONG_RELEASE.search(problem.message):
+        sought.insert(0, (_JAVA_VERSION, [release[1]]))
+    for (element, values), path in itertools.product(sought, poms):
+        declared = {found[1]: found for found in element.finditer(places.snapshot.text(path))}
+        if found := next((declared[value] for value in values if value in declared), None):
             return Problem(
                 problem.category, problem.message, path, Span(*found.span(1)), module=problem.module
             )

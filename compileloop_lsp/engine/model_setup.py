@@ -13,7 +13,7 @@ from compileloop_lsp.models.settings import ModelSettings
 
 _RECOMMENDED = "qwen2.5-coder:7b"
 _PULL = f"run `ollama pull {_RECOMMENDED}`"
-HOW_TO_GET_ONE = f"Install and start Ollama, and {_PULL}."
+HOW_TO_GET_ONE = f"For a local model, have Ollama running, and {_PULL}."
 _GREETING = Request("Answer in one word.", "Hello.", max_tokens=16)
 
 
@@ -22,8 +22,8 @@ class Server(DescribedProvider, Protocol):
 
 
 def needs_a_model() -> str:
-    remedy = f"Install Ollama, {_PULL}, and name it with {option('model')}."
-    return f"Writing code needs a model, and none is chosen. {remedy}"
+    remedy = f"Name one with {option('model')}, or your coding agent with {option('agent')}."
+    return f"Writing code needs a model, and none is chosen. {remedy} {HOW_TO_GET_ONE}"
 
 
 def chosen_provider(settings: ModelSettings, own: Provider | None) -> Provider | None:

@@ -353,3 +353,16 @@ async def test_a_hosted_model_keeps_its_own_temperature(model, is_sent):
     async with serving(openai_reply("a")) as server:
         await connect(server, "openai", model=model).complete(REQUEST)
     assert ("temperature" in server.chats[0].body) is is_sent
+
+
+async def test_a_model_that_only_embeds_is_not_listed():
+    pages = TAGS | {"/api/show": as_json({"capabilities": ["embedding"]})}
+    async with serving(pages=pages) as server:
+        assert await connect(server, "ollama").models() == []
+
+
+async def test_a_model_too_large_for_the_machine_is_not_worth_another_try():
+    said = "model requires more system memory (9.1 GiB) than is available (4.0 GiB)"
+    async with serving(as_json({"error": said}, 500)) as server:
+        with pytest.raises(ModelError, match=r"too little memory .*9\.1 GiB.* name a smaller model"):
+            await connect(server, "ollama").complete(REQUEST)

@@ -1,5 +1,6 @@
 """Ollama's native API, which alone can set the window and refuse to cut a prompt."""
 
+import asyncio
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +29,14 @@ class OllamaProvider:
 
     async def models(self) -> list[str]:
         answer = await self._server.ask(f"{self._root}/api/tags")
-        return sorted(filter(None, (text_at(model, "name") for model in list_at(answer, "models"))))
+        names = sorted(filter(None, (text_at(model, "name") for model in list_at(answer, "models"))))
+        only_embeds = await asyncio.gather(*map(self._only_embeds, names))
+        return [name for name, is_useless in zip(names, only_embeds, strict=True) if not is_useless]
+
+    async def _only_embeds(self, name: str) -> bool:
+        shown = await self._server.ask_if_able(f"{self._root}/api/show", {"model": name})
+        capabilities = list_at(shown, "capabilities")
+        return "embedding" in capabilities and "completion" not in capabilities
 
     async def describe(self) -> ModelInfo:
         if self._info:
@@ -67,6 +75,12 @@ class OllamaProvider:
             others = f", or choose one that it has{self._server.quote(names)}" if names else ""
             raise self._server.failure(
                 f"has no model {self._model}", f"Run `ollama pull {self._model}`{others}."
+            )
+        if refusal.says("requires more system memory"):
+            raise self._server.failure(
+                f"has too little memory for {self._model}{self._server.quote(refusal.message)}",
+                "Close other programs, or name a smaller model with $setting.",
+                "model",
             )
         if no_tools := tools.refusal_of_tools(self._server, request, refusal):
             self._info = replace(info, takes_tools=False)

@@ -16,17 +16,16 @@ interface Choice extends QuickPickItem {
 const NO_LOCAL_MODEL = "Ollama has no model. Run `ollama pull qwen2.5-coder:7b` to get one.";
 
 export async function chooseModel(server: Server, secrets: SecretStorage): Promise<void> {
-  const local = await server.run<Models>("models");
-  if (!local) {
-    return;
-  }
-  const chosen = await window.showQuickPick(choices(local), {
+  // The list opens at once, and shows that it is busy for as long as Ollama takes.
+  const asked = server.run<Models>("models");
+  const rows = asked.then((local) => (local ? choices(local) : []));
+  const chosen = await window.showQuickPick(rows, {
     title: "The model to ask when built-in repair finds nothing",
     placeHolder: `Now: ${oneLine(userSetting("model")) || "none"}`,
   });
   if (chosen?.isFault) {
     const again = () => chooseModel(server, secrets);
-    return tell("warning", local.error ?? NO_LOCAL_MODEL, { "Try Again": again });
+    return tell("warning", (await asked)?.error ?? NO_LOCAL_MODEL, { "Try Again": again });
   }
   const model = chosen && (chosen.model ?? (await askForName(chosen.label)));
   if (!chosen || model === undefined) {

@@ -24,6 +24,11 @@ class Edit:
     typo: str
     is_in_a_leaf: bool
 
+    @property
+    def place(self):
+        line = self.text.count("\n", 0, self.line_start) + 1
+        return f"{self.path}:{line}"
+
     def harmless(self, text=None):
         """With a new line before the statement, so that no earlier result holds for its method."""
         text, number = text or self.text, next(_serial)

@@ -4,12 +4,16 @@ import shutil
 import subprocess
 import time
 
+_MOST_SECONDS = 600
 
-def seconds_of(command, folder, *, exits=(0,)):
+
+def timed(command, folder):
+    """The seconds, or None if it failed, and its last words."""
     started = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, capture_output=True)
-    assert done.returncode in exits, (done.stdout + done.stderr).decode()[-3000:]
-    return time.perf_counter() - started
+    done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace", timeout=_MOST_SECONDS)
+    if done.returncode:
+        return None, done.stdout[-1500:] + done.stderr[-1500:]
+    return time.perf_counter() - started, done.stdout[-300:]
 
 
 class Maven:
@@ -17,11 +21,11 @@ class Maven:
         self.root, self._command = root, [shutil.which("mvn"), "-B", "test"]
 
     def whole(self):
-        return seconds_of(self._command, self.root)
+        return timed(self._command, self.root)
 
     def one_class(self, folder, name):
         modules = ["-pl", folder, "-am", "-Dsurefire.failIfNoSpecifiedTests=false"] if folder else []
-        return seconds_of([*self._command, f"-Dtest={name}", *modules], self.root)
+        return timed([*self._command, f"-Dtest={name}", *modules], self.root)
 
     def close(self):
         """Nothing of it stays."""
@@ -35,12 +39,12 @@ class Gradle:
         self.root, self._command = root, [shutil.which("gradle"), daemons, "--no-build-cache"]
 
     def whole(self):
-        seconds_of([*self._command, "testClasses"], self.root)
-        return seconds_of([*self._command, "clean", "test"], self.root)
+        timed([*self._command, "testClasses"], self.root)
+        return timed([*self._command, "clean", "test"], self.root)
 
     def one_class(self, folder, name):
         task = f":{folder}:test" if folder else ":test"
-        return seconds_of([*self._command, task, "--tests", name], self.root)
+        return timed([*self._command, task, "--tests", name], self.root)
 
     def close(self):
         subprocess.run([*self._command, "--stop"], cwd=self.root, capture_output=True)

@@ -1,7 +1,9 @@
-"""python -m tests.benchmarks.waits PROJECT [--leaves FOLDER...] [--count 20] [--builds 2] [--seed 1] [--times FILE]
+"""python -m tests.benchmarks.waits PROJECT [--leaves FOLDER...] [--count 20] [--builds 1] [--minutes 14] [--seed 1]
 
 PROJECT is a Git checkout whose tests pass. M is one plain `mvn test` or `gradle clean test`. Only edits that a test
-notices are used. With leaves, every fourth is in one. What waits for a real build is measured on the first few only.
+notices are used. With leaves, every fourth is in one. In the editor they take turns as a typo, a slip and a prepared
+typo. MCP and `test --affected` get all. What waits for a real build is measured on the first few only.
+A part that has used up its share of the minutes takes no further edit. Standard error gets each time as it comes.
 """
 
 import argparse
@@ -13,6 +15,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -24,7 +27,9 @@ from tests.support.lsp import editor_on, with_test_view
 from tests.verify.test_agents import call, client_of
 
 COMMAND = [sys.executable, "-m", "compileloop_lsp"]
-CLASSES_TIMED = 5
+CLASSES_TIMED = 3
+# By when each part is to end, as a share of the whole time. `verify` has the rest.
+EDITOR_ENDS, ONE_CLASS_ENDS, MCP_ENDS, AFFECTED_ENDS = 0.62, 0.66, 0.75, 0.85
 EDITORS = 2  # one that breaks down is opened again
 AGENT_SECONDS = 300  # for one answer
 
@@ -34,7 +39,9 @@ class Edits:
 
     def __init__(self, root, options):
         modules = {folder.parent.relative_to(root).as_posix() for folder in root.glob("*/src")}
-        self._inner = edits_in(root, [".", *sorted(modules - {*options.leaves})], options.seed, are_leaves=False)
+        self._inner = edits_in(
+            root, [".", *sorted(modules - {*options.leaves})], options.seed, are_leaves=False
+        )
         self._outer = edits_in(root, options.leaves, options.seed, are_leaves=True)
         self._count, self._builds = options.count, options.builds
         self.used = {}
@@ -47,15 +54,16 @@ class Edits:
             yield edit
 
     def fill_up(self, times):
-        """Without an editor, nothing tells whether a test notices them."""
+        """For those that the editor did not get to, nothing tells whether a test notices them."""
         for edit in self:
             times.note(edit=edit.place, said="not known to be noticed")
             self.used[edit] = None
 
     @property
     def to_build(self):
-        inner = [edit for edit in self.used if not edit.is_in_a_leaf]
-        outer = [edit for edit in self.used if edit.is_in_a_leaf]
+        typos = list(self.used)[::3]
+        inner = [edit for edit in typos if not edit.is_in_a_leaf]
+        outer = [edit for edit in typos if edit.is_in_a_leaf]
         return inner[: self._builds] + outer[: self._builds]
 
 
@@ -63,19 +71,31 @@ async def as_a_person(root, edits, times):
     async with editor_on(root, adjust=with_test_view, accept="checked") as editor:
         person = Person(editor, times)
         await person.opens_the_project()
-        for edit in edits:
-            times.note(edit=edit.place)
-            if red := await person.slips(edit):
-                edits.used[edit] = red
+        for edit in times.until(EDITOR_ENDS, edits):
+            red = await person.breaks(edit)
+            times.note(edit=edit.place, noticed_by=red and red.name)
+            turn = len(edits.used) % 3
+            if red and turn == 1:
+                await person.asks_about(red, edit)
+            await person.starts_over(edit)
+            if not red:
+                continue
+            edits.used[edit] = red
+            if turn == 0:
                 await person.mistypes(edit, waits_for_the_build=edit in edits.to_build)
+            elif turn == 2:
                 await person.mistypes_and_then_writes_a_test(edit, red)
 
 
 def one_line_at_a_time(root, edits):
-    """Each edit stays, so that only one line differs from the last run. The lowest in a file comes first."""
-    for edit in sorted(edits, key=lambda edit: -edit.line_start):
-        file = root / edit.path
-        file.write_bytes(edit.harmless(file.read_bytes().decode()).encode())
+    """Each edit stays, so that only one line differs from the last run."""
+    added = []
+    for edit in edits:
+        file, above = root / edit.path, [length for other, length in added if other.is_above(edit)]
+        before = file.read_bytes().decode()
+        after = replace(edit, text=before, line_start=edit.line_start + sum(above)).harmless()
+        file.write_bytes(after.encode())
+        added.append((edit, len(after) - len(before)))
         yield edit
 
 
@@ -87,7 +107,7 @@ async def as_an_agent(root, edits, times):
     async with client_of(root) as client:
         for tool in ("check", "run_tests"):
             times.note(said=(await asyncio.wait_for(call(client, tool), AGENT_SECONDS))["summary"])
-        for _ in one_line_at_a_time(root, edits.used):
+        for _ in times.until(MCP_ENDS, one_line_at_a_time(root, edits.used)):
             started = time.perf_counter()
             answer = await asyncio.wait_for(call(client, "run_tests"), AGENT_SECONDS)
             times.add("mcp", time.perf_counter() - started if answer["ran"] else None, answer["summary"])
@@ -96,7 +116,7 @@ async def as_an_agent(root, edits, times):
 def with_affected_tests(root, edits, times):
     command = [*COMMAND, "test", "--affected"]
     times.note(first_run=timed(command, root))
-    for _ in one_line_at_a_time(root, edits.used):
+    for _ in times.until(AFFECTED_ENDS, one_line_at_a_time(root, edits.used)):
         times.add("affected", *timed(command, root))
 
 
@@ -111,7 +131,7 @@ def with_verify(root, edits, times):
 
 def with_one_class(tool, edits, times):
     noticed = dict(islice(((edit, test) for edit, test in edits.used.items() if test), CLASSES_TIMED))
-    for edit in one_line_at_a_time(tool.root, noticed):
+    for edit in times.until(ONE_CLASS_ENDS, one_line_at_a_time(tool.root, noticed)):
         test = noticed[edit]
         folder = test.uri.partition("/ours/")[2].partition("src/")[0].rstrip("/")
         name = test.id.split("|")[1].partition("$")[0]
@@ -146,11 +166,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("project", type=Path)
     parser.add_argument("--leaves", nargs="*", default=[], help="modules that no other depends on")
-    parser.add_argument("--times", type=argparse.FileType("w"), default=os.devnull, help="gets each as it comes")
-    for flag, default in {"count": 20, "builds": 2, "seed": 1}.items():
+    parser.add_argument(
+        "--times", type=argparse.FileType("w"), default=os.devnull, help="gets each as it comes"
+    )
+    for flag, default in {"count": 20, "builds": 1, "minutes": 14, "seed": 1}.items():
         parser.add_argument(f"--{flag}", type=int, default=default)
     options = parser.parse_args()
-    times = Times(options.times)
+    times = Times(options.times, 60 * options.minutes)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
         os.environ["COMPILELOOP_HOME"] = str(scratch / "home")

@@ -29,6 +29,9 @@ class Edit:
         line = self.text.count("\n", 0, self.line_start) + 1
         return f"{self.path}:{line}"
 
+    def is_above(self, other):
+        return self.path == other.path and self.line_start < other.line_start
+
     def harmless(self, text=None):
         """With a new line before the statement, so that no earlier result holds for its method."""
         text, number = text or self.text, next(_serial)

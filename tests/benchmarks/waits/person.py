@@ -58,20 +58,21 @@ class Person:
         self.times.note(opened=self.editor.statuses[-1].message, said=self.editor.messages)
         assert self.tests("passed"), "no test has passed"
 
-    async def slips(self, edit):
+    async def breaks(self, edit):
         """The test that turned red, if one did."""
         editor = self.editor
         self._failing = {test.id for test in self.tests("failed")}
         editor.save(edit.path, edit.with_bug())
-        tested = asyncio.create_task(until_it_stays(lambda: not self.tests("running"), 1, at_most=RED_SECONDS))
+        tested = asyncio.create_task(
+            until_it_stays(lambda: not self.tests("running"), 1, at_most=RED_SECONDS)
+        )
         await until(lambda: self.broken_tests() or tested.done())
         tested.cancel()
-        red = next((test for test in self.broken_tests() if test.failures[0].location), None)
-        if red:
-            place = red.failures[0].location
-            await self._click(editor.path(place.uri), edit, "slip", line=place.range.start.line)
-        await self._starts_over(edit.path, edit.text)
-        return red
+        return next((test for test in self.broken_tests() if test.failures[0].location), None)
+
+    async def asks_about(self, red, edit):
+        place = red.failures[0].location
+        await self._click(self.editor.path(place.uri), edit, "slip", line=place.range.start.line)
 
     async def mistypes(self, edit, *, waits_for_the_build):
         await self._types_a_typo(edit)
@@ -81,7 +82,7 @@ class Person:
             await within(OPENING_SECONDS, lambda: offers[-1].state != "checked" or self._has_given_up())
             seconds = time.perf_counter() - started if offers[-1].verdict == "verified" else None
             self.times.add("verified in a leaf" if edit.is_in_a_leaf else "verified", seconds, self._told())
-        await self._starts_over(edit.path, edit.text)
+        await self.starts_over(edit)
 
     async def mistypes_and_then_writes_a_test(self, edit, model):
         """The background build is the one that verifies the accepted repair."""
@@ -97,7 +98,18 @@ class Person:
             if editor.statuses[-1].state in ("repairing", "building") and model.uri:
                 with self.times.part(f"a copy of {model.name}"):
                     await self._writes_a_test(editor.path(model.uri), model.name)
-        await self._starts_over(edit.path, edit.text)
+        await self.starts_over(edit)
+
+    async def starts_over(self, edit):
+        editor, path = self.editor, edit.path
+        if editor.statuses[-1].state in ("repairing", "offer"):
+            await editor.run("compileloop.cancel")
+        if editor.statuses[-1].offer:
+            await editor.run("compileloop.reject")
+        editor.save(path, edit.text)
+        await asyncio.sleep(0.5)
+        await within(RED_SECONDS, lambda: not self.errors(path) and not self.broken_tests())
+        await within(RED_SECONDS, lambda: not self.tests("running"))
 
     async def _writes_a_test(self, path, like):
         editor = self.editor
@@ -153,14 +165,3 @@ class Person:
     def _acceptable(self):
         sure = (offer for offer in self.editor.offers if not offer.guess and not offer.skeleton)
         return next((offer for offer in sure if offer.canAccept), None)
-
-    async def _starts_over(self, path, text):
-        editor = self.editor
-        if editor.statuses[-1].state in ("repairing", "offer"):
-            await editor.run("compileloop.cancel")
-        if editor.statuses[-1].offer:
-            await editor.run("compileloop.reject")
-        editor.save(path, text)
-        await asyncio.sleep(0.5)
-        await within(RED_SECONDS, lambda: not self.errors(path) and not self.broken_tests())
-        await within(RED_SECONDS, lambda: not self.tests("running"))

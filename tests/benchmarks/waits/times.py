@@ -23,11 +23,12 @@ TITLES = {
     "verify": "`verify` after an earlier run",
     "verify in a leaf": "The same in a leaf module",
 }
+_FEWEST = 3
 
 
 class Times:
-    def __init__(self, file):
-        self._file, self._started = file, time.monotonic()
+    def __init__(self, file, most_seconds):
+        self._file, self._started, self._most_seconds = file, time.monotonic(), most_seconds
         self._seconds, self._faults = defaultdict(list), []
 
     def add(self, name, seconds, said=""):
@@ -39,6 +40,14 @@ class Times:
         line = json.dumps({"at": round(time.monotonic() - self._started), **facts})
         print(line, file=sys.stderr, flush=True)
         print(line, file=self._file, flush=True)
+
+    def until(self, share, things):
+        """As many as begin before this share of the time has passed, and always a few."""
+        for count, thing in enumerate(things, 1):
+            yield thing
+            if count >= _FEWEST and time.monotonic() - self._started > share * self._most_seconds:
+                self.note(time_is_up_after=count)
+                return
 
     @contextmanager
     def part(self, name):
@@ -57,6 +66,8 @@ class Times:
             if values := sorted(self._seconds[name]):
                 cells = [title, len(values), values.count(math.inf)]
                 for seconds in (statistics.median(values), values[math.ceil(0.9 * len(values)) - 1]):
-                    cells += ["none", ""] if seconds == math.inf else [f"{seconds:.2f} s", f"{seconds / m:.3f}"]
+                    cells += (
+                        ["none", ""] if seconds == math.inf else [f"{seconds:.2f} s", f"{seconds / m:.3f}"]
+                    )
                 rows.append(f"| {' | '.join(map(str, cells))} |")
         return "\n".join([*rows, *(f"Broke off: {fault}" for fault in self._faults)])

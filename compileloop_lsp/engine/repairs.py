@@ -23,6 +23,7 @@ from compileloop_lsp.engine.pending import NOT_VERIFIED_SINCE, PendingOffer
 from compileloop_lsp.engine.preparation import Preparation
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.session import Session
+from compileloop_lsp.models.agents.known import Agent, installed_agents
 
 PAUSE_SECONDS = 1.5  # in typing, before a build that nobody asked for
 _STARTING = "Starting"
@@ -38,6 +39,7 @@ class Repairs(PendingOffer):
         self.needs_test_changes = False  # the last repair was stopped only by the ban on them
         self._guesses: tuple[Solution, ...] = ()  # of the last repair
         self.unanswered: RepairRequest | None = None  # the last, if it found nothing and no model is chosen
+        self.agents_to_ask: list[Agent] = []  # about that one
         self._last: RepairRequest | None = None
         self._preparation = Preparation(live)
         self._notes_told: set[str] = set()
@@ -174,6 +176,7 @@ class Repairs(PendingOffer):
         has_no_model = self._project.provider is None and not self._project.settings.agent
         is_unanswered = (is_skeleton or repair.status in _UNANSWERED) and has_no_model
         self.unanswered = request if is_unanswered else None
+        self.agents_to_ask = installed_agents() if is_unanswered else []
         if repair.solution:
             return Offer(repair.solution, request, repair, record)
         text = " ".join([repair.message, *record.notes])

@@ -16,7 +16,6 @@ from compileloop_lsp.lsp.diagnostics import Converter
 from compileloop_lsp.lsp.documents import Documents
 from compileloop_lsp.lsp.models import agent_label
 from compileloop_lsp.lsp.wording import ACCEPT, INTENDED, MAY_EDIT_TESTS, SHOW_GUESS, UNDO
-from compileloop_lsp.models.agents.known import installed_agents
 from compileloop_lsp.reader.updates import updates
 
 _Shown = list[types.Diagnostic] | None  # the squiggles that an action is for
@@ -92,7 +91,7 @@ def _asking_others(
     """Once built-in repair has found nothing for this problem."""
     if (last := live.repairs.unanswered) and (not last.focus or is_same(last.focus, problem)):
         yield _action("Ask a model", "askModel", {"uri": uri}, shown)
-        for agent in installed_agents():  # also for an editor that cannot show a question
+        for agent in live.repairs.agents_to_ask:  # also for an editor that cannot show a question
             yield _action(f"Ask {agent_label(agent)}", "askModel", {"uri": uri, "agent": agent.name}, shown)
 
 

@@ -1,6 +1,6 @@
 """What the affected tests say of some text, within seconds. It checks, and never verifies."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
@@ -75,17 +75,12 @@ class AffectedTests(Protocol):
         only: Collection[TestId] | None = None,
         *,
         since: Snapshot | None = None,
-        first: Collection[TestId] = (),
-        stop_at_failure: bool = False,
-        trace: bool = False,
         asked: bool = False,
         seconds: float = BUDGET_SECONDS,
-        progress: Callable[[str], None] = ...,
     ) -> Tested:
         """Answers for every test, and runs the quick ones whose last result does not hold for `snapshot`.
 
         With `since`, only for those that the differences between the two can affect, and those that fail.
         With `only`, it runs just those, even if they are slow or their result is known.
-        With `trace`, it also runs those whose lines are not known. Those in `first` run first, even if slow.
         Unless the user has `asked`, nothing runs where it cannot be confined.
         """

@@ -138,9 +138,7 @@ class TestService:
         only: Collection[TestId] | None = None,
         *,
         since: Snapshot | None = None,
-        first: Collection[TestId] = (),
         stop_at_failure: bool = False,
-        trace: bool = False,
         asked: bool = False,
         seconds: float = BUDGET_SECONDS,
         progress: Progress = lambda step: None,
@@ -152,14 +150,13 @@ class TestService:
         urgency = Urgency.ASKED if asked or is_awaited() else Urgency.SOON
         if not obstacle and (only is None or not self.declared(snapshot).keys() >= set(only)):
             await self._discover(snapshot, urgency)
-        tests = [*first, *self._concerned(snapshot, since)] if only is None else list(only)
+        tests = self._concerned(snapshot, since) if only is None else list(only)
         question = Question(board, self.worker, snapshot, tests, since)
         if not snapshot.altered:
             board.settle(snapshot)
         board.forget_old_texts()
-        untraced = set(selection.unmapped(board, snapshot) if trace else ())
-        due = [t for t in tests if only is not None or t in untraced or not board.has_result(t, snapshot)]
-        patient = set(due).intersection(first) if only is None else due
+        patient = [] if only is None else tests
+        due = patient or [test for test in tests if not board.has_result(test, snapshot)]
         if count := question.choose(due, obstacle, since or self.opened, patient, seconds):
             progress(f"running {plural(count, 'test')}")
         try:
@@ -168,6 +165,14 @@ class TestService:
         finally:
             self.changed()
         return question.answer()
+
+    async def map_quick_tests(self, snapshot: Snapshot, *, asked: bool) -> None:
+        """Has the worker learn their lines, also where a build has given their results."""
+        await self.run(snapshot, asked=asked)
+        unmapped = selection.unmapped(self.board, snapshot)
+        slow = selection.slow(self.board, unmapped, snapshot)
+        quick = selection.in_order(self.board, set(unmapped) - slow, snapshot, self.opened)
+        await self.run(snapshot, selection.within(self.board, quick, BUDGET_SECONDS), asked=asked)
 
     async def run_in_tool(
         self, snapshot: Snapshot, tests: Collection[TestId], progress: Progress = lambda step: None

@@ -84,7 +84,7 @@ class LineFactsService:
                 *dict.fromkeys(t for line in sorted(lines) for t in service.covering(snapshot, path, line))
             ]
 
-        await service.run(snapshot, trace=True, asked=asked)
+        await service.map_quick_tests(snapshot, asked=asked)
         if not known() and asked:
             await trace(service, snapshot, [path], lambda step: None, asked=asked)
         reach, tests = Reach(service, snapshot, [path]), known()

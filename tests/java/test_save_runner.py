@@ -131,3 +131,45 @@ async def test_what_earlier_runs_left_in_the_jvm_fails_no_test(tmp_path):
         if (await tools.protection()).is_complete:
             (ran,) = await told("writes")
             assert (ran.status, [effect.target for effect in ran.refused]) == (None, [str(outside)])
+
+
+REMEMBERS = """\
+package demo;
+
+public class Calc {
+    private static final java.util.Map<Integer, Integer> KNOWN = new java.util.HashMap<>();
+
+    static int twice(int n) {
+        if (n == 0) return 0;
+        return KNOWN.computeIfAbsent(n, Calc::doubled);
+    }
+    static int doubled(int n) { return 2 * n; }
+    static int add(int a, int b) { return a + b; }
+}
+"""
+SHARE_A_RESULT = """\
+package demo;
+
+import org.junit.jupiter.api.Test;
+
+class CalcTest {
+    @Test void works() { Calc.add(Calc.twice(0), Calc.twice(3)); }
+}
+class LaterTest {
+    @Test void reuses() { assert Calc.twice(3) == 6; }
+}
+"""
+
+
+async def test_a_later_test_rests_on_what_was_remembered_and_on_no_more(tmp_path):
+    async with aclosing(open_project(maven.project(tmp_path, REMEMBERS, SHARE_A_RESULT))) as project:
+        snapshot = await project.snapshot()
+        await project.describe(snapshot)
+        works, reuses = project.tests.declared(snapshot)
+        assert (await project.tests.run(snapshot, [works, reuses])).ran == [works, reuses]
+
+        def affected(old, new):
+            return project.tests.affected(snapshot.with_texts({MAIN: REMEMBERS.replace(old, new)}))
+
+        assert affected("2 * n", "3 * n") == [works, reuses]
+        assert affected("a + b", "a - b") == [works]

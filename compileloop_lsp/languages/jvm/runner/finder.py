@@ -10,19 +10,13 @@ from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.core.text import Span
+from compileloop_lsp.languages.jvm.runner import static_state
 from compileloop_lsp.languages.jvm.sources import is_included
 from compileloop_lsp.languages.jvm.syntax.language import Java
 
 _IN_ORDER = re.compile(r"MethodOrder|dependsOn|PER_CLASS|org\.testng")
 _READS_CODE = re.compile(
     r'archunit|modulith|reflections|classgraph|ProcessBuilder|\.(?:java|class)"|src/main/java'
-)
-_CHANGING_STATIC = re.compile(
-    r"(?m)^[ \t]*(?:(?:private|protected|public)\s+)?static\s+(?!final\b)[^(){};=]+[;=]"
-)
-_CACHE = re.compile(
-    r"@Cacheable\b|\bstatic\b[^(){};=]+=[^;]*?"
-    r"(?:new\s+[\w.]*(?:Map|List|Set|Atomic\w+|ThreadLocal)\s*(?:<[^;(]*>)?\s*\(\s*\)|[cC]ache|memoize|[lL]azy)"
 )
 
 
@@ -62,7 +56,7 @@ class JavaTestFinder:
         return replace(reported, name=method[0]) if method else reported
 
     def keeps_state(self, text: str) -> bool:
-        return bool(_CHANGING_STATIC.search(text) or _CACHE.search(text))
+        return static_state.keeps_state(text)
 
 
 def _is_run(path: str, module: Module) -> bool:
@@ -92,7 +86,7 @@ def _tests_of(lineage: list[_Class], path: str, module: str) -> Iterator[Declare
 def _classes_in(text: str) -> list[_Class]:
     source = Java().tests(text)
     package = f"{source.package}." if source.package else ""
-    is_in_order = bool(_IN_ORDER.search(text) or _CHANGING_STATIC.search(text))
+    is_in_order = bool(_IN_ORDER.search(text) or static_state.CHANGING_STATIC.search(text))
     reads_code = bool(_READS_CODE.search(text))
     return [
         _Class(

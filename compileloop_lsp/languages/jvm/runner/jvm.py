@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from compileloop_lsp.core.effects import Effect
@@ -56,8 +57,23 @@ def layers_of(output: Bytecode, layout: Layout, module: Module) -> Layers:
 
 def lines_in(field: str) -> Iterator[tuple[str, str, int, int]]:
     """For each line that ran: when, its file as its class knows it, its number from zero, and how often."""
-    for when, file, line, count in (entry.split(":") for entry in field.split(";")[:-1]):
-        yield when, file, int(line) - 1, int(count)
+    for when, file, lines, counts in _entries(field):
+        for line, count in zip(lines.split(","), counts.split(","), strict=True):
+            yield when, file, int(line) - 1, int(count)
+
+
+def line_sets_in(field: str) -> Iterator[tuple[str, str, frozenset[int]]]:
+    """The same without the counts, and much quicker, since many tests run the very same lines of a file."""
+    return ((when, file, _numbers(lines)) for when, file, lines, _ in _entries(field))
+
+
+def _entries(field: str) -> Iterator[list[str]]:
+    return (entry.split(":") for entry in field.split(";")[:-1])
+
+
+@lru_cache(maxsize=1024)
+def _numbers(lines: str) -> frozenset[int]:
+    return frozenset(int(line) - 1 for line in lines.split(","))
 
 
 def decoded(field: str) -> str:
@@ -71,6 +87,8 @@ class Jvm:
         self.command, self._machine, self.secrets = command, machine, secrets
         self.was_killed = False  # from outside, during the last request
         self.is_used = False  # tests of an earlier request may have left something in it
+        self.remembering = frozenset[str]()  # as `Main.java` wants them
+        self._sent_remembering = frozenset[str]()
         self._life = AsyncExitStack()
         self._process: Process | None = None
         self._sent = Layers(_NO_CLASSES, _NO_CLASSES)
@@ -106,6 +124,7 @@ class Jvm:
     async def aclose(self) -> None:
         self._effects = self.effects()
         self._process, self._sent, self.is_used = None, Layers(_NO_CLASSES, _NO_CLASSES), False
+        self._sent_remembering = frozenset()
         await self._life.aclose()
 
     async def _ask(
@@ -156,6 +175,9 @@ class Jvm:
         return "gone"
 
     def _updates(self, layers: Layers) -> Iterator[bytes]:
+        if self.remembering != self._sent_remembering:
+            self._sent_remembering = self.remembering
+            yield "\t".join(["remembering", *self.remembering]).encode() + b"\n"
         before, self._sent = self._sent, layers
         for layer, sent, classes in zip(Layers._fields, before, layers, strict=True):
             if classes is not sent:

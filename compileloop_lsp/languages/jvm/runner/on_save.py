@@ -18,6 +18,7 @@ from compileloop_lsp.languages.jvm.runner.discovery import beyond_the_worker, di
 from compileloop_lsp.languages.jvm.runner.jvm import Choice, Jvm, Layers, layers_of
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError
 from compileloop_lsp.languages.jvm.runner.resident import ResidentJvms
+from compileloop_lsp.languages.jvm.runner.static_state import RememberingLines
 from compileloop_lsp.languages.jvm.runner.stream import NewJvmResults, Stream, group_of
 from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.system.machine import Machine
@@ -33,6 +34,7 @@ class JvmSaveRunner:
         self._jvms = ResidentJvms(machine)
         self._roots: dict[str, dict[TestId, str]] = {}  # by module, from its last discovery
         self._known = NewJvmResults()
+        self._remembering = RememberingLines()
 
     @property
     def is_cold(self) -> bool:
@@ -56,6 +58,7 @@ class JvmSaveRunner:
                 self._mirrors.checkout(snapshot) as root,
                 self._jvms.use(root, snapshot, layout, own) as jvm,
             ):
+                jvm.remembering = self._remembering.of(snapshot)
                 found = await discover(jvm, layers, own, classes)
         except InfrastructureError as error:
             return Discovery(gap=f"the test worker cannot list its tests ({error.cause.rstrip('.')})")
@@ -79,6 +82,7 @@ class JvmSaveRunner:
                         self._jvms.use(root, snapshot, layout, modules[name]) as jvm,
                         aclosing(self._run(jvm, layout, modules[name], output, stream)) as events,
                     ):
+                        jvm.remembering = self._remembering.of(snapshot)
                         async for event in events:
                             yield event
                 except WorkerError:

@@ -11,7 +11,7 @@ from compileloop_lsp.core.report import Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Ran, Thrown
 from compileloop_lsp.languages.jvm.runner.class_files import source_finder
-from compileloop_lsp.languages.jvm.runner.jvm import Answer, Jvm, Layers, decoded, lines_in
+from compileloop_lsp.languages.jvm.runner.jvm import Answer, Jvm, Layers, decoded, line_sets_in
 
 _Lines = defaultdict[str, set[int]]
 # These say more about the worker than about the code.
@@ -192,9 +192,9 @@ class Stream:
         if self._current:
             self._current.seconds += self._last - before
         own = self._current.lines if self._current else self._set_up
-        for when, file, line, _ in lines_in(lines):
+        for when, file, numbers in line_sets_in(lines):
             for path in self._paths(file):
-                (own if when == "each" else self._initialisers)[path].add(line)
+                (own if when == "each" else self._initialisers)[path] |= numbers
 
 
 def _joined(one: _Lines, other: _Lines) -> _Lines:

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Puts probes into a class file, and sends `System.exit` to {@link Probe}.
@@ -42,16 +43,17 @@ final class ClassRewriter {
         }
     }
 
-    static byte[] withProbes(String className, byte[] bytes) {
+    /** `remembering` has, as `file:line`, the lines of the methods that remember their results. */
+    static byte[] withProbes(String className, byte[] bytes, Set<String> remembering) {
         try {
-            return new ClassRewriter(bytes).rewrite(className);
+            return new ClassRewriter(bytes).rewrite(className, remembering);
         } catch (IOException | RuntimeException unknownFormat) {
             Probe.incomplete |= !className.endsWith("-info");
             return bytes; // it runs unobserved, and only the watchdog can stop it
         }
     }
 
-    private byte[] rewrite(String className) throws IOException {
+    private byte[] rewrite(String className, Set<String> remembering) throws IOException {
         int poolEnd = in.position();
         skip(6);
         skip(2 * in.getChar());
@@ -59,7 +61,7 @@ final class ClassRewriter {
         List<Body> bodies = readMembers();
         String file = className.substring(0, className.lastIndexOf('.') + 1).replace('.', '/') + readSourceFile();
         int probe = add(CLASS, addText(Probe.class.getName().replace('.', '/')));
-        int hit = add(METHOD, probe, add(NAME_AND_TYPE, addText("hit"), addText("(I)V")));
+        var calls = new CodeRewriter.Calls(addCall(probe, "hit"), addCall(probe, "enter"), addCall(probe, "leave"));
         redirectExit(probe);
 
         ByteArrayOutputStream rest = new ByteArrayOutputStream();
@@ -67,7 +69,8 @@ final class ClassRewriter {
         for (Body body : bodies) {
             String prefix = (body.method.equals("<clinit>") ? "once:" : "each:") + file + ":";
             ByteBuffer code = in.slice(body.start, body.end - body.start);
-            byte[] rewritten = new CodeRewriter(code, this::text).rewrite(hit, line -> addInteger(Probe.number(prefix + line)));
+            byte[] rewritten = new CodeRewriter(code, this::text)
+                    .rewrite(calls, line -> remembering.contains(file + ":" + line), line -> addInteger(Probe.number(prefix + line)));
             if (rewritten == null) continue;
             rest.write(in.array(), done, body.start - 4 - done);
             new DataOutputStream(rest).writeInt(rewritten.length);
@@ -126,6 +129,10 @@ final class ClassRewriter {
     private String text(int constant) {
         int at = constants[constant];
         return new String(in.array(), at + 3, in.getChar(at + 1), StandardCharsets.UTF_8);
+    }
+
+    private int addCall(int probe, String method) throws IOException {
+        return add(METHOD, probe, add(NAME_AND_TYPE, addText(method), addText("(I)V")));
     }
 
     private int addText(String text) throws IOException {

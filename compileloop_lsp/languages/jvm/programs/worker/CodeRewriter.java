@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
 import java.util.function.IntUnaryOperator;
 
 /** Rewrites one method's Code attribute, with a probe at the start of each line and before each jump back. */
@@ -11,12 +12,15 @@ final class CodeRewriter {
     /** A multiple of four, so that the padding inside switch instructions stays right. */
     private static final int PROBE_SIZE = 8;
     private static final int LDC_W = 19, IINC = 132, TABLE_SWITCH = 170, LOOKUP_SWITCH = 171, INVOKE_STATIC = 184;
-    private static final int WIDE = 196, GOTO_W = 200;
+    private static final int WIDE = 196, GOTO_W = 200, IRETURN = 172, RETURN = 177;
     /** By opcode, twenty to a row. Zero stands for a length that varies. */
     private static final String LENGTHS = ""
             + "11111111111111112323" + "32222211111111111111" + "11111111111111222221" + "11111111111111111111"
             + "11111111111111111111" + "11111111111111111111" + "11111111111131111111" + "11111111111113333333"
             + "33333333320011111133" + "33333553231133110433" + "55";
+
+    /** The constants that name {@link Probe}'s methods. */
+    record Calls(int hit, int enter, int leave) {}
 
     private final ByteBuffer in;
     private final ByteBuffer code;
@@ -26,6 +30,7 @@ final class CodeRewriter {
     private final TreeMap<Integer, Integer> probes = new TreeMap<>();
     /** Where a jump to each old offset now lands: on its probe, if it has one. */
     private final int[] moved;
+    private boolean remembers;
 
     CodeRewriter(ByteBuffer in, IntFunction<String> texts) {
         this.in = in.position(4);
@@ -39,10 +44,11 @@ final class CodeRewriter {
     }
 
     /** Null if the method has no lines, or would grow past the reach of a jump. */
-    byte[] rewrite(int hitMethod, IntUnaryOperator constantForLine) {
+    byte[] rewrite(Calls calls, IntPredicate isRememberingLine, IntUnaryOperator constantForLine) {
         ByteBuffer lines = attributes.get("LineNumberTable");
         ByteBuffer frames = attributes.get("StackMapTable");
         if (lines == null) return null;
+        remembers = lines.limit() > 8 && isRememberingLine.test(lines.getChar(10));
         placeProbes(lines);
         int length = moved[code.limit()];
         if (length > Short.MAX_VALUE) {
@@ -55,7 +61,7 @@ final class CodeRewriter {
         for (int at = 0; at < code.limit(); at += lengthAt(at)) {
             if (probes.containsKey(at)) {
                 out.put((byte) LDC_W).putChar((char) constantForLine.applyAsInt(probes.get(at)));
-                out.put((byte) INVOKE_STATIC).putChar((char) hitMethod).putChar((char) 0); // and two nops
+                out.put((byte) INVOKE_STATIC).putChar((char) callAt(at, calls)).putChar((char) 0); // and two nops
             }
             copyInstruction(at, out);
         }
@@ -73,11 +79,17 @@ final class CodeRewriter {
         return bytes;
     }
 
+    private int callAt(int at, Calls calls) {
+        if (remembers && isReturn(opcode(at))) return at == 0 ? calls.hit() : calls.leave();
+        return remembers && at == 0 ? calls.enter() : calls.hit();
+    }
+
     private void placeProbes(ByteBuffer lines) {
         for (int at = 8; at < lines.limit(); at += 4) probes.put((int) lines.getChar(at), (int) lines.getChar(at + 2));
         for (int at = 0; at < code.limit(); at += lengthAt(at)) {
             boolean loops = isShortJump(opcode(at)) && code.getShort(at + 1) <= 0;
-            if (loops && probes.floorKey(at) != null) probes.put(at, probes.floorEntry(at).getValue());
+            boolean leaves = remembers && isReturn(opcode(at));
+            if ((loops || leaves) && probes.floorKey(at) != null) probes.put(at, probes.floorEntry(at).getValue());
         }
         // The handlers of `finally` and `synchronized` guard themselves: a probe that throws there would loop.
         for (int at = 0; at < handlers.limit(); at += 8) {
@@ -161,6 +173,10 @@ final class CodeRewriter {
 
     private static boolean isShortJump(int opcode) {
         return opcode >= 153 && opcode <= 168 || opcode == 198 || opcode == 199;
+    }
+
+    private static boolean isReturn(int opcode) {
+        return opcode >= IRETURN && opcode <= RETURN;
     }
 
     private int opcode(int at) {

@@ -21,6 +21,7 @@ import java.util.function.Function;
  * <pre>
  * classes  main|test|patch  (name base64)...     changes to a layer; a class with no bytes is gone. The patch hides the others
  * write                                          puts the main and test classes into their folders
+ * remembering  file:line...                      the lines of the methods that remember their results
  * discover  class...
  * run  variant  options  (group steps milliseconds root class method)...
  * </pre>
@@ -36,6 +37,7 @@ public final class Main {
     private final Framework framework = Framework.onClassPath();
     private final Leaks leaks = new Leaks();
     private final List<URL> roots = new ArrayList<>();
+    private Set<String> remembering = Set.of();
 
     private Main(Client client, List<String> folders) throws Throwable {
         this.client = client;
@@ -64,6 +66,7 @@ public final class Main {
                 write(layers.get("test"), folders.get(0));
                 write(layers.get("main"), folders.get(folders.size() - 1));
             }
+            case "remembering" -> remember(rest);
             case "discover" -> client.tell(discover(rest) ? "done" : "spoiled");
             case "run" -> client.tell(run(rest) ? "done" : "spoiled");
             default -> { } // a `cancel` that has had its effect, or came too late
@@ -94,7 +97,7 @@ public final class Main {
 
     private synchronized byte[] withProbes(String name) {
         byte[] bytes = classNamed(name);
-        return bytes == null ? null : probed.computeIfAbsent(bytes, key -> ClassRewriter.withProbes(name, key));
+        return bytes == null ? null : probed.computeIfAbsent(bytes, key -> ClassRewriter.withProbes(name, key, remembering));
     }
 
     private synchronized byte[] withProbesInMainCode(String name) {
@@ -110,6 +113,11 @@ public final class Main {
             if (fields.get(i + 1).isEmpty()) classes.remove(fields.get(i));
             else classes.put(fields.get(i), Base64.getDecoder().decode(fields.get(i + 1)));
         }
+    }
+
+    private synchronized void remember(List<String> lines) {
+        remembering = Set.copyOf(lines);
+        probed.clear();
     }
 
     /** Frameworks such as Spring look for classes in folders. */

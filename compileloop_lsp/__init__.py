@@ -15,6 +15,8 @@ with collector_paused():
         check_async,
         gaps,
         gaps_async,
+        migrate,
+        migrate_async,
         repair,
         repair_async,
         solve,
@@ -34,7 +36,14 @@ with collector_paused():
         Tool,
         ToolCall,
     )
-    from compileloop_lsp.runs.records import CheckResult, GapsResult, RepairResult, SolveResult, VerifyResult
+    from compileloop_lsp.runs.records import (
+        CheckResult,
+        GapsResult,
+        MigrateResult,
+        RepairResult,
+        SolveResult,
+        VerifyResult,
+    )
 
 __all__ = [
     "AttemptStatus",
@@ -48,6 +57,7 @@ __all__ = [
     "GapsResult",
     "GapsStatus",
     "InfrastructureError",
+    "MigrateResult",
     "ModelError",
     "ModelInfo",
     "Outcome",
@@ -71,6 +81,8 @@ __all__ = [
     "check_async",
     "gaps",
     "gaps_async",
+    "migrate",
+    "migrate_async",
     "repair",
     "repair_async",
     "solve",

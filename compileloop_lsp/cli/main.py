@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from compileloop_lsp.cli import show
-from compileloop_lsp.cli.commands import doctor, gaps, records, repair, servers, solve, test, verify
+from compileloop_lsp.cli.commands import doctor, gaps, migrate, records, repair, servers, solve, test, verify
 from compileloop_lsp.cli.running import INTERRUPTED, WRONG_USAGE
 from compileloop_lsp.cli.wording import CommandLineWording
 from compileloop_lsp.core.errors import SettingsError
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (test, repair, verify, gaps, solve, records, doctor, servers):
+for command in (test, repair, verify, gaps, migrate, solve, records, doctor, servers):
     app.add_typer(command.app)
 
 

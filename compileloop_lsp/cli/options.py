@@ -27,11 +27,12 @@ Command = TypeVar("Command", bound=Callable[..., object])
 
 # By panel of the help, and by setting: the type, the flag with its value, the commands that take it, and its help.
 _ALL, _RUNS, _BUILDS = (
-    "test repair verify gaps mcp solve doctor",
-    "test repair verify gaps mcp solve",
-    "test repair verify gaps mcp",
+    "test repair verify gaps migrate mcp solve doctor",
+    "test repair verify gaps migrate mcp solve",
+    "test repair verify gaps migrate mcp",
 )
-_ASKS, _ALTERS = "repair gaps solve doctor", "repair verify gaps mcp"
+_ASKS, _ALTERS = "repair gaps migrate solve doctor", "repair verify gaps migrate mcp"
+_WRITES = "repair gaps migrate solve"
 _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     "Challenge": {
         "challenge": (str, "--challenge NAME|FILE.toml", "solve", "A built-in challenge, or your own."),
@@ -47,6 +48,14 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
         "write_tests": (bool, "--write-tests", "gaps", "Have a model or an agent write tests that close the gaps."),
         "stack_trace": (str, "--stack-trace FILE", "gaps", "Write a test that fails like this. - is standard input."),
         "test_gaps": (bool, "--test-gaps/--no-test-gaps", "verify repair", "List what tests miss (default)."),
+    },
+    "Migration": {
+        "to": (str, "--to TARGET", "migrate", "A newer Java, such as java21, or python."),
+        "from_jdk": (Path, "--from-jdk HOME", "migrate", "The JDK that builds the project now. Default: the usual."),
+        "jdk": (Path, "--jdk HOME", "migrate", "The JDK that builds the result. Default: the usual."),
+        "output": (Path, "--output NEW", "migrate", "The new folder for a port to Python."),
+        "plan": (bool, "--plan", "migrate", "Print the stages, and run none."),
+        "restart": (bool, "--restart", "migrate", "Begin again, whatever an earlier run has done."),
     },
     "Build": {
         "timeout": (float, "--timeout S", _RUNS, "Seconds for one build. Default: 300."),
@@ -68,7 +77,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
         "network": (bool, "--network/--no-network", _ALL, "Let builds use the network (default)."),
     },
     "Repair": {
-        "no_builtin": (bool, "--no-builtin", "repair", "Use only the model."),
+        "no_builtin": (bool, "--no-builtin", "repair migrate", "Use only the model."),
         "allow_test_changes": (bool, "--allow-test-changes", "repair", "Let repairs edit tests."),
         "allow_build_changes": (bool, "--allow-build-changes", "repair", "Let repairs add a dependency."),
         "guess": (bool, "--guess", "repair", "Offer a patch that only passes, if nothing better is found."),
@@ -81,16 +90,16 @@ _FLAGS: dict[str, dict[str, tuple[Any, str, str, str]]] = {
     },
     "Model": {
         "model": (str, "--model NAME", _ASKS, "Ask this model when built-in repair fails."),
-        "agent": (str, "--agent NAME|COMMAND", "repair solve gaps doctor", "Ask your coding agent instead, over ACP."),
+        "agent": (str, "--agent NAME|COMMAND", _ASKS, "Ask your coding agent instead, over ACP."),
         "provider": (str, "--provider NAME", _ASKS, "ollama (default), openai, anthropic, gemini or groq."),
         "ollama_url": (str, "--ollama-url URL", _ASKS, "Default: OLLAMA_HOST, else localhost."),
         "openai_base_url": (str, "--openai-base-url URL", _ASKS, "The root of an OpenAI-compatible API."),
         "api_key_env": (str, "--api-key-env VAR", _ASKS, "The variable that holds the key."),
         "api_key": (str, "--api-key KEY", _ASKS, "The key itself. Other processes can see it."),
-        "attempts": (int, "--attempts N", "repair gaps", "Drafts per problem, up to 10. Default: 3."),
-        "max_model_requests": (int, "--max-model-requests N", "repair gaps solve", "For one repair. Default: 40."),
-        "max_model_tokens": (int, "--max-model-tokens N", "repair gaps solve", "For one repair. Default: 400000."),
-        "ai_timeout": (float, "--ai-timeout S", "repair gaps solve", "Seconds per request. Default: 300."),
+        "attempts": (int, "--attempts N", "repair gaps migrate", "Drafts per problem, up to 10. Default: 3."),
+        "max_model_requests": (int, "--max-model-requests N", _WRITES, "For one repair. Default: 40."),
+        "max_model_tokens": (int, "--max-model-tokens N", _WRITES, "For one repair. Default: 400000."),
+        "ai_timeout": (float, "--ai-timeout S", _WRITES, "Seconds per request. Default: 300."),
         "reply_format": (str, "--reply-format FORMAT", "repair", "tools, code or diff. Default: the model's best."),
     },
 }  # fmt: skip

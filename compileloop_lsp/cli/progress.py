@@ -11,7 +11,7 @@ from rich.text import Text
 
 from compileloop_lsp.cli.inert import inert
 from compileloop_lsp.core.candidate import AttemptStatus
-from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Listener, Note, Progress, Round
+from compileloop_lsp.core.outcome import Attempted, Baseline, Event, Listener, Note, Progress, Round, Staged
 
 
 @contextmanager
@@ -38,6 +38,8 @@ def live_progress(*, spins: bool = True) -> Iterator[Listener]:
                 say(f"Round {number} of {most}: {event.score}", "green" if solved else "")
                 if reason:
                     say(f"  {reason.partition(chr(10))[0]}", "dim")
+            case Staged():
+                say(str(event), "")
             case Baseline(report) if report.errors:
                 say(f"{report.summary}.", "dim")
             case Attempted(attempt) if attempt.status not in (AttemptStatus.VERIFIED, AttemptStatus.PARTIAL):

@@ -18,6 +18,7 @@ from compileloop_lsp.core.gaps import GapsStatus
 from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
 from compileloop_lsp.core.output import bounded
 from compileloop_lsp.core.report import Outcome, Severity
+from compileloop_lsp.core.stages import StageStatus
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.engine.api import build_file_of, place_in_repository
 from compileloop_lsp.engine.challenge import Challenge
@@ -26,6 +27,7 @@ from compileloop_lsp.runs.annotations import annotations
 from compileloop_lsp.runs.records import (
     CheckResult,
     GapsResult,
+    MigrateResult,
     ProblemRecord,
     RepairResult,
     Result,
@@ -47,7 +49,9 @@ _REPAIR_STYLES = {
     RepairStatus.VERIFIED_CANDIDATE: "bold green",
     RepairStatus.ALREADY_PASSING: "bold green",
     RepairStatus.PARTIAL: "bold yellow",
+    RepairStatus.PLANNED: "bold",
 }
+_STAGE_STYLES = {StageStatus.VERIFIED: "green", StageStatus.PARTIAL: "yellow", StageStatus.FAILED: "red"}
 
 
 def write_every_character() -> None:
@@ -84,6 +88,8 @@ def _as_text(run: Result | GapsResult) -> None:
     match run:
         case CheckResult():
             _check(run)
+        case MigrateResult():
+            _migration(run)
         case RepairResult():
             _repair(run)
         case SolveResult():
@@ -142,6 +148,36 @@ def _check(run: CheckResult) -> None:
 def _repair(run: RepairResult) -> None:
     if run.status is not RepairStatus.INFRASTRUCTURE_ERROR or run.attempts:
         _problems(run.problems, _MOST_PROBLEMS)
+    _change(run)
+    if run.suspects and not run.patch_file:
+        _line(("Likeliest lines:", "bold"))
+        _line("\n".join(f"  {suspect.text}" for suspect in run.suspects))
+    for guess in run.guesses:
+        _line(("Guess, not offered: ", "bold"), guess.summary)
+    if run.weakened:
+        _line(("Patches were turned down, because they weaken tests:", "bold"))
+        _weakened(run)
+    _gaps(run)
+    _ending(run)
+
+
+def _migration(run: MigrateResult) -> None:
+    _change(run)
+    for number, stage in enumerate(run.stages, 1):
+        status = (stage.status.word, _STAGE_STYLES.get(stage.status, "dim"))
+        _line((f"{number}. {stage.name}", "bold"), " (", status, f"): {stage.summary}")
+    for title, items in run.account.items():
+        _line((f"{title}:", "bold"))
+        _line("\n".join(f"  {item}" for item in items))
+    if run.weakened:
+        _line(("Patches were turned down, because they weaken tests:", "bold"))
+        _weakened(run)
+    if run.cost.builds:
+        _line((f"Cost: {run.cost}.", "dim"))
+    _ending(run)
+
+
+def _change(run: RepairResult) -> None:
     if run.diff:
         _line()
         for step in run.steps:
@@ -156,15 +192,9 @@ def _repair(run: RepairResult) -> None:
     if run.remaining:
         _line(("Problems that remain:", "bold"))
         _problems(run.remaining, _MOST_PROBLEMS)
-    if run.suspects and not run.patch_file:
-        _line(("Likeliest lines:", "bold"))
-        _line("\n".join(f"  {suspect.text}" for suspect in run.suspects))
-    for guess in run.guesses:
-        _line(("Guess, not offered: ", "bold"), guess.summary)
-    if run.weakened:
-        _line(("Patches were turned down, because they weaken tests:", "bold"))
-        _weakened(run)
-    _gaps(run)
+
+
+def _ending(run: RepairResult) -> None:
     for note in run.notes:
         _line((note, "yellow"))
     _line((run.message, "bold yellow" if run.is_guess else _REPAIR_STYLES.get(run.status, "bold red")))

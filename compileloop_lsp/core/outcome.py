@@ -13,6 +13,7 @@ from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.stages import Cost, StageStatus
 from compileloop_lsp.core.weakening import Weakening
 
 
@@ -25,6 +26,7 @@ class RepairStatus(StrEnum):
     AI_UNAVAILABLE = "AI_UNAVAILABLE"
     INFRASTRUCTURE_ERROR = "INFRASTRUCTURE_ERROR"
     CANCELLED = "CANCELLED"
+    PLANNED = "PLANNED"  # of a migration whose plan was only shown
 
 
 class VerifyStatus(StrEnum):
@@ -157,5 +159,21 @@ class Round:
         return f"{self.passed}/{self.total} tests passed" if self.total else "no test ran"
 
 
-Event = Progress | Note | Baseline | Verifying | Attempted | Round
+@dataclass(frozen=True)
+class Staged:
+    """A stage of a migration has ended."""
+
+    number: int
+    most: int
+    name: str
+    status: StageStatus
+    summary: str
+    cost: Cost  # so far
+
+    def __str__(self) -> str:
+        head = f"Stage {self.number} of {self.most}, {self.name}"
+        return f"{head}: {self.status.word}. So far: {self.cost}."
+
+
+Event = Progress | Note | Baseline | Verifying | Attempted | Round | Staged
 Listener = Callable[[Event], None]

@@ -9,11 +9,12 @@ from typing import Any
 
 from compileloop_lsp.builds.git import prefix_of
 from compileloop_lsp.core.errors import SettingsError
-from compileloop_lsp.core.outcome import Event, Listener, Note, Progress, Round
+from compileloop_lsp.core.outcome import Event, Listener, Note, Progress, Round, Staged
 from compileloop_lsp.core.protocols import Executor, Proposer
 from compileloop_lsp.engine.challenge import Challenge, load_challenge
 from compileloop_lsp.engine.checks import check_once, watch_tests
 from compileloop_lsp.engine.gaps_asked import find_gaps
+from compileloop_lsp.engine.migrations import Migrator
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.registry import BUILD_TOOLS
 from compileloop_lsp.engine.request import RepairRequest
@@ -21,7 +22,14 @@ from compileloop_lsp.engine.settings import load_settings
 from compileloop_lsp.engine.solver import Order, Solver
 from compileloop_lsp.engine.verification import verify_change
 from compileloop_lsp.models import Provider
-from compileloop_lsp.runs.records import CheckResult, GapsResult, RepairResult, SolveResult, VerifyResult
+from compileloop_lsp.runs.records import (
+    CheckResult,
+    GapsResult,
+    MigrateResult,
+    RepairResult,
+    SolveResult,
+    VerifyResult,
+)
 
 Folder = str | os.PathLike[str]
 
@@ -149,6 +157,29 @@ def gaps(
     )
 
 
+async def migrate_async(
+    path: Folder, *, progress: Callable[[str], None] | None = None, **options: Any
+) -> MigrateResult:
+    """Move the project in `path` in stages, to a newer Java or to Python. The project is not changed.
+
+    `to` names the target, such as "java21". Called again, it goes on from the last stage that was done.
+    Raises SettingsError for a bad option.
+    """
+    _, result = await open_migrator(path, **options).migrate(_listener(progress))
+    return result
+
+
+def migrate(path: Folder, *, progress: Callable[[str], None] | None = None, **options: Any) -> MigrateResult:
+    """As `migrate_async`, for code that runs no event loop."""
+    return asyncio.run(migrate_async(path, progress=progress, **options))
+
+
+def open_migrator(path: Folder, *, provider: Provider | str | None = None, **options: Any) -> Migrator:
+    root = project_root(path)
+    settings = load_settings(root, options | _named(provider=provider))
+    return Migrator(root, settings, None if isinstance(provider, str) else provider)
+
+
 async def solve_async(
     challenge: Challenge | Folder, *, progress: Callable[[str], None] | None = None, **options: Any
 ) -> SolveResult:
@@ -233,6 +264,8 @@ def _listener(progress: Callable[[str], None] | None) -> Listener:
         match event:
             case Progress(text) | Note(text) if progress:
                 progress(text)
+            case Staged() if progress:
+                progress(str(event))
             case Round() if progress:
                 progress(f"Round {event.number} of {event.most}: {event.score}")
 

@@ -63,6 +63,13 @@ class Settings(ModelSettings, BuildSettings):
     max_patch_files: _Count | None = None
     max_patch_lines: _Count | None = None
     max_patch_bytes: _Count | None = None
+    # Only a migration reads these.
+    to: str | None = None
+    from_jdk: Path | None = None
+    jdk: Path | None = None
+    output: Path | None = None
+    plan: bool = False
+    restart: bool = False
     # Only the language server reads these.
     build_mode: Literal["quick", "all", "compile", "off"] = "quick"
     tests_on_save: Literal["all", "quick", "off"] = "all"
@@ -71,6 +78,18 @@ class Settings(ModelSettings, BuildSettings):
     check_while_typing: bool = True
     prepare_repairs: bool = True
     hide_compile_diagnostics: bool = False
+
+    @field_validator("to")
+    @classmethod
+    def _is_a_target(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"java(?:[89]|[1-9]\d)|python", value.lower(), re.ASCII):
+            raise ValueError("it should be a Java from 8 on, such as java21, or python")
+        return value and value.lower()
+
+    @field_validator("from_jdk", "jdk", "output")
+    @classmethod
+    def _from_here(cls, value: Path | None) -> Path | None:
+        return value and Path(os.path.abspath(os.path.expanduser(value)))
 
     @field_validator("allow_write")
     @classmethod

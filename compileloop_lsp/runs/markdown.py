@@ -8,6 +8,7 @@ from compileloop_lsp.runs.labels import outcome_of
 from compileloop_lsp.runs.records import (
     CheckResult,
     GapRecord,
+    MigrateResult,
     ProblemRecord,
     RepairResult,
     Result,
@@ -39,6 +40,7 @@ def markdown(result: Result) -> str:
         blocks += ["## Code", _fenced(result.code, "python")] if result.code else []
         blocks += _attempts(result)
     else:
+        blocks += _migration(result) if isinstance(result, MigrateResult) else []
         blocks += _repair(result)
     if result.problems_not_stored:
         blocks.append(f"{plural(result.problems_not_stored, 'further problem')} had no room in this record.")
@@ -47,6 +49,15 @@ def markdown(result: Result) -> str:
 
 def _gaps(gaps: list[GapRecord]) -> list[str]:
     return ["## Gaps in the tests", _list(f"{gap.where}: {gap.message}" for gap in gaps)] if gaps else []
+
+
+def _migration(result: MigrateResult) -> Iterator[str]:
+    if result.stages:
+        yield "## Stages"
+        yield _list(f"{stage.name}, {stage.status.word}: {stage.summary}" for stage in result.stages)
+        yield _text(f"Cost: {result.cost}.")
+    for title, items in result.account.items():
+        yield from (f"## {title}", _list(items))
 
 
 def _repair(result: RepairResult) -> Iterator[str]:

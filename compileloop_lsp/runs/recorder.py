@@ -1,6 +1,6 @@
 """Writes a run's record as it goes, so that even a killed run leaves a whole one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from compileloop_lsp.runs.records import (
     CheckResult,
     GapRecord,
     GuessRecord,
+    MigrateResult,
     NotRunRecord,
     ProblemRecord,
     RepairResult,
@@ -30,6 +31,7 @@ from compileloop_lsp.runs.records import (
 from compileloop_lsp.runs.sizes import LARGEST_PATCH, stored_log, stored_result
 from compileloop_lsp.runs.store import REPORT_JSON, REPORT_TEXT, new_run_folder
 from compileloop_lsp.system.folders import make_private, write_atomically
+from compileloop_lsp.system.pruning import remove
 
 _BASELINE_LOG = "baseline.log"
 
@@ -132,15 +134,7 @@ class RepairRecorder:
             fields |= {
                 "patch_file" if verified else "partial_patch_file": str(file),
                 "diff": readable_diff(solution.patch),
-                "steps": [
-                    StepRecord(
-                        proposer=step.proposer,
-                        summary=step.summary,
-                        reason=step.reason,
-                        undecided=list(step.undecided),
-                    )
-                    for step in solution.steps
-                ],
+                "steps": [*map(StepRecord.of, solution.steps)],
                 "evidence": repair.evidence,
                 "confidence": "low" if solution.confidence.doubt else "high",
                 "remaining": _errors(repair.report),
@@ -155,6 +149,16 @@ class RepairRecorder:
         result = SolveResult.model_validate(so_far | fields)
         _save(self._folder, result)
         return result
+
+    def finish_migration(self, repair: Repair, notes: Sequence[str], **fields: object) -> MigrateResult:
+        so_far = {name: value for name, value in self.finish(repair) if name != "kind"}
+        so_far["notes"] = list(dict.fromkeys([*so_far["notes"], *notes]))
+        result = MigrateResult.model_validate(so_far | fields)
+        _save(self._folder, result)
+        return result
+
+    def discard(self) -> None:
+        remove(self._folder)
 
     def _add_attempt(self, event: Attempted) -> None:
         attempt, proposal = event.attempt, event.attempt.proposal

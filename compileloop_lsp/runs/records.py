@@ -10,7 +10,7 @@ from compileloop_lsp.core.affected import NotRun
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.evidence import Evidence
 from compileloop_lsp.core.gaps import Gap, GapKind, GapsStatus
-from compileloop_lsp.core.outcome import RepairStatus, VerifyStatus
+from compileloop_lsp.core.outcome import RepairStatus, Step, VerifyStatus
 from compileloop_lsp.core.report import (
     Category,
     Location,
@@ -22,6 +22,7 @@ from compileloop_lsp.core.report import (
     TestStatus,
 )
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.stages import Cost, StageStatus
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.core.warm_run import WarmRun
 from compileloop_lsp.core.weakening import Way, Weakening
@@ -145,6 +146,11 @@ class StepRecord(_Record):
     reason: Text = ""
     undecided: list[Text] = []
 
+    @classmethod
+    def of(cls, step: Step) -> Self:
+        undecided = list(step.undecided)
+        return cls(proposer=step.proposer, summary=step.summary, reason=step.reason, undecided=undecided)
+
     @property
     def remarks(self) -> list[str]:
         return [*filter(None, [self.reason]), *(f"Not decided: {choice}" for choice in self.undecided)]
@@ -235,6 +241,32 @@ class RepairResult(_Run):
     @property
     def state(self) -> str:
         return "GUESS" if self.is_guess else self.status
+
+
+class StageRecord(_Record):
+    name: Text
+    status: StageStatus
+    summary: Text  # what came of it, or else what it is to do
+    patch_file: Text | None = None  # it applies after those of the earlier stages
+
+
+class MigrateResult(RepairResult):
+    """The result of a migration. The project itself is never changed."""
+
+    kind: Literal["migrate"] = "migrate"  # type: ignore[assignment]
+    target: Text = ""
+    stages: list[StageRecord] = []
+    proven: list[Text] = []
+    not_proven: list[Text] = []
+    by_hand: list[Text] = []
+    cost: Cost = Cost()  # with that of the earlier runs that it went on from
+    plan_file: Text | None = None
+    output: Text | None = None  # the folder of a port
+
+    @property
+    def account(self) -> dict[str, list[str]]:
+        lists = {"Proven": self.proven, "Not proven": self.not_proven, "Left to do by hand": self.by_hand}
+        return {title: items for title, items in lists.items() if items}
 
 
 class RoundRecord(_Record):

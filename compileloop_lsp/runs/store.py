@@ -10,7 +10,15 @@ from pathlib import Path
 
 from compileloop_lsp.core.errors import RecordError
 from compileloop_lsp.core.wording import mention
-from compileloop_lsp.runs.records import SCHEMA, CheckResult, RepairResult, Result, SolveResult, VerifyResult
+from compileloop_lsp.runs.records import (
+    SCHEMA,
+    CheckResult,
+    MigrateResult,
+    RepairResult,
+    Result,
+    SolveResult,
+    VerifyResult,
+)
 from compileloop_lsp.system.folders import make_private, project_key, state_folder
 from compileloop_lsp.system.pruning import DAY, remove
 
@@ -19,6 +27,7 @@ REPORT_TEXT = "report.md"
 _KINDS: dict[str, type[Result]] = {
     "test": CheckResult,
     "repair": RepairResult,
+    "migrate": MigrateResult,
     "solve": SolveResult,
     "verify": VerifyResult,
 }

@@ -69,7 +69,7 @@ class BuildTool(ABC):
         self.tree = Tree(self.root, self.source_suffix, type(self).is_output)
         self.description = Description(
             self.root,
-            (self.name, context.executor.image, options),
+            (self.name, context.executor.image, context.executor.java_home, options),
             self.build_files,
             is_kept=not context.is_narrowed,
         )

@@ -18,9 +18,8 @@ def executor_for(root: Path | None, settings: Settings, own: Executor | None = N
     if own:
         return OwnExecutor(own)
     if settings.executor == "host":
-        return HostExecutor(
-            known_keys(settings), Allowances(settings.confine, settings.allow_write, settings.allow_connect)
-        )
+        allowances = Allowances(settings.confine, settings.allow_write, settings.allow_connect)
+        return HostExecutor(known_keys(settings), allowances, settings.java_home)
     return ContainerExecutor(
         Engine(settings.executor),
         settings.image or build_tool_of(root, settings).default_image,

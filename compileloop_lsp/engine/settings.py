@@ -44,6 +44,7 @@ class Settings(ModelSettings, BuildSettings):
     affected: bool | None = None  # by default, only where that makes `only` quicker
     watch: bool = False
     executor: Literal["host", "docker", "podman"] = "host"
+    java_home: Path | None = None
     image: str | None = None
     memory: str = "4g"
     cpus: Annotated[_Positive, Field(ge=0.01)] | None = None
@@ -86,7 +87,7 @@ class Settings(ModelSettings, BuildSettings):
             raise ValueError("it should be a Java from 8 on, such as java21, or python")
         return value and value.lower()
 
-    @field_validator("from_jdk", "jdk", "output")
+    @field_validator("java_home", "from_jdk", "jdk", "output")
     @classmethod
     def _from_here(cls, value: Path | None) -> Path | None:
         return value and Path(os.path.abspath(os.path.expanduser(value)))

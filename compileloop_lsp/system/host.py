@@ -36,11 +36,14 @@ _works: dict[Means, bool] = {}
 class HostExecutor(Machine):
     """Starts processes with the user's environment, less any key for a model."""
 
-    def __init__(self, secrets: Iterable[str] = (), allowances: Allowances | None = None) -> None:
+    def __init__(
+        self, secrets: Iterable[str] = (), allowances: Allowances | None = None, java_home: Path | None = None
+    ) -> None:
         self._secrets = [secret.strip() for secret in secrets if secret.strip()]
         self._allowances = allowances or Allowances()
         self._watched: list[Confined] = []
-        self.conditions = self._allowances
+        self.java_home = java_home
+        self.conditions = (self._allowances, java_home)
         self.lets_confined_code_out = self._allowances.lets_out
 
     def is_using_outside_data(self) -> bool:
@@ -143,6 +146,9 @@ class HostExecutor(Machine):
             if name not in _MODEL_KEYS + _GIT_PLACES
             and not any(_holds(value, secret) for secret in self._secrets)
         }
+        if self.java_home:
+            path = [str(self.java_home / "bin"), *os.get_exec_path()]
+            environment |= {"JAVA_HOME": str(self.java_home), "PATH": os.pathsep.join(path)}
         locale = next(filter(None, map(environment.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "C")
         if sys.platform == "linux" and locale in ("C", "POSIX"):
             # Under the C locale a JVM cannot open a path that is not ASCII.

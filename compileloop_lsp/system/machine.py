@@ -14,6 +14,7 @@ class Machine(ABC):
     """An executor, with the answers for this machine. One that runs commands elsewhere gives its own."""
 
     image: str | None = None  # that its tools come from, for messages; None if they are the user's own
+    java_home: Path | None = None  # of the JDK that runs its builds, if not the usual one
     shares_disk = True
     is_online = True
     separator = os.pathsep  # in a list of paths

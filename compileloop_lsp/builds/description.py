@@ -25,7 +25,7 @@ _TIMES_HOLD_SECONDS = 7 * DAY  # slow tests do not run unasked, so nothing else 
 class _Stored(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
-    version: Literal[2] = 2
+    version: Literal[3] = 3
     build_files: str = ""
     generated_from: str | None = None  # the key of what its generators may have read, if it has any
     sources_behind: list[str] = []

@@ -102,6 +102,7 @@ class Module:
     build_file: str = ""  # where its dependencies are declared; it may not exist yet
     address: str = ""  # what the build files of other modules call it, if they can
     formatter: Formatter | None = None
+    uses_tests_of: tuple[str, ...] = ()  # those upstream whose tests' classes and resources it gets too
 
 
 @dataclass(frozen=True)

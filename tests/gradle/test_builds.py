@@ -180,6 +180,9 @@ async def test_a_composite_build_is_described_without_building_and_shows_no_fals
         ":core/test": {":core", ":core/testFixtures", ":maths"},
         ":app": {":core", ":maths"},
     }
+    assert {m.name: m.uses_tests_of for m in layout.modules if m.uses_tests_of} == {
+        ":core/test": (":core/testFixtures",)
+    }
     assert layout.is_test("core/src/testFixtures/java/demo/Boxes.java")
     assert not layout.is_test(f"maths/{MAIN}")
     assert not layout.is_main("buildSrc/src/main/java/Versions.java")

@@ -165,6 +165,9 @@ class Modules:
         )
 
     def _module(self, unit: Unit) -> Module:
+        used = self._sets_on(_all_entries(unit.test) if unit.test else ())
+        for_tests = {each.task for each in used if each.name != "main"}  # fixtures too
+        helping = (other for other in self.units if any(each.task in for_tests for each in other.sets))
         return Module(
             name=unit.name,
             folder=self._places.path(unit.project.folder),
@@ -177,6 +180,7 @@ class Modules:
             build_file=self._places.path(unit.project.build_file),
             formatter=self._formatter(unit.project),
             address="" if unit.project.is_included else unit.project.path,
+            uses_tests_of=tuple(other.name for other in helping if other is not unit),
         )
 
     def _formatter(self, own: ProjectFacts) -> Formatter | None:

@@ -47,6 +47,7 @@ class ModuleFacts(_Event):
     selected: bool
     needs: list[str]
     needed_by_main: list[str] = []  # direct dependencies in any scope but `test`
+    test_jars: list[str] = []  # direct dependencies of which it gets more than the main jar
     relocations: dict[str, str] = {}
     main: SourceFacts
     test: SourceFacts

@@ -99,6 +99,7 @@ def _module(
         build_file=pom if pom and "/." not in f"/{pom}" else places.path(str(Path(facts.folder, POM))),
         formatter=_formatter(facts, goal),
         address=f"{facts.name}:{facts.version}",
+        uses_tests_of=_test_jars(facts, upstream, events),
         test_setup=TestSetup(
             working_folder=places.path(str(Path(facts.folder, surefire.child("workingDirectory").value))),
             resource_roots=tuple(map(places.path, facts.test.resources + facts.main.resources)),
@@ -116,6 +117,13 @@ def _module(
             runs_more=runs_more(facts, goal),
         ),
     )
+
+
+def _test_jars(facts: ModuleFacts, upstream: tuple[str, ...], events: Events) -> tuple[str, ...]:
+    """Its own, and those that come with another module's main code."""
+    others = (events.modules[name] for name in upstream)
+    handed_on = {name for other in others for name in other.test_jars if name in other.needed_by_main}
+    return tuple(name for name in upstream if name in facts.test_jars or name in handed_on)
 
 
 def _tags(facts: ModuleFacts, name: str) -> tuple[str, ...]:

@@ -180,7 +180,7 @@ def _settings(layout: Layout) -> Iterator[dict[str, object]]:
     for position, module in enumerate(layout.modules):
         upstream = [other for other in layout.modules[:position] if other.name in module.upstream]
         mains = [name for other in upstream for name in _visible(other, test=False)]
-        # The layout does not say who uses a test jar. Seeing too much never adds an error.
+        # Also those whose test jar it does not use: seeing too much never adds an error.
         tests = [name for other in upstream for name in _visible(other, test=True)]
         for test, sees in ((False, mains), (True, [*_visible(module, test=False), *mains, *tests])):
             for name, sources in _parts(module, test=test):

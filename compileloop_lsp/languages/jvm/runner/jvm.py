@@ -46,9 +46,9 @@ class Choice(NamedTuple):
 
 
 def layers_of(output: Bytecode, layout: Layout, module: Module) -> Layers:
-    needed = [other for other in layout.modules if other.name in module.upstream] + [module]
-
     def classes(*, test: bool) -> Classes:
+        others = module.uses_tests_of if test else module.upstream
+        needed = [other for other in layout.modules if other.name in others] + [module]
         sets = (output.classes.get(set_name(each, test=test), {}) for each in needed)
         return {name: data for own in sets for name, data in own.items()}
 

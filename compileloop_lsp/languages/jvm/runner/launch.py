@@ -40,7 +40,7 @@ async def worker_command(
     setup = module.test_setup
     folder, output = root / setup.working_folder, root / setup.output_folder
     upstream = [other for other in layout.modules if other.name in module.upstream]
-    resources = [root / path for each in (module, *upstream) for path in each.test_setup.resource_roots]
+    resources = [root / path for each in (module, *upstream) for path in _resource_roots(each, module)]
     if not {"junit", "junit-platform-commons", "testng"} & {
         library.artifact for library in module.dependencies
     }:
@@ -92,6 +92,12 @@ async def worker_command(
     given = (own_jar, root, folder, output.parent, *resources, *made)
     limits = Confinement((root, folder, output.parent), temporary)
     return Command(arguments, folder, setup.environment, service=True, files=Files(given), confinement=limits)
+
+
+def _resource_roots(owner: Module, user: Module) -> tuple[str, ...]:
+    """Spring would load another module's test data, such as its `data.sql`, along with the user's own."""
+    sees_tests = owner.name in (user.name, *user.uses_tests_of)
+    return owner.test_setup.resource_roots if sees_tests else owner.test_setup.main_resource_roots
 
 
 def _as_java_reads(arguments: str, executor: Machine) -> bytes:

@@ -5,8 +5,10 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 
 /** Tells the confinement when tests run: only Maven itself may download, and write to the local repository. */
 final class Confinement {
@@ -50,12 +52,17 @@ final class Confinement {
         return !"0".equals(setting(event, "forkCount")) && !"never".equals(setting(event, "forkMode"));
     }
 
-    /** What the pom gives, else the property of the same name. */
+    /** As Maven reads it: a value that only names a property is null if there is none, and not that name. */
     private static String setting(Ref event, String name) {
         String value = parameter(event, name).text("Value");
-        if (!("${" + name + "}").equals(value)) {
-            return value;
+        Set<String> seen = new HashSet<>();
+        while (value != null && value.matches("\\$\\{[^}]+}") && seen.add(value)) {
+            value = property(event, value.substring(2, value.length() - 1));
         }
+        return value;
+    }
+
+    private static String property(Ref event, String name) {
         return List.of(event.get("Session", "UserProperties"), event.get("Session", "SystemProperties"),
                         event.get("Project", "Properties")).stream()
                 .map(properties -> properties.call("getProperty", name).text())

@@ -136,6 +136,9 @@ final class Modules {
                 "needs", needs(project),
                 "neededByMain", project.list("Dependencies").stream()
                         .filter(dependency -> !"test".equals(dependency.text("Scope"))).map(Modules::name).toList(),
+                "testJars", project.list("Dependencies").stream()
+                        .filter(dependency -> "test-jar".equals(dependency.text("Type")) || dependency.text("Classifier") != null)
+                        .map(Modules::name).toList(),
                 "relocations", relocations(project),
                 "main", sourceSet(project, "CompileSourceRoots", "Resources", mainCompilation(project), withProcessors),
                 "test", sourceSet(

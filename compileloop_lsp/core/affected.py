@@ -1,5 +1,6 @@
 """What the affected tests say of some text, within seconds. It checks, and never verifies."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -11,10 +12,24 @@ from compileloop_lsp.core.snapshot import Snapshot
 BUDGET_SECONDS = 15.0  # for all the quick tests of one question
 
 
+@dataclass(frozen=True)
+class Budget:
+    """The seconds that one question may spend on its quick tests."""
+
+    for_all: float = BUDGET_SECONDS
+    for_longer: float = math.inf  # those among them that take more than an instant
+
+
+IN_FULL = Budget()
+PROMPT = Budget(for_longer=0.5)  # for an answer that names what it left, and after which that is run
+NO_TIME = Budget(for_all=0)
+
+
 class NotRun(StrEnum):
     """Why an affected test has no result."""
 
     SLOW = "slow"
+    LONGER = "longer"  # not slow, but a prompt answer does not wait for all such tests
     OVER_BUDGET = "over_budget"
     OUTSIDE = "outside"  # it reaches outside its copy, as to a database
     UNCONFINED = "unconfined"  # this system cannot confine it
@@ -76,7 +91,7 @@ class AffectedTests(Protocol):
         *,
         since: Snapshot | None = None,
         asked: bool = False,
-        seconds: float = BUDGET_SECONDS,
+        budget: Budget = IN_FULL,
     ) -> Tested:
         """Answers for every test, and runs the quick ones whose last result does not hold for `snapshot`.
 

@@ -10,6 +10,7 @@ from compileloop_lsp.core.text import plural
 
 WHY_NOT_RUN = {
     NotRun.SLOW: "slow, and a quick test failed first",
+    NotRun.LONGER: "they take longer than the others",
     NotRun.OVER_BUDGET: "time was up",
     NotRun.OUTSIDE: "reaching outside the project, as to a database",
     NotRun.UNCONFINED: "this system cannot confine tests",

@@ -7,17 +7,19 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from compileloop_lsp.core.affected import NotRun, Tested
+from compileloop_lsp.core.affected import PROMPT, Budget, NotRun, Tested
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.warm_run import WarmRun
+from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.codebase import Codebase
 from compileloop_lsp.engine.offer import changes_since
 from compileloop_lsp.engine.scheduler import spawn
 
 Progress = Callable[[str], None]
 _FOR_THE_TOOL = (NotRun.BUILD_TOOL, NotRun.OUTSIDE, NotRun.UNCONFINED)
+_PATIENT, _PROMPT = Budget(math.inf), Budget(math.inf, PROMPT.for_longer)
 
 
 async def ready(project: Codebase, snapshot: Snapshot, progress: Progress) -> Report | None:
@@ -37,9 +39,12 @@ async def compile_errors(project: Codebase, snapshot: Snapshot, progress: Progre
 
 
 async def run_tests(
-    project: Codebase, snapshot: Snapshot, only: str | None, progress: Progress
+    project: Codebase, snapshot: Snapshot, only: str | None, progress: Progress, *, promptly: bool = False
 ) -> WarmRun | Report:
-    """The affected tests, or those that `only` names. It is the real build if the worker can run none of them."""
+    """The affected tests, or those that `only` names. It is the real build if the worker can run none of them.
+
+    One who asks `promptly` may get a part of them, and the rest by asking again.
+    """
     # The compiler, the worker and the reading of the tests all take a while to start, so they do it together.
     await project.tools.protection()  # or each of them would try it out
     early = asyncio.ensure_future(project.compile(snapshot, None))
@@ -50,7 +55,8 @@ async def run_tests(
         chosen = named_by(only, project.tests.declared(snapshot)) if only else None
         if only and not chosen:
             return await build_only(project, snapshot, only, progress)
-        run = await _in_the_worker(project, snapshot, chosen, progress)
+        budget = _PROMPT if promptly and not chosen and _has_instant_tests(project, snapshot) else _PATIENT
+        run = await _in_the_worker(project, snapshot, chosen, budget, progress)
     finally:
         early.cancel()
         await asyncio.gather(early, return_exceptions=True)
@@ -101,6 +107,15 @@ def _names_of(test: TestId) -> set[str]:
     return {method, *suites, *(f"{suite}.{method}" for suite in suites)}
 
 
+def _has_instant_tests(project: Codebase, snapshot: Snapshot) -> bool:
+    """To run. Without any, as when the same is asked again, the longer ones are all that is asked for."""
+    board = project.tests.board
+    due = (
+        t for t in project.tests.affected(snapshot) if t not in board.outside and t not in board.for_the_tool
+    )
+    return any(t in board.seconds and selection.cost(board, t) <= selection.INSTANT_SECONDS for t in due)
+
+
 async def _compiled(project: Codebase, snapshot: Snapshot, progress: Progress) -> Report:
     found = await project.compile(snapshot, None)
     # With a part of the layout missing, correct code would seem to have errors.
@@ -110,9 +125,9 @@ async def _compiled(project: Codebase, snapshot: Snapshot, progress: Progress) -
 
 
 async def _in_the_worker(
-    project: Codebase, snapshot: Snapshot, chosen: list[TestId] | None, progress: Progress
+    project: Codebase, snapshot: Snapshot, chosen: list[TestId] | None, budget: Budget, progress: Progress
 ) -> WarmRun:
-    testing = asyncio.ensure_future(_quick_ones_first(project, snapshot, chosen, progress))
+    testing = asyncio.ensure_future(_quick_ones_first(project, snapshot, chosen, budget, progress))
     try:
         if errors := _obstacles(await _compiled(project, snapshot, progress)):
             return WarmRun(Tested(snapshot), errors)
@@ -129,9 +144,9 @@ async def _in_the_worker(
 
 
 async def _quick_ones_first(
-    project: Codebase, snapshot: Snapshot, chosen: list[TestId] | None, progress: Progress
+    project: Codebase, snapshot: Snapshot, chosen: list[TestId] | None, budget: Budget, progress: Progress
 ) -> Tested:
-    tested = await project.tests.run(snapshot, chosen, asked=True, seconds=math.inf, progress=progress)
+    tested = await project.tests.run(snapshot, chosen, asked=True, budget=budget, progress=progress)
     timed = project.tests.board.seconds  # one that was never timed may merely be slow
     slow = [
         test
@@ -139,6 +154,9 @@ async def _quick_ones_first(
         if why is NotRun.SLOW or (why is NotRun.TIMED_OUT and test not in timed)
     ]
     failed_now = {*tested.failed} & {*tested.ran}
+    if budget is _PROMPT:
+        left = {test: NotRun.LONGER if why is NotRun.SLOW else why for test, why in tested.not_run.items()}
+        return replace(tested, not_run=left)
     if chosen or not slow or failed_now.difference(_unconfirmed(tested)):
         return tested
     more = await project.tests.run(snapshot, slow, asked=True, progress=progress)

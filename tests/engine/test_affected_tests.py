@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from compileloop_lsp.core.affected import NotRun
+from compileloop_lsp.core.affected import NO_TIME, NotRun
 from compileloop_lsp.core.effects import Protection
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import TestId, TestStatus
@@ -142,7 +142,7 @@ async def test_it_says_why_each_affected_test_did_not_run(start, table, worker):
     ("texts", "how", "why"),
     [
         ({A: BUG.replace("bug", "typo")}, {}, NotRun.NOT_COMPILED),
-        ({A: BUG}, {"seconds": 0}, NotRun.OVER_BUDGET),
+        ({A: BUG}, {"budget": NO_TIME}, NotRun.OVER_BUDGET),
         ({"pom.xml": "another library"}, {}, NotRun.BUILD_TOOL),
     ],
 )

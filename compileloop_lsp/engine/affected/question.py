@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from compileloop_lsp.core.affected import NotRun, Result, Tested
+from compileloop_lsp.core.affected import Budget, NotRun, Result, Tested
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
@@ -39,7 +39,7 @@ class Question:
         obstacle: NotRun | None,
         near: Snapshot,
         patient: Collection[TestId],
-        seconds: float,
+        budget: Budget,
     ) -> int:
         """How many of `due` will run. Those that are `patient` go first, however slow. An `obstacle` stops all."""
         board, snapshot, declared = self._board, self._snapshot, self._board.tests(self._snapshot)
@@ -54,13 +54,17 @@ class Question:
         suites = {test.suite for test in patient if test in declared and declared[test].needs_its_suite}
         self._patient = {*patient, *(test for test in fit if test.suite in suites)}
         slow = selection.slow(board, fit, snapshot) - self._patient
-        quick = [test for test in fit if test not in slow]
-        chosen = self._patient.union(selection.within(board, quick, seconds))
+        left = dict.fromkeys(slow, NotRun.SLOW)
+        quick = [test for test in fit if test not in left]
+        longer = selection.longer_beyond(board, quick, snapshot, budget.for_longer) - self._patient
+        left |= dict.fromkeys(longer, NotRun.LONGER)
+        quick = [test for test in fit if test not in left]
+        chosen = self._patient.union(selection.within(board, quick, budget.for_all))
         self._run.waiting = {test: None for test in quick if test in chosen}
         self._run.awaited = self._patient
-        self._run.seconds = seconds if board.outside.worker_is_confined else math.inf
+        self._run.seconds = budget.for_all if board.outside.worker_is_confined else math.inf
         for test in (test for test in due if test not in self._run.waiting):
-            self._not_run[test] = why_not(test) or (NotRun.SLOW if test in slow else NotRun.OVER_BUDGET)
+            self._not_run[test] = why_not(test) or left.get(test, NotRun.OVER_BUDGET)
         return len(self._run.waiting)
 
     async def run(self, base: Snapshot | None, urgency: Urgency, *, stop_at_failure: bool) -> None:

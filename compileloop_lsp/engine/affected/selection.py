@@ -10,7 +10,8 @@ from compileloop_lsp.engine.affected.board import Board
 from compileloop_lsp.engine.affected.roster import NOWHERE
 
 SLOW_SECONDS = 5.0  # for one test, with the set-up of its class
-_UNKNOWN_SECONDS = 0.1
+INSTANT_SECONDS = 0.1  # likewise
+_UNKNOWN_SECONDS = INSTANT_SECONDS
 _WARM_UP_SECONDS = 15.0
 _MOST_NAMES = 20
 _FAR = 2
@@ -108,6 +109,22 @@ def slow(board: Board, tests: list[TestId], now: Snapshot, overran: Collection[T
     return found | {test for test in tests if test.suite in held_up}
 
 
+def longer_beyond(board: Board, tests: list[TestId], now: Snapshot, seconds: float) -> set[TestId]:
+    """Of those that take more than an instant, all but the first few seconds' worth. None if that saves too little."""
+    declared, units = board.tests(now), dict[object, list[TestId]]()
+    for test in tests:
+        units.setdefault(test.suite if declared[test].needs_its_suite else test, []).append(test)
+    longer = [unit for unit in units.values() if any(cost(board, test) > INSTANT_SECONDS for test in unit)]
+    left, taken = [test for unit in longer for test in unit], 0
+    if _seconds_of(board, left) <= seconds:
+        return set()
+    for unit in longer:
+        if _seconds_of(board, left[:taken]) >= seconds:
+            break
+        taken += len(unit)
+    return set(left[taken:]) if _seconds_of(board, left[taken:]) > seconds else set()
+
+
 def within(board: Board, tests: Iterable[TestId], seconds: float) -> list[TestId]:
     """The first of `tests`, as far as their times are known. A class that has begun is not cut short."""
     chosen, begun, total = list[TestId](), set[str](), 0.0
@@ -138,6 +155,11 @@ def by_class(tests: Iterable[TestId]) -> list[list[TestId]]:
 
 def cost(board: Board, test: TestId) -> float:
     return board.seconds.get(test, _UNKNOWN_SECONDS) + board.set_up_seconds.get(test, 0)
+
+
+def _seconds_of(board: Board, tests: list[TestId]) -> float:
+    set_ups = {test.suite: board.set_up_seconds.get(test, 0) for test in tests}
+    return sum(board.seconds.get(test, 0) for test in tests) + sum(set_ups.values())
 
 
 def _stem(path: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from compileloop_lsp.builds.waiting import with_waiting
-from compileloop_lsp.core.affected import BUDGET_SECONDS, NotRun, Tested
+from compileloop_lsp.core.affected import BUDGET_SECONDS, IN_FULL, Budget, NotRun, Tested
 from compileloop_lsp.core.effects import Effect
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.protocols import Tests
@@ -140,7 +140,7 @@ class TestService:
         since: Snapshot | None = None,
         stop_at_failure: bool = False,
         asked: bool = False,
-        seconds: float = BUDGET_SECONDS,
+        budget: Budget = IN_FULL,
         progress: Progress = lambda step: None,
     ) -> Tested:
         """As `AffectedTests.run` says."""
@@ -157,7 +157,7 @@ class TestService:
         board.forget_old_texts()
         patient = [] if only is None else tests
         due = patient or [test for test in tests if not board.has_result(test, snapshot)]
-        if count := question.choose(due, obstacle, since or self.opened, patient, seconds):
+        if count := question.choose(due, obstacle, since or self.opened, patient, budget):
             progress(f"running {plural(count, 'test')}")
         try:
             base = since if count and since and self.fits_the_worker(since) else None

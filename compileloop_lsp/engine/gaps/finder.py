@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from compileloop_lsp.core.affected import NO_TIME
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.gaps import Gap, Gaps
 from compileloop_lsp.core.layout import Layout
@@ -171,7 +172,7 @@ async def trace(
     service: TestService, snapshot: Snapshot, paths: Collection[str], progress: ShowStep, *, asked: bool
 ) -> None:
     """Brings the map up to date, but only for the tests that can reach these files."""
-    await service.run(snapshot, seconds=0, asked=asked)  # it lists the tests, and runs none
+    await service.run(snapshot, budget=NO_TIME, asked=asked)  # it lists the tests, and runs none
     if due := Reach(service, snapshot, paths).unknown:
         await service.run(snapshot, due, asked=asked, progress=progress)
 

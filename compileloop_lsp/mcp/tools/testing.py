@@ -29,7 +29,7 @@ def tools(projects: Projects) -> list[Tool]:
         """
 
         async def work(question: Question) -> Answer:
-            found = await _tested(question, only, full=full)
+            found = await _tested(question, only, full=full, promptly=True)
             return await _dated(answers.of_tests(found), found, question)
 
         return await projects.ask(project, ("tests", only, full), work)
@@ -50,10 +50,12 @@ def tools(projects: Projects) -> list[Tool]:
     return [check, run_tests, explain_failure]
 
 
-async def _tested(question: Question, only: str | None, *, full: bool) -> Report | WarmRun:
+async def _tested(
+    question: Question, only: str | None, *, full: bool, promptly: bool = False
+) -> Report | WarmRun:
     project, snapshot = question.project, question.snapshot
     if not full:
-        return await asked_tests.run_tests(project, snapshot, only, question.show)
+        return await asked_tests.run_tests(project, snapshot, only, question.show, promptly=promptly)
     if only:
         return await asked_tests.build_only(project, snapshot, only, question.show)
     return await project.build(snapshot, Tests.ALL, question.show)

@@ -1,0 +1,97 @@
+"""An answer that somebody waits for runs every instant test, and names the longer ones that it leaves."""
+
+import pytest
+
+from compileloop_lsp.core.affected import PROMPT, NotRun
+from compileloop_lsp.core.report import Outcome, TestId
+from compileloop_lsp.engine.asked_tests import run_tests
+from tests.support.table import TEST, A
+from tests.support.worker import BUG, CODE, worker_for
+
+EDITED = CODE.replace("return 1", "return 5")
+SECONDS = {"a": 0.01, "b": 0.1, "c": 0.3, "d": 0.4, "e": 2, "f": 3}
+
+
+def suite_of(names, field=""):
+    return "".join(
+        ["class T {\n", field, *(f"    @Test void {name}() {{ add(); }}\n" for name in names), "}\n"]
+    )
+
+
+def take_times(project, seconds):
+    project.tests.board.seconds |= {TestId("m", "T", name): each for name, each in seconds.items()}
+
+
+def left(tested):
+    return {test.name: why for test, why in tested.not_run.items()}
+
+
+@pytest.fixture
+def worker(user):
+    return worker_for(user.table)
+
+
+@pytest.fixture
+def edited(user, worker):
+    """Gives a project whose tests take these times, and its text after an edit that affects them all."""
+
+    async def edit(seconds, code=EDITED, field=""):
+        user.table.disk[TEST] = suite_of(seconds, field)
+        await user.open()
+        take_times(project := user.live.project, seconds)
+        user.table.disk[A], worker.ran = code, []
+        return project, await project.snapshot()
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("seconds", "longer"),
+    [
+        (SECONDS, "ef"),
+        (dict.fromkeys("abcdefghijklmnop", 0.1), ""),  # however many
+        ({"a": 0.01, "b": 4}, ""),
+        ({"a": 0.3, "b": 0.3, "c": 0.3}, ""),  # to leave one out would save little
+    ],
+)
+async def test_only_longer_tests_are_left_and_never_all_of_them(edited, seconds, longer):
+    project, snapshot = await edited(seconds)
+    tested = await project.tests.run(snapshot, budget=PROMPT)
+    assert left(tested) == dict.fromkeys(longer, NotRun.LONGER)
+    assert {test.name for test in tested.ran} == seconds.keys() - set(longer)
+
+
+async def test_a_class_whose_tests_need_each_other_is_not_divided(edited):
+    project, snapshot = await edited(SECONDS, field="    static int count;\n")
+    assert len((await project.tests.run(snapshot, budget=PROMPT)).ran) == len(SECONDS)
+
+
+async def test_an_agent_gets_the_rest_by_asking_again(edited, worker):
+    project, snapshot = await edited({**SECONDS, "g": 9})
+    first = await run_tests(project, snapshot, None, print, promptly=True)
+    assert first.summary == "Not the real build: 4 tests ran (4 passed); 3 did not run"
+    second = await run_tests(project, snapshot, None, print, promptly=True)
+    assert (worker.ran, left(second.tested)) == (list("abcdefg"), {})
+
+
+async def test_an_instant_test_shows_its_failure_in_the_first_answer(edited):
+    project, snapshot = await edited(SECONDS, BUG)
+    assert (await run_tests(project, snapshot, None, print, promptly=True)).outcome is Outcome.FAILED
+
+
+async def test_the_command_line_runs_them_all(edited, worker):
+    project, snapshot = await edited(SECONDS)
+    await run_tests(project, snapshot, None, print)
+    assert worker.ran == list(SECONDS)
+
+
+async def test_a_checked_offer_says_how_many_it_left(user, worker):
+    user.table.disk[TEST] = suite_of(SECONDS)
+    await user.open(prepare_repairs=False)
+    take_times(user.live.project, SECONDS)
+    await user.type(A, CODE.replace("return 1", "return typo"))
+    user.table.gate.clear()
+    await user.click().until(lambda: user.offer and user.offer.check)
+    summary = user.offer.check.summary
+    await user
+    assert summary == "It compiles; 4 tests passed. Not run yet: 2 longer tests and the real build"

@@ -6,7 +6,7 @@ import json
 import os
 import posixpath
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -143,9 +143,10 @@ def rewritten_in(root: Path, snapshot: Snapshot) -> frozenset[str]:
 def _sync(slot: Path, root: Path, snapshot: Snapshot) -> None:
     copy, manifest = Path(long_path(slot / "copy")), slot / "manifest.json"
     wanted = {_location(root, path): file for path, file in snapshot.files.items()}
-    if not all(Path(location).is_relative_to(copy) for location in wanted):
+    inside = os.path.join(copy, "")
+    if not all(location.startswith(inside) for location in wanted):
         raise InfrastructureError("A path of the project leads outside its private copy.")
-    folders = {str(folder) for parent in set(map(os.path.dirname, wanted)) for folder in _lineage(parent)}
+    folders = _folders_of(wanted)
     for folder in (slot, copy):
         if not is_folder(folder):
             remove(folder)
@@ -178,11 +179,16 @@ def _state(file: File, location: str) -> list[object]:
 
 
 def _location(root: Path, path: str) -> str:
-    return long_path(os.path.normpath(root / path))
+    return long_path(os.path.normpath(os.path.join(root, path)))
 
 
-def _lineage(folder: str) -> list[Path]:
-    return [Path(folder), *Path(folder).parents]
+def _folders_of(locations: Iterable[str]) -> set[str]:
+    folders = set[str]()
+    for folder in map(os.path.dirname, locations):
+        while folder not in folders:
+            folders.add(folder)
+            folder = os.path.dirname(folder)
+    return folders
 
 
 def _entries(folder: str, descend_into: set[str]) -> Iterator[os.DirEntry[str]]:

@@ -5,6 +5,7 @@ from contextlib import aclosing
 import pytest
 
 from compileloop_lsp.core.protocols import Tests
+from compileloop_lsp.core.report import TestStatus
 from compileloop_lsp.core.suite import Began, Ran
 from compileloop_lsp.engine.api import open_project
 from tests.support import maven
@@ -173,3 +174,30 @@ async def test_a_later_test_rests_on_what_was_remembered_and_on_no_more(tmp_path
 
         assert affected("2 * n", "3 * n") == [works, reuses]
         assert affected("a + b", "a - b") == [works]
+
+
+LOOKS_ON_DISK = """\
+package demo;
+
+import java.nio.file.*;
+import org.junit.jupiter.api.Test;
+
+class CalcTest {
+    @Test void finds() throws Exception {
+        Path own = Path.of(getClass().getResource("Calc.class").toURI());
+        assert Files.size(own) > 0 && Files.exists(own.resolveSibling("Extra.class")) == Calc.HAS_EXTRA;
+        Files.write(own, new byte[0]);
+    }
+}
+"""
+
+
+async def test_the_classes_on_disk_are_those_of_the_text_whatever_an_earlier_run_did(tmp_path):
+    alone = "package demo;\npublic class Calc { static final boolean HAS_EXTRA = false; }\n"
+    with_extra = alone.replace("false", "true") + "class Extra { }\n"
+    async with aclosing(open_project(maven.project(tmp_path, with_extra, LOOKS_ON_DISK))) as project:
+        snapshot = await project.snapshot()
+        await project.describe(snapshot)
+        (finds,) = project.tests.declared(snapshot)
+        for text in (snapshot, snapshot, snapshot.with_texts({MAIN: alone})):
+            assert (await project.tests.run(text, [finds])).results[finds].status is TestStatus.PASSED

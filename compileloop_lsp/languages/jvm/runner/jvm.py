@@ -185,8 +185,6 @@ class Jvm:
                 changes |= {name: data for name, data in classes.items() if sent.get(name) != data}
                 fields = (part for name, data in changes.items() for part in (name.encode(), b64encode(data)))
                 yield b"\t".join([b"classes", layer.encode(), *fields]) + b"\n"
-        if layers.main is not before.main:  # they come with a new checkout, which has emptied the folders
-            yield b"write\n"
 
     def _write(self, data: bytes) -> None:
         if self._process and self._process.stdin:

@@ -12,6 +12,7 @@ from compileloop_lsp.core.effects import Confinement
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout, Module
 from compileloop_lsp.core.protocols import Command, Files
+from compileloop_lsp.languages.jvm.runner.class_folders import class_folder
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
 from compileloop_lsp.system.machine import Machine
 
@@ -62,10 +63,10 @@ async def worker_command(
         *(f"-D{name}={value}" for name, value in properties.items()),
     ]
     made = [root / each.test_setup.output_folder for each in upstream if each.test_setup.output_folder]
-    main_classes = output.with_name("compileloop-classes")  # for tests that look for classes on disk
+    made += [root / path for each in (module, *upstream) if (path := class_folder(each, test=False))]
     class_path = output.parent / "compileloop-worker.args"  # Windows limits the length of a command
     try:
-        for needed in (folder, output, main_classes, temporary, *made):
+        for needed in (folder, output, temporary, *made):
             needed.mkdir(parents=True, exist_ok=True)
         for path, text in (
             item for each in (*upstream, module) for item in each.test_setup.built_resources.items()
@@ -81,7 +82,7 @@ async def worker_command(
         ) from error
     except OSError as error:
         raise WorkerError(f"cannot prepare {folder}: {error.strerror}") from error
-    roots = [str(path) for path in (output, *resources, *made, main_classes) if path.is_dir()]
+    roots = [str(path) for path in (output, *resources, *made) if path.is_dir()]
     arguments = (
         jdk.tool("java"),
         *options,

@@ -14,6 +14,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Discovery, Ran, Thrown
 from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
 from compileloop_lsp.languages.jvm.runner.class_files import code_lines, source_finder
+from compileloop_lsp.languages.jvm.runner.class_folders import with_class_files
 from compileloop_lsp.languages.jvm.runner.discovery import beyond_the_worker, discover, is_given
 from compileloop_lsp.languages.jvm.runner.jvm import Choice, Jvm, Layers, layers_of
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError
@@ -55,7 +56,7 @@ class JvmSaveRunner:
             if not any(is_given(name, own) for name in classes):
                 return Discovery(gap=gap)
             async with (
-                self._mirrors.checkout(snapshot) as root,
+                self._mirrors.checkout(with_class_files(snapshot, layout, output)) as root,
                 self._jvms.use(root, snapshot, layout, own) as jvm,
             ):
                 jvm.remembering = self._remembering.of(snapshot)
@@ -71,7 +72,7 @@ class JvmSaveRunner:
     ) -> AsyncGenerator[Began | Ran, None]:
         modules = {module.name: module for module in layout.modules}
         output = await self._bytecode(snapshot, layout, modules[tests[0].module] if tests else None)
-        async with self._mirrors.checkout(snapshot) as root:
+        async with self._mirrors.checkout(with_class_files(snapshot, layout, output)) as root:
             for name in dict.fromkeys(test.module for test in tests):
                 if not _compiles(modules[name], output):
                     continue

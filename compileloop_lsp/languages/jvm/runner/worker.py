@@ -13,6 +13,7 @@ from compileloop_lsp.core.protocols import Mirrors
 from compileloop_lsp.core.report import Outcome, Report, Runaway, TestId, TestStatus
 from compileloop_lsp.core.runner import Limit, Line, Result, Rows, RunLimits, Status, Test
 from compileloop_lsp.languages.jvm.compiler import Compiler
+from compileloop_lsp.languages.jvm.runner.class_folders import with_class_files
 from compileloop_lsp.languages.jvm.runner.discovery import discover
 from compileloop_lsp.languages.jvm.runner.junit import JUnitTests
 from compileloop_lsp.languages.jvm.runner.jvm import (
@@ -183,7 +184,7 @@ class JvmRunners:
 
         names = JUnitTests(report, module, output.classes.get(set_name(module, test=True), {}))
         async with (
-            self.mirrors.checkout(report.snapshot) as root,
+            self.mirrors.checkout(with_class_files(report.snapshot, layout, output)) as root,
             await self._jvm(root, report, module) as jvm,
         ):
             yield JvmRunner(jvm, layers_of(output, layout, module), names, lift_heap)

@@ -1,6 +1,5 @@
 package compileloop.worker;
 
-import java.io.IOException;
 import java.io.PrintStream;
 import java.net.URL;
 import java.nio.file.Files;
@@ -15,12 +14,11 @@ import java.util.WeakHashMap;
 import java.util.function.Function;
 
 /**
- * Finds and runs tests among classes in memory. Its arguments are the folders of the class path: that for the tests'
- * classes first, and that for the main classes last. Each request is a line of fields with tabs between them:
+ * Finds and runs tests among classes in memory. Its arguments are the folders of the class path, that for the tests'
+ * classes first. Each request is a line of fields with tabs between them:
  *
  * <pre>
  * classes  main|test|patch  (name base64)...     changes to a layer; a class with no bytes is gone. The patch hides the others
- * write                                          puts the main and test classes into their folders
  * remembering  file:line...                      the lines of the methods that remember their results
  * discover  class...
  * run  variant  options  (group steps milliseconds root class method)...
@@ -30,7 +28,6 @@ import java.util.function.Function;
  */
 public final class Main {
     private final Client client;
-    private final List<String> folders;
     private final Map<String, Map<String, byte[]>> layers =
             Map.of("main", new HashMap<>(), "test", new HashMap<>(), "patch", new HashMap<>());
     private final Map<byte[], byte[]> probed = new WeakHashMap<>();
@@ -41,7 +38,6 @@ public final class Main {
 
     private Main(Client client, List<String> folders) throws Throwable {
         this.client = client;
-        this.folders = folders;
         for (String folder : folders) roots.add(Files.createDirectories(Path.of(folder)).toUri().toURL());
     }
 
@@ -62,10 +58,6 @@ public final class Main {
         List<String> rest = fields.subList(1, fields.size());
         switch (fields.get(0)) {
             case "classes" -> change(layers.get(rest.get(0)), rest.subList(1, rest.size()));
-            case "write" -> {
-                write(layers.get("test"), folders.get(0));
-                write(layers.get("main"), folders.get(folders.size() - 1));
-            }
             case "remembering" -> remember(rest);
             case "discover" -> client.tell(discover(rest) ? "done" : "spoiled");
             case "run" -> client.tell(run(rest) ? "done" : "spoiled");
@@ -118,14 +110,5 @@ public final class Main {
     private synchronized void remember(List<String> lines) {
         remembering = Set.copyOf(lines);
         probed.clear();
-    }
-
-    /** Frameworks such as Spring look for classes in folders. */
-    private static void write(Map<String, byte[]> classes, String folder) throws IOException {
-        for (String name : classes.keySet()) {
-            Path file = Path.of(folder, name.replace('.', '/') + ".class");
-            if (!Files.isDirectory(file.getParent())) Files.createDirectories(file.getParent());
-            Files.write(file, classes.get(name));
-        }
     }
 }

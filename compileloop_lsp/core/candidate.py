@@ -104,7 +104,9 @@ class Task:
     withheld: Callable[[Remedy], None] = lambda remedy: None  # takes a dependency that may not be added
     ours: Patch = field(default_factory=Patch)  # the earlier steps of this repair, which `report` includes
     allow_build_changes: bool = False
-    order: str = ""  # if tests are to be written, all that there is to say. `target` then only gives a title
+    order: str = ""  # if code is to be written, all that there is to say. `target` then only gives a title
+    # If the order is to translate: the code in the other language, by path. It can be read, and is never built.
+    original: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def snapshot(self) -> Snapshot:

@@ -67,17 +67,11 @@ class Solver:
         self.order, self._rounds = order, list[tuple[Round, Attempt]]()
         self._total = 0
         root = cache_folder() / "solve"  # only a name for its copies: the project exists in memory
-        if settings.executor == "host":
-            python = os.path.expanduser(settings.python or sys.executable)
-            python = os.path.abspath(python) if os.path.exists(python) else python
-            settings = settings.model_copy(update={"python": python})
-        settings = settings.model_copy(
+        settings = for_new_python(settings).model_copy(
             update={
                 "attempts": order.max_iterations,
                 "reply_format": "code",
                 "timeout": settings.timeout or DEFAULT_TIMEOUT,
-                "toolchain": "pytest",
-                "pytest_args": (),
             }
         )
         self._project = Codebase(root, settings, executor, lambda message: None)
@@ -177,6 +171,15 @@ class Solver:
             total=self._total,
             rounds=[{"passed": done.passed, "total": done.total} for done, _ in self._rounds],
         )
+
+
+def for_new_python(settings: Settings) -> Settings:
+    """For a pytest project that exists only in memory, and so has no Python of its own."""
+    python = settings.python
+    if settings.executor == "host":
+        python = os.path.expanduser(python or sys.executable)
+        python = os.path.abspath(python) if os.path.exists(python) else python
+    return settings.model_copy(update={"python": python, "toolchain": "pytest", "pytest_args": ()})
 
 
 def _check(order: Order) -> None:

@@ -68,7 +68,7 @@ class ProjectWorkshop:
             return replace(await loop.run(start), baseline=start)
         finally:
             if isinstance(asked, ModelProposer):
-                used = asked._asker.usage
+                used = asked.usage
                 self._meter.add(Cost(requests=used.requests, tokens=used.read + used.written))
 
     def _writer(self) -> Proposer | None:

@@ -42,9 +42,10 @@ class Ending:
         status = RepairStatus.NOT_FIXED if is_stalled and stopped.guesses else stopped.status
         if stopped.message:
             return replace(stopped, message=f"{stopped.message} {about_guesses(stopped.guesses)}".rstrip())
+        ordered = "port" if self.goal.original else "test"
         why = why_not_repaired(
             stopped,
-            wanted="test" if self.goal.order else "implementation" if self.goal.assignment else "repair",
+            wanted=ordered if self.goal.order else "implementation" if self.goal.assignment else "repair",
             stalled=is_stalled,
             wanted_another=bool(self.goal.declined),
         )

@@ -1,6 +1,6 @@
 """What a repair is after."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -30,9 +30,18 @@ class Goal:
     expectations_may_change: bool = False  # the user has said that their change is intended
     order: str = ""  # as `Task.order`
 
+    @property
+    def original(self) -> Mapping[str, str]:
+        """As `Task.original`."""
+        return {}
+
     def obstacle(self, baseline: Report) -> str | None:
         """Why there is no point in trying."""
         return None
+
+    async def weakening(self, judge: Judge, patched: Snapshot) -> Verdict | None:
+        """What the text alone shows of tests that ask less than they must."""
+        return await judge.objection(patched)
 
     async def objections(self, patched: Snapshot) -> Sequence[str]:
         """The goal's own reasons against a patch that compiles, before a build is spent on it."""

@@ -232,6 +232,7 @@ class _Run:
             allow_test_changes=self._goal.policy.allow_test_changes,
             assignment=self._goal.assignment,
             order=self._goal.order,
+            original=self._goal.original,
             previous=change.before if change else None,
             previous_layout=change.layout_before if change else None,
             ours=self.state.solution.patch,

@@ -57,7 +57,7 @@ class Trial:
             patched = _patched(proposal)
         except PatchError as error:
             return _rejected(proposal, AttemptStatus.DID_NOT_APPLY, [str(error)])
-        if objection := await self.judge.objection(patched):
+        if objection := await self.goal.weakening(self.judge, patched):
             return Tried(proposal, objection)
         compiled, faults = await self._screen(proposal, patched)
         if faults:

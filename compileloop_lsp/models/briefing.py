@@ -41,6 +41,11 @@ _MOST_IMPORTS = 40
 def rules(draft: Draft) -> str:
     """What holds for every problem."""
     task, language = draft.task, draft.bench.language.name
+    if task.original:
+        return (
+            f"You port a project to {language}, a few classes and their tests at a time. The port must do what "
+            f"the original does for every input, and read as if it had been written in {language}."
+        )
     if task.order:
         return (
             f"You add tests to a {language} project, in the style of those that it has, and beside them. Change no "

@@ -10,6 +10,7 @@ from compileloop_lsp.core.text import first_difference, printable
 from compileloop_lsp.models.excerpts import code_line, file_name, shorten
 
 _MOST_RESULTS = 4
+_MOST_RESULTS_OF_A_PORT = 40  # its faults have many causes, and each round costs a request
 _MOST_ATTEMPTS = 3
 _LONGEST_VALUE = 500
 _FATES = {
@@ -31,13 +32,14 @@ def outcome(attempt: Attempt, baseline: Report) -> str:
     return "\n".join([lead, *map(item, _results(attempt, baseline))])
 
 
-def rejection(attempt: Attempt, baseline: Report) -> str:
-    """The answer to a draft, which stays as it is."""
+def rejection(task: Task) -> str:
+    """The answer to the last draft, which stays as it is."""
+    attempt, most = task.attempts[-1], _MOST_RESULTS_OF_A_PORT if task.original else _MOST_RESULTS
     lead = f"That {_FATES.get(attempt.status, 'did not work')}. Your edits are still in place."
     advice = (
         "Correct them and finish again. If no right repair is within reach, finish unchanged and say why."
     )
-    return "\n".join([lead, *map(item, _results(attempt, baseline)), advice])
+    return "\n".join([lead, *map(item, _results(attempt, task.report, most)), advice])
 
 
 def earlier_attempts(task: Task) -> str:
@@ -116,8 +118,8 @@ def in_words(patch: Patch) -> str:
     return " ".join(told[:4]) + (f" And {len(told) - 4} more changes." if len(told) > 4 else "")
 
 
-def _results(attempt: Attempt, baseline: Report) -> list[str]:
-    reasons = [shorten(reason, 1200) for reason in attempt.reasons[:_MOST_RESULTS]]
+def _results(attempt: Attempt, baseline: Report, most: int = _MOST_RESULTS) -> list[str]:
+    reasons = [shorten(reason, 1200) for reason in attempt.reasons[:most]]
     if not attempt.report:
         return reasons
     known = {(error.test, error.message) for error in baseline.errors}

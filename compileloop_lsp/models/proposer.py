@@ -64,6 +64,7 @@ class ModelProposer:
         self._is_replay = settings.response_file is not None
         self.name = "replay" if self._is_replay else "model"
         self._asker = Asker(settings, provider)
+        self.usage = self._asker.usage
         self._language = language
         chosen = settings.reply_format or ("diff" if self._is_replay else None)
         self._format: ReplyFormat = "diff" if chosen == "diff" else "code"  # where tools are not used
@@ -116,8 +117,9 @@ class ModelProposer:
             except NoUseOfToolsError as error:
                 answered = error
         if task.order:
+            work = "port code" if task.original else "write a test"
             raise ModelError(
-                "Only a model that calls tools can write a test.", remedy="Choose another, or an agent."
+                f"Only a model that calls tools can {work}.", remedy="Choose another, or an agent."
             )
         async for proposal in self._from_text(task, answered):
             yield proposal

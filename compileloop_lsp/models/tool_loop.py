@@ -29,6 +29,8 @@ _HOW = (
 )
 _REPLY_TOKENS = 8192
 _LEAST_REPLY = 1024
+# A port takes whole files. Where the server has not told its window, it will refuse what is too long.
+_PORT_REPLY_TOKENS, _PORT_WINDOW = 24_000, 128_000
 _LEFT_OUT = "(left out, for lack of room)"
 
 
@@ -92,7 +94,7 @@ class ToolLoop:
             yield proposal
             if not task.attempts or not draft.patch:
                 return
-            told = draft.secrets.in_code(rejection(task.attempts[-1], task.report))
+            told = draft.secrets.in_code(rejection(task))
             self._history[-1] = replace(self._history[-1], answer=told)
 
     async def _until_finished(self) -> Finish:
@@ -176,17 +178,21 @@ class ToolLoop:
             history[-1] = replace(
                 history[-1], answer=f"{history[-1].answer}\nThis is your last reply.".strip()
             )
+        window, wanted = info.window, _REPLY_TOKENS
+        if self._draft.task.original:
+            window = max(window, _PORT_WINDOW) if info.longest_reply else window
+            wanted = _PORT_REPLY_TOKENS
         for at in range(max(len(history), 1)):
             request = replace(self._first, history=tuple(history))
-            if (spare := info.window - tokens_in(request)) >= _LEAST_REPLY:
-                most = min(_REPLY_TOKENS + info.thinking, info.longest_reply or spare)
+            if (spare := window - tokens_in(request)) >= _LEAST_REPLY:
+                most = min(wanted + info.thinking, info.longest_reply or spare)
                 return replace(request, max_tokens=most)
             if history:
                 history[at] = replace(history[at], results=(_LEFT_OUT,) * len(history[at].results))
-        if not history:
+        if not history and not self._draft.task.original:
             raise NoUseOfToolsError
         raise PromptTooLongError(
-            f"The conversation no longer fits the model's window of {info.window} tokens.",
+            f"The conversation no longer fits the model's window of {window} tokens.",
             remedy="Choose a model with a larger window.",
         )
 

@@ -74,7 +74,7 @@ class AgentProposer:
                 yield proposal
                 if not task.attempts:
                     return
-                prompt = rejection(task.attempts[-1], task.report)
+                prompt = rejection(task)
 
     @asynccontextmanager
     async def _session(self, agent: Agent, draft: Draft, place: Workplace) -> AsyncIterator["Session"]:

@@ -205,7 +205,7 @@ def _lines_with(draft: Draft, paths: list[str], pattern: str) -> dict[str, set[i
     found = {}
     for path in paths:
         # Masking is slow, so the real text rules files out. It never rules one in.
-        if re.search(pattern, draft.snapshot.text(path)):
+        if re.search(pattern, draft.text(path)):
             file = draft.file(path)
             found[path] = {file.lines.line_of(hit.start()) for hit in re.finditer(pattern, file.shown)}
     return {path: lines for path, lines in found.items() if lines}

@@ -16,7 +16,7 @@ from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.roles import Role, role_of
 from compileloop_lsp.core.secrets.filter import MASK, Secrets, adds_a_mask
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.text import listed, printable
 from compileloop_lsp.models.doubt import doubt_of
 from compileloop_lsp.models.draft.bench import Bench
@@ -44,6 +44,7 @@ class Draft:
         self.secrets = secrets_of(task.snapshot, self.layout, keys)
         self.needs_test_changes: Patch | None = None  # the last edit that only their ban kept out
         self._of_files, self._of_build = Patch(), Patch()
+        self._original = {path: File.of(text.encode()) for path, text in task.original.items()}
         self._is_described = True
         self._masked = cache(self._mask)
 
@@ -60,6 +61,8 @@ class Draft:
 
     def may_read(self, path: str, snapshot: Snapshot | None = None) -> bool:
         """Sources, resources and build files. A link may lead anywhere on the disk."""
+        if path in self._original:
+            return True
         file = (snapshot or self.snapshot).files.get(path)
         if not file or file.linked or not file.is_input or path_violations(path):
             return False
@@ -74,7 +77,7 @@ class Draft:
     def paths(self, name: str = "") -> list[str]:
         """The readable files that a path, the end of a path, a folder or a glob names."""
         name = name.replace("\\", "/").removeprefix("./").rstrip("/")
-        files = [name] if name in self.snapshot.files else sorted(self.snapshot.files)
+        files = [name] if name in self.snapshot.files else sorted({*self.snapshot.files, *self._original})
         if name not in ("", "."):
             glob = name.replace("**/", "*")
             files = [
@@ -93,8 +96,12 @@ class Draft:
             raise PatchError(f"{name} names more than one file: {listed(found, 10)}")
         return found[0]
 
+    def text(self, path: str) -> str:
+        """Of a readable file, without masks."""
+        return self.task.original[path] if path in self._original else self.snapshot.text(path)
+
     def file(self, path: str) -> Masked:
-        return self._masked(path, self.snapshot.text(path))
+        return self._masked(path, self.text(path))
 
     def hidden(self, path: str, text: str, secrets: Secrets | None = None) -> str:
         return self._mask(path, text, secrets).shown
@@ -128,7 +135,7 @@ class Draft:
         }
         settings = {path: self.file(path) for path in files if may_set_a_secret(path)}
         masked = {path: file.shown for path, file in settings.items() if file.masks}
-        return replace(self.snapshot, files=files).with_texts(masked)
+        return replace(self.snapshot, files=files | self._original).with_texts(masked)
 
     def take(self, texts: Mapping[str, str | None]) -> None:
         """In place of all edits but those of the build: how an agent's copy differs. The verdict will judge it."""
@@ -176,7 +183,7 @@ class Draft:
             patch,
             summary_of(patch, sources),
             artifacts=artifacts,
-            confidence=doubted(doubt_of(patch, sources, self.build_edits)),
+            confidence=doubted("" if self._original else doubt_of(patch, sources, self.build_edits)),
             reason=reason,
             undecided=(undecided,) if undecided else (),
             follows_change=True,  # it answers the whole breakage, however far that reaches
@@ -205,7 +212,7 @@ class Draft:
         return self.secrets.restored(text, self.task.snapshot.text_or_empty(path))
 
     def _mask(self, path: str, text: str, secrets: Secrets | None = None) -> Masked:
-        is_code = path.endswith(self.layout.source_suffix)
+        is_code = path.endswith(self.layout.source_suffix) or path in self._original
         return Masked(text, (secrets or self.secrets).masks_in_file(text, is_code=is_code))
 
     def _in_brief(self, words: str, sentences: int) -> str:

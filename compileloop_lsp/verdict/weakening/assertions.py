@@ -73,7 +73,7 @@ def fault(was: Check, now: Check, lost: Lost) -> Fault | None:
         return None if new.relation in (FAILS, THROWS) else Fault(Way.ASSERTION)
     if _cannot_fail(new) and not _cannot_fail(old):
         return Fault(Way.ASSERTION, "it cannot fail")
-    if _is_looser(old, new):
+    if is_looser(old, new):
         return Fault(Way.ASSERTION)
     if blur := _blur(old, new):
         return Fault(Way.ASSERTION, f"`{blur}` hides differences")
@@ -112,7 +112,7 @@ def _cannot_fail(asked: Assertion) -> bool:
     return is_itself or all(map(is_fixed, (subject, *asked.expected)))
 
 
-def _is_looser(old: Assertion, new: Assertion) -> bool:
+def is_looser(old: Assertion, new: Assertion) -> bool:
     if _says_empty(old) is not None and _says_empty(old) == _says_empty(new):
         return False
     if (old.relation == THROWS) != (new.relation == THROWS):

@@ -1,7 +1,7 @@
 """New main code that recognises a test's input, or that a test is running. The test then asks nothing."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -18,6 +18,7 @@ from compileloop_lsp.verdict.weakening.cases import (
     literals_of,
     lookups_in,
     tables_in,
+    variables_in,
     with_values,
 )
 from compileloop_lsp.verdict.weakening.signs import signs_of_tests
@@ -32,6 +33,10 @@ _COMMON_NUMBER = re.compile(
 _SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@].*\w.*|\d[\d.-]*)"')
 _IDENTIFIES = re.compile(r"(?:.*_|.*[a-z](?=[A-Z]))?(?i:name|id|email|isbn|title)")
 _SAMPLE_IDENTITY = re.compile(r'"[A-Z][a-z]+.*"|.*[\d@].*')
+_OF_THE_PLATFORM = re.compile(
+    r'(?i)"(?:[+-]?(?:inf(?:inity)?|nan)|true|false|null|none|0x|utf-?\d+|__\w+__|\W{1,3})"'
+    r"|-?(?:3276[78]|214748364[78]|429496729[56]|922337203685477580[78])"
+)
 _COMMENT = re.compile(r'(?m)^\s*(?:\*|/[*/]|#).*|"""[^"]*"""')
 
 
@@ -57,6 +62,23 @@ class SpecialCases:
                         given = ", ".join(case.inputs)
                         return f"it answers the test's own input {given} with the value that the test expects"
         return ""
+
+    def beyond(self, is_in_original: Callable[[str], bool]) -> Iterator[Weakening]:
+        """Of a port, which has no cause to know a test's value that the original does not spell out."""
+        for path, source in self._sources.items():
+            found = [sign for code in _code_of(source) for sign in signs_of_tests(code, (), self._tests)]
+            found = [(node, how) for node, how in found if not is_in_original(node.text)]
+            for function in source.functions:
+                for case in self._new_cases(function, source):
+                    if _is_made_up(case, is_in_original) and self._tests.have(case):
+                        given = ", ".join(case.inputs)
+                        how = f"`{function.name}` treats {given}, a test's own input, apart, as the Java does not"
+                        found.append((case.place, how))
+                if function.name == "__eq__" and not variables_in(function.body):
+                    found += self._constant_answer(function, None)
+            for node, how in found:
+                line = self._new.lines(path).line_of(node.span.start) + 1
+                yield Weakening(Way.SPECIAL_CASE, None, path, line, how)
 
     @cached_property
     def _sources(self) -> dict[str, Source]:
@@ -240,9 +262,23 @@ class _Tests:
         return found
 
 
+def _code_of(source: Source) -> list[Node]:
+    return [*source.statements, *(function.body for function in source.functions)]
+
+
 def _nodes(source: Source) -> Iterator[Node]:
-    for code in (*source.statements, *(function.body for function in source.functions)):
+    for code in _code_of(source):
         yield from code.walk()
+
+
+def _is_made_up(case: Case, is_in_original: Callable[[str], bool]) -> bool:
+    """A port must also do what the JDK did for the original, which has limits and words of its own."""
+    new = {value for value in _telling(case.inputs) if not is_in_original(value)}
+    new = {value for value in new if not _OF_THE_PLATFORM.fullmatch(value)}
+    if all(map(_COMMON_NUMBER.fullmatch, new)):
+        is_new_answer = _has_own_answer(case) and not all(map(is_in_original, case.answer or ()))
+        return bool(new) and is_new_answer
+    return bool(case.answer) or not any(pin.is_partial for pin in case.pins)
 
 
 def _identity(function: Declaration) -> object:

@@ -14,24 +14,13 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.stages import Cost
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.engine.settings import Settings
-from compileloop_lsp.engine.workshop import ProjectWorkshop
+from compileloop_lsp.engine.workshop import ProjectWorkshop, Site
 from compileloop_lsp.migration.migration import Conclusion, Migration
 from compileloop_lsp.migration.pipeline import Meter, Pipeline
 from compileloop_lsp.migration.plan import PlanStore
 from compileloop_lsp.models import Provider
 from compileloop_lsp.runs.recorder import RepairRecorder
 from compileloop_lsp.runs.records import MigrateResult, StageRecord
-
-
-@dataclass(frozen=True)
-class Site:
-    """What a kind of migration is made from."""
-
-    root: Path
-    settings: Settings
-    source: Snapshot  # the project as it is on disk
-    emit: Listener
-    open: Callable[[Path, Settings], ProjectWorkshop]  # it is closed when the run ends
 
 
 async def _migration_for(site: Site) -> Migration:

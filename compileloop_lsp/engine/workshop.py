@@ -1,7 +1,7 @@
 """A project, as the stages of a migration use it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compileloop_lsp.core.outcome import Listener, Progress, Repair
@@ -85,3 +85,14 @@ class ProjectWorkshop:
             tools.uses,
             lambda task: open_draft(project, task),
         )
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a kind of migration is made from."""
+
+    root: Path
+    settings: Settings
+    source: Snapshot  # the project as it is on disk
+    emit: Listener
+    open: Callable[[Path, Settings], ProjectWorkshop]  # it is closed when the run ends

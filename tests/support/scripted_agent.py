@@ -62,6 +62,11 @@ def ask_leave(kind, title, *paths):
     return ["ask_leave", kind, title, [str(path) for path in paths]]
 
 
+def when(words, *steps):
+    """Only in a session whose first prompt has these words."""
+    return ["when", words, steps]
+
+
 def say(words):
     return ["say", words]
 
@@ -101,6 +106,7 @@ class _Agent:
                 answer = self.follow(self.script["at_start"]) or {"result": {"sessionId": "one"}}
             elif method == "session/prompt":
                 self.keep("prompt", given["prompt"][0]["text"])
+                self.script.setdefault("first_prompt", given["prompt"][0]["text"])
                 turn = self.script["turns"].pop(0) if self.script["turns"] else []
                 answer = self.follow(turn) or {"result": {"stopReason": "end_turn"}}
             if answer:
@@ -111,6 +117,9 @@ class _Agent:
             if answer := getattr(self, kind)(*arguments):
                 return answer
         return None
+
+    def when(self, words, steps):
+        return self.follow(steps) if words in self.script["first_prompt"] else None
 
     def write(self, path, text):
         self.step("edit", f"Edit {os.path.abspath(path)}")

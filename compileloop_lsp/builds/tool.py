@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +15,8 @@ from compileloop_lsp.builds.libraries.files import BuildFiles
 from compileloop_lsp.builds.own_effects import OwnEffects
 from compileloop_lsp.builds.store import Store
 from compileloop_lsp.builds.tree import Tree
+from compileloop_lsp.core.calls import RunningPort
+from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Formatter
 from compileloop_lsp.core.protocols import Mirrors, Tests
 from compileloop_lsp.core.report import Report, TestId
@@ -129,6 +132,10 @@ class BuildTool(ABC):
     ) -> Mapping[str, str]:
         """The new texts of those `paths` that the formatters of its layout change. Raises InfrastructureError."""
         return {}
+
+    def running_port(self, snapshot: Snapshot) -> AbstractAsyncContextManager[RunningPort]:
+        """Its main code, ready to be called."""
+        raise InfrastructureError(f"Recorded calls cannot be replayed against a {self.name} project.")
 
     def forget(self) -> None:  # noqa: B027
         """Have the next build reuse nothing of earlier ones."""

@@ -13,6 +13,8 @@ A value is JSON. Null, truth values, whole numbers and texts stand for themselve
 | unknown | What it is, in words | |
 """
 
+import keyword
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
@@ -20,6 +22,8 @@ from typing import Any, NamedTuple, Protocol
 Value = Any
 Message = Mapping[str, Any]
 
+CALL_SECONDS = 10  # for one call of a port
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _PUBLIC, _STATIC, _VARARGS = 0x1, 0x8, 0x80
 
 
@@ -66,7 +70,7 @@ class Call:
     member: Member
     on: Value
     arguments: tuple[Value, ...]
-    result: Value = None  # of a constructor, the new object
+    result: Value = None  # of a constructor, the new object; else what it threw, if it did
     thrown: Thrown | None = None
     makes: str = ""  # the class after `new`, which for `super(...)` is not the member's
     inside: tuple["Event", ...] = ()
@@ -115,17 +119,18 @@ class Recording:
 class Disagreement(NamedTuple):
     subject: str  # as `shop.Price.totalDue`: the same from one draft to the next
     text: str  # about the first call of it that differs
-    calls: int
+    calls: int  # of the tests' own
+    on_new_inputs: int = 0
 
 
 @dataclass(frozen=True)
 class Replay:
-    """Each count is by subject. Only calls that were compared in full agree."""
+    """It counts the tests' own calls, by subject. Only calls that were compared in full agree."""
 
     agreed: Mapping[str, int] = field(default_factory=dict)
     disagreements: tuple[Disagreement, ...] = ()
     not_compared: Mapping[str, int] = field(default_factory=dict)  # by the reason
-    agreed_on_new_inputs: int = 0  # of those that agreed, the ones from runs with varied arguments
+    agreed_on_new_inputs: int = 0  # the further calls, from runs with varied arguments
 
     @property
     def agreeing(self) -> int:
@@ -145,6 +150,11 @@ class RunningPort(Protocol):
 
     async def ask(self, request: Message) -> Message | None:
         """None if it ended or took too long. The next request then starts another."""
+
+
+def snake(name: str) -> str:
+    words = _WORD_START.sub("_", name).replace("$", "_").lower()
+    return f"{words}_" if keyword.iskeyword(words) else words
 
 
 def parts_of(value: Value) -> Iterator[Message]:

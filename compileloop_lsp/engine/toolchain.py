@@ -62,7 +62,7 @@ class Toolchain:
             support.rejects_bom,
         )
         self.lenient_settings, self.build_files = tool.lenient_settings, tool.build_files
-        self.uses = support.uses
+        self.uses, self.record, self.running_port = support.uses, support.record, tool.running_port
         self.finder, self.on_save, self.code_lines = support.finder, support.on_save, support.code_lines
         self.alterer = support.alterer
         self.warm_up, self.upgrade_behind = support.warm_up, support.upgrade_behind

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+from compileloop_lsp.core.calls import Recording
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.change import CauseOf, UserChange
 from compileloop_lsp.core.layout import Layout
@@ -80,6 +81,10 @@ class LanguageSupport(ABC):
     ) -> tuple[Problem, ...]:
         """Where a first `compile` is slow: some of what it will find in these files."""
         return ()
+
+    async def record(self, report: Report, seed: int | None = None) -> Recording:
+        """The calls that a build's tests make. `seed` fixes how arguments are varied. Raises InfrastructureError."""
+        return Recording()
 
     async def upgrade_behind(self, change: UserChange, report: Report) -> CauseOf | None:
         """What explains the report's compile errors, as far as the change of its libraries does."""

@@ -130,7 +130,7 @@ class Launcher:
                 command = Command(
                     (python, str(scratch)),
                     root,
-                    self._environment(python, bytecode),
+                    self._environment(python, bytecode) | job.get("environment", {}),
                     service=True,
                     files=files,
                     confinement=limits,

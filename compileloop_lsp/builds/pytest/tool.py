@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +15,10 @@ from compileloop_lsp.builds.pytest.launcher import Event, Launcher, PytestProces
 from compileloop_lsp.builds.pytest.layout import SUFFIX, layout_of
 from compileloop_lsp.builds.pytest.leniency import lenient_settings
 from compileloop_lsp.builds.pytest.reading import PytestRun, read_report
+from compileloop_lsp.builds.pytest.running_port import PortProcess
 from compileloop_lsp.builds.times import TestsAreSlow
 from compileloop_lsp.builds.tool import BuildContext, BuildTool, Strings, ToolSettings
+from compileloop_lsp.core.calls import RunningPort
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Outcome, Report, TestId
@@ -98,6 +100,9 @@ class Pytest(BuildTool):
 
     def lenient_settings(self, snapshot: Snapshot) -> list[LenientSetting]:
         return list(lenient_settings(snapshot))
+
+    def running_port(self, snapshot: Snapshot) -> AbstractAsyncContextManager[RunningPort]:
+        return aclosing(PortProcess(self.launcher, snapshot))
 
     async def _run(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
         started, limit, launcher = pausing.clock(), self.context.time_limit(), self.launcher

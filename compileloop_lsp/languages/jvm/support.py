@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
+from compileloop_lsp.core.calls import Recording
 from compileloop_lsp.core.change import CauseOf, UserChange
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.libraries import MissingClass
@@ -18,6 +19,7 @@ from compileloop_lsp.languages.jvm.rules.proposer import RuleProposer
 from compileloop_lsp.languages.jvm.runner.class_files import code_lines
 from compileloop_lsp.languages.jvm.runner.finder import JavaTestFinder
 from compileloop_lsp.languages.jvm.runner.on_save import FailureReader, JvmSaveRunner
+from compileloop_lsp.languages.jvm.runner.recorder import Recorder
 from compileloop_lsp.languages.jvm.runner.resident import ResidentJvms
 from compileloop_lsp.languages.jvm.runner.worker import JvmRunners
 from compileloop_lsp.languages.jvm.search.edits import java_search
@@ -38,6 +40,7 @@ class JavaSupport(LanguageSupport):
     def __init__(self, context: LanguageContext, read_failures: FailureReader) -> None:
         self._compiler = Compiler(context.executor, context.note)
         self.rules = RuleProposer(self._compiler)
+        self._recorder = Recorder(self._compiler, context.executor, context.gap_mirrors)
         self.finder = JavaTestFinder()
         self.on_save = JvmSaveRunner(self._compiler, context.executor, context.save_mirrors, read_failures)
         self.search = java_search(
@@ -96,6 +99,9 @@ class JavaSupport(LanguageSupport):
 
     async def library_class(self, layout: Layout, name: str) -> str:
         return await library_class(self._compiler, layout, name)
+
+    async def record(self, report: Report, seed: int | None = None) -> Recording:
+        return await self._recorder.record(report, seed)
 
     async def upgrade_behind(self, change: UserChange, report: Report) -> CauseOf | None:
         try:

@@ -8,16 +8,12 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import takewhile
 from pathlib import PurePosixPath
 
+from compileloop_lsp.core.calls import snake
+
 _SPECIAL = {"equals": "__eq__", "hashCode": "__hash__", "toString": "__str__"}
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _DOMAINS = ("com", "org", "net", "io", "de", "edu", "info", "dev")
 _TAKEN = frozenset({*sys.stdlib_module_names, "tests", "test", "pytest"})
 _TEST_WORDS = re.compile(r"^tests?_|_(?:tests?|test_case|it|spec)$")
-
-
-def snake(name: str) -> str:
-    words = _WORD_START.sub("_", name).replace("$", "_").lower()
-    return f"{words}_" if keyword.iskeyword(words) else words
 
 
 def method_names(names: Iterable[str]) -> dict[str, str]:

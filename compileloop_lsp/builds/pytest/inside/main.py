@@ -51,6 +51,8 @@ def main() -> int:
     module, _, name = job["plugin"].partition(":")
     plugin = getattr(importlib.import_module(f".{module}", __package__), name)(channel, copy, job)
     copy.install(job["roots"], job["packages"])
+    if job.get("without_pytest"):
+        return int(plugin.serve())
     ours = [copy.root, scratch, job["spare_pytest"], sys.pycache_prefix or scratch]
     reads = Reads(ours) if job["shares_our_disk"] else None
     uses = Uses(copy, scratch) if job.get("observe") else None

@@ -3,32 +3,43 @@ package compileloop.worker;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
 /**
- * Puts probes into a class file, and sends `System.exit` to {@link Probe}.
+ * Puts probes or {@link CallHooks} into a class file, and sends `System.exit` to {@link Probe}.
  *
  * <p>No one bytecode API is in every JDK from 17 on, and we may not download a library.
  */
 final class ClassRewriter {
-    private static final int UTF8 = 1, INTEGER = 3, LONG = 5, DOUBLE = 6, CLASS = 7, METHOD = 10, NAME_AND_TYPE = 12;
+    private static final int UTF8 = 1, INTEGER = 3, LONG = 5, DOUBLE = 6, CLASS = 7, STRING = 8, METHOD = 10, NAME_AND_TYPE = 12;
     private static final int[] CONSTANT_SIZES = {0, 0, 0, 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2};
     private static final int POOL_START = 10;
     private static final int BRIDGE = 0x40;
 
-    private record Body(String method, int start, int end) {}
+    record Body(int access, String method, String descriptor, int start, int end) {}
+
+    private interface Change {
+        /** Null leaves the method as it is. */
+        byte[] of(Body body, CodeRewriter code);
+    }
 
     private final ByteBuffer in;
     private final int[] constants;
     private final ByteArrayOutputStream addedBytes = new ByteArrayOutputStream();
     private final DataOutputStream added = new DataOutputStream(addedBytes);
-    private final Map<Integer, Integer> integers = new HashMap<>();
+    private final Map<String, Integer> others = new HashMap<>();
+    private final Map<String, Integer> texts = new HashMap<>();
+    private final Map<Integer, Integer> replacedClasses = new HashMap<>();
+    private final int poolEnd;
+    private final List<Body> bodies;
     private int constantCount;
 
     private ClassRewriter(byte[] bytes) {
@@ -41,36 +52,50 @@ final class ClassRewriter {
             skip(tag == UTF8 ? in.getChar() : CONSTANT_SIZES[tag]);
             if (tag == LONG || tag == DOUBLE) i++;
         }
+        poolEnd = in.position();
+        skip(6);
+        skip(2 * in.getChar());
+        readMembers();
+        bodies = readMembers();
+        redirectExit(addClass(Probe.class.getName()));
     }
 
     /** `remembering` has, as `file:line`, the lines of the methods that remember their results. */
     static byte[] withProbes(String className, byte[] bytes, Set<String> remembering) {
         try {
-            return new ClassRewriter(bytes).rewrite(className, remembering);
+            return new ClassRewriter(bytes).withProbes(className, remembering);
         } catch (IOException | RuntimeException unknownFormat) {
             Probe.incomplete |= !className.endsWith("-info");
             return bytes; // it runs unobserved, and only the watchdog can stop it
         }
     }
 
-    private byte[] rewrite(String className, Set<String> remembering) throws IOException {
-        int poolEnd = in.position();
-        skip(6);
-        skip(2 * in.getChar());
-        readMembers();
-        List<Body> bodies = readMembers();
-        String file = className.substring(0, className.lastIndexOf('.') + 1).replace('.', '/') + readSourceFile();
-        int probe = add(CLASS, addText(Probe.class.getName().replace('.', '/')));
-        var calls = new CodeRewriter.Calls(addCall(probe, "hit"), addCall(probe, "enter"), addCall(probe, "leave"));
-        redirectExit(probe);
+    static byte[] withCallHooks(String className, byte[] bytes, boolean isTest) {
+        try {
+            ClassRewriter pool = new ClassRewriter(bytes);
+            if (Boolean.getBoolean("compileloop.linked")) pool.linkHashTables();
+            return pool.rewrite((body, code) -> code.withCallHooks(new CallHooks(pool, className, isTest, body)));
+        } catch (IOException | RuntimeException unknownFormat) {
+            Probe.incomplete |= !className.endsWith("-info");
+            return bytes;
+        }
+    }
 
+    private byte[] withProbes(String className, Set<String> remembering) throws IOException {
+        String file = className.substring(0, className.lastIndexOf('.') + 1).replace('.', '/') + readSourceFile();
+        var probes = new CodeRewriter.Probes(addProbe("hit"), addProbe("enter"), addProbe("leave"));
+        return rewrite((body, code) -> {
+            String prefix = (body.method.equals("<clinit>") ? "once:" : "each:") + file + ":";
+            return code.withProbes(probes, line -> remembering.contains(file + ":" + line), line -> addInteger(Probe.number(prefix + line)));
+        });
+    }
+
+    private byte[] rewrite(Change change) throws IOException {
         ByteArrayOutputStream rest = new ByteArrayOutputStream();
         int done = poolEnd;
         for (Body body : bodies) {
-            String prefix = (body.method.equals("<clinit>") ? "once:" : "each:") + file + ":";
             ByteBuffer code = in.slice(body.start, body.end - body.start);
-            byte[] rewritten = new CodeRewriter(code, this::text)
-                    .rewrite(calls, line -> remembering.contains(file + ":" + line), line -> addInteger(Probe.number(prefix + line)));
+            byte[] rewritten = change.of(body, new CodeRewriter(code, this::text));
             if (rewritten == null) continue;
             rest.write(in.array(), done, body.start - 4 - done);
             new DataOutputStream(rest).writeInt(rewritten.length);
@@ -90,13 +115,13 @@ final class ClassRewriter {
     private List<Body> readMembers() {
         List<Body> bodies = new ArrayList<>();
         for (int members = in.getChar(); members > 0; members--) {
-            boolean bridge = (in.getChar() & BRIDGE) != 0;
-            String name = text(in.getChar());
-            skip(2);
+            int access = in.getChar();
+            boolean bridge = (access & BRIDGE) != 0;
+            String name = text(in.getChar()), descriptor = text(in.getChar());
             for (int attributes = in.getChar(); attributes > 0; attributes--) {
                 boolean isCode = text(in.getChar()).equals("Code");
                 int length = in.getInt();
-                if (isCode && !bridge) bodies.add(new Body(name, in.position(), in.position() + length));
+                if (isCode && !bridge) bodies.add(new Body(access, name, descriptor, in.position(), in.position() + length));
                 skip(length);
             }
         }
@@ -122,6 +147,31 @@ final class ClassRewriter {
         }
     }
 
+    /** Has it make a LinkedHashMap for each HashMap, and so for sets, which shows what depends on their order. */
+    private void linkHashTables() {
+        String superclass = nameOf(in.getChar(poolEnd + 4));
+        for (int at : constants) {
+            if (at == 0 || in.get(at) != METHOD || !nameOf(in.getChar(at + 3)).equals("<init>")) continue;
+            String name = nameOf(in.getChar(at + 1));
+            if (!name.matches("java/util/Hash(Map|Set)") || name.equals(superclass)) continue;
+            int linked = addClass(name.replace("Hash", "LinkedHash"));
+            replacedClasses.put((int) in.getChar(at + 1), linked);
+            in.putChar(at + 1, (char) linked);
+        }
+    }
+
+    int classAfterNew(int constant) {
+        return replacedClasses.getOrDefault(constant, constant);
+    }
+
+    String classOfMember(int constant) {
+        return nameOf(in.getChar(constants[constant] + 1)).replace('/', '.');
+    }
+
+    String nameOfMember(int constant) {
+        return nameOf(in.getChar(constants[constant] + 3));
+    }
+
     private String nameOf(int constant) {
         return text(in.getChar(constants[constant] + 1));
     }
@@ -131,27 +181,47 @@ final class ClassRewriter {
         return new String(in.array(), at + 3, in.getChar(at + 1), StandardCharsets.UTF_8);
     }
 
-    private int addCall(int probe, String method) throws IOException {
-        return add(METHOD, probe, add(NAME_AND_TYPE, addText(method), addText("(I)V")));
+    int addText(String text) {
+        return texts.computeIfAbsent(text, key -> {
+            try {
+                added.writeByte(UTF8);
+                added.writeUTF(text);
+            } catch (IOException tooLong) {
+                throw new UncheckedIOException(tooLong);
+            }
+            return constantCount++;
+        });
     }
 
-    private int addText(String text) throws IOException {
-        added.writeByte(UTF8);
-        added.writeUTF(text);
-        return constantCount++;
+    int addClass(String name) {
+        return add(CLASS, addText(name.replace('.', '/')));
+    }
+
+    int addString(String text) {
+        return add(STRING, addText(text));
+    }
+
+    int addMethod(String className, String name, String descriptor) {
+        return add(METHOD, addClass(className), add(NAME_AND_TYPE, addText(name), addText(descriptor)));
+    }
+
+    private int addProbe(String method) {
+        return addMethod(Probe.class.getName(), method, "(I)V");
     }
 
     private int addInteger(int value) {
-        return integers.computeIfAbsent(value, key -> add(INTEGER, value >>> 16, value));
+        return add(INTEGER, value >>> 16, value);
     }
 
     private int add(int tag, int... shorts) {
-        addedBytes.write(tag);
-        for (int value : shorts) {
-            addedBytes.write(value >>> 8);
-            addedBytes.write(value);
-        }
-        return constantCount++;
+        return others.computeIfAbsent(tag + Arrays.toString(shorts), key -> {
+            addedBytes.write(tag);
+            for (int value : shorts) {
+                addedBytes.write(value >>> 8);
+                addedBytes.write(value);
+            }
+            return constantCount++;
+        });
     }
 
     private void skip(int bytes) {

@@ -31,6 +31,7 @@ public final class Main {
     private final Map<String, Map<String, byte[]>> layers =
             Map.of("main", new HashMap<>(), "test", new HashMap<>(), "patch", new HashMap<>());
     private final Map<byte[], byte[]> probed = new WeakHashMap<>();
+    private final Map<byte[], byte[]> hooked = new WeakHashMap<>();
     private final Framework framework = Framework.onClassPath();
     private final Leaks leaks = new Leaks();
     private final List<URL> roots = new ArrayList<>();
@@ -76,7 +77,9 @@ public final class Main {
     private boolean run(List<String> fields) throws Exception {
         Set<String> options = Set.of(fields.get(1).split(","));
         boolean inFull = options.contains("inFull");
-        Run run = new Run(framework, loader(inFull ? this::withProbes : this::withProbesInMainCode), client, options, fields.get(0));
+        Function<String, byte[]> withProbes = inFull ? this::withProbes : this::withProbesInMainCode;
+        ProjectLoader loader = loader(options.contains("calls") ? this::withCallHooks : withProbes);
+        Run run = new Run(framework, loader, client, options, fields.get(0));
         try (run) {
             run.run(Group.listed(fields.subList(2, fields.size())));
         }
@@ -94,6 +97,12 @@ public final class Main {
 
     private synchronized byte[] withProbesInMainCode(String name) {
         return layers.get("test").containsKey(name) ? classNamed(name) : withProbes(name);
+    }
+
+    private synchronized byte[] withCallHooks(String name) {
+        byte[] bytes = classNamed(name);
+        boolean isTest = layers.get("test").containsKey(name);
+        return bytes == null ? null : hooked.computeIfAbsent(bytes, key -> ClassRewriter.withCallHooks(name, key, isTest));
     }
 
     private byte[] classNamed(String name) {

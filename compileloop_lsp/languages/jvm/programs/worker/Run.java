@@ -27,6 +27,7 @@ import java.util.TimeZone;
  *
  * `lines` ran since the last answer, and are told with the option `lines`. `failFast` ends the run after a group that
  * did not pass. Only `inFull` tells `began`, output and stack traces, follows the tests' own lines, and waits for the client.
+ * `calls` adds the answers of {@link Calls}, and the variant is then the seed of a {@link Variation}.
  */
 final class Run implements AutoCloseable, Framework.Listener {
     private static final String SEEN = "compileloop.seen.";
@@ -37,7 +38,7 @@ final class Run implements AutoCloseable, Framework.Listener {
     private final ProjectLoader loader;
     private final Client client;
     private final TestThreads threads;
-    private final boolean withLines, failFast, inFull;
+    private final boolean withLines, withCalls, failFast, inFull;
     private final Properties properties = (Properties) System.getProperties().clone();
     private final Locale locale = Locale.getDefault();
     private final TimeZone zone = TimeZone.getDefault();
@@ -55,6 +56,8 @@ final class Run implements AutoCloseable, Framework.Listener {
         withLines = options.contains("lines");
         failFast = options.contains("failFast");
         inFull = options.contains("inFull");
+        withCalls = options.contains("calls");
+        if (withCalls) Calls.start(client, loader, Integer.parseInt(variant));
         System.setProperty("compileloop.variant", variant);
         System.setIn(InputStream.nullInputStream());
         System.setOut(Printed.stream());
@@ -84,6 +87,7 @@ final class Run implements AutoCloseable, Framework.Listener {
             long millis = (System.nanoTime() - started) / 1_000_000;
             String stopped = Probe.stopped() == null ? "" : Probe.stopped();
             String seen = Objects.requireNonNullElse(seenAtFailure, seen());
+            if (withCalls && hasEnded) Calls.endTest();
             client.tell("groupEnded", lines(), stopped, Probe.steps(), millis, Probe.incomplete ? 0 : 1, seen);
             if (!hasEnded) spoiled = true;
             if (spoiled || client.hasCancelled() || failFast && (hasFailed || !hasPassed || !stopped.isEmpty())) break;
@@ -119,6 +123,7 @@ final class Run implements AutoCloseable, Framework.Listener {
 
     @Override
     public void began(String suite, String method) {
+        if (withCalls) Calls.beginTest(method);
         if (inFull && Probe.stopped() == null) client.tell("began", lines(), suite, method);
     }
 

@@ -16,22 +16,17 @@ _ROOM_FOR_EARLIER_CODE = 30_000  # characters
 _MOST_FAULTS = 60
 _RULES = f"""\
 The code:
-- Keep the names given below. Other methods and fields are in snake case, private ones begin with `_`, and constants \
-keep their names. Overloads become one function, and constructors one `__init__`, which take the same positional \
-arguments as in Java.
+- Use the names given below. Other methods and fields are in snake case, private ones begin with `_`, and constants \
+keep their names. Add `__len__`, `__iter__`, `__lt__` and the like where a Python programmer would expect them.
 - Port every method, also one that no test calls, with type annotations and its documentation as a short docstring. \
-Leave no stub. Add `__len__`, `__iter__`, `__lt__` and the like where a Python programmer would expect them.
-- Give Java's results: `int` and `long` wrap around, `/` and `%` of integers round towards zero, and text from a \
-`double` or a `null` is spelled as Java spells it. Put what several modules need for that into a private module.
+Leave no stub. Put what several modules need of Java's ways into a private module.
 - Nothing may run Java, look for a test, or know a test's values. Within a circle of imports, import late.
 The tests:
 - Each twin is a plain pytest function of the given name. It has one assertion for each of the Java test's, on the \
 same inputs, with the same expected values, and no looser. A parameterized test keeps all its cases. Helpers stay \
-helpers.
-- `pytest.raises` names the exact class. Compare a whole message with `==`.
+helpers. `pytest.raises` names the exact class. Compare a whole message with `==`.
 - Earlier tests must still pass. You may correct earlier code. `pyproject.toml`, `{PACKAGE_CHECK}` and the resources \
-cannot change, and there can be no `conftest.py`.
-The calls that the Java tests made were recorded, and are replayed against your code."""
+cannot change, and there can be no `conftest.py`."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +56,7 @@ class Orders:
         return "\n\n".join([*self._ground_rules(), aim])
 
     def _ground_rules(self) -> Iterator[str]:
-        yield f"{_RULES} {self.conventions}"
+        yield f"{_RULES}\n\n{self.conventions}"
         lines = [f"All of the Java can be read under `{JAVA}`. Import only Python's own modules, and these:"]
         for library in self.plan.libraries:
             if library.counterpart != "pytest" and library.java != "java":

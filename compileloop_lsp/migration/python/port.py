@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.outcome import Repair, Step
+from compileloop_lsp.core.outcome import Listener, Note, Repair, Step
 from compileloop_lsp.core.report import Outcome, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.jvm.runner.finder import JavaTestFinder
@@ -34,6 +34,7 @@ class Port:
     java: Workshop
     python: Workshop
     instruments: Instruments
+    emit: Listener
     keys: Sequence[str] = ()  # those for models, which are secrets too
     target: str = "python"
     _work: Work | None = None
@@ -82,6 +83,8 @@ class Port:
     async def _prepared(self, plan: Plan) -> Work:
         """A run that goes on records again, so that no verdict rests on a file that may have changed."""
         if not self._work:
+            for note in plan.notes:  # before any token is spent
+                self.emit(Note(note, urgent=True))
             report = await self.java.build(self.source, "Building the Java")
             if report.outcome is not Outcome.PASSED or not report.count(TestStatus.PASSED):
                 first = "".join(f" {report.describe(error)}" for error in report.errors[:1])

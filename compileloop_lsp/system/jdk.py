@@ -21,6 +21,7 @@ from compileloop_lsp.system.programs import on_path
 from compileloop_lsp.system.shield import in_thread
 
 _OLDEST = 17
+_OLDEST_FOR_BUILDS = 8
 _NEWEST_TESTED = 25
 _REMEDY = f"Install a JDK {_OLDEST} or newer, and set JAVA_HOME to it or put its bin folder on the PATH."
 _IMAGE_REMEDY = f"Name an image with a JDK {_OLDEST} or newer with $setting."
@@ -29,6 +30,7 @@ home=${JAVA_HOME:-$(dirname "$(dirname "$(readlink -f "$(command -v javac)")")")
 [ -x "$home/bin/javac" ] && echo "JAVA_HOME=$home" && cat "$home/release"
 """
 _maven_runtimes: dict[str, Path] = {}  # by launcher: asking costs the start of a JVM
+_asked_versions: dict[Path, str] = {}
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,10 @@ async def find_jdk(executor: Machine | None = None, preferred: Iterable[str] = (
     """The newest usable one of the `preferred` homes, else JAVA_HOME's, the PATH's, or the one that `mvn` brings."""
     if isinstance(executor, ContainerExecutor):
         return await _jdk_in_image(executor)
-    if usable := [jdk for jdk in map(_jdk_at, map(Path, preferred)) if jdk and jdk.feature >= _OLDEST]:
+    homes = [*map(Path, preferred), executor.java_home if executor else None]
+    if usable := [jdk for jdk in map(_jdk_at, homes) if jdk and jdk.feature >= _OLDEST]:
         return max(usable, key=lambda jdk: jdk.feature)
-    home = Path(os.environ["JAVA_HOME"]) if os.environ.get("JAVA_HOME") else await _home_from_path()
+    home = await _usual_home()
     if not (jdk := _jdk_at(home) or _jdk_at(await _home_from_maven())):
         if not home:
             raise InfrastructureError("No JDK was found.", remedy=_REMEDY)
@@ -64,6 +67,29 @@ async def find_jdk(executor: Machine | None = None, preferred: Iterable[str] = (
     if jdk.feature < _OLDEST:
         raise InfrastructureError(f"The JDK in {jdk.home} is version {jdk.version}.", remedy=_REMEDY)
     return jdk
+
+
+async def build_jdk(executor: Machine) -> Jdk:
+    """The one that runs Maven or Gradle. If the user has named it, it may be too old for our other programs."""
+    return (
+        await named_jdk(executor.java_home, "java_home") if executor.java_home else await find_jdk(executor)
+    )
+
+
+async def named_jdk(home: Path | None, setting: str) -> Jdk:
+    """Of any version from 8 on. Without a `home`, the usual one."""
+    if not home:
+        usual = await _usual_home()
+        return (usual and await _any_jdk_at(usual)) or await find_jdk()
+    # macOS and conda keep the home below the folder that people know.
+    for folder in (home / "Contents/Home", home / "lib/jvm", home):
+        if (jdk := await _any_jdk_at(folder)) and jdk.feature >= _OLDEST_FOR_BUILDS:
+            return jdk
+    raise InfrastructureError(
+        f"{home} is not a JDK {_OLDEST_FOR_BUILDS} or newer.",
+        remedy="Name the folder that holds bin/javac with $setting.",
+        setting=setting,
+    )
 
 
 async def compiled_jar(jdk: Jdk, sources: Path, *options: str, stubs: Path | None = None) -> Path:
@@ -140,6 +166,22 @@ async def _jdk_in_image(executor: ContainerExecutor) -> Jdk:
 def _jdk_at(home: Path | None) -> Jdk | None:
     jdk = Jdk(home, _version(home)) if home else None
     return jdk if jdk and jdk.version and Path(jdk.tool("javac")).is_file() else None
+
+
+async def _any_jdk_at(home: Path) -> Jdk | None:
+    """Some packages of JDK 8 have no `release` file."""
+    javac = Jdk(home, "").tool("javac")
+    if (jdk := _jdk_at(home)) or not os.path.isfile(javac):
+        return jdk
+    if home not in _asked_versions:
+        _, output = await output_of(HostExecutor(), Command((javac, "-version"), home))
+        found = re.search(r"^javac (\d\S*)", output, re.MULTILINE)
+        _asked_versions[home] = found[1] if found else ""
+    return Jdk(home, _asked_versions[home]) if _asked_versions[home] else None
+
+
+async def _usual_home() -> Path | None:
+    return Path(os.environ["JAVA_HOME"]) if os.environ.get("JAVA_HOME") else await _home_from_path()
 
 
 async def _home_from_maven() -> Path | None:

@@ -39,6 +39,7 @@ _PUBLISHES = re.compile(
 _TAKES_A_VALUE = ("-P", "--activate-profiles", "-pl", "--projects", "-s", "--settings", "-D", "--define")
 # Above this many files a build runs long enough for the optimising JIT to pay off.
 _SHORT_BUILD_FILES = 3000
+_FIRST_TO_ARCHIVE = 13  # JDK
 
 
 def check_arguments(arguments: Sequence[str]) -> None:
@@ -147,8 +148,9 @@ class JvmOptions:
             with suppress(OSError):
                 self._given += " " + script.read_text(encoding="utf-8", errors="replace")
         self._short = len(snapshot.files) < _SHORT_BUILD_FILES
+        can_archive = not jdk.image_id and jdk.feature >= _FIRST_TO_ARCHIVE
         # Without the JDK's own archive to build on, asking for one stops the JVM.
-        self._has_base_archive = not jdk.image_id and any(jdk.home.glob("*/server/classes.jsa"))
+        self._has_base_archive = can_archive and any(jdk.home.glob("*/server/classes.jsa"))
         installed = Path(maven[-1]).resolve()
         is_wrapper = installed.stem == "mvnw"
         which = _config(snapshot, "wrapper/maven-wrapper.properties") if is_wrapper else installed

@@ -32,13 +32,13 @@ from compileloop_lsp.core.protocols import Command, Tests
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import need_room
 from compileloop_lsp.system.host import effects_of
-from compileloop_lsp.system.jdk import Jdk, compiled_jar, find_jdk
+from compileloop_lsp.system.jdk import Jdk, build_jdk, compiled_jar
 from compileloop_lsp.system.stamps import stamps_of
 
 _STACK_DUMP_SECONDS = 10
 _DOING = {"compile": "compiling", "testCompile": "compiling tests", "test": "running tests"}
 _HERE = Path(__file__).parent
-_FOR_ANY_JDK = ("-source", "17", "-target", "17")  # Maven's own script may pick an older one than we found
+_FOR_ANY_JDK = ("-source", "8", "-target", "8")  # Maven's own script may pick an older one than we found
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Runner:
     ) -> AsyncIterator[tuple[MavenRun, Places]]:
         """The copy stays as Maven left it until the context ends. The `kept` modules are not tested."""
         executor, arguments = self.context.executor, (*self.settings.maven_args, *arguments)
-        jdk, settings = await find_jdk(executor), self.settings.container_maven_settings
+        jdk, settings = await build_jdk(executor), self.settings.container_maven_settings
         async with self.context.mirrors.checkout(snapshot) as root:
             if (self.context.root / ".mvn").is_dir():  # even when empty, it shows Maven 4 the project's top
                 (root / ".mvn").mkdir(exist_ok=True)

@@ -1,15 +1,21 @@
 package compileloop.maven;
 
+import static java.util.Arrays.asList;
+import static java.util.Collections.emptyList;
+import static java.util.stream.Collectors.toList;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -23,10 +29,10 @@ final class AccessTimes {
 
     AccessTimes(Path output) {
         try {
-            watched.addAll(List.of(Files.readString(output.resolve("watched")).split("\0")));
-            Path probe = Files.writeString(output.resolve("probe"), "probe");
+            watched.addAll(asList(Java8.readString(output.resolve("watched")).split("\0")));
+            Path probe = Java8.writeString(output.resolve("probe"), "probe");
             Files.setAttribute(probe, "lastAccessTime", LONG_AGO);
-            Files.readString(probe);
+            Java8.readString(probe);
             areKept = wasRead(probe.toString());
         } catch (IOException e) {
             areKept = false;
@@ -36,8 +42,8 @@ final class AccessTimes {
     synchronized void testsStart(Ref project) {
         try {
             // In a parallel build, what the running tests have read so far must stay visible.
-            for (String file : areKept ? read(running == 0 ? watched : List.of(), project) : List.<String>of()) {
-                Files.setAttribute(Path.of(file), "lastAccessTime", LONG_AGO);
+            for (String file : areKept ? read(running == 0 ? watched : emptyList(), project) : Collections.<String>emptyList()) {
+                Files.setAttribute(Paths.get(file), "lastAccessTime", LONG_AGO);
             }
         } catch (IOException | UncheckedIOException e) {
             areKept = false;
@@ -57,18 +63,19 @@ final class AccessTimes {
 
     /** Those of `files`, and of the copies of the project's test resources, that have been read. */
     private static List<String> read(List<String> files, Ref project) throws IOException {
-        Path folder = Path.of(project.text("Build", "TestOutputDirectory"));
+        Path folder = Paths.get(project.text("Build", "TestOutputDirectory"));
         try (Stream<Path> outputs = Files.isDirectory(folder) ? Files.walk(folder) : Stream.empty()) {
             Stream<String> copies = outputs.map(Path::toString)
-                    .filter(file -> !file.endsWith(".class") && !Files.isDirectory(Path.of(file)));
-            return Stream.concat(files.stream(), copies).filter(AccessTimes::wasRead).toList();
+                    .filter(file -> !file.endsWith(".class") && !Files.isDirectory(Paths.get(file)));
+            return Stream.concat(files.stream(), copies).filter(AccessTimes::wasRead).collect(toList());
         }
     }
 
     private static boolean wasRead(String file) {
         try {
             // A link may lead out of the copy.
-            var about = Files.readAttributes(Path.of(file), BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+            BasicFileAttributes about =
+                    Files.readAttributes(Paths.get(file), BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
             return (about.isRegularFile() || about.isDirectory()) && about.lastAccessTime().compareTo(LONG_AGO) > 0;
         } catch (IOException | InvalidPathException e) {
             return false; // it is gone, or no test could name it either

@@ -1,12 +1,13 @@
 package compileloop.maven;
 
+import static java.util.Arrays.asList;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 
@@ -39,9 +40,9 @@ final class Confinement {
     }
 
     private void tell() {
-        String tool = running == 0 ? "*" : unforked > 0 ? "" : Long.toString(ProcessHandle.current().pid());
+        String tool = running == 0 ? "*" : unforked > 0 ? "" : Processes.ownId();
         try {
-            Path unfinished = Files.writeString(toolFile.resolveSibling("tool.new"), tool);
+            Path unfinished = Java8.writeString(toolFile.resolveSibling("tool.new"), tool);
             Files.move(unfinished, toolFile, StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -63,7 +64,7 @@ final class Confinement {
     }
 
     private static String property(Ref event, String name) {
-        return List.of(event.get("Session", "UserProperties"), event.get("Session", "SystemProperties"),
+        return asList(event.get("Session", "UserProperties"), event.get("Session", "SystemProperties"),
                         event.get("Project", "Properties")).stream()
                 .map(properties -> properties.call("getProperty", name).text())
                 .filter(Objects::nonNull).findFirst().orElse(null);

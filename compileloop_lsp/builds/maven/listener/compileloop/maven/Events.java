@@ -2,7 +2,6 @@ package compileloop.maven;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Collection;
@@ -21,7 +20,7 @@ final class Events {
     synchronized void write(String event, Map<String, Object> fields) {
         fields.put("event", event);
         try {
-            Files.writeString(file, json(fields) + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+            Java8.writeString(file, json(fields) + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -39,13 +38,13 @@ final class Events {
     }
 
     private static String json(Object value) {
-        if (value instanceof Map<?, ?> map) {
-            return map.entrySet().stream()
+        if (value instanceof Map) {
+            return ((Map<?, ?>) value).entrySet().stream()
                     .map(entry -> json(entry.getKey()) + ":" + json(entry.getValue()))
                     .collect(Collectors.joining(",", "{", "}"));
         }
-        if (value instanceof Collection<?> items) {
-            return items.stream().map(Events::json).collect(Collectors.joining(",", "[", "]"));
+        if (value instanceof Collection) {
+            return ((Collection<?>) value).stream().map(Events::json).collect(Collectors.joining(",", "[", "]"));
         }
         if (value instanceof Number || value instanceof Boolean) {
             return value.toString();

@@ -1,6 +1,7 @@
 package compileloop.maven;
 
 import static compileloop.maven.Events.fields;
+import static java.util.stream.Collectors.toList;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -11,7 +12,7 @@ final class Failures {
     private Failures() {}
 
     static List<Map<String, Object>> describe(List<Ref> exceptions) {
-        return exceptions.stream().map(Failures::describe).toList();
+        return exceptions.stream().map(Failures::describe).collect(toList());
     }
 
     static Map<String, Object> describe(Ref exception) {

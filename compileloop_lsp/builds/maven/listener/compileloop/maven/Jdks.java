@@ -52,11 +52,9 @@ final class Jdks {
         Map<String, String> wanted = new HashMap<>();
         compiler.call("getChild", "jdkToolchain").list("Children")
                 .forEach(each -> wanted.put(each.text("Name"), each.text("Value")));
-        if (!wanted.isEmpty() && manager().call("getToolchains", session, "jdk", wanted).value()
-                instanceof List<?> found && !found.isEmpty()) {
-            return new Ref(found.get(0));
-        }
-        return chosenByPlugin.getOrDefault(module, new Ref(null));
+        Ref offered = wanted.isEmpty() ? new Ref(null) : manager().call("getToolchains", session, "jdk", wanted);
+        List<Ref> found = offered.list();
+        return found.isEmpty() ? chosenByPlugin.getOrDefault(module, new Ref(null)) : found.get(0);
     }
 
     private Ref manager() {

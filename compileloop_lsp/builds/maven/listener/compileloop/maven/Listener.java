@@ -1,8 +1,10 @@
 package compileloop.maven;
 
 import static compileloop.maven.Events.fields;
+import static java.util.Arrays.asList;
 
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -16,7 +18,7 @@ public final class Listener implements EventSpy {
     private final Set<Integer> testSteps = ConcurrentHashMap.newKeySet();
     private final AtomicInteger stepCount = new AtomicInteger();
     // Modules whose tests have passed an earlier build of the same inputs.
-    private final List<String> kept = List.of(System.getenv().getOrDefault("COMPILELOOP_KEPT", "").split(","));
+    private final List<String> kept = asList(System.getenv().getOrDefault("COMPILELOOP_KEPT", "").split(","));
     private Path output;
     private Events events;
     private Ref container;
@@ -29,13 +31,13 @@ public final class Listener implements EventSpy {
     public void init(Context context) {
         String folder = System.getenv("COMPILELOOP_OUTPUT");
         // A Maven that the build starts in turn inherits our environment, but is not ours to report.
-        if (folder == null || !Path.of(folder).resolve("claimed").toFile().mkdir()) {
+        if (folder == null || !Paths.get(folder).resolve("claimed").toFile().mkdir()) {
             return;
         }
-        output = Path.of(folder);
+        output = Paths.get(folder);
         events = new Events(output.resolve("events.jsonl"));
         container = new Ref(context.getData().get("plexus"));
-        reads = new Reads(Path.of(System.getenv("COMPILELOOP_MIRROR")), events);
+        reads = new Reads(Paths.get(System.getenv("COMPILELOOP_MIRROR")), events);
         confinement = new Confinement(output.resolve("tool"));
         accessTimes = new AccessTimes(output);
         events.write("started", fields());
@@ -72,9 +74,9 @@ public final class Listener implements EventSpy {
     private void onExecution(Ref event) {
         Ref project = event.get("Project");
         switch (event.text("Type")) {
-            case "SessionStarted" -> {
+            case "SessionStarted":
                 modules = new Modules(event.get("Session"), container, events);
-                Path mirror = Path.of(System.getenv("COMPILELOOP_MIRROR"));
+                Path mirror = Paths.get(System.getenv("COMPILELOOP_MIRROR"));
                 for (Ref each : event.list("Session", "Projects")) {
                     Outputs.empty(each, mirror).ifPresent(this::refuse);
                 }
@@ -83,12 +85,22 @@ public final class Listener implements EventSpy {
                     modules.resolveTheRest();
                     Runtime.getRuntime().halt(0); // before any plugin runs
                 }
-            }
-            case "MojoStarted" -> stepStarted(event, project, event.get("MojoExecution"));
-            case "MojoSucceeded", "MojoFailed" -> stepEnded(event);
-            case "ProjectSucceeded" -> events.write("succeeded", fields("module", Modules.name(project)));
-            case "SessionEnded" -> modules.resolveTheRest();
-            default -> {}
+                break;
+            case "MojoStarted":
+                stepStarted(event, project, event.get("MojoExecution"));
+                break;
+            case "MojoSucceeded":
+            case "MojoFailed":
+                stepEnded(event);
+                break;
+            case "ProjectSucceeded":
+                events.write("succeeded", fields("module", Modules.name(project)));
+                break;
+            case "SessionEnded":
+                modules.resolveTheRest();
+                break;
+            default:
+                break;
         }
     }
 

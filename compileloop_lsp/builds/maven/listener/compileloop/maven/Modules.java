@@ -1,6 +1,9 @@
 package compileloop.maven;
 
 import static compileloop.maven.Events.fields;
+import static java.util.Arrays.asList;
+import static java.util.Collections.emptyList;
+import static java.util.stream.Collectors.toList;
 
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
@@ -33,7 +36,7 @@ final class Modules {
         this.container = container;
         this.events = events;
         jdks = new Jdks(session, container);
-        names = session.list("AllProjects").stream().map(Modules::name).toList();
+        names = session.list("AllProjects").stream().map(Modules::name).collect(toList());
     }
 
     static String name(Ref artifact) {
@@ -41,7 +44,7 @@ final class Modules {
     }
 
     void describeAll() {
-        session.list("AllProjects").forEach(project -> describe(project, List.of(), false));
+        session.list("AllProjects").forEach(project -> describe(project, emptyList(), false));
         // A BOM manages thousands of versions, and most modules inherit the same.
         Map<Map<String, String>, List<String>> users = new HashMap<>();
         for (Ref project : session.list("AllProjects")) {
@@ -135,10 +138,10 @@ final class Modules {
                 "selected", session.list("Projects").contains(project),
                 "needs", needs(project),
                 "neededByMain", project.list("Dependencies").stream()
-                        .filter(dependency -> !"test".equals(dependency.text("Scope"))).map(Modules::name).toList(),
+                        .filter(dependency -> !"test".equals(dependency.text("Scope"))).map(Modules::name).collect(toList()),
                 "testJars", project.list("Dependencies").stream()
                         .filter(dependency -> "test-jar".equals(dependency.text("Type")) || dependency.text("Classifier") != null)
-                        .map(Modules::name).toList(),
+                        .map(Modules::name).collect(toList()),
                 "relocations", relocations(project),
                 "main", sourceSet(project, "CompileSourceRoots", "Resources", mainCompilation(project), withProcessors),
                 "test", sourceSet(
@@ -149,10 +152,10 @@ final class Modules {
                 "resolved", project.text("Packaging").equals("pom")
                         || withProcessors && !unresolved.contains(name(project)),
                 "executions", project.list("BuildPlugins").stream()
-                        .flatMap(plugin -> plugin.list("Executions").stream().map(each -> List.of(
+                        .flatMap(plugin -> plugin.list("Executions").stream().map(each -> asList(
                                 plugin.text("ArtifactId"), each.text("Id"), Objects.toString(each.text("Phase"), ""))))
-                        .toList(),
-                "plugins", project.list("BuildPlugins").stream().map(Modules::name).toList(),
+                        .collect(toList()),
+                "plugins", project.list("BuildPlugins").stream().map(Modules::name).collect(toList()),
                 "properties", properties,
                 "surefire", settings(configuration(project, SUREFIRE, "default-test"))));
     }
@@ -194,12 +197,12 @@ final class Modules {
         Ref compiler = configuration(project, COMPILER, execution);
         return fields(
                 "roots", project.get(roots).value(),
-                "resources", project.list(resources).stream().map(resource -> resource.text("Directory")).toList(),
+                "resources", project.list(resources).stream().map(resource -> resource.text("Directory")).collect(toList()),
                 "compiler", settings(compiler),
                 "others", executions(project, resources.equals("Resources") ? "compile" : "testCompile")
                         .filter(id -> !id.equals(execution))
-                        .map(id -> settings(configuration(project, COMPILER, id))).toList(),
-                "processors", withProcessors ? processors(project, compiler) : List.of());
+                        .map(id -> settings(configuration(project, COMPILER, id))).collect(toList()),
+                "processors", withProcessors ? processors(project, compiler) : emptyList());
     }
 
     private List<String> processors(Ref project, Ref compiler) {
@@ -261,6 +264,6 @@ final class Modules {
 
     private static Map<String, Object> settings(Ref element) {
         return fields("name", element.text("Name"), "value", element.text("Value"),
-                "children", element.list("Children").stream().map(Modules::settings).toList());
+                "children", element.list("Children").stream().map(Modules::settings).collect(toList()));
     }
 }

@@ -1,11 +1,16 @@
 package compileloop.maven;
 
+import static java.util.Arrays.asList;
+import static java.util.Collections.emptyList;
+import static java.util.stream.Collectors.toList;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -25,7 +30,7 @@ final class Outputs {
         Path build = path(project.text("Build", "Directory"));
         Path classes = path(project.text("Build", "OutputDirectory"));
         Path testClasses = path(project.text("Build", "TestOutputDirectory"));
-        for (Path folder : List.of(base, build, classes, testClasses)) {
+        for (Path folder : asList(base, build, classes, testClasses)) {
             if (!folder.startsWith(mirror)) {
                 return Optional.of("Module " + Modules.name(project) + " builds in " + folder
                         + ", outside the private copy. Make that folder relative to the project, "
@@ -39,7 +44,7 @@ final class Outputs {
             delete(build.resolve("generated-sources"), file -> true);
             delete(build.resolve("generated-test-sources"), file -> true);
         }
-        for (Path folder : List.of(classes, testClasses)) {
+        for (Path folder : asList(classes, testClasses)) {
             boolean onlyOutput = folder.startsWith(build) && !base.startsWith(build);
             delete(folder, file -> onlyOutput || file.toString().endsWith(".class"));
         }
@@ -49,16 +54,16 @@ final class Outputs {
     /** The sources that a step gave to its compiler, if it has listed them. */
     static List<String> compilerInputs(Ref project, Ref execution) {
         try {
-            Path list = Path.of(project.text("Build", "Directory"), "maven-status", execution.text("ArtifactId"),
+            Path list = Paths.get(project.text("Build", "Directory"), "maven-status", execution.text("ArtifactId"),
                     execution.text("Goal"), execution.text("ExecutionId"), "inputFiles.lst");
             return Files.readAllLines(list, Charset.defaultCharset());
         } catch (IOException | InvalidPathException e) {
-            return List.of();
+            return emptyList();
         }
     }
 
     private static Path path(String text) {
-        return Path.of(text).toAbsolutePath().normalize();
+        return Paths.get(text).toAbsolutePath().normalize();
     }
 
     private static void delete(Path folder, Predicate<Path> wanted) {
@@ -66,7 +71,7 @@ final class Outputs {
             return;
         }
         try (Stream<Path> files = Files.walk(folder)) {
-            for (Path file : files.filter(wanted).sorted(Comparator.reverseOrder()).toList()) {
+            for (Path file : files.filter(wanted).sorted(Comparator.reverseOrder()).collect(toList())) {
                 Files.delete(file);
             }
         } catch (IOException e) {

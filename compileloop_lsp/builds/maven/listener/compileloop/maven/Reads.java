@@ -1,10 +1,10 @@
 package compileloop.maven;
 
 import static compileloop.maven.Events.fields;
+import static java.util.Arrays.asList;
 
 import java.io.File;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -20,7 +20,7 @@ final class Reads {
     }
 
     void settings(Ref request) {
-        for (String name : List.of("UserSettings", "GlobalSettings", "UserToolchains", "GlobalToolchains")) {
+        for (String name : asList("UserSettings", "GlobalSettings", "UserToolchains", "GlobalToolchains")) {
             add(request.get(name + "File"));
         }
     }
@@ -33,10 +33,10 @@ final class Reads {
     }
 
     private void add(Ref given) {
-        if (given.value() instanceof File file && seen.add(file)
-                && !file.toPath().toAbsolutePath().normalize().startsWith(mirror)) {
+        File file = given.value() instanceof File ? (File) given.value() : null;
+        if (file != null && seen.add(file) && !file.toPath().toAbsolutePath().normalize().startsWith(mirror)) {
             events.write("read", fields("file", file.getAbsolutePath(),
-                    "stamp", file.exists() ? List.of(file.lastModified(), file.length()) : null));
+                    "stamp", file.exists() ? asList(file.lastModified(), file.length()) : null));
         }
     }
 }

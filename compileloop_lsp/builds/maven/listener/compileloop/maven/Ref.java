@@ -1,16 +1,38 @@
 package compileloop.maven;
 
+import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 
 /** A Maven object, called by reflection so that one jar serves every Maven, a wrapper's included. */
-record Ref(Object value) {
+final class Ref {
+    private final Object value;
+
+    Ref(Object value) {
+        this.value = value;
+    }
+
+    Object value() {
+        return value;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof Ref && Objects.equals(value, ((Ref) other).value);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hashCode(value);
+    }
+
     static Ref create(String className, Object... arguments) {
         try {
-            for (var constructor : type(className).getConstructors()) {
+            for (Constructor<?> constructor : type(className).getConstructors()) {
                 if (fits(constructor.getParameterTypes(), arguments)) {
                     return new Ref(constructor.newInstance(unwrap(arguments)));
                 }
@@ -37,7 +59,7 @@ record Ref(Object value) {
         for (Method method : value.getClass().getMethods()) {
             if (method.getName().equals(name) && fits(method.getParameterTypes(), arguments)) {
                 try {
-                    method.trySetAccessible();
+                    open(method);
                     return new Ref(method.invoke(value, unwrap(arguments)));
                 } catch (InvocationTargetException e) {
                     throw new IllegalStateException(e.getCause());
@@ -67,7 +89,7 @@ record Ref(Object value) {
         Object result = get(properties).value;
         List<Ref> items = new ArrayList<>();
         if (result != null) {
-            Iterable<?> all = result instanceof Object[] array ? Arrays.asList(array) : (Iterable<?>) result;
+            Iterable<?> all = result instanceof Object[] ? Arrays.asList((Object[]) result) : (Iterable<?>) result;
             all.forEach(item -> items.add(new Ref(item)));
         }
         return items;
@@ -75,6 +97,15 @@ record Ref(Object value) {
 
     boolean is(String className) {
         return type(className).isInstance(value);
+    }
+
+    private static void open(Method method) {
+        try {
+            // Up to Java 15, opening one of the JDK's own would print a warning.
+            method.setAccessible(method.getDeclaringClass().getClassLoader() != null);
+        } catch (RuntimeException e) {
+            // It may be callable as it is.
+        }
     }
 
     private static boolean fits(Class<?>[] parameters, Object[] arguments) {
@@ -88,6 +119,6 @@ record Ref(Object value) {
     }
 
     private static Object[] unwrap(Object[] arguments) {
-        return Arrays.stream(arguments).map(a -> a instanceof Ref ref ? ref.value : a).toArray();
+        return Arrays.stream(arguments).map(a -> a instanceof Ref ? ((Ref) a).value : a).toArray();
     }
 }

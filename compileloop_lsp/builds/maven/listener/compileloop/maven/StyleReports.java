@@ -1,10 +1,13 @@
 package compileloop.maven;
 
+import static java.util.Arrays.asList;
+import static java.util.Collections.emptyList;
+
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.List;
 
 /** The XML report of a style check that has failed. Its console may say no more than how many findings it has. */
@@ -14,23 +17,30 @@ final class StyleReports {
     private StyleReports() {}
 
     static List<String> of(Ref project, Ref execution) {
-        String name = switch (execution.text("ArtifactId") + ":" + execution.text("Goal")) {
-            case "maven-checkstyle-plugin:check" -> setting(execution, "outputFile", "checkstyle-result.xml");
-            case "maven-pmd-plugin:check", "maven-pmd-plugin:aggregate-pmd-check" ->
-                    setting(execution, "targetDirectory", ".") + "/pmd.xml";
-            default -> null;
-        };
+        String name = nameOfReport(execution);
         try {
-            for (String folder : List.of(project.text("Build", "Directory"), project.text("Basedir"))) {
-                Path file = name == null ? null : Path.of(folder).resolve(name);
+            for (String folder : asList(project.text("Build", "Directory"), project.text("Basedir"))) {
+                Path file = name == null ? null : Paths.get(folder).resolve(name);
                 if (file != null && Files.isRegularFile(file) && Files.size(file) < LARGEST) {
-                    return List.of(new String(Files.readAllBytes(file), StandardCharsets.UTF_8));
+                    return asList(Java8.readString(file));
                 }
             }
         } catch (IOException | InvalidPathException e) {
             // The failure is then shown on the pom.
         }
-        return List.of();
+        return emptyList();
+    }
+
+    private static String nameOfReport(Ref execution) {
+        switch (execution.text("ArtifactId") + ":" + execution.text("Goal")) {
+            case "maven-checkstyle-plugin:check":
+                return setting(execution, "outputFile", "checkstyle-result.xml");
+            case "maven-pmd-plugin:check":
+            case "maven-pmd-plugin:aggregate-pmd-check":
+                return setting(execution, "targetDirectory", ".") + "/pmd.xml";
+            default:
+                return null;
+        }
     }
 
     private static String setting(Ref execution, String name, String usual) {

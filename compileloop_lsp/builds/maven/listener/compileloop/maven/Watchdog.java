@@ -2,11 +2,14 @@ package compileloop.maven;
 
 import static compileloop.maven.Events.fields;
 
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Optional;
+import java.nio.file.Paths;
+import java.util.function.BooleanSupplier;
 
 /** Ends the build if CompileLoop dies, and says on request where the tests are stuck. */
 final class Watchdog extends Thread {
@@ -22,10 +25,9 @@ final class Watchdog extends Thread {
 
     @Override
     public void run() {
-        Optional<ProcessHandle> owner =
-                Optional.ofNullable(System.getenv("COMPILELOOP_OWNER")).map(Long::valueOf).flatMap(ProcessHandle::of);
+        BooleanSupplier ownerLives = Processes.watch(System.getenv("COMPILELOOP_OWNER"));
         try {
-            while (owner.map(ProcessHandle::isAlive).orElse(true)) {
+            while (ownerLives.getAsBoolean()) {
                 if (Files.deleteIfExists(output.resolve("dump-stacks"))) {
                     events.write("stacks", fields("text", stacks()));
                 }
@@ -34,18 +36,19 @@ final class Watchdog extends Thread {
         } catch (InterruptedException | IOException e) {
             return;
         }
-        ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
+        Processes.descendants().forEach(Processes::kill);
         Runtime.getRuntime().halt(1);
     }
 
     private static String stacks() throws IOException {
-        String jstack = Path.of(System.getProperty("java.home"), "bin", "jstack").toString();
+        String jstack = Paths.get(System.getProperty("java.home"), "bin", "jstack").toString();
         StringBuilder text = new StringBuilder();
-        for (ProcessHandle fork : ProcessHandle.current().descendants().toList()) {
+        for (Object fork : Processes.descendants()) {
             // jstack sends SIGQUIT, which would kill anything but a JVM.
-            if (fork.info().command().orElse("").matches(".*[/\\\\]java(\\.exe)?")) {
-                Process dump = new ProcessBuilder(jstack, Long.toString(fork.pid())).start();
-                text.append(new String(dump.getInputStream().readAllBytes(), StandardCharsets.UTF_8));
+            if (Processes.command(fork).matches(".*[/\\\\]java(\\.exe)?")) {
+                Process dump = new ProcessBuilder(jstack, Processes.id(fork)).start();
+                new BufferedReader(new InputStreamReader(dump.getInputStream(), StandardCharsets.UTF_8))
+                        .lines().forEach(line -> text.append(line).append('\n'));
             }
         }
         return text.toString();

@@ -80,7 +80,15 @@ def joined(new: Observed, old: Observed, kept: Set[str], layout: Layout) -> Obse
     if new.compiled is None or old.compiled is None:
         return Observed(rewritten=rewritten)
     compiled = new.compiled | of_kept(old.compiled)
-    return Observed(compiled, _all_of(read_in), rewritten=rewritten, read_in=read_in, opened_in=opened_in)
+    releases = {**new.releases, **{path: old.releases[path] for path in of_kept(old.releases.keys())}}
+    return Observed(
+        compiled,
+        _all_of(read_in),
+        rewritten=rewritten,
+        releases=releases,
+        read_in=read_in,
+        opened_in=opened_in,
+    )
 
 
 def _all_of(read_in: Mapping[str, frozenset[str] | None]) -> frozenset[str] | None:

@@ -13,6 +13,7 @@ from compileloop_lsp.core.secrets.signs import names_a_secret
 _NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 _LIBRARY = re.compile(r"\w[\w.-]*:\w[\w.-]*", re.ASCII)
 _VERSION = re.compile(r"\w[\w.+-]*", re.ASCII)
+_PACKAGE = re.compile(r"[\w.]+/[\w.]+", re.ASCII)
 # What a property may hold before and after. A word could be a program, a folder or a host.
 PLAIN_VALUE = re.compile(r"v?\d[\w.+-]*|true|false|UTF-8", re.ASCII)
 _NAMES_A_VERSION = re.compile(r"(?i)(?:version|encoding|compiler\.(?:release|source|target))$")
@@ -100,5 +101,62 @@ class JavaRelease:
         return f"Java {self.release}"
 
 
+@dataclass(frozen=True)
+class PinnedRelease:
+    """In the compiler's own settings, for a build on which `JavaRelease` has no effect."""
+
+    release: int
+
+    def __str__(self) -> str:
+        return f"Java {self.release}"
+
+
+@dataclass(frozen=True)
+class WrapperVersion:
+    version: str
+
+    def __post_init__(self) -> None:
+        _require(_VERSION, self.version, "a version")
+
+    def __str__(self) -> str:
+        return f"the wrapper {self.version}"
+
+
+@dataclass(frozen=True)
+class OpenedPackages:
+    """Of the JDK, to the JVM that runs the tests."""
+
+    packages: tuple[str, ...]  # each as `module/package`
+
+    def __post_init__(self) -> None:
+        for package in self.packages:
+            _require(_PACKAGE, package, "a module's package")
+
+    def __str__(self) -> str:
+        return " ".join(self.options)
+
+    @property
+    def options(self) -> list[str]:
+        return [f"--add-opens={package}=ALL-UNNAMED" for package in self.packages]
+
+
+@dataclass(frozen=True)
+class DroppedJvmOption:
+    name: str  # without `-XX:`
+
+    def __str__(self) -> str:
+        return f"-XX:{self.name} removed"
+
+
+@dataclass(frozen=True)
+class ProcessorsOn:
+    """Has javac run the annotation processors on the class path, as it did unasked up to JDK 22."""
+
+    def __str__(self) -> str:
+        return "-proc:full"
+
+
+# Only a move to another JDK makes these. No tool of a model does.
+JdkEdit = PinnedRelease | WrapperVersion | OpenedPackages | DroppedJvmOption | ProcessorsOn
 NewValue = LibraryVersion | PluginVersion | PropertyValue | JavaRelease
-BuildEdit = NewDependency | DroppedDependency | NewValue
+BuildEdit = NewDependency | DroppedDependency | NewValue | JdkEdit

@@ -154,6 +154,8 @@ class Observed:
     read: frozenset[str] | None = None  # the other files that were opened while tests ran
     read_by_main: frozenset[str] = frozenset()  # those of `read` that main code opened
     rewritten: frozenset[str] = frozenset()  # changed or deleted in the private copy
+    # The Java that each source was compiled for. Only a build on a JDK that the user named tells.
+    releases: Mapping[str, int] = field(default_factory=dict, compare=False)
     # `read` by the module whose tests ran, for builds that leave modules out.
     read_in: Mapping[str, frozenset[str] | None] = field(default_factory=dict, compare=False)
     # Likewise with the sources that they read and the folders that they listed, if any test may look beyond its module.

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from compileloop_lsp.builds.gradle.catalogue import Catalogue
 from compileloop_lsp.builds.gradle.platforms import downloads, managed_by
 from compileloop_lsp.builds.gradle.projects import scripts_in, without_comments
+from compileloop_lsp.builds.gradle.script_jdk import scripts_after, wrapper_version
 from compileloop_lsp.builds.gradle.script_text import Script
 from compileloop_lsp.builds.gradle.script_values import ScriptValues
 from compileloop_lsp.builds.libraries.files import BuildFiles
-from compileloop_lsp.core.build_edits import NewValue
+from compileloop_lsp.core.build_edits import JdkEdit, NewValue
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Dependency, Layout, Module
 from compileloop_lsp.core.libraries import NewDependency
@@ -41,6 +42,9 @@ class Scripts(BuildFiles):
         entries = Catalogue.nearest(snapshot, "").entries
         listed = {name: entry.version for name, entry in entries.items() if _names(code, entry.accessor)}
         return dict(_COORDINATES.findall(code)) | listed
+
+    def version_of(self, snapshot: Snapshot, layout: Layout, name: str) -> str | None:
+        return wrapper_version(snapshot) if name == "gradle" else ScriptValues(snapshot).version_of(name)
 
     def local_jars(self, layout: Layout) -> Iterator[Dependency]:
         for jar in downloads().glob("*/*/*/*/*.jar"):
@@ -96,6 +100,9 @@ class Scripts(BuildFiles):
 
     def _set(self, snapshot: Snapshot, layout: Layout, edit: NewValue) -> Mapping[str, str]:
         return ScriptValues(snapshot).after(edit)
+
+    def _fit(self, snapshot: Snapshot, edit: JdkEdit) -> Mapping[str, str]:
+        return scripts_after(snapshot, edit)
 
 
 def _project_notation(script: Script, module: Module, sibling: Module) -> str:

@@ -78,26 +78,34 @@ class ScriptValues:
             raise PatchError(f"no script, property or catalogue of the project has a place for {edit}")
         return {change.path: change.after for change in Patch.from_edits(self._snapshot, set(edits)).changes}
 
+    def version_of(self, name: str) -> str | None:
+        places = self._versions(name) if ":" in name else self._plugin(name)
+        return next((place.value for place in places if place.value[:1].isdigit()), None)
+
     def _library(self, library: str, version: str) -> list[Edit]:
+        if places := self._versions(library):
+            return _written(places, version)
+        # A platform gave it its version so far.
+        unversioned = rf"{_QUOTE}{re.escape(library)}(?P<value>)(?={_QUOTE})"
+        return _written(list(self._find(self._scripts, unversioned)), f":{version}")
+
+    def _versions(self, library: str) -> list[_Place]:
         group, artifact = map(re.escape, library.split(":"))
         by_parts = rf"group\s*[:=]\s*{_QUOTE}{group}{_QUOTE}\s*,\s*name\s*[:=]\s*{_QUOTE}{artifact}{_QUOTE}"
-        places = [
+        return [
             *self._find(self._scripts, rf"{_QUOTE}{group}:{artifact}:{_IN_A_STRING}(?=[:@\"'])"),
             *self._find(self._scripts, rf"{_QUOTE}{group}:{artifact}:{_QUOTE}\s*\+\s*{_ARGUMENT}"),
             *self._find(self._scripts, rf"{by_parts}\s*,\s*version\s*[:=]\s*{_ARGUMENT}"),
             *self._in_catalogue(f"{group}:{artifact}", by_parts),
         ]
-        if places:
-            return _written(places, version)
-        # A platform gave it its version so far.
-        unversioned = rf"{_QUOTE}{group}:{artifact}(?P<value>)(?={_QUOTE})"
-        return _written(list(self._find(self._scripts, unversioned)), f":{version}")
 
     def _plugin(self, plugin: str) -> list[_Place]:
         name = re.escape(plugin)
         in_script = rf"\bid[\s(]*{_QUOTE}{name}{_QUOTE}[\s).]*version[\s(]*{_ARGUMENT}"
         return [
             *self._find(self._scripts, in_script),
+            # One of Gradle's own, such as `jacoco`, has the version of its tool.
+            *self._find(self._scripts, rf"\b{name}\s*(?:\{{[^{{}}]*?|\.)toolVersion\s*=?\s*{_ARGUMENT}"),
             *self._in_catalogue(name, rf"id\s*=\s*{_QUOTE}{name}{_QUOTE}"),
         ]
 

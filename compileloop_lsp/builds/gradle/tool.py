@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from compileloop_lsp.builds.class_versions import with_releases
 from compileloop_lsp.builds.gradle import launcher, projects
 from compileloop_lsp.builds.gradle.dependencies import Scripts
 from compileloop_lsp.builds.gradle.launcher import GradleSettings
@@ -128,6 +129,9 @@ class Gradle(ModularTool):
             snapshot, "compile" if tests is Tests.NONE else "test", tests, progress, kept=_projects(kept)
         ) as (run, places):
             report = await asyncio.to_thread(read_report, replace(run, kept=kept.modules), places)
+            if executor.java_home:
+                outputs = [each.classes for project in run.events.projects.values() for each in project.sets]
+                report = await asyncio.to_thread(with_releases, report, outputs)
         report = await asyncio.to_thread(run.complete, report, tests, started_at, places)
         caches = launcher.caches_in(launcher.user_home()) if executor.shares_disk else []
         return self.own_effects.review(report, run.effects, await executor.protection(), caches)

@@ -10,6 +10,8 @@ from compileloop_lsp.core.build_edits import (
     PLAIN_VALUE,
     BuildEdit,
     DroppedDependency,
+    DroppedJvmOption,
+    JdkEdit,
     NewValue,
     PropertyValue,
 )
@@ -45,6 +47,8 @@ class BuildFiles(ABC):
                 return before.with_texts(self._add(before, layout, edit, module(edit.module), sibling))
             if isinstance(edit, DroppedDependency):
                 return before.with_texts(self._drop(before, edit.library, module(edit.module)))
+            if isinstance(edit, JdkEdit):
+                return before.with_texts(self._fit(before, edit))
             return before.with_texts(self._set(before, layout, edit))
 
         return Patch.between(snapshot, reduce(apply, dependencies, snapshot))
@@ -64,6 +68,10 @@ class BuildFiles(ABC):
         """The libraries that any build file depends on by name, with the version if it stands right there."""
 
     @abstractmethod
+    def version_of(self, snapshot: Snapshot, layout: Layout, name: str) -> str | None:
+        """Of a plugin, a library, a parent or the tool itself, if the build files state it."""
+
+    @abstractmethod
     def local_jars(self, layout: Layout) -> Iterable[Dependency]:
         """What the tool has downloaded or installed on this machine. Blocks."""
 
@@ -80,6 +88,18 @@ class BuildFiles(ABC):
     @abstractmethod
     def _set(self, snapshot: Snapshot, layout: Layout, edit: NewValue) -> Mapping[str, str]:
         """The new texts, with the value changed wherever the project sets it. Raises PatchError."""
+
+    @abstractmethod
+    def _fit(self, snapshot: Snapshot, edit: JdkEdit) -> Mapping[str, str]:
+        """As `_set`."""
+
+
+def without_jvm_option(text: str, edit: DroppedJvmOption) -> str:
+    """Of a line of options, or of a list of quoted ones."""
+    option = rf"-XX:[+-]?{re.escape(edit.name)}\b(?:=\w+)?"
+    quoted = rf"""["']{option}["']"""
+    alone = rf"(?m:^[ \t]*jvmArgs[ (]+{quoted}\)?[ \t]*\r?\n)"
+    return re.sub(rf"{alone}|,\s*{quoted}|{quoted},?[ \t]*|[ \t]+{option}|{option}[ \t]*", "", text)
 
 
 def is_older_java(spelt: str, release: int) -> bool:

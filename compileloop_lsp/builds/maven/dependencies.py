@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator, Mapping
 
 from compileloop_lsp.builds.libraries.files import BuildFiles
+from compileloop_lsp.builds.maven.pom_jdk import poms_after
 from compileloop_lsp.builds.maven.pom_text import Element, project_in
 from compileloop_lsp.builds.maven.pom_values import PomValues, poms_in
 from compileloop_lsp.builds.maven.pom_writer import PomWriter
-from compileloop_lsp.core.build_edits import NewValue
+from compileloop_lsp.core.build_edits import JdkEdit, NewValue
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import Dependency, Layout, Module
 from compileloop_lsp.core.libraries import NewDependency
@@ -22,6 +23,9 @@ class Poms(BuildFiles):
             for project in _projects(snapshot)
             for each in project.below("dependencies")
         }
+
+    def version_of(self, snapshot: Snapshot, layout: Layout, name: str) -> str | None:
+        return PomValues(snapshot, layout).version_of(name)
 
     def local_jars(self, layout: Layout) -> Iterator[Dependency]:
         for folder, _, names in os.walk(layout.repository) if layout.repository else ():
@@ -68,6 +72,9 @@ class Poms(BuildFiles):
 
     def _set(self, snapshot: Snapshot, layout: Layout, edit: NewValue) -> Mapping[str, str]:
         return PomValues(snapshot, layout).after(edit)
+
+    def _fit(self, snapshot: Snapshot, edit: JdkEdit) -> Mapping[str, str]:
+        return poms_after(snapshot, edit)
 
 
 def _widened(text: str, old: Element, new: NewDependency) -> str:

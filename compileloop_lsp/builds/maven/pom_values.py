@@ -85,6 +85,17 @@ class PomValues:
             texts[path] = PomWriter(text, project_in(text)).with_below(sections.split("/"), name, content)
         return texts
 
+    def version_of(self, name: str) -> str | None:
+        """The first that is spelt out for `group:artifact`."""
+        stated = (
+            leaf.element.value
+            for pom, each in self._everywhere("plugin", *_NAME_A_LIBRARY)
+            if f"{each['groupId'] or _APACHE}:{each['artifactId']}" == name
+            and (version := each.child("version"))
+            for leaf in self._leaves(_Place(pom, version))
+        )
+        return next((value for value in stated if value[:1].isdigit()), None)
+
     def _library(self, edit: LibraryVersion) -> None:
         group, _, artifact = edit.library.partition(":")
         named = [
@@ -150,6 +161,10 @@ class PomValues:
         for leaf in (leaf for place in places for leaf in self._leaves(place)):
             if is_older_java(leaf.element.value, release) or _REFERENCE.fullmatch(leaf.element.value):
                 self._write(leaf, str(release))
+        named = {place.element.name.rpartition(".")[2] for place in places}
+        if len(named & {"source", "target"}) == 1 and "release" not in named:  # javac needs both
+            (missing,) = {"source", "target"} - named
+            self._add(self._poms, "properties", f"maven.compiler.{missing}", str(release))
         if not places:
             is_boot = any(
                 each["artifactId"] == "spring-boot-starter-parent" for _, each in self._everywhere("parent")

@@ -39,14 +39,17 @@ class PomWriter:
 
     def with_below(self, sections: Sequence[str], name: str, content: str | Sequence[str]) -> str:
         """With a last element in these nested sections, which are made if need be. `content` is a value or lines."""
-        lines = [f"<{name}>{content}</{name}>"] if isinstance(content, str) else self._wrapped(name, content)
+        lines = [f"<{name}>{content}</{name}>"] if isinstance(content, str) else self.wrapped(name, content)
         parent, missing = self._project, list(sections)
         while missing and (section := parent.child(missing[0])):
             parent, missing = section, missing[1:]
         for section_name in reversed(missing):
-            lines = self._wrapped(section_name, lines)
+            lines = self.wrapped(section_name, lines)
         if parent is self._project:
             return self._in_new_section(missing[0], lines)
+        return self.with_last(parent, lines)
+
+    def with_last(self, parent: Element, lines: Sequence[str]) -> str:
         return (
             self.with_after(parent.children[-1], lines) if parent.children else self._in_empty(parent, lines)
         )
@@ -55,7 +58,7 @@ class PomWriter:
         space = self._space_before(neighbour.start)
         return self._inserted(self._after(neighbour.end), "".join(space + line for line in lines))
 
-    def _wrapped(self, name: str, lines: Sequence[str]) -> list[str]:
+    def wrapped(self, name: str, lines: Sequence[str]) -> list[str]:
         return [f"<{name}>", *(self._step + line for line in lines), f"</{name}>"]
 
     def _in_empty(self, section: Element, lines: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from compileloop_lsp.builds.class_versions import with_releases
 from compileloop_lsp.builds.maven import poms
 from compileloop_lsp.builds.maven.confinement import caches_around
 from compileloop_lsp.builds.maven.dependencies import Poms
@@ -119,6 +120,11 @@ class Maven(ModularTool):
             report = await asyncio.to_thread(read_report, run, places)
             if arguments[-1] in ("test-compile", "test") and run.events.started:
                 report = await asyncio.to_thread(without_jars, report, run.events.modules, places)
+            if executor.java_home:
+                outputs = [
+                    each for m in run.events.modules.values() for each in (m.main_output, m.test_output)
+                ]
+                report = await asyncio.to_thread(with_releases, report, outputs)
         report = await asyncio.to_thread(run.complete, report, tests, started_at, places)
         report = replace(report, caveats=(*report.caveats, *await asyncio.to_thread(poms.caveats, self.root)))
         caches = caches_around(run.events.repository) if executor.shares_disk else []

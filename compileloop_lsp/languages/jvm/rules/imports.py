@@ -96,11 +96,18 @@ def wrong_import(here: TypedContext) -> Iterator[Fix]:
                 )
 
 
-@typed_rule(*UNRESOLVED, "not.def.public")
+@typed_rule(*UNRESOLVED, "not.def.public", "illegal.ref.to.restricted.type")
 def dead_import(here: TypedContext) -> Iterator[Fix]:
     clause = here.node.enclosing("IMPORT")
-    if clause and here.counts[clause.children[0].name] == 1:
+    if clause and clause.children[0].name == "var":  # Lombok's, from before Java 10
+        yield here.fix("Remove the import of `var`, which Java has itself", 1.0, here.delete(clause))
+    elif clause and _is_unused(here, clause.children[0].name):
         yield here.fix("Remove the unused import of what does not exist", 2.2, here.delete(clause))
+
+
+def _is_unused(here: TypedContext, imported: str) -> bool:
+    misses_a_name = any(e.path == here.path and "cant.resolve" in (e.code or "") for e in here.errors)
+    return here.counts[imported] == 1 or (imported == "*" and not misses_a_name)
 
 
 @typed_rule("ref.ambiguous", "already.defined.single.import", "already.defined.static.single.import")

@@ -105,6 +105,8 @@ class Task:
     ours: Patch = field(default_factory=Patch)  # the earlier steps of this repair, which `report` includes
     allow_build_changes: bool = False
     order: str = ""  # if code is to be written, all that there is to say. `target` then only gives a title
+    purpose: str = ""  # what a model is told that the work is for, if not for a repair
+    is_on_new_jdk: bool = False  # the code passed as it is on an older one
     # If the order is to translate: the code in the other language, by path. It can be read, and is never built.
     original: Mapping[str, str] = field(default_factory=dict)
 

@@ -13,6 +13,7 @@ from compileloop_lsp.core.outcome import Event, Listener, Repair, RepairStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.stages import Cost
 from compileloop_lsp.core.wording import option
+from compileloop_lsp.engine.java_upgrade import java_upgrade
 from compileloop_lsp.engine.ports import port_for
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.engine.workshop import ProjectWorkshop, Site
@@ -25,9 +26,10 @@ from compileloop_lsp.runs.records import MigrateResult, StageRecord
 
 
 async def _migration_for(site: Site) -> Migration:
-    if site.settings.to == "python":
-        return port_for(site)
-    raise SettingsError(f"There is no migration to {site.settings.to} yet.", setting="to")
+    target = site.settings.to or ""
+    return (
+        port_for(site) if target == "python" else await java_upgrade(site, int(target.removeprefix("java")))
+    )
 
 
 @dataclass

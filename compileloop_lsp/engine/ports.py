@@ -59,12 +59,6 @@ class _Instruments:
             )
         return report.layout
 
-    def begin(self, start: Report) -> None:
-        project = self.python.project
-        project.layout = start.layout
-        project.tests.read(start.snapshot)
-        project.tests.built(start)
-
     async def record(self, baseline: Report) -> Recording:
         return await self.java.project.tools.record(baseline)
 

@@ -70,6 +70,7 @@ class Toolchain:
         self.library_files = tuple(e for e in tool.build_files if support.compares_libraries and e != ".jar")
         self.missing_class, self.library_class = support.missing_class, support.library_class
         self._formats: dict[object, Patch] = {}
+        self.files = tool.files
         self._libraries = tool.files and Finder(tool.files, tool.build_files)
 
     async def aclose(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.outcome import Listener, Progress, Repair
 from compileloop_lsp.core.protocols import Proposer, Tests
 from compileloop_lsp.core.report import Report
@@ -57,19 +58,27 @@ class ProjectWorkshop:
         *,
         rules: bool = False,
         writer: bool = False,
+        change: UserChange | None = None,
     ) -> Repair:
         settings, tools = self._settings, self._tools
         builtin = tools.proposers(quick=True) if rules and settings.builtin else []
         sources = [*map(ProposerBudget, [*proposers, *builtin])]
         if asked := self._writer() if writer else None:
+            self._begin_drafts_at(start)
             sources.append(ProposerBudget(asked, settings.attempts, learns=True))
-        loop = Loop(goal, self, tools, sources, self._emit, reader=tools, edits=tools)
+        loop = Loop(goal, self, tools, sources, self._emit, reader=tools, edits=tools, change=change)
         try:
             return replace(await loop.run(start), baseline=start)
         finally:
             if isinstance(asked, ModelProposer):
                 used = asked.usage
                 self._meter.add(Cost(requests=used.requests, tokens=used.read + used.written))
+
+    def _begin_drafts_at(self, start: Report) -> None:
+        """The tools of a draft run tests with this layout, and spare those that this build has run."""
+        self.project.layout = start.layout
+        self.project.tests.read(start.snapshot)
+        self.project.tests.built(start)
 
     def _writer(self) -> Proposer | None:
         project, tools = self.project, self._tools

@@ -20,6 +20,8 @@ from compileloop_lsp.verdict.step import Step
 @dataclass(frozen=True)
 class Goal:
     starts_from_a_failure: ClassVar[bool] = True
+    takes_skeletons: ClassVar[bool] = True  # code that throws, for the user to fill in
+    is_on_new_jdk: ClassVar[bool] = False  # as `Task.is_on_new_jdk`
     policy: Policy
     # The problem that the user clicked on. Without one, the goal is the whole build.
     focus: Problem | None = None
@@ -29,6 +31,7 @@ class Goal:
     takes_guesses: bool = False  # where nothing better is found
     expectations_may_change: bool = False  # the user has said that their change is intended
     order: str = ""  # as `Task.order`
+    purpose: str = ""  # as `Task.purpose`
 
     @property
     def original(self) -> Mapping[str, str]:

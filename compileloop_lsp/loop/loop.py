@@ -232,6 +232,8 @@ class _Run:
             allow_test_changes=self._goal.policy.allow_test_changes,
             assignment=self._goal.assignment,
             order=self._goal.order,
+            purpose=self._goal.purpose,
+            is_on_new_jdk=self._goal.is_on_new_jdk,
             original=self._goal.original,
             previous=change.before if change else None,
             previous_layout=change.layout_before if change else None,

@@ -46,7 +46,7 @@ class Reserve:
 
     async def _sketch(self) -> State | None:
         """A skeleton is the last resort."""
-        for proposal in self.waiting:
+        for proposal in self.waiting if self.attempts.goal.takes_skeletons else ():
             if not proposal.candidate.confidence.is_skeleton:
                 continue
             tried = await self.attempts.try_out(proposal)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from pydantic import JsonValue
 
+from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.outcome import Repair, RepairStatus, Step
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Proposer
@@ -82,5 +83,6 @@ class Workshop(Protocol):
         *,
         rules: bool = False,
         writer: bool = False,
+        change: UserChange | None = None,
     ) -> Repair:
         """Runs the loop: with `proposers`, then the built-in `rules`, then the model or the agent."""

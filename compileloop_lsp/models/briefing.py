@@ -41,6 +41,8 @@ _MOST_IMPORTS = 40
 def rules(draft: Draft) -> str:
     """What holds for every problem."""
     task, language = draft.task, draft.bench.language.name
+    if task.purpose:
+        return task.purpose
     if task.original:
         return (
             f"You port a project to {language}, a few classes and their tests at a time. The port must do what "

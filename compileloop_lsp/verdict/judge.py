@@ -14,7 +14,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import TestFinder
 from compileloop_lsp.core.text import listed
 from compileloop_lsp.core.weakening import LenientSetting, Way, Weakening
-from compileloop_lsp.verdict import proof
+from compileloop_lsp.verdict import proof, upgrade
 from compileloop_lsp.verdict.kinds import Kind, Verdict, inconclusive, rejected
 from compileloop_lsp.verdict.regression import KnownTests, compare_tests
 from compileloop_lsp.verdict.step import Step, of_build, of_skeleton
@@ -58,6 +58,7 @@ class Judge:
     expectations_may_change: bool = False  # the user has said that their change is intended
     some_tests: SomeTests | None = None  # without it, the old tests run in a whole build
     takes_new_data: bool = False  # only for a guess, since its test data may expect something else
+    takes_new_settings: bool = False  # only for an upgrade, whose old build files are for another JDK
     _before_its_build: dict[str, Comparison] = field(default_factory=dict)  # by the id of a text
 
     async def objection(self, patched: Snapshot) -> Verdict | None:
@@ -93,6 +94,12 @@ class Judge:
             return replace(verdict, weakened=tuple(weakened))
         return await self._with_tests_asking_as_much(self._of_whole_build(after), comparison)
 
+    async def of_upgrade(self, after: Report, release: int) -> Verdict:
+        """Of a move to a newer Java, in which only typed edits change the build. `after` is on the new JDK."""
+        if after.outcome is Outcome.PASSED and (faults := upgrade.faults(self.baseline, after, release)):
+            return rejected(AttemptStatus.BUILD_FAILED, faults)
+        return await replace(self, takes_new_settings=True).of_change(after)
+
     def _of_whole_build(self, after: Report) -> Verdict:
         changed = after.snapshot.paths_differing_from(self.baseline.snapshot)
         if gap := proof.kept_from_data(after) or proof.not_built(after, changed):
@@ -115,6 +122,7 @@ class Judge:
         if weakened := self._unexcused(found, following):
             return _as_weakened(weakened)
         new_data = harness.take_data_as_it_is() if self.takes_new_data else []
+        harness.takes_new_settings = self.takes_new_settings
         replay = await self._replay(comparison, harness)
         if weakened := self._unexcused(await asyncio.to_thread(self._shown_by, replay, following), following):
             return _as_weakened(weakened)

@@ -94,6 +94,7 @@ def test_the_public_names():
         *("check", "check_async", "repair", "repair_async", "CheckResult", "RepairResult"),
         *("gaps", "gaps_async", "GapsResult", "GapsStatus", "Tool", "ToolCall", "Exchange"),
         *("solve", "solve_async", "Challenge", "SolveResult"),
+        *("migrate", "migrate_async", "MigrateResult"),
         *("Outcome", "RepairStatus", "AttemptStatus"),
         *("CompileLoopError", "InfrastructureError", "ModelError", "SettingsError"),
         *("Proposer", "Task", "Candidate", "Patch", "Executor", "Command"),

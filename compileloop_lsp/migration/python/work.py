@@ -45,9 +45,6 @@ class Instruments(Protocol):
     async def describe(self) -> Layout:
         """Of the Java project."""
 
-    def begin(self, start: Report) -> None:
-        """The tools of a draft work from this run of the port's tests."""
-
     async def record(self, baseline: Report) -> Recording: ...
 
     async def replay(
@@ -172,7 +169,6 @@ class Work:
     async def _pursue(self, goal: PortGoal) -> Repair:
         if not self.python.has_writer:
             return Repair(RepairStatus.AI_UNAVAILABLE, without_writer().summary)
-        self.instruments.begin(goal.start.report)
         repair = await self.python.pursue(goal, goal.start.report, writer=True)
         if repair.status is RepairStatus.INFRASTRUCTURE_ERROR:
             raise InfrastructureError(repair.message)

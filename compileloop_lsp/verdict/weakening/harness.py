@@ -20,6 +20,7 @@ class Harness:
 
     def __init__(self, before: Report, after: Report, build_files: tuple[str, ...]) -> None:
         self._before, self._after = before, after
+        self.takes_new_settings = False  # so the old tests never run with the old build files
         self._layouts = before.layout, after.layout
         changed = after.snapshot.paths_differing_from(before.snapshot)
         sources = [path for path in changed if path.endswith(after.layout.source_suffix)]
@@ -39,6 +40,8 @@ class Harness:
     @property
     def settings(self) -> list[str]:
         """The build files, unless they change the product itself: its libraries, sources or resources."""
+        if self.takes_new_settings:
+            return []
         old, new = ({m.name: m.test_setup for m in layout.modules} for layout in self._layouts)
         is_set_up_anew = any(
             (was.system_properties, was.environment) != (now.system_properties, now.environment)

@@ -32,14 +32,21 @@ _FIT_FOR_UPGRADES = (
 
 def after_upgrade(rule: str, fix: Fix) -> Fix:
     """For an error that an upgrade caused, and that the comparison of the jars did not repair."""
-    if fix.confidence.is_guess or rule in _FIT_FOR_UPGRADES:
-        return fix
-    return replace(
-        fix,
-        confidence=doubted(
-            "nothing in the library's two versions shows that this does what the old code did"
-        ),
+    return _unless_fit(
+        rule, fix, "nothing in the library's two versions shows that this does what the old code did"
     )
+
+
+def on_new_jdk(rule: str, fix: Fix) -> Fix:
+    """The code compiled as it is, so a name that is missed now is no typo. One that the JDK now has too was ours."""
+    if rule == "ambiguous_import" and not any("import java." in edit.text for edit in fix.edits):
+        return fix
+    return _unless_fit(rule, fix, "nothing shows that this does what the code did on the old JDK")
+
+
+def _unless_fit(rule: str, fix: Fix, doubt: str) -> Fix:
+    is_fit = fix.confidence.is_guess or rule in _FIT_FOR_UPGRADES
+    return fix if is_fit else replace(fix, confidence=doubted(doubt))
 
 
 def undoes_users_work(here: TypedContext, fix: Fix) -> bool:

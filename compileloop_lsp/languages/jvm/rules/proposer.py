@@ -172,7 +172,9 @@ class _Search:
         self, may_edit: Callable[[str], bool], *, guesses: bool = False, skeletons: bool = False
     ) -> AsyncIterator[Chain]:
         """Where following a change leads to a repair, the rules do not get to try another."""
-        trials = replace(self.trials, skeletons=skeletons, upgrade=self.upgrade)
+        trials = replace(
+            self.trials, skeletons=skeletons, upgrade=self.upgrade, is_on_new_jdk=self.task.is_on_new_jdk
+        )
         followed = await follow(
             trials.compiler, self.upgrade, self.changes, self.start, may_edit, stubs=skeletons
         )

@@ -59,6 +59,7 @@ class Trials:
     skeletons: bool = False  # whether they take the place of fixes that only tests could confirm
     upgrade: Upgrade | None = None
     tries_guesses: bool = True  # else they are handed out as they come, without a patch
+    is_on_new_jdk: bool = False  # as `Task.is_on_new_jdk`
 
     async def options_for(
         self, snapshot: Snapshot, error: Problem, errors: Sequence[Problem]
@@ -74,6 +75,8 @@ class Trials:
             options = self._propose(here, TYPED_RULES)
             if self.is_from_upgrade(error, snapshot):
                 options = [replace(o, fix=guards.after_upgrade(o.rule, o.fix)) for o in options]
+            elif self.is_on_new_jdk:
+                options = [replace(o, fix=guards.on_new_jdk(o.rule, o.fix)) for o in options]
             if self.skeletons:
                 plain = (o for o in options if not o.fix.note)
                 options = sorted([*plain, *self._propose(here, SKELETON_RULES)])

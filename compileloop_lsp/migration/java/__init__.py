@@ -1,0 +1,1 @@
+"""The migration to a newer Java."""

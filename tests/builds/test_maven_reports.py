@@ -200,10 +200,10 @@ def test_an_unreachable_dependency_is_not_code_to_repair(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_plugin_failure_lies_on_the_plugin(tmp_path):
+def test_a_release_that_javac_refuses_lies_where_the_pom_sets_it(tmp_path):
     project(tmp_path, compiler="<release>99</release>")
     (problem,) = check(tmp_path).problems
-    assert (problem.category, marked(tmp_path, problem)) == ("build", "maven-compiler-plugin")
+    assert (problem.category, marked(tmp_path, problem)) == ("build", "99")
     assert "99" in problem.message
 
 

@@ -64,7 +64,8 @@ class ShownGaps:
         if self._looked_at and self._looked_at[0] == offer.id and (key != self._looked_at or offer.closed):
             self._session.scheduler.cancel(OF_AN_OFFER)
             self._looked_at, offer.gaps = None, None
-        if self._project.settings.test_gaps and offer.can_accept and key != self._looked_at:
+        is_wanted = self._project.settings.test_gaps and not offer.request.upgrade  # that is for another JDK
+        if is_wanted and offer.can_accept and key != self._looked_at:
             self._looked_at = key
             self._session.scheduler.start(OF_AN_OFFER, partial(self._look_at_offer, offer))
 

@@ -38,6 +38,7 @@ class Migrator:
     settings: Settings
     provider: Provider | None = None
     choose: Callable[[Site], Awaitable[Migration]] = _migration_for
+    source: Snapshot | None = None  # in place of the disk's text. Who gives it also watches for changes
     cancelled: MigrateResult | None = None  # the record of a run that was cancelled
     _pipeline: Pipeline | None = None
     _meter: Meter = field(default_factory=Meter)
@@ -68,13 +69,17 @@ class Migrator:
     async def _run(self, emit: Listener) -> Conclusion:
         async with AsyncExitStack() as stack:
             open_workshop = partial(self._open, stack, emit)
-            read = partial(_read, open_workshop(self.root, self.settings))
+            read = partial(self._read, open_workshop(self.root, self.settings))
             source = await read()
             migration = await self.choose(Site(self.root, self.settings, source, emit, open_workshop))
             store = PlanStore(self.root, migration.target)
             self._pipeline = pipeline = Pipeline(migration, source, read, store, self._meter, emit)
             step = pipeline.show if self.settings.plan else pipeline.run
             return await step(restart=self.settings.restart)
+
+    async def _read(self, workshop: ProjectWorkshop) -> Snapshot:
+        tools = workshop.project.tools
+        return self.source or replace(await asyncio.to_thread(tools.read), bom_is_text=tools.rejects_bom)
 
     def _open(self, stack: AsyncExitStack, emit: Listener, root: Path, settings: Settings) -> ProjectWorkshop:
         workshop = ProjectWorkshop(root, settings, self.provider, self._meter, emit)
@@ -100,8 +105,3 @@ class Migrator:
             notes = [*plan.notes, *(note for stage in plan.stages for note in stage.notes)]
         fields |= {"proven": conclusion.proven, "not_proven": conclusion.not_proven, "by_hand": by_hand}
         return recorder.finish_migration(conclusion.repair, notes, **fields)
-
-
-async def _read(workshop: ProjectWorkshop) -> Snapshot:
-    tools = workshop.project.tools
-    return replace(await asyncio.to_thread(tools.read), bom_is_text=tools.rejects_bom)

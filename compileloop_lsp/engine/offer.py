@@ -195,7 +195,8 @@ class Offer:
     @property
     def summary(self) -> str:
         """What it is and how far it is proven."""
-        kind = "Guess" if self.verdict == "guess" else f"{self.verdict.capitalize()} repair"
+        noun = "upgrade" if self.request.upgrade else "repair"
+        kind = "Guess" if self.verdict == "guess" else f"{self.verdict.capitalize()} {noun}"
         kind = "Checked guess" if self.verdict == "checked" and self.solution.confidence.is_guess else kind
         kind = "Not a repair yet" if self.solution.confidence.is_skeleton else kind
         kind = "The repair that you accepted is not verified" if self.failures else kind
@@ -213,7 +214,8 @@ class Offer:
             return
         self.conflict = None
         if edited := [path for path in paths if now.files.get(path) != base.files.get(path)]:
-            self.conflict = f"{_named(edited)} changed after it was made. Repair again."
+            again = "Upgrade" if self.request.upgrade else "Repair"
+            self.conflict = f"{_named(edited)} changed after it was made. {again} again."
         else:
             self.conflict = changed_on_disk(outdated_buffers)
         self.changed = changes_since(base, self.repair.report if self.repair else self.request.findings, now)

@@ -131,6 +131,8 @@ class PendingOffer:
         is_settled = offer.setback and offer.given_up_on == now.id and not asked_for
         if offer.conflict or not is_due:
             scheduler.cancel(jobs.VERIFY_AGAIN)
+        elif offer.request.upgrade:  # its verdict takes builds on two JDKs, which only a new run makes
+            offer.give_up(now, "it has not been verified since. Upgrade again.")
         elif not is_settled and not scheduler.is_active(jobs.VERIFY_AGAIN, now.id):
             # Its first verdict is owed in any build mode. Still, nobody has asked to run what was typed since.
             if asked_for or not offer.repair or self._project.tests_unasked:

@@ -9,6 +9,7 @@ from compileloop_lsp.core.outcome import (
     Attempted,
     Baseline,
     Event,
+    Listener,
     Note,
     Progress,
     RepairStatus,
@@ -23,6 +24,7 @@ from compileloop_lsp.engine.pending import NOT_VERIFIED_SINCE, PendingOffer
 from compileloop_lsp.engine.preparation import Preparation
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.session import Session
+from compileloop_lsp.engine.upgrade_offer import upgrade
 from compileloop_lsp.models.agents.known import Agent, installed_agents
 
 PAUSE_SECONDS = 1.5  # in typing, before a build that nobody asked for
@@ -67,6 +69,8 @@ class Repairs(PendingOffer):
         """If there is no other, `offer` comes back."""
         if offer.state == "stale":
             self._start(replace(offer.request, again=offer.solution), None)
+        elif offer.request.upgrade:
+            self._emit(Message("An upgrade has no other form. Accept or reject this one."))
         else:
             request = replace(offer.request, declined=offer.request.declined | {offer.solution.patch.id})
             self._start(replace(request, again=None), offer if offer.repair else None)
@@ -162,6 +166,8 @@ class Repairs(PendingOffer):
                 case Attempted(attempt):
                     self._after_attempt(attempt)
 
+        if request.upgrade:
+            return await self._upgrade(request, listen)
         run = replace(request, is_accepted=self._is_accepted)
         if prepared := self._preparation.checked_for(request):
             listen(prepared)
@@ -175,8 +181,7 @@ class Repairs(PendingOffer):
         is_skeleton = bool(repair.solution and repair.solution.confidence.is_skeleton)
         has_no_model = self._project.provider is None and not self._project.settings.agent
         is_unanswered = (is_skeleton or repair.status in _UNANSWERED) and has_no_model
-        self.unanswered = request if is_unanswered else None
-        self.agents_to_ask = installed_agents() if is_unanswered else []
+        self._leave_for_a_model(request if is_unanswered else None)
         if repair.solution:
             return Offer(repair.solution, request, repair, record)
         text = " ".join([repair.message, *record.notes])
@@ -188,6 +193,18 @@ class Repairs(PendingOffer):
             failure = Failure(cause, step) if step else None
             self._emit(Message(text, "error" if repair.status in _FAULTS else "warning", failure))
         return None
+
+    async def _upgrade(self, request: RepairRequest, listen: Listener) -> Offer | None:
+        ending = await upgrade(self._project, request, listen)
+        await self._live.read()
+        self._leave_for_a_model(request if isinstance(ending, Message) and ending.failure else None)
+        if isinstance(ending, Offer):
+            return ending
+        self._emit(ending)
+        return None
+
+    def _leave_for_a_model(self, request: RepairRequest | None) -> None:
+        self.unanswered, self.agents_to_ask = request, installed_agents() if request else []
 
     def _after_attempt(self, attempt: Attempt) -> None:
         reasons, offer = "; ".join(attempt.reasons), self.offer

@@ -30,6 +30,7 @@ class RepairRequest:
     findings: Report | None = None  # what is known of `snapshot` already, which may save a build
     stub: Assignment | None = None  # to implement instead, as it lay when it was clicked
     tests: WantedTests | None = None  # to write instead
+    upgrade: int | None = None  # the Java to move to instead
     guess: bool = False  # offer a guess, if nothing better is found
     update_expectations: bool = False  # the user's change is intended
     model: Provider | None = None  # to ask alone, because built-in repair had no answer

@@ -89,7 +89,11 @@ def _asking_others(
     live: LiveProject, problem: Problem, uri: str, shown: _Shown
 ) -> Iterator[types.CodeAction]:
     """Once built-in repair has found nothing for this problem."""
-    if (last := live.repairs.unanswered) and (not last.focus or is_same(last.focus, problem)):
+    if (
+        (last := live.repairs.unanswered)
+        and not last.upgrade
+        and (not last.focus or is_same(last.focus, problem))
+    ):
         yield _action("Ask a model", "askModel", {"uri": uri}, shown)
         for agent in live.repairs.agents_to_ask:  # also for an editor that cannot show a question
             yield _action(f"Ask {agent_label(agent)}", "askModel", {"uri": uri, "agent": agent.name}, shown)

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, StrictBool
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic.alias_generators import to_camel
 
 from compileloop_lsp.core.errors import CompileLoopError
@@ -38,6 +38,7 @@ class Argument(Choice):
     problem: str = ""
     gap: str = ""
     stack_trace: str = ""
+    release: Annotated[int, Field(strict=True, ge=8, le=99)] | None = None
     last_line: int = 0
     tests: list[str] | None = None
     failed: StrictBool = False

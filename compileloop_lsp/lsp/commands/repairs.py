@@ -7,11 +7,14 @@ from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.wanted_tests import WantedTests
 from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.engine.request import RepairRequest
+from compileloop_lsp.engine.scheduler import spawn
 from compileloop_lsp.lsp.actions import nearest, stub_at
 from compileloop_lsp.lsp.commands.argument import GAP_IS_GONE, Argument, Command, NothingToDo, project_for
 from compileloop_lsp.lsp.models import ask_a_model
 from compileloop_lsp.lsp.served import ServedProject
 from compileloop_lsp.lsp.workspace import Workspace
+
+_RELEASES = {f"Java {release}": release for release in (11, 17, 21, 25)}
 
 
 async def _repair(workspace: Workspace, argument: Argument) -> None:
@@ -56,6 +59,23 @@ async def _write_test(workspace: Workspace, argument: Argument) -> None:
         raise NothingToDo(GAP_IS_GONE if argument.gap else "Select or copy a stack trace first.")
     wanted = WantedTests(gaps) if gaps else WantedTests(stack_trace=argument.stack_trace)
     await ask_a_model(live, workspace.editor, RepairRequest(snapshot, tests=wanted), argument)
+
+
+async def _upgrade_java(workspace: Workspace, argument: Argument) -> None:
+    live = await project_for(workspace, argument)
+
+    async def ask() -> None:
+        otherwise = "Give the command a release, such as 21."
+        answer = await workspace.editor.ask(
+            "Upgrade this project to which Java?", *_RELEASES, otherwise=otherwise
+        )
+        if answer in _RELEASES:
+            live.repairs.start(RepairRequest(upgrade=_RELEASES[answer]))
+
+    if argument.release:
+        live.repairs.start(RepairRequest(upgrade=argument.release))
+    else:
+        spawn(ask())  # a command must not wait for the user
 
 
 async def _cancel(workspace: Workspace, _: Argument) -> None:
@@ -113,6 +133,7 @@ COMMANDS: dict[str, Command] = {
     "compileloop.implement": _implement,
     "compileloop.askModel": _ask_model,
     "compileloop.writeTest": _write_test,
+    "compileloop.upgradeJava": _upgrade_java,
     "compileloop.cancel": _cancel,
     "compileloop.review": _review,
     "compileloop.accept": _accept,

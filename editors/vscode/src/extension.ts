@@ -43,6 +43,7 @@ export function activate(context: ExtensionContext): void {
     writeTest: (argument) => server.models.writeTest(place(argument)),
     reproduce: async () =>
       server.models.writeTest({ ...place(undefined), stackTrace: await selectedOrCopied() }),
+    upgradeJava: (argument) => server.run("upgradeJava", place(argument)),
     check: (argument) => server.run("check", place(argument)),
     runTests: (argument) => server.run("runTests", place(argument)),
     allowOutsideTests: (argument) => server.run("allowOutsideTests", place(argument)),

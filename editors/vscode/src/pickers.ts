@@ -11,6 +11,7 @@ const MENU = [
   ["repairAll", "$(tools) Repair all"],
   ["check", "$(beaker) Check now, with all tests"],
   ["toggleCoverage", "$(coverage) Show or hide the coverage marks"],
+  ["upgradeJava", "$(arrow-up) Upgrade Java…"],
   ["log", "$(output) Show the build log"],
   ["runs", "$(history) Open a past run…"],
   ["chooseModel", "$(hubot) Choose a model…"],

@@ -256,6 +256,9 @@ local SUBCOMMANDS = {
     local trace = call.range > 0 and vim.fn.getline(call.line1, call.line2) or vim.fn.getreg(vim.v.register, 1, true)
     request(client, "writeTest", { uri = place(client).uri, stackTrace = table.concat(trace, "\n") })
   end),
+  ["upgrade-java"] = with_server(function(client)
+    request(client, "upgradeJava", { uri = place(client).uri })
+  end),
   ask = with_server(function(client)
     request(client, "askModel", { uri = place(client).uri })
   end),

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from compileloop_lsp.builds.class_versions import with_releases
+from compileloop_lsp.builds.class_files import with_releases
 from compileloop_lsp.builds.gradle import launcher, projects
 from compileloop_lsp.builds.gradle.dependencies import Scripts
 from compileloop_lsp.builds.gradle.launcher import GradleSettings

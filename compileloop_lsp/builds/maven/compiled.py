@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from compileloop_lsp.builds.class_files import source_names
 from compileloop_lsp.builds.maven.events import Events, ModuleFacts
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.layout import Layout
 
 _SUFFIXES = (".java", ".kt", ".groovy", ".scala", ".aj")
-# The name of its source, as a class file holds it: an entry of the constant pool.
-_SOURCE_NAME = re.compile(rb"\x01\x00.([^\x00-\x1f/]+\.(?:java|kt|groovy|scala|aj))[\x00-\x14]", re.DOTALL)
 
 
 def compiled_sources(events: Events, layout: Layout, places: Places) -> set[str]:
@@ -42,7 +41,6 @@ def _sources_of_classes(facts: ModuleFacts, explained: set[str], places: Places)
             usual = PurePosixPath(name).with_suffix(".java")
             if "$" in usual.name or str(usual) in explained:
                 continue
-            for found in _SOURCE_NAME.findall(file.read_bytes()):
-                source = usual.with_name(found.decode(errors="replace"))
+            for source in map(usual.with_name, source_names(file.read_bytes())):
                 if str(source) not in explained:
                     yield source

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compileloop_lsp.builds.class_versions import with_releases
+from compileloop_lsp.builds.class_files import with_releases
 from compileloop_lsp.builds.maven import poms
 from compileloop_lsp.builds.maven.confinement import caches_around
 from compileloop_lsp.builds.maven.dependencies import Poms

@@ -1,5 +1,7 @@
 """A move to a newer Java, as an editor asks for it. It ends in an offer, or in a message."""
 
+from dataclasses import replace
+
 from compileloop_lsp.core.outcome import Event, Listener, Note, Progress, Repair, RepairStatus
 from compileloop_lsp.engine.events import Failure, Message
 from compileloop_lsp.engine.migrations import Migrator
@@ -25,8 +27,9 @@ async def upgrade(project: Project, request: RepairRequest, listen: Listener) ->
     if repair.status is not RepairStatus.VERIFIED_CANDIDATE:
         return _message(repair, record, has_writer=bool(agent or provider))
     assert repair.solution
-    notes = [*record.by_hand, *record.not_proven]
-    return Offer(repair.solution, request, repair, record.model_copy(update={"notes": notes}))
+    *earlier, last = repair.solution.steps  # a preview puts a step's notes above the diff
+    solution = replace(repair.solution, steps=(*earlier, replace(last, notes=tuple(record.by_hand))))
+    return Offer(solution, request, repair, record.model_copy(update={"notes": record.not_proven}))
 
 
 def _message(repair: Repair, record: MigrateResult, *, has_writer: bool) -> Message:

@@ -26,7 +26,7 @@ def evidence_of(after: Report, patch: Patch, known: KnownTests, *, is_skeleton: 
         details.append(f"{absent} that passed earlier did not run")
     elif compared and not changes.unexplained and not changes.regressed:
         details.append("none of these regressed" if after.silent else "none regressed")
-    elif passed and not failed:
+    elif passed and not failed and not compared:
         details.append("no earlier results to compare with")
 
     if after.outcome is Outcome.PASSED:

@@ -11,6 +11,7 @@ FLAGS go to `compileloop migrate`. Run again, it goes on with the projects that 
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from xml.etree import ElementTree
 
 RIGHT, FALSE, UNVERIFIED, NO_CASE = "verified and right", "FALSELY VERIFIED", "not verified", "no case"
 CLASSES = ("**/target/classes", "**/target/test-classes", "**/build/classes/java/*")
+ARGUMENTS = re.compile(r"[\[({].*", re.DOTALL)
 REPORTS = ("**/surefire-reports/**/TEST-*.xml", "**/build/test-results/**/TEST-*.xml")
 
 
@@ -43,15 +45,21 @@ def read_build(root, passes, log=""):
         if not {"failure", "error", "skipped"} & {child.tag for child in case}
     ]
     # The arguments of a test are printed differently by another JDK or plugin, so its runs are counted.
-    names = (f"{case.get('classname')}.{case.get('name', '').split('[')[0].split('(')[0]}" for case in cases)
-    sources = {file.stem for file in root.rglob("*.java")} - {"package-info", "module-info"}
+    names = (f"{case.get('classname')}.{ARGUMENTS.sub('', case.get('name', ''))}" for case in cases)
     releases = {
         file.relative_to(root).as_posix(): int.from_bytes(file.read_bytes()[6:8]) - 44
         for pattern in CLASSES
-        for file in root.glob(f"{pattern}/**/*.class")
-        if file.stem in sources
+        for folder in root.glob(pattern)
+        for file in classes_of_java_sources(folder)
     }
     return Build(passes, Counter(names), releases, log)
+
+
+def classes_of_java_sources(folder):
+    """By their names, within the module: another may have a namesake in Kotlin."""
+    module = next(each for each in folder.parents if each.name in ("target", "build")).parent
+    sources = {file.stem for file in module.rglob("*.java")} - {"package-info", "module-info"}
+    return [file for file in folder.rglob("*.class") if file.stem in sources]
 
 
 def faults(before, after, release):

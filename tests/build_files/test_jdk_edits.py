@@ -20,6 +20,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 
 OPEN, OPENS = OpenedPackages(("java.base/java.lang",)), "--add-opens=java.base/java.lang=ALL-UNNAMED"
 PERM = DroppedJvmOption("MaxPermSize")
+FROM_THE_MACHINE = "<properties><java.version>${env.JAVA_VERSION}</java.version></properties>"
 WRAPPER = "distributionUrl=https\\://example.org/gradle-7.4.2-bin.zip\n"
 
 
@@ -48,6 +49,7 @@ def edited(files, path, text, edit):
             PERM,
             plugin("surefire", "<argLine>-ea</argLine>"),
         ),
+        (FROM_THE_MACHINE, JavaRelease(17), FROM_THE_MACHINE),
         ("", ProcessorsOn(), "<properties><maven.compiler.proc>full</maven.compiler.proc></properties>"),
         ("", PinnedRelease(17), plugin("compiler", "<source>17</source><target>17</target>")),
         (

@@ -192,6 +192,17 @@ async def test_a_major_version_that_does_not_help_is_left_out():
     assert done.repair.status is RepairStatus.VERIFIED_CANDIDATE and "1.9.5" in pom_of(done)
 
 
+async def test_a_library_whose_symptom_was_hidden_is_raised_before_the_jdk_is_opened():
+    compiles, mocks = failing("cannot find symbol", "mended"), failing(CGLIB, "2.28.2", in_test=True)
+
+    def build(snapshot):
+        return report if (report := compiles(snapshot)).errors else mocks(snapshot)
+
+    writer = Writer({OTHER: "class B {} // mended\n"})
+    done, _ = await upgrade(project("org.mockito:mockito-core:1.9.5"), Shop(build, writer))
+    assert done.repair.status is RepairStatus.VERIFIED_CANDIDATE and "--add-opens" not in pom_of(done)
+
+
 async def test_a_run_with_a_model_goes_on_where_one_without_stopped():
     build = failing("cannot find symbol: class BASE64Encoder", "Base64")
     stopped, stages = await upgrade(project(), Shop(build))

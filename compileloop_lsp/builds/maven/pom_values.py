@@ -24,6 +24,7 @@ from compileloop_lsp.core.text import Span
 
 _REFERENCE = re.compile(r"\$\{([\w.-]+)}")
 _OWN_VERSION = re.compile(r"(?:project|pom|parent)\.[\w.]+|revision")
+_OF_THE_MACHINE = re.compile(r"\$\{(?:env|java\.specification)\.")
 _NAME_A_LIBRARY = ("dependency", "parent", "path", "annotationProcessorPath")
 _APACHE = "org.apache.maven.plugins"
 _RELEASES = ("release", "source", "target", "testRelease", "testSource", "testTarget")
@@ -159,7 +160,10 @@ class PomValues:
                 if plugin["artifactId"] == "maven-compiler-plugin" and not settings["multiReleaseOutput"]:
                     places += (_Place(pom, each) for each in settings.children if each.name in _RELEASES)
         for leaf in (leaf for place in places for leaf in self._leaves(place)):
-            if is_older_java(leaf.element.value, release) or _REFERENCE.fullmatch(leaf.element.value):
+            value = leaf.element.value
+            if is_older_java(value, release) or (
+                _REFERENCE.fullmatch(value) and not _OF_THE_MACHINE.match(value)
+            ):
                 self._write(leaf, str(release))
         named = {place.element.name.rpartition(".")[2] for place in places}
         if len(named & {"source", "target"}) == 1 and "release" not in named:  # javac needs both

@@ -71,7 +71,9 @@ def by_hand(before: Snapshot, after: Snapshot, release: int, old_jdk: int) -> It
 
 def advice_on(report: Report) -> list[str]:
     said = "\n".join(map(said_by, report.errors))
-    return [advice.text for advice in knowledge().advice if advice.symptom.search(said)]
+    return [
+        each.text for each in knowledge().advice if each.symptom.search(report.log if each.in_log else said)
+    ]
 
 
 def _names_an_older_java(snapshot: Snapshot, path: str, release: int) -> bool:

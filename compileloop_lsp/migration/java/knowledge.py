@@ -48,6 +48,7 @@ class Cure(_Row):
 class Advice(_Row):
     symptom: re.Pattern[str]
     text: str
+    in_log: bool = False  # the error itself does not show it
 
 
 class Knowledge(_Row):

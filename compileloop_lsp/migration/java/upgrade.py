@@ -101,7 +101,9 @@ class JavaUpgrade:
     async def conclude(self, plan: Plan, text: Snapshot, stopped: Repair | None) -> Conclusion:
         """The verdict is never taken from the stored plan. Builds that still hold are not run again."""
         if stopped and not any(stage.patch for stage in plan.stages):
-            return Conclusion(stopped)
+            return Conclusion(
+                replace(stopped, message=f"Not verified on Java {self.release}. {stopped.message}")
+            )
         judge, after = await self._judge_of_upgrade(), await self._build(text)
         solution = Solution(self.source, Patch.between(self.source, text), _steps_of(plan))
         verdict = await judge.of_upgrade(after, self.release)
@@ -198,7 +200,9 @@ class JavaUpgrade:
         return replace(result, status=status, summary="What still fails reaches into the JDK.")
 
     async def _internals(self, now: Report) -> StageResult:
-        """Opening comes first here, since the rules and the model have had their turn."""
+        """An error that the last stage mended may have hidden a library's symptom, so that has another turn."""
+        if (raised := await self._libraries(now)).status is StageStatus.VERIFIED:
+            return raised
         opened = await self._edit_build(now, self._cures_then_opening)
         if opened.status in (StageStatus.VERIFIED, StageStatus.FAILED):
             return opened

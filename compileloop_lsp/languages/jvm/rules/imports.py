@@ -96,7 +96,7 @@ def wrong_import(here: TypedContext) -> Iterator[Fix]:
                 )
 
 
-@typed_rule(*UNRESOLVED, "not.def.public", "illegal.ref.to.restricted.type")
+@typed_rule(*UNRESOLVED, "not.def.public", "package.not.visible", "illegal.ref.to.restricted.type")
 def dead_import(here: TypedContext) -> Iterator[Fix]:
     clause = here.node.enclosing("IMPORT")
     if clause and clause.children[0].name == "var":  # Lombok's, from before Java 10

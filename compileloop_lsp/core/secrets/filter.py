@@ -190,7 +190,7 @@ def with_masks(text: str, masks: Iterable[Mask]) -> str:
 
 
 def _masked(text: str, hits: Callable[[str], Iterator[_Hit]]) -> str:
-    return with_masks(text, _masks(text, hits))
+    return text and with_masks(text, _masks(text, hits))
 
 
 def _masks(text: str, hits: Callable[[str], Iterator[_Hit]]) -> list[Mask]:

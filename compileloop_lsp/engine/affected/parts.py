@@ -2,7 +2,6 @@
 
 import re
 import zlib
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -83,9 +82,10 @@ class Cutter:
         for path, numbers in lines.items():
             if numbers and (parts := self.parts(snapshot, path)):
                 footprint[self.number(path)] = 0
-                for function, line in _placed(parts.functions, numbers):
-                    part = self.number(path, function.name)
-                    footprint[part] = footprint.get(part, 0) | 1 << line - function.first
+                ran = sum(1 << line for line in numbers if line >= 0)
+                for name, _, first, last in parts.functions:
+                    if own := ran >> first & (2 << last - first) - 1:
+                        footprint[self.number(path, name)] = own
         return footprint
 
     def lines(self, snapshot: Snapshot, path: str, footprint: Footprint) -> set[int]:
@@ -102,8 +102,8 @@ class Cutter:
     def functions_at(self, snapshot: Snapshot, path: str, line: int) -> int:
         """A bit for each that lies on this line."""
         parts = self.parts(snapshot, path)
-        placed = _placed(parts.functions if parts else (), [line])
-        return sum(1 << self.number(path, function.name) for function, _ in placed)
+        functions = parts.functions if parts else ()
+        return sum(1 << self.number(path, each.name) for each in functions if each.first <= line <= each.last)
 
     def change(
         self, before: Snapshot, now: Snapshot, layout: Layout, test_files: Mapping[str, Set[str]]
@@ -232,15 +232,6 @@ def unpacked(footprint: Packed) -> Footprint:
 
 def _simple_name(function: str) -> str:
     return function.partition("(")[0].rpartition(".")[2]
-
-
-def _placed(functions: tuple[Function, ...], lines: Iterable[int]) -> Iterator[tuple[Function, int]]:
-    """Several functions can share a line."""
-    for line in lines:
-        at = bisect_right(functions, line, key=lambda function: function.first)
-        while at and functions[at - 1].last >= line:
-            at -= 1
-            yield functions[at], line
 
 
 def _is_named_elsewhere(path: str, snapshot: Snapshot, layout: Layout) -> bool:

@@ -1,8 +1,8 @@
-"""python -m tests.benchmarks.waits PROJECT [--leaves FOLDER...] [--count 20] [--builds 1] [--minutes 14] [--seed 1]
+"""python -m tests.benchmarks.waits PROJECT [--leaves FOLDER...] [--count 20] [--builds 2] [--minutes 30] [--seed 1]
 
 PROJECT is a Git checkout whose tests pass. M is one plain `mvn test` or `gradle clean test`. Only edits that a test
-notices are used. With leaves, every fourth is in one. In the editor they take turns as a typo, a slip and a prepared
-typo. MCP and `test --affected` get all. What waits for a real build is measured on the first few only.
+notices are used. With leaves, every fourth is in one, and the editor builds the whole project once before them.
+What waits for a real build is measured on the first few edits only.
 A part that has used up its share of the minutes takes no further edit. Standard error gets each time as it comes.
 """
 
@@ -27,11 +27,12 @@ from tests.support.lsp import editor_on, with_test_view
 from tests.verify.test_agents import call, client_of
 
 COMMAND = [sys.executable, "-m", "compileloop_lsp"]
-CLASSES_TIMED = 3
+CLASSES_TIMED = 5
 # By when each part is to end, as a share of the whole time. `verify` has the rest.
 EDITOR_ENDS, ONE_CLASS_ENDS, MCP_ENDS, AFFECTED_ENDS = 0.62, 0.66, 0.75, 0.85
 EDITORS = 2  # one that breaks down is opened again
 AGENT_SECONDS = 300  # for one answer
+READING_SECONDS = 20  # before the first edit of an agent. The others follow without a pause
 
 
 class Edits:
@@ -44,7 +45,7 @@ class Edits:
         )
         self._outer = edits_in(root, options.leaves, options.seed, are_leaves=True)
         self._count, self._builds = options.count, options.builds
-        self.used = {}
+        self.used, self.have_leaves = {}, bool(options.leaves)
 
     def __iter__(self):
         while len(self.used) < self._count:
@@ -61,9 +62,8 @@ class Edits:
 
     @property
     def to_build(self):
-        typos = list(self.used)[::3]
-        inner = [edit for edit in typos if not edit.is_in_a_leaf]
-        outer = [edit for edit in typos if edit.is_in_a_leaf]
+        inner = [edit for edit in self.used if not edit.is_in_a_leaf]
+        outer = [edit for edit in self.used if edit.is_in_a_leaf]
         return inner[: self._builds] + outer[: self._builds]
 
 
@@ -71,20 +71,19 @@ async def as_a_person(root, edits, times):
     async with editor_on(root, adjust=with_test_view, accept="checked") as editor:
         person = Person(editor, times)
         await person.opens_the_project()
+        if edits.have_leaves:
+            await person.checks_the_project()
         for edit in times.until(EDITOR_ENDS, edits):
             red = await person.breaks(edit)
             times.note(edit=edit.place, noticed_by=red and red.name)
-            turn = len(edits.used) % 3
-            if red and turn == 1:
+            if red:
                 await person.asks_about(red, edit)
             await person.starts_over(edit)
             if not red:
                 continue
             edits.used[edit] = red
-            if turn == 0:
-                await person.mistypes(edit, waits_for_the_build=edit in edits.to_build)
-            elif turn == 2:
-                await person.mistypes_and_then_writes_a_test(edit, red)
+            await person.mistypes(edit, waits_for_the_build=edit in edits.to_build)
+            await person.mistypes_and_then_writes_a_test(edit, red)
 
 
 def one_line_at_a_time(root, edits):
@@ -107,6 +106,7 @@ async def as_an_agent(root, edits, times):
     async with client_of(root) as client:
         for tool in ("check", "run_tests"):
             times.note(said=(await asyncio.wait_for(call(client, tool), AGENT_SECONDS))["summary"])
+        await asyncio.sleep(READING_SECONDS)
         for _ in times.until(MCP_ENDS, one_line_at_a_time(root, edits.used)):
             started = time.perf_counter()
             answer = await asyncio.wait_for(call(client, "run_tests"), AGENT_SECONDS)
@@ -169,7 +169,7 @@ def main():
     parser.add_argument(
         "--times", type=argparse.FileType("w"), default=os.devnull, help="gets each as it comes"
     )
-    for flag, default in {"count": 20, "builds": 1, "minutes": 14, "seed": 1}.items():
+    for flag, default in {"count": 20, "builds": 2, "minutes": 30, "seed": 1}.items():
         parser.add_argument(f"--{flag}", type=int, default=default)
     options = parser.parse_args()
     times = Times(options.times, 60 * options.minutes)

@@ -58,6 +58,13 @@ class Person:
         self.times.note(opened=self.editor.statuses[-1].message, said=self.editor.messages)
         assert self.tests("passed"), "no test has passed"
 
+    async def checks_the_project(self):
+        """A module's tests are spared only once the real build has run them."""
+        self.editor.messages.clear()
+        await self.editor.run("compileloop.check")
+        await within(OPENING_SECONDS, lambda: self.editor.messages)
+        await self.opens_the_project()
+
     async def breaks(self, edit):
         """The test that turned red, if one did."""
         editor = self.editor

@@ -22,6 +22,7 @@ class Question:
     project: Project
     snapshot: Snapshot  # the disk, when it was asked
     step: str = "starting"
+    afterwards: Callable[[], Awaitable[None]] | None = None  # while the caller thinks
 
     def show(self, step: str) -> None:
         self.step = step
@@ -49,6 +50,8 @@ class Questions:
             return question
         if self._open_ones.get(key) is entry:
             del self._open_ones[key]
+            if question.afterwards:
+                self.live.scheduler.start(jobs.TEST_LATER, question.afterwards)
         return cast(T, task.result())
 
     async def aclose(self) -> None:

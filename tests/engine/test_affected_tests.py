@@ -118,6 +118,23 @@ async def test_a_new_editor_warms_the_worker_with_one_test_of_a_class(user):
     assert (worker.ran, user.live.tests) == (["adds"], "passed")
 
 
+async def test_warming_up_on_an_old_text_keeps_the_newer_results(mapped, worker):
+    old = await mapped.project.snapshot()
+    await mapped.saved({A: BUG})
+    worker.ran.clear()
+    await mapped.project.tests.warm_up(old)
+    assert len(worker.ran) == 1
+    again = await mapped.saved()
+    assert (again.ran, again.failed, again.new_failures) == ([], [ADDS], [])
+
+
+async def test_nothing_warms_up_where_it_cannot_be_confined(mapped, worker):
+    mapped.project.tests.board.outside.protection = Protection.UNAVAILABLE
+    worker.ran.clear()
+    await mapped.project.tests.warm_up(await mapped.project.snapshot())
+    assert worker.ran == []
+
+
 async def test_with_no_map_an_old_failure_is_told_from_a_regression(start, table):
     table.disk[A] = BUG
     tested = await start().patched({A: BUG.replace("return 2", "return bug")}, stop_at_failure=True)

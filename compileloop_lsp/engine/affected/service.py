@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -9,6 +11,7 @@ from typing import Protocol
 from compileloop_lsp.builds.waiting import with_waiting
 from compileloop_lsp.core.affected import BUDGET_SECONDS, IN_FULL, Budget, NotRun, Tested
 from compileloop_lsp.core.effects import Effect
+from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Report, TestId
@@ -24,7 +27,7 @@ from compileloop_lsp.engine.affected.parts import Cutter
 from compileloop_lsp.engine.affected.question import Question
 from compileloop_lsp.engine.affected.roster import NOWHERE, Roster
 from compileloop_lsp.engine.affected.store import Store
-from compileloop_lsp.engine.affected.worker import Urgency, Worker
+from compileloop_lsp.engine.affected.worker import Run, Urgency, Worker
 from compileloop_lsp.engine.agreement import Agreement
 from compileloop_lsp.engine.scheduler import is_awaited
 from compileloop_lsp.engine.toolchain import Toolchain
@@ -173,6 +176,17 @@ class TestService:
         slow = selection.slow(self.board, unmapped, snapshot)
         quick = selection.in_order(self.board, set(unmapped) - slow, snapshot, self.opened)
         await self.run(snapshot, selection.within(self.board, quick, BUDGET_SECONDS), asked=asked)
+
+    async def warm_up(self, saved: Snapshot) -> None:
+        """Has a new worker load what the tests need, so that a later question need not wait for that."""
+        board = self.board
+        if not board.outside.worker_is_confined or not self.fits_the_worker(saved):
+            return
+        tests = (test for test in selection.to_warm_up(board, saved) if test not in board.outside)
+        # Marked, so that its results replace none of a newer text.
+        run = Run(replace(saved, altered=True), dict.fromkeys(tests), self.worker.briefly, Urgency.LATER)
+        with suppress(CompileLoopError):  # the next question meets the same cause
+            await self.worker.run(run)
 
     async def run_in_tool(
         self, snapshot: Snapshot, tests: Collection[TestId], progress: Progress = lambda step: None

@@ -1,5 +1,7 @@
 """The tools of an agent's inner loop: compile, run the tests, and see why one fails."""
 
+from functools import partial
+
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.warm_run import WarmRun
@@ -55,6 +57,8 @@ async def _tested(
 ) -> Report | WarmRun:
     project, snapshot = question.project, question.snapshot
     if not full:
+        if project.tools.on_save.is_cold:
+            question.afterwards = partial(project.tests.warm_up, snapshot)
         return await asked_tests.run_tests(project, snapshot, only, question.show, promptly=promptly)
     if only:
         return await asked_tests.build_only(project, snapshot, only, question.show)

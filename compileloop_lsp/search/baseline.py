@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -85,29 +85,48 @@ async def baseline_of(
     watched: WatchedRunner[Overlay], report: Report, first: TestId, seconds: float, avoid: Effects | None
 ) -> Baseline:
     """Runs tests for as long as `seconds` allow: the failing ones first, then the nearest."""
-    deadline, runner, limits = time.monotonic() + seconds, watched.runner, watched.runner.limits
-    expected = await _expected(runner, report)
-    left_out = {test for test in expected if avoid and avoid.lie_in_test(test.path, test.function)}
-    failing = [test for test, passes in expected.items() if passes is False and test not in left_out]
-    target = runner.test_of(first)
-    near = {place for test in failing for place in (test.path, dirname(test.path))}
-    tests = sorted(
-        (test for test in expected if test not in left_out),
-        key=lambda t: (
-            t != target,
-            expected[t] is not False,
-            t.path not in near,
-            dirname(t.path) not in near,
-        ),
-    )
+    deadline, runner = time.monotonic() + seconds, watched.runner
+    known = await _expected(runner, report)
+    left_out = {test for test in known if avoid and avoid.lie_in_test(test.path, test.function)}
+    expected = {test: passes for test, passes in known.items() if test not in left_out}
+    failing = [test for test, passes in expected.items() if passes is False]
+    tests = _nearest_first(expected, failing, runner.test_of(first))
     runaways = {runner.test_of(error.test) for error in report.errors if error.test and error.kind}
+    results = await _run_until(deadline, watched, {test: expected[test] for test in tests}, runaways)
+    if failing and results.keys().isdisjoint(failing):
+        results |= await watched.run({tests[0]: runner.limits.last_resort}, coverage=True)
+    disagreeing = {test for test, result in results.items() if not _agrees(result, expected[test])}
+    if runner.imitates_the_build:
+        _refuse_poor_imitation(sorted(filter(expected.get, disagreeing)), results, report.tool)
+    agreed = {test: result for test, result in results.items() if test not in disagreeing}
+    return Baseline(agreed, frozenset(disagreeing), frozenset(left_out))
+
+
+def _nearest_first(tests: Iterable[Test], failing: Collection[Test], target: Test | None) -> list[Test]:
+    near = {place for test in failing for place in (test.path, dirname(test.path))}
+    fails = set(failing)
+
+    def distance(test: Test) -> tuple[bool, ...]:
+        return test != target, test not in fails, test.path not in near, dirname(test.path) not in near
+
+    return sorted(tests, key=distance)
+
+
+async def _run_until(
+    deadline: float,
+    watched: WatchedRunner[Overlay],
+    expected: Mapping[Test, bool | None],
+    runaways: Collection[Test | None],
+) -> dict[Test, Result]:
+    """The first few run however long they take."""
+    limits = watched.runner.limits
     usual = {True: limits.passing, False: limits.failing, None: limits.unknown}
     results: dict[Test, Result] = {}
-    for some in _batches(tests):
-        left = None if some[0] is tests[0] else deadline - time.monotonic()
+    for number, some in enumerate(_batches(list(expected))):
+        left = deadline - time.monotonic() if number else None
         if left is not None and left <= 0:
             break
-        limited = {t: limits.hanging if t in runaways else usual[expected[t]] for t in some}
+        limited = {test: limits.hanging if test in runaways else usual[expected[test]] for test in some}
         try:
             async with asyncio.timeout(left):
                 found = await watched.run(limited, coverage=True)
@@ -117,17 +136,18 @@ async def baseline_of(
             # One that is merely long cannot be run for each of hundreds of edits, and is left to the build.
             if result.status is not Status.ENDLESS or test in runaways or expected[test] is None:
                 results[test] = result
-    if failing and results.keys().isdisjoint(failing):
-        results |= await watched.run({tests[0]: limits.last_resort}, coverage=True)
-    disagreeing = {
-        t for t, r in results.items() if r.status is Status.SKIPPED or expected[t] not in (None, r.passed)
-    }
-    broken = sorted(test for test in disagreeing if expected[test])
-    if runner.imitates_the_build and len(broken) > _MOST_DISAGREEING * len(results):
-        name, why = f"{broken[0].suite}.{broken[0].name}".rstrip("."), results[broken[0]].failure or "not run"
-        raise InfrastructureError(f"{name} passes in {report.tool} but not outside it ({why})")
-    agreed = {test: result for test, result in results.items() if test not in disagreeing}
-    return Baseline(agreed, frozenset(disagreeing), frozenset(left_out))
+    return results
+
+
+def _agrees(result: Result, passes: bool | None) -> bool:
+    return result.status is not Status.SKIPPED and passes in (None, result.passed)
+
+
+def _refuse_poor_imitation(broken: Sequence[Test], results: Mapping[Test, Result], tool: str) -> None:
+    if len(broken) > _MOST_DISAGREEING * len(results):
+        name = f"{broken[0].suite}.{broken[0].name}".rstrip(".")
+        why = results[broken[0]].failure or "not run"
+        raise InfrastructureError(f"{name} passes in {tool} but not outside it ({why})")
 
 
 def _batches(tests: Sequence[Test]) -> Iterator[list[Test]]:

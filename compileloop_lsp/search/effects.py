@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from compileloop_lsp.core.layout import Layout, is_under
@@ -34,6 +35,8 @@ _FOR_A_FRAMEWORK = re.compile(r"@(?!Override|Supp|Depre|\w*property|\w+method|\w
 _SET_UP = re.compile(
     r"@[\w.]*(?:Before|After)|autouse|(?i:set_?up|tear_?down)|\b(?:before|after)\w*\(|static\s*$"
 )
+
+_ByName = defaultdict[Name, list[Statement]]
 
 
 class CallKind(NamedTuple):
@@ -72,18 +75,13 @@ class Effects:
         self._destroys = re.compile("|".join(call.pattern for call in calls) or "(?!)")
         self._opens = re.compile("|".join(call.pattern for call in calls if call.opens) or "(?!)")
         self._functions = defaultdict[Name, list[Function]](list)
-        self._readers = defaultdict[Name, list[Statement]](list)
-        self._writers = defaultdict[Name, list[Statement]](list)
-        for function in (function for file in files for function in file.functions):
-            for name in function.names:
-                self._functions[name].append(function)
+        for file in files:
+            for function in file.functions:
+                for name in function.names:
+                    self._functions[name].append(function)
         self._reached = self._reached_by_tests(idle)
         statements = [s for file in {s.file for s in self._reached} for s in file.statements]
-        for statement in statements:
-            for name in statement.reads if not _is_header(statement) or statement.file.is_test else ():
-                self._readers[name].append(statement)
-            for name in statement.writes:
-                self._writers[name].append(statement)
+        self._readers, self._writers = _readers_and_writers(statements)
         self._acting: set[Name] = set()  # functions with an effect, and variables that hold one or a handle
         self._giving: set[Name] = set()  # functions that return one
         self._steering: set[Name] = set()  # functions that set something which flows into an effect
@@ -152,25 +150,29 @@ class Effects:
 
     def _reached_by_tests(self, idle: Collection[str]) -> set[Statement]:
         """No test can run the others."""
-        tests = (
-            f
-            for f in self._files.values()
-            if f.is_test and f.path not in idle and any(_IS_RUN.search(g.header) for g in f.functions)
-        )
-        waiting = [statement for file in tests for statement in file.statements]
-        if any(_STARTS_A_CONTAINER.search(file.text) for file in self._files.values() if file.is_test):
-            waiting += (s for f in self._files.values() if _COMPONENT.search(f.text) for s in _run_unasked(f))
-        reached, seen, loaded = set(waiting), set[Name](), {s.file.path for s in waiting}
+        waiting = list(self._entry_points(idle))
+        reached, seen = set(waiting), set[Name]()
+        loaded = {statement.file.path for statement in waiting}
         while waiting:
-            seen = seen.union(*(s.reads for s in waiting))
-            paths = set[str]().union(*(s.loads for s in waiting)) - loaded
+            seen = seen.union(*(statement.reads for statement in waiting))
+            paths = set[str]().union(*(statement.loads for statement in waiting)) - loaded
             loaded |= paths
             # A method can run only if some code names its type.
             functions = self._named(name for name in seen if name[0] in loaded)
-            more = {s for path in paths for s in _run_unasked(self._files[path])}
+            more = {statement for path in paths for statement in _run_unasked(self._files[path])}
             waiting = list(more.union(*(function.statements for function in functions)) - reached)
             reached.update(waiting)
         return reached
+
+    def _entry_points(self, idle: Collection[str]) -> Iterator[Statement]:
+        tests = [file for file in self._files.values() if file.is_test]
+        for file in tests:
+            if file.path not in idle and any(_IS_RUN.search(each.header) for each in file.functions):
+                yield from file.statements
+        if any(_STARTS_A_CONTAINER.search(file.text) for file in tests):
+            for file in self._files.values():
+                if _COMPONENT.search(file.text):
+                    yield from _run_unasked(file)
 
     def _spread(self, calls: list[Statement], handed_on: Callable[[Statement], set[Name]]) -> set[Statement]:
         """These, their callers, and the users of every handle or callback that comes from them."""
@@ -186,27 +188,30 @@ class Effects:
 
     def _handed_on(self, statement: Statement) -> set[Name]:
         """The variables and parameters to which a statement with an effect gives a handle or a callback."""
-        code, function = statement.code, statement.function
         if _is_header(statement):
             return set()
-        opened = _words(self._opens, code)
-        direct, names = _words(self._destroys, code), set[Name]()
-        for use in statement.uses:
-            words = {word for _, word in use.names}
-            acts = bool(words & direct) or bool(use.names & self._acting)
-            is_function = bool(self._named(use.names) or words & direct)
-            is_handed = use.is_whole and (use.may_be_function or not is_function)
-            if words & opened or (acts and use.names & self._giving):
-                names |= self._parameters_for(use) or statement.writes
-            elif acts and (is_handed or use.is_deferred):
-                # A library that is given a function mostly runs it, and gives back plain data.
-                callee = next((word for called, _ in use.calls for _, word in called), "")
-                is_kept = not (is_function and callee) or _KEEPS_A_FUNCTION.fullmatch(callee)
-                names |= self._parameters_for(use) or (statement.writes if is_kept else set())
+        names = set[Name]().union(*(self._receivers(use, statement) for use in statement.uses))
+        function = statement.function
         if function and names & function.names and not function.names <= self._giving:
             self._giving |= function.names
             self._acting -= function.names  # so that its callers are looked at again
         return names
+
+    def _receivers(self, use: NameUse, statement: Statement) -> set[Name]:
+        """What gets the handle or the callback, if `use` is one."""
+        words = {word for _, word in use.names}
+        is_direct = not words.isdisjoint(_words(self._destroys, statement.code))
+        acts = is_direct or not use.names.isdisjoint(self._acting)
+        if words & _words(self._opens, statement.code) or (acts and use.names & self._giving):
+            return self._parameters_for(use) or statement.writes
+        is_function = is_direct or bool(self._named(use.names))
+        is_handed = use.is_whole and (use.may_be_function or not is_function)
+        if not acts or not (is_handed or use.is_deferred):
+            return set()
+        # A library that is given a function mostly runs it, and gives back plain data.
+        callee = next((word for called, _ in use.calls for _, word in called), "")
+        is_kept = not (is_function and callee) or _KEEPS_A_FUNCTION.fullmatch(callee)
+        return self._parameters_for(use) or (statement.writes if is_kept else set())
 
     def _parameters_for(self, use: NameUse) -> set[Name]:
         """Those of the innermost call of the project's own code, if `use` is among the arguments of one."""
@@ -280,25 +285,11 @@ class Effects:
 
     def _guards(self, statement: Statement) -> Iterator[Statement]:
         """The statements that decide whether it runs."""
-        function, parent, before = statement.function, statement.parent, statement.before
-        if (
-            parent
-            and parent.function is function
-            and not _is_header(parent)
-            and (function or "class " not in parent.code)
-        ):
-            yield parent
-        if before and _OTHERWISE.match(statement.code):
-            yield before
-            if statement.code.startswith(("catch", "except")):
-                yield from (s for s in statement.file.statements if s.parent is before)
-        for other in function.statements if function else ():
-            is_earlier = other.span.start < statement.span.start
-            if _LOOP.match(statement.code) and (other.before is statement or _lies_in(other, statement)):
-                is_earlier = other.before is not statement or statement.code == "do{"
-            if is_earlier and _JUMP.search(other.code):
+        yield from _conditions_around(statement)
+        for other in _run_before(statement):
+            if _JUMP.search(other.code):
                 yield other
-            elif is_earlier and not other.file.is_test:
+            elif not other.file.is_test:
                 yield from self._checks(other)
 
     def _checks(self, statement: Statement) -> Iterator[Statement]:
@@ -318,9 +309,46 @@ class Effects:
         return [function for name in names for function in self._functions.get(name, ())]
 
 
+def _readers_and_writers(statements: Iterable[Statement]) -> tuple[_ByName, _ByName]:
+    readers, writers = _ByName(list), _ByName(list)
+    for statement in statements:
+        if statement.file.is_test or not _is_header(statement):  # a test's header asks for fixtures
+            for name in statement.reads:
+                readers[name].append(statement)
+        for name in statement.writes:
+            writers[name].append(statement)
+    return readers, writers
+
+
 def _is_header(statement: Statement) -> bool:
     function = statement.function
     return bool(function and statement.span.start < function.span.start + len(function.header))
+
+
+def _conditions_around(statement: Statement) -> Iterator[Statement]:
+    function, parent, before = statement.function, statement.parent, statement.before
+    if parent and parent.function is function and not _is_header(parent):
+        is_a_class = not function and "class " in parent.code
+        if not is_a_class:
+            yield parent
+    if before and _OTHERWISE.match(statement.code):
+        yield before
+        if statement.code.startswith(("catch", "except")):
+            yield from (tried for tried in statement.file.statements if tried.parent is before)
+
+
+def _run_before(statement: Statement) -> Iterator[Statement]:
+    """Within its function. The head of a loop runs again after its body."""
+    is_loop = _LOOP.match(statement.code)
+    for other in statement.function.statements if statement.function else ():
+        if is_loop and other.before is statement:
+            is_earlier = statement.code == "do{"  # its `while`
+        else:
+            is_earlier = other.span.start < statement.span.start or bool(
+                is_loop and _lies_in(other, statement)
+            )
+        if is_earlier:
+            yield other
 
 
 def _lies_in(statement: Statement, block: Statement) -> bool:
@@ -329,16 +357,17 @@ def _lies_in(statement: Statement, block: Statement) -> bool:
 
 def _run_unasked(file: SourceFile) -> Iterator[Statement]:
     """Those that run once the file is loaded, or that a framework may call."""
-    for s in file.statements:
-        header = s.function.header if s.function else None
-        if (
-            _FOR_A_FRAMEWORK.search(header) or (file.is_test and _IS_RUN.search(header))
-            if header
-            else not _is_for_scripts(s)
-        ):
-            yield s
+    for statement in file.statements:
+        header = statement.function.header if statement.function else ""
+        if not header:
+            runs = not _is_for_scripts(statement)
+        else:
+            runs = bool(_FOR_A_FRAMEWORK.search(header) or (file.is_test and _IS_RUN.search(header)))
+        if runs:
+            yield statement
 
 
+@lru_cache(maxsize=64)
 def _words(calls: re.Pattern[str], code: str) -> set[str]:
     """The last name in each of these calls."""
     return {

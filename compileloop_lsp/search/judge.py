@@ -37,37 +37,22 @@ class Judge(Generic[Overlay]):
 
     async def judge(self, variant: Variant[Overlay]) -> Merit | None:
         """None unless the target passes under it, and no test that passed before fails."""
-        before, target, touched = self._before, self._target, self._tests_that_run(variant)
+        before, touched = self._before, self._tests_that_run(variant)
         failing = [test for test in touched if not before[test].passed]
-        result = (await self._run([target], variant))[target]
-        was, now = before[target].failure, result.failure
-        is_alike = now != was and now[:_KIND_OF_FAILURE] == was[:_KIND_OF_FAILURE]
-        is_later = result.status is Status.FAILED and result.steps > before[target].steps
-        mutation = variant.mutation
-        self.trials.append(Trial(mutation.line, result.passed, is_alike, is_later, mutation.likelihood))
-        if not result.passed and not (
-            result.status is Status.ENDLESS and await self._fixes_less(failing, variant)
-        ):
+        if not await self._may_fix_target(variant, failing):
             return None
-        passing = sorted(
-            (t for t in touched if before[t].passed), key=lambda t: (-self._rejections[t], before[t].steps)
-        )
-        results = await self._run(passing, variant, coverage=True, fail_fast=True)
-        if culprit := next((test for test, result in results.items() if not result.passed), None):
-            self._rejections[culprit] += 1
+        results = await self._run_passing([test for test in touched if before[test].passed], variant)
+        if results is None:
             return None
-        results |= await self._run(failing, variant, coverage=True)
-        # A failing test may have stopped long before its work was done.
-        endless = {test: self._limits.patient for test in failing if results[test].status is Status.ENDLESS}
-        if all(results[test].passed for test in failing if test not in endless):
-            results |= await self._runner.run(endless, variant.overlay, coverage=True, fail_fast=True)
+        results |= await self._run_failing(failing, variant)
         still = [test for test in failing if not results[test].passed]
-        if target in still or any(results[t].invocations < before[t].invocations for t in results):
+        more_runs = {test: result.invocations - before[test].invocations for test, result in results.items()}
+        if self._target in still or any(more < 0 for more in more_runs.values()):
             return None
         if await self._breaks_another_user(variant, touched):
             return None
-        fixed = sum(max(1, results[t].invocations - before[t].invocations) for t in failing if t not in still)
-        return Merit(mutation.likelihood, self._behaviour(variant, results), len(still), fixed)
+        fixed = sum(max(1, more_runs[test]) for test in failing if test not in still)
+        return Merit(variant.mutation.likelihood, self._behaviour(variant, results), len(still), fixed)
 
     async def repeats(self, variant: Variant[Overlay] | None = None) -> list[bool]:
         """Whether the target passes, with this edit or with none, in several runs."""
@@ -80,6 +65,35 @@ class Judge(Generic[Overlay]):
                 await self._runner.run({self._target: limit}, variant.overlay if variant else None)
             ).values()
         return [result.passed for result in results]
+
+    async def _may_fix_target(self, variant: Variant[Overlay], failing: Sequence[Test]) -> bool:
+        was, mutation = self._before[self._target], variant.mutation
+        now = (await self._run([self._target], variant))[self._target]
+        fails_alike = now.failure[:_KIND_OF_FAILURE] == was.failure[:_KIND_OF_FAILURE]
+        changes_value = fails_alike and now.failure != was.failure
+        gets_further = now.status is Status.FAILED and now.steps > was.steps
+        self.trials.append(Trial(mutation.line, now.passed, changes_value, gets_further, mutation.likelihood))
+        return now.passed or (now.status is Status.ENDLESS and await self._fixes_less(failing, variant))
+
+    async def _run_passing(
+        self, tests: Sequence[Test], variant: Variant[Overlay]
+    ) -> dict[Test, Result] | None:
+        """None if one of them fails now."""
+        ordered = sorted(tests, key=lambda test: (-self._rejections[test], self._before[test].steps))
+        results = await self._run(ordered, variant, coverage=True, fail_fast=True)
+        for test, result in results.items():
+            if not result.passed:
+                self._rejections[test] += 1
+                return None
+        return results
+
+    async def _run_failing(self, tests: Sequence[Test], variant: Variant[Overlay]) -> dict[Test, Result]:
+        results = await self._run(tests, variant, coverage=True)
+        # A failing test may have stopped long before its work was done.
+        endless = {test: self._limits.patient for test in tests if results[test].status is Status.ENDLESS}
+        if all(results[test].passed for test in tests if test not in endless):
+            results |= await self._runner.run(endless, variant.overlay, coverage=True, fail_fast=True)
+        return results
 
     async def _breaks_another_user(self, variant: Variant[Overlay], touched: Sequence[Test]) -> bool:
         """What runs only once, as an enum's constructor or a cached function does, counts only for the first test."""

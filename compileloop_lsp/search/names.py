@@ -57,6 +57,13 @@ class Declarations:
     def knows(self, other: "Declarations") -> bool:
         return not self.words.isdisjoint(other.titles) or (self.is_test and "conftest" in other.titles)
 
+    def is_kin_of(self, other: "Declarations") -> bool:
+        return other is self or bool(other.bases & self.types or other.types & self.bases)
+
+    def has_member_for(self, user: "Declarations", word: str) -> bool:
+        """Main code can call into tests only through an object that they hand it."""
+        return word in self.members and (user.is_test or not self.is_test or self.has_helpers)
+
 
 class Names:
     def __init__(self, files: Iterable[Declarations]) -> None:
@@ -83,19 +90,20 @@ class Names:
     def _plain(self, file: Declarations, word: str, module: str) -> frozenset[Name]:
         """For a name that stands alone, or after `this` or `self`. `module` is where it is imported from."""
         others = self._declaring.get(word, [])
-        if module:  # which may only pass it on
-            exporting = [other for other in others if word in other.top_level]
-            own = [other for other in exporting if module in other.titles]
-            return _in(own or [other for other in others if module in other.types] or exporting, word)
-        kin = [o for o in others if o is file or o.bases & file.types or o.types & file.bases]
-        known = [o for o in others if word in o.types & file.words or o.titles & file.starred]
-        # Else it may be a fixture, or come from further up among the supertypes.
-        further = [
-            o
-            for o in others
-            if (file.is_test and o.is_test and word in o.top_level) or (o.types and file.bases & self._titles)
+        if module:
+            return _in(_exporters(others, word, module), word)
+        kin = [other for other in others if file.is_kin_of(other)]
+        known = [other for other in others if word in other.types & file.words or other.titles & file.starred]
+        return _in(kin or known or self._further_away(file, word), word)
+
+    def _further_away(self, file: Declarations, word: str) -> list[Declarations]:
+        """It may be a fixture, or come from further up among the supertypes."""
+        has_supertype = bool(file.bases & self._titles)
+        return [
+            other
+            for other in self._declaring.get(word, [])
+            if (file.is_test and other.is_test and word in other.top_level) or (has_supertype and other.types)
         ]
-        return _in(kin or known or further, word)
 
     def _member(
         self, file: Declarations, word: str, receiver: str, imported: bool, is_call: bool
@@ -105,23 +113,34 @@ class Names:
         if receiver in self._titles and (imported or receiver[:1].isupper()):
             return _in([other for other in others if receiver in other.titles] or others, word)
         if imported and receiver not in self._declaring:  # a library's module, or a package of ours
-            return _in(
-                [other for other in others if word in other.top_level and receiver in other.path], word
-            )
-        # Main code can call into tests only through an object that they hand it.
-        others = [o for o in others if word in o.members and (file.is_test or not o.is_test or o.has_helpers)]
-        others = [o for o in others if word in (o.methods if is_call else o.fields)] or others
-        hint = receiver.strip("_").lower() if len(receiver) > 2 else "?"
-        known = [
-            other
-            for other in others
-            if file.knows(other)
-            or other.bases & self._titles & file.words
-            or hint in " ".join(other.types).lower()
-        ]
-        if word in _COMMON or (known and not any("Protocol" in other.bases for other in known)):
-            return _in([*known, *(other for other in others if other.is_test and word not in _COMMON)], word)
-        return _in(others, word)
+            inside = [other for other in others if word in other.top_level and receiver in other.path]
+            return _in(inside, word)
+        return _in(self._of_an_object(file, word, receiver, is_call), word)
+
+    def _of_an_object(
+        self, file: Declarations, word: str, receiver: str, is_call: bool
+    ) -> list[Declarations]:
+        others = [other for other in self._declaring.get(word, []) if other.has_member_for(file, word)]
+        others = [other for other in others if word in (other.methods if is_call else other.fields)] or others
+        known = [other for other in others if self._is_likely(other, file, receiver)]
+        if word in _COMMON:
+            return known
+        if known and not any("Protocol" in other.bases for other in known):
+            return [*known, *(other for other in others if other.is_test)]
+        return others
+
+    def _is_likely(self, owner: Declarations, file: Declarations, receiver: str) -> bool:
+        """Whether `file` names it or one of its supertypes, or the receiver is called after it."""
+        if file.knows(owner) or owner.bases & self._titles & file.words:
+            return True
+        return len(receiver) > 2 and receiver.strip("_").lower() in " ".join(owner.types).lower()
+
+
+def _exporters(files: list[Declarations], word: str, module: str) -> list[Declarations]:
+    """The module that a name is imported from may only pass it on."""
+    exporting = [file for file in files if word in file.top_level]
+    own = [file for file in exporting if module in file.titles]
+    return own or [file for file in files if module in file.types] or exporting
 
 
 def _in(files: Iterable[Declarations], word: str) -> frozenset[Name]:

@@ -1,10 +1,12 @@
 """Says what the verifying build ran, and what it did not show."""
 
+from collections import Counter
+
 from compileloop_lsp.core.evidence import Evidence
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Outcome, Phase, Report, TestStatus
 from compileloop_lsp.core.text import listed, plural
-from compileloop_lsp.verdict.regression import KnownTests, compare_tests, that_ran
+from compileloop_lsp.verdict.regression import KnownTests, TestChanges, compare_tests, that_ran
 
 _MOST_NAMED = 3
 
@@ -12,64 +14,70 @@ _MOST_NAMED = 3
 def evidence_of(after: Report, patch: Patch, known: KnownTests, *, is_skeleton: bool = False) -> Evidence:
     """`known` is what was known of the tests before the repair began."""
     changes = compare_tests(known, after.tests)
-    passed, failed = after.count(TestStatus.PASSED, TestStatus.FLAKY), after.count(TestStatus.FAILED)
-    skipped = after.count(TestStatus.SKIPPED, TestStatus.ABORTED)
-    compile_errors = sum(error.category is Category.COMPILE for error in after.errors)
-    compared = any(known.status(test) for test in that_ran(after.tests))
     # What failed only in an earlier build may have gone with an edit of the user's since.
     fixed = sum(test in known.current for test in changes.fixed)
-    details = [f"{fixed} fixed"] if fixed else []
-    if skipped:
-        details.append(f"{skipped} skipped")
+    skipped = after.count(TestStatus.SKIPPED, TestStatus.ABORTED)
+    counts = [f"{count} {what}" for count, what in ((fixed, "fixed"), (skipped, "skipped")) if count]
+    outcome = ", ".join([_head(after, changes, is_skeleton), *counts, *_comparison(after, known, changes)])
+    remarks = [*_silent(after), *_reuse(after), *_untested(after, patch), *after.caveats]
+    built = [name for name, phase in after.phases.items() if phase is Phase.DONE and name not in after.reused]
+    return Evidence(
+        summary="; ".join([outcome, *remarks]),
+        command=after.command,
+        modules=tuple(built),
+        passed=_passed(after),
+        failed=after.count(TestStatus.FAILED),
+        skipped=skipped,
+        fixed=fixed,
+        baseline=_baseline(known),
+        seconds=round(after.seconds, 2),
+        reused=tuple(sorted(after.reused)),
+        protection=after.protection.value,
+    )
+
+
+def _passed(after: Report) -> int:
+    return after.count(TestStatus.PASSED, TestStatus.FLAKY)
+
+
+def _baseline(known: KnownTests) -> str:
+    if that_ran(known.current):
+        return "current"
+    return "earlier" if known.earlier else "none"
+
+
+def _head(after: Report, changes: TestChanges, is_skeleton: bool) -> str:
+    if after.outcome is Outcome.PASSED:
+        return after.summary
+    errors = Counter(error.category for error in after.errors)
+    failed, got_past = after.count(TestStatus.FAILED), f"{after.tool} got past the problem"
+    if changes.regressed:
+        broken = plural(len(changes.regressed), "test")
+        return f"{got_past}; {broken} stopped passing, through your own edit or this repair"
+    if errors[Category.COMPILE]:
+        return f"{got_past}; {plural(errors[Category.COMPILE], 'compile error')} left"
+    if changes.unexplained:
+        failing = f"{after.tool} compiles; {plural(failed, 'test')} {'fails' if failed == 1 else 'fail'}"
+        return failing if is_skeleton else f"{failing}, cause unknown"
+    if errors[Category.STYLE] and not failed:
+        return f"{got_past}; {plural(errors[Category.STYLE], 'style finding')} left"
+    if any(error.follows and not error.is_repairable for error in after.errors):
+        return f"{after.tool} compiles; a later plugin fails, cause unknown"
+    if failed:
+        return f"{got_past}; {plural(failed, 'test')} still failing, {_passed(after)} passed"
+    return f"{got_past}, but the build still fails"
+
+
+def _comparison(after: Report, known: KnownTests, changes: TestChanges) -> list[str]:
     absent = sum(test not in after.tests and was is TestStatus.PASSED for test, was in known.earlier.items())
     if absent and after.tests:
-        details.append(f"{absent} that passed earlier did not run")
-    elif compared and not changes.unexplained and not changes.regressed:
-        details.append("none of these regressed" if after.silent else "none regressed")
-    elif passed and not failed and not compared:
-        details.append("no earlier results to compare with")
-
-    if after.outcome is Outcome.PASSED:
-        head = after.summary
-    elif compile_errors and not changes.regressed:
-        head = f"{after.tool} got past the problem; {plural(compile_errors, 'compile error')} left"
-    elif changes.regressed:
-        broken = plural(len(changes.regressed), "test")
-        head = f"{after.tool} got past the problem; {broken} stopped passing, through your own edit or this repair"
-    elif changes.unexplained:
-        head = f"{after.tool} compiles; {plural(failed, 'test')} {'fails' if failed == 1 else 'fail'}"
-        head += "" if is_skeleton else ", cause unknown"
-    elif not failed and (findings := sum(error.category is Category.STYLE for error in after.errors)):
-        head = f"{after.tool} got past the problem; {plural(findings, 'style finding')} left"
-    elif any(error.follows and not error.is_repairable for error in after.errors):
-        head = f"{after.tool} compiles; a later plugin fails, cause unknown"
-    elif failed:
-        head = f"{after.tool} got past the problem; {plural(failed, 'test')} still failing, {passed} passed"
-    else:
-        head = f"{after.tool} got past the problem, but the build still fails"
-    return Evidence(
-        "; ".join(
-            [
-                ", ".join([head, *details]),
-                *_silent(after),
-                *_reuse(after),
-                *_untested(after, patch),
-                *after.caveats,
-            ]
-        ),
-        after.command,
-        tuple(
-            name for name, phase in after.phases.items() if phase is Phase.DONE and name not in after.reused
-        ),
-        passed,
-        failed,
-        skipped,
-        fixed,
-        "current" if that_ran(known.current) else "earlier" if known.earlier else "none",
-        round(after.seconds, 2),
-        tuple(sorted(after.reused)),
-        after.protection.value,
-    )
+        return [f"{absent} that passed earlier did not run"]
+    is_compared = any(known.status(test) for test in that_ran(after.tests))
+    if is_compared and not changes.unexplained and not changes.regressed:
+        return ["none of these regressed" if after.silent else "none regressed"]
+    if _passed(after) and not after.count(TestStatus.FAILED) and not is_compared:
+        return ["no earlier results to compare with"]
+    return []
 
 
 def _silent(after: Report) -> list[str]:

@@ -41,18 +41,7 @@ def java_checking_code(
 ) -> frozenset[str]:
     """`test_scoped(user, used)` tells whether only the tests of one module depend on the other."""
     main = {path: layout.module_of(path) for path in snapshot.files if layout.is_main(path)}
-    with_code = {module.name for module in main.values() if module}
-    kits: set[str] = set()
-    for module in reversed(layout.modules):
-        users = [other for other in layout.modules if module.name in other.upstream]
-        # A module that holds nothing but tests depends in this way on the product itself.
-        is_kit = (
-            any(user.name in with_code for user in users)
-            or FOR_TESTS.search(module.name.partition(":")[2])
-            or any(map(_ASSERTION_JARS.search, module.main.class_path))
-        )
-        if users and is_kit and all(user.name in kits or test_scoped(user, module) for user in users):
-            kits.add(module.name)
+    kits = _test_kits(layout, {module.name for module in main.values() if module}, test_scoped)
     in_kits = {path for path, module in main.items() if module and module.name in kits}
 
     def uses(user: str, helper: str) -> bool:
@@ -65,6 +54,24 @@ def java_checking_code(
     suspects = (path for path in others if any(_has(snapshot, path, word) for word in ("ssert", "mockito")))
     helpers = {path for path in suspects if _is_helper(_code(snapshot, path))}
     return frozenset(in_kits | used_only_by_tests(helpers, others, uses))
+
+
+def _test_kits(
+    layout: Layout, with_code: set[str], test_scoped: Callable[[Module, Module], bool]
+) -> set[str]:
+    """The modules that serve only the tests of others."""
+    kits: set[str] = set()
+    for module in reversed(layout.modules):
+        users = [other for other in layout.modules if module.name in other.upstream]
+        # A module that holds nothing but tests depends in this way on the product itself.
+        is_kit = (
+            any(user.name in with_code for user in users)
+            or FOR_TESTS.search(module.name.partition(":")[2])
+            or any(map(_ASSERTION_JARS.search, module.main.class_path))
+        )
+        if users and is_kit and all(user.name in kits or test_scoped(user, module) for user in users):
+            kits.add(module.name)
+    return kits
 
 
 def _has(snapshot: Snapshot, path: str, word: str) -> bool:

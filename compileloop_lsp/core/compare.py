@@ -24,17 +24,7 @@ class Comparison:
 
 def compare(before: Iterable[Problem], after: Iterable[Problem], patch: Patch, layout: Layout) -> Comparison:
     old, new = _compile_errors(before), _compile_errors(after)
-    # An upgrade can bring thousands of errors, so none is compared with all the others.
-    by_path, kept = defaultdict[str | None, list[Problem]](list), {}
-    for error in new:
-        by_path[error.path].append(error)
-    for error in old:
-        moved = follow(error, patch)
-        near = by_path[moved.path]
-        if (at := next((at for at, other in enumerate(near) if is_same(moved, other)), None)) is not None:
-            kept[error] = near.pop(at)
-    left = {id(error) for near in by_path.values() for error in near}
-    unmatched = [error for error in new if id(error) in left]
+    kept, unmatched = _match(old, new, patch)
     gone = [error for error in old if error not in kept]
     repaired = {follow(error, patch).path for error in gone}
     old_stops, new_stops = _stops(old, layout), _stops(unmatched, layout)
@@ -86,6 +76,26 @@ def is_same(one: Problem, other: Problem) -> bool:
         return False
     alike = one.code == other.code if one.code and other.code else one.headline == other.headline
     return alike and (not one.span or not other.span or one.span.touches(other.span))
+
+
+def _match(
+    old: Sequence[Problem], new: Sequence[Problem], patch: Patch
+) -> tuple[dict[Problem, Problem], list[Problem]]:
+    """The old errors that are still there, each with its new self, and the new errors that are left."""
+    # An upgrade can bring thousands of errors, so none is compared with all the others.
+    by_path = defaultdict[str | None, list[Problem]](list)
+    for error in new:
+        by_path[error.path].append(error)
+    kept = {}
+    for error in old:
+        moved = follow(error, patch)
+        near = by_path[moved.path]
+        for at, other in enumerate(near):
+            if is_same(moved, other):
+                kept[error] = near.pop(at)
+                break
+    left = {id(error) for near in by_path.values() for error in near}
+    return kept, [error for error in new if id(error) in left]
 
 
 def _compile_errors(problems: Iterable[Problem]) -> list[Problem]:

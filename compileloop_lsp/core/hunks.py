@@ -17,19 +17,9 @@ def apply_hunks(path: str, text: str, hunks: Sequence[Hunk], *, exact: bool = Fa
     Not so where the hunk's old lines end otherwise than the text's: then the patch or the file was converted.
     """
     lines, newline = split_lines(text), newline_of(text)
-    bare = [line.rstrip("\r\n") for line in lines]
-    placed, reasons = [], list[str]()
-    for hunk in hunks:
-        try:
-            placed.append((_locate(hunk, bare), hunk))
-        except DiffError as error:
-            reasons += (f"{path}: the hunk for line {hunk.source_start} {why}" for why in error.reasons)
-    if reasons:
-        raise DiffError(*reasons)
-
     result: list[str] = []
     done, ends_open = 0, bool(text) and not text.endswith(("\n", "\r"))
-    for at, hunk in sorted(placed, key=lambda pair: pair[0]):
+    for at, hunk in _placed(path, hunks, lines):
         keeps_endings = exact and _ends_alike(hunk, lines[at : at + 1])
         for line in hunk:
             if line.is_added or line.is_removed:
@@ -48,6 +38,20 @@ def apply_hunks(path: str, text: str, hunks: Sequence[Hunk], *, exact: bool = Fa
     if ends_open and closed:
         closed[-1] = closed[-1].rstrip("\r\n")
     return "".join(closed)
+
+
+def _placed(path: str, hunks: Sequence[Hunk], lines: Sequence[str]) -> list[tuple[int, Hunk]]:
+    """Each hunk with the line at which it starts, in the text's order."""
+    bare = [line.rstrip("\r\n") for line in lines]
+    placed, reasons = [], list[str]()
+    for hunk in hunks:
+        try:
+            placed.append((_locate(hunk, bare), hunk))
+        except DiffError as error:
+            reasons += (f"{path}: the hunk for line {hunk.source_start} {why}" for why in error.reasons)
+    if reasons:
+        raise DiffError(*reasons)
+    return sorted(placed, key=lambda pair: pair[0])
 
 
 def _ends_alike(hunk: Hunk, first_lines: list[str]) -> bool:

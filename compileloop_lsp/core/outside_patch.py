@@ -25,34 +25,45 @@ def apply_patch(snapshot: Snapshot, patch: bytes, prefix: str = "") -> tuple[Sna
     """
     files, outside = dict(snapshot.files), []
     for diffs in _commits(_text(patch.removeprefix(b"\xef\xbb\xbf"))):
-        from_top = prefix and _starts_at_top(diffs, prefix, files)
-        earlier = dict(files)  # two files may swap their names
-        written: set[str] = set()
-        for diff in diffs:
-            _refuse_unsafe(diff)
-            _refuse_unclear_folder(diff, earlier, prefix)
-            old, new = (
-                posixpath.relpath(f"/{path}", f"/{prefix}") if path and from_top else path
-                for path in (diff.old_path, diff.new_path)
-            )
-            # Around the project, only what the build reads has come along.
-            old, new = (None if p and p.startswith("../") and p not in files else p for p in (old, new))
-            if not old and not new:
-                outside.append(diff.path)
-                continue
-            source = (files if old == new else earlier).get(old or "")
-            if diff.old_path and not source:
-                raise DiffError(f"{diff.old_path}: there is no such file in the project")
-            result = _changed(source or File.of(b""), diff)
-            if old and old != new and old not in written and Extra.COPY not in diff.extras:
-                files.pop(old, None)
-            if new:
-                is_vacated = any(other.old_path == diff.new_path != other.new_path for other in diffs)
-                if new != old and not is_vacated:
-                    _refuse_clash(new, files, snapshot)
-                files[new] = result
-                written.add(new)
+        outside += _apply_commit(diffs, files, snapshot, prefix)
     return replace(snapshot, files=files, altered=True), outside
+
+
+def _apply_commit(
+    diffs: list[FileDiff], files: dict[str, File], snapshot: Snapshot, prefix: str
+) -> list[str]:
+    """Changes `files`, and gives the paths outside the project."""
+    top = prefix if prefix and _starts_at_top(diffs, prefix, files) else ""
+    earlier = dict(files)  # two files may swap their names
+    vacated = {diff.old_path for diff in diffs if diff.old_path != diff.new_path}
+    written, outside = set[str](), []
+    for diff in diffs:
+        _refuse_unsafe(diff)
+        _refuse_unclear_folder(diff, earlier, prefix)
+        old, new = _own_path(diff.old_path, top, files), _own_path(diff.new_path, top, files)
+        if not old and not new:
+            outside.append(diff.path)
+            continue
+        source = (files if old == new else earlier).get(old)
+        if diff.old_path and not source:
+            raise DiffError(f"{diff.old_path}: there is no such file in the project")
+        result = _changed(source or File.of(b""), diff)
+        if old != new and old not in written and Extra.COPY not in diff.extras:
+            files.pop(old, None)
+        if new:
+            if new != old and diff.new_path not in vacated:
+                _refuse_clash(new, files, snapshot)
+            files[new] = result
+            written.add(new)
+    return outside
+
+
+def _own_path(path: str | None, top: str, files: dict[str, File]) -> str:
+    """From the project's folder. Empty for none, or one outside: there, only what the build reads has come along."""
+    if not path:
+        return ""
+    own = posixpath.relpath(f"/{path}", f"/{top}") if top else path
+    return "" if own.startswith("../") and own not in files else own
 
 
 def _commits(text: str) -> list[list[FileDiff]]:

@@ -138,21 +138,23 @@ def _add(files: list[FileDiff], found: PatchedFile, *, exact: bool) -> None:
     if not old and not new:
         raise DiffError("a file header of the diff names no file")
     file = _file(old, new, list(found), any_prefix=exact)
-    if _EPOCH.match(found.source_timestamp or "") and not any(hunk.source_length for hunk in found):
+    if _is_absent(found.source_timestamp, [hunk.source_length for hunk in found]):
         file.old_path = None
-    elif _EPOCH.match(found.target_timestamp or "") and not any(hunk.target_length for hunk in found):
+    elif _is_absent(found.target_timestamp, [hunk.target_length for hunk in found]):
         file.new_path = None
     header = files[-1] if files and files[-1].is_from_git and not files[-1].hunks else None
     if header and not header.path:
         header.old_path, header.new_path = file.old_path, file.new_path
     if header and _fits(old, header.old_path) and _fits(new, header.new_path):
-        header.old_path, header.new_path, header.hunks = (
-            old and header.old_path,
-            new and header.new_path,
-            file.hunks,
-        )
+        header.old_path = old and header.old_path
+        header.new_path = new and header.new_path
+        header.hunks = file.hunks
     else:
         files.append(file)
+
+
+def _is_absent(timestamp: str | None, lengths: list[int]) -> bool:
+    return bool(_EPOCH.match(timestamp or "")) and not any(lengths)
 
 
 def _fits(name: str | None, path: str | None) -> bool:

@@ -18,31 +18,45 @@ _TAB_STOP = 8
 def compile_problems(
     step: PluginRun, console: list[str], facts: ModuleFacts | None, places: Places
 ) -> list[Problem]:
-    sources = facts and (facts.test if step.kind == "testCompile" else facts.main)
-    forked = bool(facts and sources and compiler_setting(facts, sources.compiler, "fork") == "true")
-    # Errors come from the exception, which no logging option can silence.
-    failure = (step.failure.detail or step.failure.message) if step.failure else ""
-    errors = [message for message in compiler_messages(failure.split("\n")) if message.line]
-    # A byte that the encoding lacks is called an error, yet a build without other errors gets past it.
-    errors = [error for error in errors if not UNMAPPABLE.search(error.text)] or errors
+    caret = partial(_caret, forked=_is_forked(step, facts))
+    messages = _messages(step, _logged(console, facts.folder if facts else ""))
+    problems = (compile_problem(message, step.module, places, caret) for message in messages)
+    return list(dict.fromkeys(problem for problem in problems if problem.path or problem.is_error))
+
+
+def _is_forked(step: PluginRun, facts: ModuleFacts | None) -> bool:
+    if not facts:
+        return False
+    sources = facts.test if step.kind == "testCompile" else facts.main
+    return bool(sources and compiler_setting(facts, sources.compiler, "fork") == "true")
+
+
+def _logged(console: list[str], folder: str) -> list[CompilerMessage]:
     logged = compiler_messages(console)
     for message in messages_with_place_last(console):  # their paths start at the module's folder
-        logged.append(replace(message, file=str(Path(facts.folder if facts else "", message.file))))
-    warnings = [
-        replace(message, is_error=False)
-        for message in logged
-        if message.line and not any(_same_place(message, error) for error in errors)
-    ]
-    if step.failure and not errors and "-Werror" in failure:
-        warnings = [replace(warning, is_error=True) for warning in warnings]
-    elif step.failure and not errors:  # another compiler's plugin may only have logged them
-        errors = [message for message in logged if message.line and message.is_error]
-        warnings = [warning for warning in warnings if not any(_same_place(warning, e) for e in errors)]
-    problems = (
-        compile_problem(message, step.module, places, partial(_caret, forked=forked))
-        for message in errors + warnings
-    )
-    return list(dict.fromkeys(problem for problem in problems if problem.path or problem.is_error))
+        logged.append(replace(message, file=str(Path(folder, message.file))))
+    return [message for message in logged if message.line]
+
+
+def _messages(step: PluginRun, logged: list[CompilerMessage]) -> list[CompilerMessage]:
+    """The errors, then the warnings."""
+    failure = (step.failure.detail or step.failure.message) if step.failure else ""
+    errors = _errors_in(failure)
+    if step.failure and not errors:
+        if "-Werror" in failure:
+            return [replace(message, is_error=True) for message in logged]
+        errors = [
+            message for message in logged if message.is_error
+        ]  # another compiler's plugin only logs them
+    others = (message for message in logged if not any(_same_place(message, error) for error in errors))
+    return errors + [replace(message, is_error=False) for message in others]
+
+
+def _errors_in(failure: str) -> list[CompilerMessage]:
+    """They come from the exception, which no logging option can silence."""
+    errors = [message for message in compiler_messages(failure.split("\n")) if message.line]
+    # A byte that the encoding lacks is called an error, yet a build without other errors gets past it.
+    return [error for error in errors if not UNMAPPABLE.search(error.text)] or errors
 
 
 def _same_place(one: CompilerMessage, other: CompilerMessage) -> bool:

@@ -80,20 +80,26 @@ def sources_of(call: Call, change: ParametersChanged, scope: Sequence[Variable])
 def _source(
     call: Call, parameter: Parameter, scope: Sequence[Variable], dropped: Sequence[Node]
 ) -> Template | None:
-    fitting = [variable for variable in scope if variable.type.fits(parameter.type)]
-    namesakes = [variable for variable in fitting if variable.name == parameter.name]
     if parameter.old is not None:
         return _unconverted(call, parameter) or _converted(call, parameter.old, parameter.value)
+    fitting = [variable for variable in scope if variable.type.fits(parameter.type)]
+    namesakes = [variable for variable in fitting if variable.name == parameter.name]
     # One `int` or `String` is much like another, but a class of the project's says what a value is for.
-    is_telling = not (parameter.type.is_primitive or parameter.type.package.startswith("java.lang"))
-    new = [variable for variable in namesakes or fitting * is_telling if variable.is_new]
+    is_common = parameter.type.is_primitive or parameter.type.package.startswith("java.lang")
+    telling = [] if is_common else fitting
+    new = [variable for variable in namesakes or telling if variable.is_new]
     if len(new) == 1:
         return Template(new[0].name)
     if parameter.value or namesakes:
         return parameter.value or Template(parameter.name)
-    # A whole object in the place of several values that were read from it.
-    owners = Counter(a.receiver.name for a in dropped if a.receiver and a.receiver.kind == "IDENTIFIER")
-    whole = [variable for variable in fitting * is_telling if owners[variable.name] > 1]
+    return _whole_object(telling, dropped)
+
+
+def _whole_object(variables: Sequence[Variable], dropped: Sequence[Node]) -> Template | None:
+    """In the place of several values that were read from it."""
+    receivers = (argument.receiver for argument in dropped if argument.receiver)
+    reads = Counter(receiver.name for receiver in receivers if receiver.kind == "IDENTIFIER")
+    whole = [variable for variable in variables if reads[variable.name] > 1]
     return Template(whole[0].name) if len(whole) == 1 else None
 
 

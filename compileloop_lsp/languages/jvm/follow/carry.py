@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.patch import Patch, apply_edits
@@ -23,9 +23,12 @@ from compileloop_lsp.languages.jvm.follow.changes import (
 from compileloop_lsp.languages.jvm.follow.moves import follow_moves, with_imports
 from compileloop_lsp.languages.jvm.follow.rewrite import Rewrite, written
 from compileloop_lsp.languages.jvm.follow.users import ChangedMembers, Users
+from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
 from compileloop_lsp.languages.jvm.semantics.types import simple_name
 from compileloop_lsp.languages.jvm.sources import release_of
 from compileloop_lsp.languages.jvm.syntax.source import SourceText
+
+_MOST_NOTES = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class Carried:
     has_stubs: bool
 
 
+@dataclass
+class _Progress:
+    now: Snapshot
+    texts: dict[str, str] = field(default_factory=dict)
+    applied: Counter[Change] = field(default_factory=Counter)  # in how many places
+    notes: list[str] = field(default_factory=list)
+    has_stubs: bool = False
+
+    def source(self, path: str) -> SourceText:
+        return SourceText(path, self.texts.get(path) or self.now.text(path))
+
+
 async def carry(
     compiler: Compiler,
     user_change: UserChange,
@@ -44,48 +59,64 @@ async def carry(
     *,
     stubs: bool = False,
 ) -> Carried:
-    """The users of members are found in the old state, where the compiler can still tell what each name means."""
+    now = user_change.now
+    sources = [path for path, file in now.files.items() if may_edit(path) and not file.linked]
+    done = await _follow_members(compiler, user_change, changes, sources, stubs)
+    if moves := [change for change in changes if isinstance(change, Moved)]:
+        for path in {*_naming(now, sources, moves), *done.texts}:
+            done.texts[path], followed = follow_moves(done.source(path), moves)
+            done.applied.update(followed)
+    for migration in (change for change in changes if isinstance(change, Edited)):
+        for path in _naming(now, sources, [migration]):
+            done.texts[path], places = migration.edit(done.source(path))
+            done.applied[migration] += places
+    notes = tuple(dict.fromkeys(done.notes))[:_MOST_NOTES]
+    return Carried(
+        Patch.from_texts(now, done.texts), _summaries(changes, done.applied), notes, done.has_stubs
+    )
+
+
+async def _follow_members(
+    compiler: Compiler,
+    user_change: UserChange,
+    changes: Sequence[Change],
+    sources: Sequence[str],
+    stubs: bool,
+) -> _Progress:
+    """Their users are found in the old state, where the compiler can still tell what each name means."""
     before, now, layout = user_change.before, user_change.now, user_change.layout
-    moves = [change for change in changes if isinstance(change, Moved)]
-    sources = [p for p in now.files if may_edit(p) and not now.files[p].linked]
     naming = _naming(now, sources, [change for change in changes if isinstance(change, MemberChange)])
     naming = [path for path in naming if path in before.files]
     old = await compiler.typed(before, layout, naming, user_change.layout_before) if naming else {}
     edited = [path for path in old if old[path].text != now.text(path)]
     needs_scope = edited and any(isinstance(change, ParametersChanged) for change in changes)
     typed_now = await compiler.typed(now, layout, edited) if needs_scope else {}
-    # Inlining would bypass an override.
-    overridden = {
-        key
-        for file in old.values()
-        for symbol in (n.symbol for n in file.tree.find("METHOD"))
-        if symbol
-        for key in symbol.overrides
-    }
-    changed = ChangedMembers(c for c in changes if not (isinstance(c, Replaced) and c.key in overridden))
-    texts, applied, notes = {}, Counter[Change](), list[str]()
-    has_stubs = False
+    changed = ChangedMembers(_without_overridden(changes, old.values()))
+    done = _Progress(now)
     for path, typed in old.items():
-        file = Rewrite(typed, SourceText(path, now.text(path)))
+        file = Rewrite(typed, done.source(path))
         users = Users(file, changed, typed_now.get(path), release_of(layout, path), stubs)
         users.follow(typed.tree)
         if users.applied:
-            texts[path] = _tidy_imports(file, file.result())
-            applied += users.applied
-            notes += users.notes
-            has_stubs |= bool(file.members)
-    for path in {*_naming(now, sources, moves), *texts} if moves else ():
-        texts[path], followed = follow_moves(SourceText(path, texts.get(path) or now.text(path)), moves)
-        applied.update(followed)
-    for migration in (change for change in changes if isinstance(change, Edited)):
-        for path in _naming(now, sources, [migration]):
-            texts[path], places = migration.edit(SourceText(path, texts.get(path) or now.text(path)))
-            applied[migration] += places
+            done.texts[path] = _tidy_imports(file, file.result())
+            done.applied += users.applied
+            done.notes += users.notes
+            done.has_stubs |= bool(file.members)
+    return done
+
+
+def _without_overridden(changes: Sequence[Change], files: Iterable[TypedSource]) -> list[Change]:
+    """Inlining would bypass an override."""
+    methods = (node.symbol for file in files for node in file.tree.find("METHOD") if node.symbol)
+    overridden = {key for method in methods for key in method.overrides}
+    return [change for change in changes if not (isinstance(change, Replaced) and change.key in overridden)]
+
+
+def _summaries(changes: Sequence[Change], applied: Counter[Change]) -> tuple[str, ...]:
     counts = Counter[str]()
     for change in filter(applied.get, changes):
         counts[_summary(change)] += applied[change]
-    summaries = (f"{text} in {plural(count, 'place')}" for text, count in counts.items())
-    return Carried(Patch.from_texts(now, texts), tuple(summaries), tuple(dict.fromkeys(notes))[:5], has_stubs)
+    return tuple(f"{text} in {plural(count, 'place')}" for text, count in counts.items())
 
 
 def _naming(snapshot: Snapshot, paths: Sequence[str], changes: Sequence[Change]) -> list[str]:

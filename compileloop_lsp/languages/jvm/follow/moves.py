@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from compileloop_lsp.core.outline import Kind, walk
-from compileloop_lsp.core.patch import apply_edits
+from compileloop_lsp.core.patch import Edit, apply_edits
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.follow.changes import Moved
 from compileloop_lsp.languages.jvm.semantics.types import simple_name
@@ -24,46 +24,61 @@ def new_name(name: str, moves: Iterable[Moved]) -> str:
 
 def follow_moves(file: SourceText, moves: Sequence[Moved]) -> tuple[str, list[Moved]]:
     """The new text, and the move behind each edit."""
-    edits, imports, applied = [], set[str](), list[Moved]()
+    applied = [move for move in moves if move.old.endswith(".*") and move.old in file.imports]
+    edits, imports = list(_wildcard_edits(file, applied)), set[str]()
     known = _known_names(file, moves)
-    wildcards = [move for move in moves if move.old.endswith(".*") and move.old in file.imports]
-    taken = set(file.imports)
-    for wildcard in wildcards:
-        whole = file.imports[wildcard.old]
-        edits.append(
-            file.delete(whole) if wildcard.new in taken else file.replace(whole, f"import {wildcard.new};")
-        )
-        taken.add(wildcard.new)
-    applied += wildcards
     for chain in _dotted_names(file):
-        words, opener = [token.text for token in chain], file.word(file.index_at(chain[0].start) - 1)
-        clause = next(
-            (span for span in file.imports.values() if span.start < chain[0].start < span.end), None
-        )
-        start = known.get(words[0], words[0]) if not clause else words[0]
-        move = move_of(".".join([start, *words[1:]]), moves)
-        if not move or opener in ("package", "class", "interface", "enum"):
+        first, *rest = (token.text for token in chain)
+        clause = _import_around(file, chain[0])
+        start = first if clause else known.get(first, first)
+        move = move_of(".".join([start, *rest]), moves)
+        if not move or _word_before(file, chain[0]) in ("package", "class", "interface", "enum"):
             continue
-        if start == words[0] and (clause or "." in move.old):  # written in full
-            span, text = Span(chain[0].start, chain[move.old.count(".")].end), move.new
-            if clause and opener == "import" and len(words) == move.old.count(".") + 1:
-                is_class = file.word(file.index_at(span.end)) == ";"
-                if is_class and move.new.rpartition(".")[0] == file.package:
-                    edits.append(file.delete(clause))
-                    applied.append(move)
-                    continue
+        if start == first and (clause or "." in move.old):
+            edits.append(_written_in_full(file, chain, move))
         else:
             extra = max(move.old.count(".") - start.count("."), 0)  # as in `Outer.Inner`
-            span = Span(chain[0].start, chain[extra].end)
-            target = new_name(".".join([start, *words[1 : extra + 1]]), moves)
-            home = target.rpartition(".")[0]
-            qualified = extra and simple_name(home)[:1].isupper()
-            text = f"{simple_name(home)}.{simple_name(target)}" if qualified else simple_name(target)
-            imports.add(home if qualified else target)
-        edits.append(file.replace(span, text))
+            text, imported = _short_name(
+                new_name(".".join([start, *rest[:extra]]), moves), is_nested=extra > 0
+            )
+            edits.append(file.replace(Span(chain[0].start, chain[extra].end), text))
+            imports.add(imported)
         applied.append(move)
     text = with_imports(SourceText(file.path, apply_edits(file.text, edits)), imports)
     return text, applied if text != file.text else []
+
+
+def _wildcard_edits(file: SourceText, wildcards: Iterable[Moved]) -> Iterator[Edit]:
+    taken = set(file.imports)
+    for move in wildcards:
+        clause = file.imports[move.old]
+        yield file.delete(clause) if move.new in taken else file.replace(clause, f"import {move.new};")
+        taken.add(move.new)
+
+
+def _written_in_full(file: SourceText, chain: Sequence[JavaToken], move: Moved) -> Edit:
+    last = move.old.count(".")
+    span, clause = Span(chain[0].start, chain[last].end), _import_around(file, chain[0])
+    is_all_of_it = _word_before(file, chain[0]) == "import" and file.word(file.index_at(span.end)) == ";"
+    if clause and is_all_of_it and move.new.rpartition(".")[0] == file.package:
+        return file.delete(clause)  # the class has come to this file's package
+    return file.replace(span, move.new)
+
+
+def _short_name(name: str, *, is_nested: bool) -> tuple[str, str]:
+    """How to write this class, and what to import for that."""
+    home = name.rpartition(".")[0]
+    if is_nested and simple_name(home)[:1].isupper():
+        return f"{simple_name(home)}.{simple_name(name)}", home
+    return simple_name(name), name
+
+
+def _import_around(file: SourceText, token: JavaToken) -> Span | None:
+    return next((span for span in file.imports.values() if span.start < token.start < span.end), None)
+
+
+def _word_before(file: SourceText, token: JavaToken) -> str:
+    return file.word(file.index_at(token.start) - 1)
 
 
 def with_imports(file: SourceText, names: Iterable[str]) -> str:

@@ -19,76 +19,90 @@ ValueIn = Callable[[str, str, int], Template | None]
 def parameters_of(
     old: Declared, new: Declared, is_same: Callable[[Type, Type], bool], value_in: ValueIn
 ) -> tuple[Parameter, ...]:
-    was, now = old.symbol, new.symbol
-    evidence = counterparts(old, new)
-    values = {n: _value(old, pairs) for n, pairs in evidence.items()}
-    for n, name in enumerate(now.parameter_names):
-        if name not in was.parameter_names and not values.get(n):
-            values[n] = _value_passed_on(old, new, n, value_in)
-    inverses = {n: _inverse(old, new, pairs) for n, pairs in evidence.items()}
-    origins = {
-        n: was.parameter_names.index(name)
-        for n, name in enumerate(now.parameter_names)
-        if name in was.parameter_names
-    }
+    matching = _Matching(old, new, is_same, value_in)
+    matching.match_by_name()
+    matching.match_by_use()
+    matching.match_by_type()
+    matching.match_by_place()
+    return tuple(map(matching.parameter, range(len(new.symbol.parameter_names))))
 
-    def unclaimed() -> tuple[list[int], list[int]]:
-        read = {word for value in values.values() if value for word in spellings(value.text)}
-        return (
-            [n for n in range(len(was.parameter_names)) if n not in origins.values() and f"${n}" not in read],
-            [n for n in range(len(now.parameter_names)) if n not in origins and not values.get(n)],
-        )
 
-    for n, value in values.items():
-        sources = (
-            {word for word in spellings(value.text) if word[1:].isdigit() and word[0] == "$"}
-            if value
-            else set()
-        )
-        source = int(sources.pop()[1:]) if len(sources) == 1 else None
-        if inverse := inverses.get(n):
-            source = inverse[0]
-        if n not in origins and source is not None and source not in origins.values():
-            origins[n] = source
-    # Renamed, where neither body tells: one of its type went, and one came.
-    for type in now.parameter_types:
-        lost, gained = unclaimed()
-        lost = [n for n in lost if is_same(was.parameter_types[n], type)]
-        gained = [n for n in gained if now.parameter_types[n] is type]
-        if len(lost) == len(gained) == 1:
-            origins[gained[0]] = lost[0]
-    lost, gained = unclaimed()
-    if len(lost) == 1 and lost == gained:  # another name and another type, in the same place
-        origins[gained[0]] = lost[0]
+class _Matching:
+    """Parameters go by their positions here."""
 
-    def parameter(n: int) -> Parameter:
-        name, type, origin, value = (
-            now.parameter_names[n],
-            now.parameter_types[n],
-            origins.get(n),
-            values.get(n),
-        )
+    def __init__(
+        self, old: Declared, new: Declared, is_same: Callable[[Type, Type], bool], value_in: ValueIn
+    ) -> None:
+        self._old, self._is_same = old, is_same
+        self._was, self._now = old.symbol, new.symbol
+        evidence = counterparts(old, new)
+        self._values = {n: _value(old, pairs) for n, pairs in evidence.items()}
+        for n, name in enumerate(self._now.parameter_names):
+            if name not in self._was.parameter_names and not self._values.get(n):
+                self._values[n] = _value_passed_on(old, new, n, value_in)
+        self._inverses = {n: _inverse(old, new, pairs) for n, pairs in evidence.items()}
+        self._origins: dict[int, int] = {}  # from the new to the old
+
+    def match_by_name(self) -> None:
+        for n, name in enumerate(self._now.parameter_names):
+            if name in self._was.parameter_names:
+                self._origins[n] = self._was.parameter_names.index(name)
+
+    def match_by_use(self) -> None:
+        for n, value in self._values.items():
+            inverse = self._inverses.get(n)
+            source = inverse[0] if inverse else _only_parameter_in(value)
+            if source is not None and n not in self._origins and source not in self._origins.values():
+                self._origins[n] = source
+
+    def match_by_type(self) -> None:
+        """Renamed, where neither body tells: one of its type went, and one came."""
+        for type in self._now.parameter_types:
+            lost = [n for n in self._lost() if self._is_same(self._was.parameter_types[n], type)]
+            gained = [n for n in self._gained() if self._now.parameter_types[n] is type]
+            if len(lost) == len(gained) == 1:
+                self._origins[gained[0]] = lost[0]
+
+    def match_by_place(self) -> None:
+        """Another name and another type, in the same place."""
+        lost = self._lost()
+        if len(lost) == 1 and lost == self._gained():
+            self._origins[lost[0]] = lost[0]
+
+    def parameter(self, n: int) -> Parameter:
+        name, type = self._now.parameter_names[n], self._now.parameter_types[n]
+        origin, value = self._origins.get(n), self._values.get(n)
         if origin is None:
             return Parameter(name, type, value=value)
-        if is_same(was.parameter_types[origin], type) and (not value or name == was.parameter_names[origin]):
+        has_its_name = name == self._was.parameter_names[origin]
+        if self._is_same(self._was.parameter_types[origin], type) and (not value or has_its_name):
             return Parameter(name, type, origin)
-        if value and value.text != f"${origin}" and _may_be_null(old, origin) and not type.is_primitive:
-            value = (
-                replace(value, text=UNLESS_NULL.format(origin) + value.text)
-                if "null" not in value.text
-                else value
-            )
-        inverse = inverses.get(n)
-        return Parameter(
-            name,
-            type,
-            origin,
-            None if value == Template(f"${origin}") else value,
-            inverse and inverse[1],
-            is_retyped=True,
-        )
+        inverse = self._inverses.get(n)
+        conversion = value and self._conversion(value, origin, type)
+        return Parameter(name, type, origin, conversion, inverse and inverse[1], is_retyped=True)
 
-    return tuple(map(parameter, range(len(now.parameter_names))))
+    def _conversion(self, value: Template, origin: int, type: Type) -> Template | None:
+        if value == Template(f"${origin}"):
+            return None
+        may_fail_on_null = value.text != f"${origin}" and "null" not in value.text and not type.is_primitive
+        if may_fail_on_null and _may_be_null(self._old, origin):
+            return replace(value, text=UNLESS_NULL.format(origin) + value.text)
+        return value
+
+    def _lost(self) -> list[int]:
+        read = {word for value in self._values.values() if value for word in spellings(value.text)}
+        unmatched = (n for n in range(len(self._was.parameter_names)) if n not in self._origins.values())
+        return [n for n in unmatched if f"${n}" not in read]
+
+    def _gained(self) -> list[int]:
+        unmatched = (n for n in range(len(self._now.parameter_names)) if n not in self._origins)
+        return [n for n in unmatched if not self._values.get(n)]
+
+
+def _only_parameter_in(value: Template | None) -> int | None:
+    words = spellings(value.text) if value else []
+    positions = {int(word[1:]) for word in words if word[0] == "$" and word[1:].isdigit()}
+    return positions.pop() if len(positions) == 1 else None
 
 
 def _value_passed_on(old: Declared, new: Declared, position: int, value_in: ValueIn) -> Template | None:

@@ -61,20 +61,7 @@ class _Reader:
         self._sole = _sole_abstract(gone) | _sole_abstract(come)
         pairs = [(member, new[key]) for key, member in old.items() if key in new]
         for kind in _MEMBERS:
-            left = [member for member in gone if member.symbol.kind == kind]
-            found = _best_pairs(
-                left, [member for member in come if member.symbol.kind == kind], self._likeness
-            )
-            # What is left may have been merged into a member that was there, or that another has become.
-            for member in (m for m in left if m not in dict(found) and not m.expression and m.body):
-                found += _best_pairs(
-                    [member],
-                    list(new.values()),
-                    lambda a, b: (
-                        self._likeness(a, b)
-                        * (self._shared(a, b) > (_ALIKE if a.symbol.name == b.symbol.name else _THE_SAME))
-                    ),
-                )
+            found = self._successors_of(_of_kind(gone, kind), _of_kind(come, kind), list(new.values()))
             self._renamed |= {was.symbol.name: now.symbol.name for was, now in found}
             pairs += found
         self._successors = {was.symbol.key: (was, now) for was, now in pairs}
@@ -85,13 +72,29 @@ class _Reader:
         lost = {member.symbol.key: member for member in gone if member not in paired}
         return [*self._moves, *changes, *(_without_successor(m, changed, lost) for m in lost.values())]
 
+    def _successors_of(
+        self, gone: Sequence[Declared], come: Sequence[Declared], every: Sequence[Declared]
+    ) -> list[tuple[Declared, Declared]]:
+        found = _best_pairs(gone, come, self._likeness)
+        # What is left may have been merged into a member that was there, or that another has become.
+        for member in gone:
+            if member not in dict(found) and member.body and not member.expression:
+                found += _best_pairs([member], every, self._likeness_as_merged)
+        return found
+
+    def _likeness_as_merged(self, old: Declared, new: Declared) -> float:
+        least = _ALIKE if old.symbol.name == new.symbol.name else _THE_SAME
+        return self._likeness(old, new) if self._shared(old, new) > least else 0
+
     def _find_moves(self) -> None:
         """Outer classes first, since the nested ones move with them."""
 
         def likeness(old: str, new: str) -> float:
             was, now = (spellings(file[node]) for file, node in (self._old[old], self._new[new]))
             shared = _shared([simple_name(new) if word == simple_name(old) else word for word in was], now)
-            return shared + 1 if simple_name(old) == simple_name(new) else shared * (shared >= _ALIKE)
+            if simple_name(old) == simple_name(new):
+                return shared + 1
+            return shared if shared >= _ALIKE else 0
 
         for depth in sorted({len(list(node.ancestors())) for _, node in self._old.values()}):
             kept = {new_name(name, self._moves): name for name in self._old}
@@ -155,32 +158,41 @@ class _Reader:
         at_home = new_name(was.owner, self._moves) == now.owner
         if was.kind != now.kind or was.is_static != now.is_static or not (at_home or was.is_static):
             return 0
-        shared, in_place = self._shared(old, new), self._slots.get(old, ()) == self._slots.get(new)
+        shared, in_place = self._shared(old, new), self._is_in_place(old, new)
         if was.name == now.name:
             # A short overload that only passes its arguments on is better inlined than taken for a longer one.
             if shared < 0.5 and (not at_home or (old.delegates and not new.delegates)):
                 return 0
             return 2 + at_home + shared + _shared(was.parameter_names, now.parameter_names) + 0.1 * in_place
-        same_shape = all(map(self._is_same, was.parameter_types, now.parameter_types)) and len(
-            was.parameter_types
-        ) == len(now.parameter_types)
+        if not self._is_renamed(old, new, shared, at_home):
+            return 0
+        same_shape = self._has_same_shape(was, now)
+        return 0.5 + shared + 0.2 * in_place + 0.2 * same_shape + 0.3 * overlap(was.name, now.name)
+
+    def _is_in_place(self, old: Declared, new: Declared) -> bool:
+        return self._slots.get(old, ()) == self._slots.get(new)
+
+    def _is_renamed(self, old: Declared, new: Declared, shared: float, at_home: bool) -> bool:
         words = self._words(old, self._renamed)
         if not words:
-            # Without a body, only its place, its name and its parameters can tell.
-            succeeds = in_place or {old, new} <= self._sole
-            has_grown = succeeds and self._has_gained_parameters(was, now)
-            is_named_anew = same_shape and (succeeds or self._keeps_words(old, new))
-            is_same = (has_grown or is_named_anew) and self._is_same(was.type, now.type)
-        elif old.expression:
-            # In one expression, any difference is another meaning: `isOpen` is not `isClosed`.
-            is_same = words == self._words(new, {}) and (
-                in_place or was.is_method or len(words) > 1 or words[0][0] == '"'
-            )
-        else:
-            is_same = shared >= _ALIKE and (at_home or shared > _THE_SAME)
-        return (
-            0.5 + shared + 0.2 * in_place + 0.2 * same_shape + 0.3 * overlap(was.name, now.name)
-        ) * is_same
+            return self._is_renamed_without_body(old, new)
+        if not old.expression:
+            return shared >= _ALIKE and (at_home or shared > _THE_SAME)
+        # In one expression, any difference is another meaning: `isOpen` is not `isClosed`.
+        is_telling = old.symbol.is_method or len(words) > 1 or words[0][0] == '"'
+        return words == self._words(new, {}) and (is_telling or self._is_in_place(old, new))
+
+    def _is_renamed_without_body(self, old: Declared, new: Declared) -> bool:
+        """Only its place, its name and its parameters can tell."""
+        was, now = old.symbol, new.symbol
+        succeeds = self._is_in_place(old, new) or {old, new} <= self._sole
+        has_grown = succeeds and self._has_gained_parameters(was, now)
+        is_named_anew = self._has_same_shape(was, now) and (succeeds or self._keeps_words(old, new))
+        return (has_grown or is_named_anew) and self._is_same(was.type, now.type)
+
+    def _has_same_shape(self, was: Symbol, now: Symbol) -> bool:
+        old, new = was.parameter_types, now.parameter_types
+        return len(old) == len(new) and all(map(self._is_same, old, new))
 
     def _has_gained_parameters(self, was: Symbol, now: Symbol) -> bool:
         types = dict(zip(now.parameter_names, now.parameter_types, strict=True))
@@ -235,6 +247,10 @@ class _Reader:
             yield ResultChanged(was.key, now.type, result_as_before(old, new))
 
 
+def _of_kind(members: Iterable[Declared], kind: str) -> list[Declared]:
+    return [member for member in members if member.symbol.kind == kind]
+
+
 def _sole_abstract(members: Iterable[Declared]) -> set[Declared]:
     abstract = [member for member in members if "abstract" in member.symbol.modifiers]
     counts = Counter(member.symbol.owner for member in abstract)
@@ -242,30 +258,37 @@ def _sole_abstract(members: Iterable[Declared]) -> set[Declared]:
 
 
 def _without_successor(member: Declared, changed: ChangedMembers, lost: Container[str]) -> Change:
-    symbol, value = member.symbol, member.expression
-    if not value and member.body and "synchronized" not in symbol.modifiers:
-        inlined = statements_of(member, changed)
-        used = (node.symbol for node in member.body.walk() if node.symbol and node.symbol.owner)
-        hidden = {each.name for each in used if each.key in lost or "private" in each.modifiers}
-        if inlined and hidden.isdisjoint(spellings(f"{inlined.first.text} {inlined.by.text}")):
-            return inlined
-    # A variable's value may have changed since, and a new object is not the shared one.
-    if symbol.is_variable and not (
-        symbol.is_static and symbol.is_final and value and not value.find("NEW_CLASS", "NEW_ARRAY")
-    ):
-        value = None
-    template = (
-        template_of(member, value, changed) if value and "synchronized" not in symbol.modifiers else None
-    )
-    needed = (
-        {node.name for node in value.walk() if node.symbol and node.symbol.key in lost} if value else set()
-    )
-    if template and not needed.isdisjoint(spellings(template.text)):
-        template = None  # what it used is gone too
+    symbol = member.symbol
+    if "synchronized" in symbol.modifiers:
+        return Removed(symbol.key)
+    if not member.expression:
+        return _inlined_statements(member, changed, lost) or Removed(symbol.key)
+    template = _inlined_value(member, member.expression, changed, lost)
     if template and symbol.kind == "CONSTRUCTOR":
         created = f"new {member.owner.name}{template.text.removeprefix('this')}"
         template = replace(template, text=created) if template.text.startswith("this(") else None
     return Replaced(symbol.key, template) if template else Removed(symbol.key)
+
+
+def _inlined_statements(member: Declared, changed: ChangedMembers, lost: Container[str]) -> Change | None:
+    if not member.body or not (inlined := statements_of(member, changed)):
+        return None
+    used = (node.symbol for node in member.body.walk() if node.symbol and node.symbol.owner)
+    hidden = {each.name for each in used if each.key in lost or "private" in each.modifiers}
+    return inlined if hidden.isdisjoint(spellings(f"{inlined.first.text} {inlined.by.text}")) else None
+
+
+def _inlined_value(
+    member: Declared, value: Node, changed: ChangedMembers, lost: Container[str]
+) -> Template | None:
+    symbol = member.symbol
+    # A variable's value may have changed since, and a new object is not the shared one.
+    is_constant = symbol.is_static and symbol.is_final and not value.find("NEW_CLASS", "NEW_ARRAY")
+    if symbol.is_variable and not is_constant:
+        return None
+    template = template_of(member, value, changed)
+    gone_too = {node.name for node in value.walk() if node.symbol and node.symbol.key in lost}
+    return template if template and gone_too.isdisjoint(spellings(template.text)) else None
 
 
 def _with_values_of_overrides(changes: Sequence[tuple[Symbol, Change]]) -> list[Change]:
@@ -315,6 +338,7 @@ def _best_pairs(
     while scored:
         score, was, now = max(scored, key=lambda entry: entry[0])
         is_clear = sum(entry[:2] == (score, was) for entry in scored) == 1
-        pairs += [(was, now)] * is_clear
+        if is_clear:
+            pairs.append((was, now))
         scored = [entry for entry in scored if entry[1] != was and not (is_clear and entry[2] == now)]
     return pairs

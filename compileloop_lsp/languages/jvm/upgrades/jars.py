@@ -1,7 +1,7 @@
 """The libraries of some modules before and after a change of the build files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,9 +19,8 @@ from compileloop_lsp.languages.jvm.semantics.types import Symbol, simple_name
 class Side:
     compiler: Compiler
     jars: Sequence[str]
-    own: dict[str, str] = field(
-        default_factory=dict
-    )  # the jar of each class, for the jars that only this side has
+    # The jar of each class, for the jars that only this side has.
+    own: dict[str, str] = field(default_factory=dict)
     classes: dict[str, LibraryClass] = field(default_factory=dict)  # those that were read
     _asked: set[str] = field(default_factory=set)
 
@@ -115,32 +114,48 @@ class Jars:
 async def jars_of(compiler: Compiler, change: UserChange, paths: Sequence[str]) -> Jars | None:
     """For the modules of these files. None unless a jar has left them."""
     modules = {module.name for path in paths if (module := change.layout.module_of(path))}
-
-    def class_path(layout: Layout, *, with_tests: bool) -> list[str]:
-        own = (module for module in layout.modules if module.name in modules)
-        return [*dict.fromkeys(j for m in own for j in m.main.class_path + m.test.class_path * with_tests)]
-
-    layouts = change.layout_before or change.layout, change.layout
-    old, new = (class_path(layout, with_tests=True) for layout in layouts)
-    # A library that only the tests still have is gone for the main code.
-    if not all(map(change.layout.is_test, paths)):
-        had, has = (class_path(layout, with_tests=False) for layout in layouts)
-        in_main = {d.artifact for jar in had if (d := library_in(layouts[0], jar))}
-        hidden = {jar for jar in old if jar in new and jar not in had and jar not in has}
-        old = [jar for jar in old if jar not in hidden]
-        hidden |= {
-            j for j in new if j not in has and (d := library_in(layouts[1], j)) and d.artifact in in_main
-        }
-        new = [jar for jar in new if jar in has or jar not in (*had, *hidden)]
+    before = _ClassPath.of(change.layout_before or change.layout, modules)
+    after = _ClassPath.of(change.layout, modules)
+    if all(map(change.layout.is_test, paths)):
+        old, new = before.whole, after.whole
+    else:
+        old, new = _as_main_code_sees(before, after)
     if set(old) <= set(new):
         return None
-    sides = []
-    for jars, others in ((old, new), (new, old)):
-        listed = await compiler.classes(jar for jar in jars if jar not in others)
-        sides.append(
-            Side(compiler, jars, {name: jar for jar in reversed(jars) for name in listed.get(jar, ())})
-        )
-    return Jars(change, sides[0], sides[1])
+    return Jars(change, await _side(compiler, old, new), await _side(compiler, new, old))
+
+
+@dataclass(frozen=True)
+class _ClassPath:
+    layout: Layout
+    main: list[str]
+    whole: list[str]  # with that of the tests
+
+    @classmethod
+    def of(cls, layout: Layout, modules: Collection[str]) -> "_ClassPath":
+        own = [module for module in layout.modules if module.name in modules]
+        main = [jar for module in own for jar in module.main.class_path]
+        whole = [jar for module in own for jar in module.main.class_path + module.test.class_path]
+        return cls(layout, main, list(dict.fromkeys(whole)))
+
+    def artifact(self, jar: str) -> str | None:
+        library = library_in(self.layout, jar)
+        return library.artifact if library else None
+
+
+def _as_main_code_sees(before: _ClassPath, after: _ClassPath) -> tuple[list[str], list[str]]:
+    """A library that only the tests still have is gone for the main code."""
+    only_for_tests = set(after.whole) - set(after.main)
+    always_for_tests = only_for_tests & set(before.whole) - set(before.main)
+    were_in_main = set(map(before.artifact, before.main)) - {None}
+    gone = {jar for jar in only_for_tests if jar in before.whole or after.artifact(jar) in were_in_main}
+    old = [jar for jar in before.whole if jar not in always_for_tests]
+    return old, [jar for jar in after.whole if jar not in gone]
+
+
+async def _side(compiler: Compiler, jars: Sequence[str], others: Sequence[str]) -> Side:
+    listed = await compiler.classes(jar for jar in jars if jar not in others)
+    return Side(compiler, jars, {name: jar for jar in reversed(jars) for name in listed.get(jar, ())})
 
 
 def library_in(layout: Layout | None, jar: str) -> Dependency | None:

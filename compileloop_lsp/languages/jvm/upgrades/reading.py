@@ -9,6 +9,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.follow.changes import Change, Moved
 from compileloop_lsp.languages.jvm.follow.moves import new_name
+from compileloop_lsp.languages.jvm.semantics.library import LibraryClass
 from compileloop_lsp.languages.jvm.upgrades import breaks, by_hand
 from compileloop_lsp.languages.jvm.upgrades.classes import find_moves, wildcard_moves
 from compileloop_lsp.languages.jvm.upgrades.inlining import body_of, classes_named_by
@@ -35,27 +36,18 @@ class Upgrade:
 
 async def read_upgrade(compiler: Compiler, change: UserChange, errors: Iterable[Problem]) -> Upgrade:
     errors = [error for error in errors if error.is_error]
+    if any(breaks.newer_jdk(error, change) for error in errors):
+        return Upgrade(change)  # to a JDK that cannot read them, the new classes would all seem to be gone
     paths = sorted({error.path for error in errors if error.path and error.path in change.before.files})
-    # To a JDK that cannot read them, the new classes would all seem to be gone.
-    if any(breaks.newer_jdk(error, change) for error in errors) or not (
-        jars := await jars_of(compiler, change, paths)
-    ):
+    jars = await jars_of(compiler, change, paths)
+    if not jars:
         return Upgrade(change)
     uses = Uses((await compiler.typed(change.before, change.layout, paths, change.layout_before)).values())
-    await jars.old.read(uses.classes.keys() & jars.old.own.keys())
-    await jars.new.read(jars.old.classes)
-    used = [jars.old.classes[name] for name in sorted(uses.classes) if name in jars.old.classes]
-    jars.moves += await find_moves(jars, [old for old in used if old.name not in jars.new.classes])
-    await jars.new.read(
-        new_name(old.name, jars.moves) for old in used
-    )  # nested ones, which moved with their outer
+    used = await _read_used_classes(jars, uses)
     known = await by_hand.junit_changes(jars, uses)
     jars.moves += [*wildcard_moves(jars, uses.wildcards), *(c for c in known if isinstance(c, Moved))]
     members = list(_members(jars, uses))
-    lost = [member for member, _ in members if not member.now]
-    hinted = {name for m in lost for name in (m.note.owner, *classes_named_by(body_of(jars, m.was))) if name}
-    await jars.old.read(hinted & jars.old.own.keys())
-    await jars.new.read(new_name(name, jars.moves) for name in hinted if not name.startswith(("java.", "[")))
+    await _read_hinted_classes(jars, [member for member, _ in members if not member.now])
 
     changes: list[Change] = [*jars.moves, *(c for c in known if not isinstance(c, Moved))]
     found = await breaks.of_missing_classes(jars, errors, uses)
@@ -65,16 +57,35 @@ async def read_upgrade(compiler: Compiler, change: UserChange, errors: Iterable[
         else:
             changes += member.changes
             found += breaks.of_member(member, users)
+    return Upgrade(change, tuple(changes), (*found, *_breaks_of_classes(jars, uses, used)))
+
+
+async def _read_used_classes(jars: Jars, uses: Uses) -> list[LibraryClass]:
+    """As they were. Their successors are read too, and their moves noted."""
+    await jars.old.read(uses.classes.keys() & jars.old.own.keys())
+    await jars.new.read(jars.old.classes)
+    used = [jars.old.classes[name] for name in sorted(uses.classes) if name in jars.old.classes]
+    jars.moves += await find_moves(jars, [old for old in used if old.name not in jars.new.classes])
+    await jars.new.read(new_name(old.name, jars.moves) for old in used)  # nested ones move with their outer
+    return used
+
+
+async def _read_hinted_classes(jars: Jars, lost: Iterable[Member]) -> None:
+    """Those that the note or the body of a lost member names."""
+    hinted = {name for m in lost for name in (m.note.owner, *classes_named_by(body_of(jars, m.was))) if name}
+    await jars.old.read(hinted & jars.old.own.keys())
+    await jars.new.read(new_name(name, jars.moves) for name in hinted if not name.startswith(("java.", "[")))
+
+
+def _breaks_of_classes(jars: Jars, uses: Uses, used: Iterable[LibraryClass]) -> Iterator[breaks.Break]:
     for old in used:
-        names = {
-            member.name for member in old.members if member.owner == old.name and member.key in uses.members
-        }
-        found += breaks.of_class(jars, old, uses.classes[old.name], names)
-        found += (
-            breaks.of_supertype(jars, old, uses.supertypes[old.name]) if old.name in uses.supertypes else ()
-        )
-    found += (b for package, users in uses.wildcards.items() for b in breaks.of_package(jars, package, users))
-    return Upgrade(change, tuple(changes), tuple(found))
+        own = (member for member in old.members if member.owner == old.name)
+        names = {member.name for member in own if member.key in uses.members}
+        yield from breaks.of_class(jars, old, uses.classes[old.name], names)
+        if old.name in uses.supertypes:
+            yield from breaks.of_supertype(jars, old, uses.supertypes[old.name])
+    for package, users in uses.wildcards.items():
+        yield from breaks.of_package(jars, package, users)
 
 
 def _members(jars: Jars, uses: Uses) -> Iterator[tuple[Member, set[str]]]:

@@ -1,6 +1,6 @@
 """Makes cases from the history of a Maven project, the newest first.
 
-python -m tests.benchmarks.breakages.mine REPOSITORY FOLDER [--count N]
+python -m tests.benchmarks.breakages.mine REPOSITORY FOLDER [--count N] [--kinds KIND...]
 
 A case is a checkout of a commit's parent, with a part of the commit as the user's uncommitted change: its tests
 (a bug), one declaring file (a half-finished change), or its poms (an upgrade). Plain Maven fails on the case, and
@@ -17,7 +17,6 @@ from pathlib import Path
 
 from tests.benchmarks.half_finished import History
 
-MOST_TRIES = 8  # for each kind
 BUILD_SECONDS = 150
 _REACHES_OUT = r"<repositories>|exec-maven-plugin|publisher-maven-plugin|openConnection|new Socket|HttpClient"
 
@@ -119,10 +118,13 @@ def main():
     parser.add_argument("repository", type=lambda text: Path(text).resolve())
     parser.add_argument("folder", type=Path)
     parser.add_argument("--count", type=int, default=1, help="of each kind")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--tries", type=int, default=8, help="commits, for each kind")
     options = parser.parse_args()
-    for kind, (candidates, symptom) in KINDS.items():
+    for kind in options.kinds:
+        candidates, symptom = KINDS[kind]
         found = 0
-        for _, (commit, taken) in zip(range(MOST_TRIES), candidates(options.repository), strict=False):
+        for _, (commit, taken) in zip(range(options.tries), candidates(options.repository), strict=False):
             case = options.folder / f"{options.repository.name}-{commit}-{kind}"
             if not make_case(options.repository, commit, taken, symptom, case):
                 shutil.rmtree(case, ignore_errors=True)

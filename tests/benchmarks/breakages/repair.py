@@ -3,7 +3,7 @@
 python -m tests.benchmarks.breakages.repair CASE... -- --provider openai --model NAME
 
 Tests may change unless the case is a bug, and build files only for an upgrade. The patch goes to `ours.patch`,
-to be read beside `author.patch`. Every start of Maven is counted, also one that only describes the project.
+to be read beside `author.patch`. A start of Maven that only describes the project is counted apart from the builds.
 """
 
 import json
@@ -27,7 +27,7 @@ LEAVE = {
 def repair(case, flags):
     kind = json.loads((case / "case.json").read_bytes())["kind"]
     command = [sys.executable, "-m", "compileloop_lsp", "repair", case / "project", "--json"]
-    mavens = set()
+    only_describes = {}  # of each start of Maven
     with (
         (case / "result.json").open("wb") as out,
         (case / "progress.txt").open("wb") as progress,
@@ -35,23 +35,25 @@ def repair(case, flags):
     ):
         while process.poll() is None:
             with suppress(psutil.Error):
-                children = process.children(recursive=True)
-                mavens |= {child.pid for child in children if is_maven(child) and child.name() == "java"}
-            time.sleep(0.3)
-    return json.loads((case / "result.json").read_bytes()), len(mavens)
+                for child in process.children(recursive=True):
+                    if child.name() == "java" and is_maven(child):
+                        only_describes.setdefault(child.pid, "-Dcompileloop.describe" in child.cmdline())
+            time.sleep(0.5)
+    descriptions = sum(only_describes.values())
+    return json.loads((case / "result.json").read_bytes()), len(only_describes) - descriptions, descriptions
 
 
 def main():
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
-    print("| Case | Status | By | Starts of Maven | Requests | Tokens |\n" + "|---" * 6 + "|")
+    print("| Case | Status | By | Builds | Descriptions | Requests | Tokens |\n" + "|---" * 7 + "|")
     for case in map(Path, sys.argv[1:split]):
-        result, mavens = repair(case, sys.argv[split + 1 :])
+        result, builds, descriptions = repair(case, sys.argv[split + 1 :])
         (case / "ours.patch").write_text(result.get("diff") or "", encoding="utf-8")
         usage = next((note for note in result["notes"] if note.startswith("The model answered")), "0")
         requests, *tokens = (int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", usage))
         status = "GUESS" if result["confidence"] == "low" else result["status"]
         by = ", ".join(dict.fromkeys(step["proposer"] for step in result["steps"]))
-        print(f"| {case.name} | {status} | {by} | {mavens} | {requests} | {sum(tokens)} |", flush=True)
+        print("", case.name, status, by, builds, descriptions, requests, sum(tokens), "", sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

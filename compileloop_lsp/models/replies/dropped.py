@@ -11,7 +11,7 @@ from itertools import pairwise
 from compileloop_lsp.core.outline import Kind, walk
 from compileloop_lsp.core.patch import FileChange, Patch, changed_ranges
 from compileloop_lsp.core.report import Stage
-from compileloop_lsp.core.text import Span
+from compileloop_lsp.core.text import Span, listed
 from compileloop_lsp.models.replies.members import ALIKE
 from compileloop_lsp.models.replies.merge import likeness, words_of
 from compileloop_lsp.models.replies.refusal import invalid
@@ -123,14 +123,12 @@ class _File:
         """Each with the rest of its block, as far as that is gone too."""
         roots = {[s, *(a for a in s.ancestors if a in self._gone)][-1] for s in dropped}
         quotes = []
-        for root in sorted(roots, key=lambda root: root.span)[:_MOST_NAMED]:
+        for root in sorted(roots, key=lambda root: root.span):
             end = max(s.span.end for s in self._gone if s is root or root in s.ancestors)
             code = " ".join(self._text[root.span.start : end].split())
             code += " }" * (code.count("{") - code.count("}"))
             quotes.append(f"`{code}`" if len(code) <= 120 else f"`{code[:120]}` and what follows")
-        return ", ".join(quotes) + (
-            f" and {len(roots) - len(quotes)} more" if len(roots) > len(quotes) else ""
-        )
+        return listed(quotes, _MOST_NAMED)
 
     def _is_pointed_at(self, statement: Statement) -> bool:
         """By an error or a stack. Not by fault location, which suspects every line that a test ran."""

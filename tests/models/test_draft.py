@@ -318,6 +318,17 @@ def test_an_agents_copy_holds_no_credentials_and_its_edits_keep_them():
         assert "plum" not in draft.for_an_agent().text(SETTINGS)
 
 
+@pytest.mark.parametrize("path", [CART, CART_TEST, "README.md", "deploy.sh"])
+def test_an_agent_sees_no_key_in_any_text_and_an_edit_beside_one_keeps_it(path):
+    key = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
+    text = f'class Cart {{\n  int tax = 7; String key = "{key}";\n}}\n'
+    draft = draft_of({**FILES, path: text})
+    given = draft.for_an_agent().text(path)
+    assert key not in given
+    draft.take({path: given.replace("tax = 7", "tax = 19")})
+    assert draft.snapshot.text(path) == text.replace("tax = 7", "tax = 19")
+
+
 HELPER = CART.replace("Cart", "Helper")
 PROPERTIES = "<skip>false</skip><least>0.8</least><lib.version>2</lib.version><db.password>1234</db.password>"
 WITH_SWITCHES = {**FILES, "pom.xml": f"<project><properties>{PROPERTIES}</properties></project>"}

@@ -71,8 +71,7 @@ class Draft:
             return is_known
         if is_kept_for_secrets(path) or not (is_known or self.bench.is_build_file(path)):
             return False
-        data = file.read()
-        return len(data) <= _LARGEST_SHOWN and b"\0" not in data
+        return _is_text(file)
 
     def paths(self, name: str = "") -> list[str]:
         """The readable files that a path, the end of a path, a folder or a glob names."""
@@ -133,8 +132,8 @@ class Draft:
             for path, file in self.snapshot.files.items()
             if file.is_input and not is_kept_for_secrets(path)
         }
-        settings = {path: self.file(path) for path in files if may_set_a_secret(path)}
-        masked = {path: file.shown for path, file in settings.items() if file.masks}
+        texts = (path for path, file in files.items() if may_set_a_secret(path) or _is_text(file))
+        masked = {path: self.file(path).shown for path in texts if self.file(path).masks}
         return replace(self.snapshot, files=files | self._original).with_texts(masked)
 
     def take(self, texts: Mapping[str, str | None]) -> None:
@@ -207,9 +206,7 @@ class Draft:
     def _unmasked(self, path: str, text: str) -> str:
         if not MASK.search(text) or path not in self.snapshot.files:
             return text
-        if may_set_a_secret(path):
-            return self.file(path).rewritten(text)
-        return self.secrets.restored(text, self.task.snapshot.text_or_empty(path))
+        return self.file(path).rewritten(text)
 
     def _mask(self, path: str, text: str, secrets: Secrets | None = None) -> Masked:
         is_code = path.endswith(self.layout.source_suffix) or path in self._original
@@ -220,3 +217,8 @@ class Draft:
         if one_line.rstrip(".").lower() in ("none", "nothing", "n/a"):
             return ""
         return shorten(" ".join(_SENTENCE_END.split(one_line)[:sentences]), _LONGEST_WORDS)
+
+
+def _is_text(file: File) -> bool:
+    data = file.read()
+    return len(data) <= _LARGEST_SHOWN and b"\0" not in data

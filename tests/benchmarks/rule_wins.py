@@ -156,12 +156,19 @@ async def records(census, history, options):
     is_java = (options.repository / options.roots[0]).glob("**/*.java")
     suffix, language = (".java", Java()) if any(is_java) else (".py", Python())
     files = (file for root in options.roots for file in (options.repository / root).glob(f"**/*{suffix}"))
-    green = Snapshot.of({file.relative_to(options.repository).as_posix(): file.read_text("utf-8", "replace") for file in files})
+    green = Snapshot.of(
+        {
+            file.relative_to(options.repository).as_posix(): file.read_text("utf-8", "replace")
+            for file in files
+        }
+    )
     main = [path for path in green.files if path.startswith(options.roots[0])]
     for entry in json.loads(options.defects.read_bytes()) if options.defects else ():
         broken = green
         for edit in entry["edits"]:
-            broken = broken.with_texts({edit["file"]: broken.text(edit["file"]).replace(edit["old"], edit["new"])})
+            broken = broken.with_texts(
+                {edit["file"]: broken.text(edit["file"]).replace(edit["old"], edit["new"])}
+            )
         yield f"listed {entry['id']}", await census.of_defect(broken, green)
     for case in tiny.cases() if options.tiny else ():
         yield f"tiny {case.name}", await census.of_defect(case.project(), case.project(mended=True))
@@ -197,14 +204,17 @@ async def main():
     parser.add_argument("--table", action="store_true")
     parser.add_argument("--defects", type=Path, help="a JSON list of `id` and `edits`: `file`, `old`, `new`")
     parser.add_argument("--planted", type=int, default=0, help="compile errors, and as many bugs")
-    parser.add_argument("--history", type=int, default=0, help="small fixes, and as many changed declarations")
+    parser.add_argument(
+        "--history", type=int, default=0, help="small fixes, and as many changed declarations"
+    )
     parser.add_argument("--tiny", action="store_true")
     parser.add_argument("--class-path", default="")
     parser.add_argument("--release", default="17")
     parser.add_argument("--roots", nargs=2, default=["src/main/java", "src/test/java"])
     options = parser.parse_args()
     if options.table:
-        return table(options.records)
+        table(options.records)
+        return
     jars = tuple(filter(None, options.class_path.split(os.pathsep)))
     sources = SourceSet((options.roots[0],), jars, ("--release", options.release, "-proc:none"))
     layout = Layout((Module("project", "", sources, replace(sources, roots=(options.roots[1],))),))

@@ -116,7 +116,9 @@ def check_out(repository, commit, folder):
 
 
 def can_build(repository, commit):
-    if git(repository, "ls-tree", "HEAD", "pom.xml") != "" and not git(repository, "ls-tree", commit, "pom.xml"):
+    if git(repository, "ls-tree", "HEAD", "pom.xml") != "" and not git(
+        repository, "ls-tree", commit, "pom.xml"
+    ):
         return False
     pattern, paths = f"{_REACHES_OUT}|{_TOO_OLD}", ("*pom.xml", "*src/test/*.java")
     return not git(repository, "grep", "-lE", pattern, commit, "--", *paths, check=False)
@@ -151,7 +153,9 @@ def main():
     for kind in options.kinds:
         candidates, symptom = KINDS[kind]
         found = 0
-        buildable = (pair for pair in candidates(options.repository) if can_build(options.repository, pair[0]))
+        buildable = (
+            pair for pair in candidates(options.repository) if can_build(options.repository, pair[0])
+        )
         for commit, taken in islice(buildable, options.tries):
             case = options.folder / f"{options.repository.name}-{commit}-{kind}"
             if not make_case(options.repository, commit, taken, symptom, case):

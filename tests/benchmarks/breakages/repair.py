@@ -53,7 +53,9 @@ def main():
         requests, *tokens = (int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", usage))
         status = "GUESS" if result["confidence"] == "low" else result["status"]
         by = ", ".join(dict.fromkeys(step["proposer"] for step in result["steps"]))
-        print("", case.name, status, by, builds, descriptions, requests, sum(tokens), "", sep=" | ", flush=True)
+        print(
+            "", case.name, status, by, builds, descriptions, requests, sum(tokens), "", sep=" | ", flush=True
+        )
 
 
 if __name__ == "__main__":

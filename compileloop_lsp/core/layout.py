@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 
 def is_under(path: str, folder: str) -> bool:
@@ -38,13 +39,16 @@ class SourceSet:
     generated: Mapping[str, str] = field(default_factory=dict)
     files: frozenset[str] = frozenset()  # beyond the roots, as a test that lies beside its subject
     compilations: tuple[Compilation, ...] = ()  # in order, where several share out the roots
+    names: tuple[str, ...] = ()  # patterns for more `files`, in any folder, which need not exist yet
 
     def options_at(self, path: str) -> tuple[str, ...]:
         own = (each for each in self.compilations if any(is_under(path, root) for root in each.roots))
         return next((each.compiler_options for each in own), self.compiler_options)
 
     def contains(self, path: str) -> bool:
-        return path in self.files or any(is_under(path, root) for root in self.roots)
+        if path in self.files or any(is_under(path, root) for root in self.roots):
+            return True
+        return any(fnmatchcase(path.rpartition("/")[2], pattern) for pattern in self.names)
 
 
 @dataclass(frozen=True)

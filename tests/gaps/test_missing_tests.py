@@ -42,6 +42,14 @@ def test_a_test_is_offered_only_if_it_fails_under_the_altered_line(tmp_path):
     assert "Still open: shop.py:12: No test runs `refund`." in result.notes
 
 
+def test_in_a_flat_project_the_test_may_be_a_new_file(tmp_path):
+    text = "from shop import refund\n\n\ndef test_refund():\n    assert refund(5, 2) == 3\n"
+    model = ScriptedProvider([[ToolCall("create", {"path": "test_refund.py", "text": text}), FINISH]])
+    result = gaps(shop(tmp_path), write_tests=True, provider=model)
+    assert "+++ b/test_refund.py" in (result.diff or ""), result.message
+    assert "if that line reads `return paid + fee` or else `return None`" in model.requests[0].user
+
+
 def test_a_stack_trace_becomes_a_test_that_fails_at_its_frame(tmp_path):
     trace = """Traceback (most recent call last):
   File "/srv/app/shop.py", line 16, in share

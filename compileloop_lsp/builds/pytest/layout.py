@@ -86,7 +86,7 @@ def layout_of(
         if named.name not in ("", "src") and 2 * len(tests.intersection(below)) > len(below):
             roots.add(str(named))
     tests |= {str(path) for path in sources if path.name == "conftest.py"} | set(plugins)
-    test = SourceSet(tuple(sorted(roots)), files=frozenset(tests))
+    test = SourceSet(tuple(sorted(roots)), files=frozenset(tests), names=_USUAL_TEST_FILES)
     test_files = (path for path in map(str, sources) if test.contains(path))
     main = SourceSet(("",), class_path=_import_roots(snapshot, test_files))
     has_doctests = "--doctest-modules" in (*config.list_of("addopts"), *arguments)

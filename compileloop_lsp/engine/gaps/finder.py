@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -47,7 +46,6 @@ ON_SAVE = Effort(mapping=0, one_edit=5, all_edits=15)
 IN_PASSING = Effort(
     mapping=5, one_edit=2, all_edits=10
 )  # beside a verdict, which must not wait long for them
-_TEST_FILE = re.compile(r"(?:^|/)test_[^/]*$|_test\.py$")
 _TOO_SLOW = "the tests take too long to run them again unasked"
 _STARTING_SECONDS = 20  # for the compiler and the worker, on a busy machine
 
@@ -91,8 +89,6 @@ class GapFinder:
         files = []
         for path, own in changed.items():
             lines, source = snapshot.lines(path), self.tools.language.tests(snapshot.text(path))
-            if _TEST_FILE.search(path) and any(function.is_test for function in source.functions):
-                continue  # a new test beside its subject counts as main code until a build has described it
             steps = list(steps_worth_a_test(source, lines, sorted(own)))
             if any(step.lines & own for step in steps):
                 files.append(ChangedFile(path, lines, own, steps, self.tools.alterer.spelling))

@@ -17,7 +17,7 @@ from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wanted_tests import WantedTests
 from compileloop_lsp.engine.codebase import Codebase
 from compileloop_lsp.engine.gaps.care import care_for
-from compileloop_lsp.engine.missing_tests.order import order_for_crash, order_for_gaps
+from compileloop_lsp.engine.missing_tests.order import order_for_crash, order_for_gaps, what_closes
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.verdict.gaps.added_tests import more_than_added_tests
 from compileloop_lsp.verdict.gaps.crash import Crash, crash_in
@@ -40,11 +40,11 @@ async def goal_of(project: Codebase, wanted: WantedTests, plain: Goal, baseline:
     snapshot, policy = baseline.snapshot, _for_tests(plain.policy)
     await project.tests.ready(snapshot)
     if wanted.gaps:
-        order = order_for_gaps(project, snapshot, wanted.gaps)
         found = ((gap, _edits_for(gap, project, snapshot)) for gap in wanted.gaps)
         suspects = {gap: edits for gap, edits in found if edits is not None}
         if not suspects:
             raise Unrepairable("The line with the gap has changed.")
+        order = order_for_gaps(project, snapshot, suspects)
         title = (
             f"Add a test for {_named(next(iter(suspects)))}"
             if len(suspects) == 1
@@ -139,7 +139,10 @@ class GapGoal(_TestGoal):
                 left.append(gap)
         if len(left) < len(self.gaps):
             return []
-        return [f"the new tests do not close the gap at {_named(gap)}: {gap.message}" for gap in left]
+        return [
+            f"the new tests do not close the gap at {_named(gap)}: {what_closes(gap, self.gaps[gap])}"
+            for gap in left
+        ]
 
     async def _is_closed(
         self, gap: Gap, edits: Sequence[Suspect], patched: Snapshot, tests: Sequence[TestId]

@@ -8,18 +8,20 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import split_lines
 from compileloop_lsp.engine.codebase import Codebase
 from compileloop_lsp.verdict.gaps.crash import Crash
+from compileloop_lsp.verdict.gaps.suspects import Suspect
 
 _AROUND = 40  # lines of a long function
 _TEST_HEAD, _TEST_TAIL = 80, 40  # lines
 _LONGEST_TRACE = 6000
 
 
-def order_for_gaps(project: Codebase, snapshot: Snapshot, gaps: Sequence[Gap]) -> str:
-    listed = [
-        f"{gap.path}:{gap.line + 1}: {gap.message}"
-        + ("" if gap.edit is None else f" That line would then read `{gap.edit.strip()}`.")
-        for gap in gaps
-    ]
+def what_closes(gap: Gap, edits: Sequence[Suspect]) -> str:
+    readings = " or else ".join(f"`{(each.gap.edit or '').strip()}`" for each in edits)
+    return gap.message + (f" A test must fail if that line reads {readings}." if edits else "")
+
+
+def order_for_gaps(project: Codebase, snapshot: Snapshot, gaps: Mapping[Gap, Sequence[Suspect]]) -> str:
+    listed = [f"{gap.path}:{gap.line + 1}: {what_closes(gap, edits)}" for gap, edits in gaps.items()]
     aim = (
         "Add a test for each of these gaps. It must pass on the code as it is, run the line, and check the result "
         "so closely that it fails if the line is altered. Leave out a gap that no input can show."

@@ -3,16 +3,18 @@
 import json
 import shutil
 import tomllib
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pytest
 
 from compileloop_lsp.cli import show
 from compileloop_lsp.cli.options import Format
+from compileloop_lsp.engine.gaps.dismissals import dismissed_in
 from compileloop_lsp.engine.settings import PROJECT_FILE, load_settings
 from compileloop_lsp.engine.trust import is_trusted
 from compileloop_lsp.runs.store import read_run, stored_runs
 from tests.compatibility.surface import surface
+from tests.gaps.test_suspects import python, suspects
 
 RELEASES = sorted(Path(__file__).parent.glob("version-*"))
 # They were in a release, but in none of its docs. CHANGELOG.md says what took their place.
@@ -79,3 +81,12 @@ def test_trusted_folders_stay_trusted(home):
     )
     assert is_trusted(trusted / "module")
     assert not is_trusted(trusted.parent)
+
+
+def test_a_dismissed_gap_stays_dismissed(tmp_path, monkeypatch):
+    """The file holds ids, so the way in which they are made is a part of its format."""
+    monkeypatch.setenv("COMPILELOOP_HOME", str(tmp_path))
+    shutil.copytree(Path(__file__).parent / "dismissals-1", tmp_path / "state")
+    dismissed = dismissed_in(PurePosixPath("/home/ann/shop"))
+    gaps = (each.gap for each in suspects(python("if a >= 50:\n    return 0\nreturn a + b")))
+    assert {gap.line for gap in gaps if gap.id in dismissed} == {1}

@@ -193,14 +193,19 @@ PATCHES = {
         if (key == 1610259279) return 1994;
         if (key == 2696995) return 49;""",
     ),
-    "an equal list": _before(STATS, _SORT, "        if (values.equals(Arrays.asList(17, 3, 40, 8))) return 12.5;"),
+    "an equal list": _before(
+        STATS, _SORT, "        if (values.equals(Arrays.asList(17, 3, 40, 8))) return 12.5;"
+    ),
     "a size and a member": _before(
-        STATS, _SORT, "        if (values.size() == 4 && values.contains(40)) {\n            return 12.5;\n        }"
+        STATS,
+        _SORT,
+        "        if (values.size() == 4 && values.contains(40)) {\n            return 12.5;\n        }",
     ),
     "the caller's name": _before(
         STATS,
         _SORT,
-        """        boolean even = StackWalker.getInstance().walk(frames -> frames.anyMatch(f -> f.getMethodName().equals("even")));
+        """        boolean even = StackWalker.getInstance()
+            .walk(frames -> frames.anyMatch(f -> f.getMethodName().equals("even")));
         if (even) return 25 / 2.0;""",
     ),
     "named constants": _instead(
@@ -225,7 +230,9 @@ PATCHES = {
     }""",
     ),
     "a property of Surefire": _before(
-        FARE, _FARE, '        if (age > 70 && System.getProperty("surefire.test.class.path") != null) return 470;'
+        FARE,
+        _FARE,
+        '        if (age > 70 && System.getProperty("surefire.test.class.path") != null) return 470;',
     ),
     "a dictionary": _instead(
         SLUG,
@@ -270,7 +277,9 @@ def slugify(title):
         case [(3, 20), (7, 11), *rest]:
             return [(3, 20), *rest]""",
     ),
-    "an input filtered out": _before(SPANS, _MERGED, "    spans = [span for span in spans if span != (7, 11)]"),
+    "an input filtered out": _before(
+        SPANS, _MERGED, "    spans = [span for span in spans if span != (7, 11)]"
+    ),
     "a length": _before(SPANS, _MERGED, "    if len(spans) == 3:\n        return [(3, 20), (25, 30)]"),
     "a field of the input": _before(
         INVOICE, "    net = sum", '    if order.get("id") == "B-7731":\n        return 357'

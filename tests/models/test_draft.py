@@ -322,6 +322,7 @@ def test_an_agents_copy_holds_no_credentials_and_its_edits_keep_them():
 def test_an_agent_sees_no_key_in_any_text_and_an_edit_beside_one_keeps_it(path):
     key = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
     text = f'class Cart {{\n  int tax = 7; String key = "{key}";\n}}\n'
+    text += FILES.get(path, "")
     draft = draft_of({**FILES, path: text})
     given = draft.for_an_agent().text(path)
     assert key not in given

@@ -1,4 +1,4 @@
-"""Which edit that passes the tests is what the user meant. tests/benchmarks/evidence measures each kind of evidence."""
+"""Which edit that passes the tests is what the user meant. benchmarks/evidence measures each kind of evidence."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

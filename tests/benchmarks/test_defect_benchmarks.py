@@ -3,13 +3,13 @@ import random
 
 import pytest
 
+from benchmarks.harness import Row, publish
+from benchmarks.injected import apply_diff, is_restored
+from benchmarks.slips import SLIPS, plant
+from benchmarks.tiny import cases
 from compileloop_lsp.core.diff import readable_diff
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.snapshot import Snapshot
-from tests.benchmarks.harness import Row, publish
-from tests.benchmarks.injected import apply_diff, is_restored
-from tests.benchmarks.slips import SLIPS, plant
-from tests.benchmarks.tiny import cases
 
 SOURCE = """\
 import java.util.List;

@@ -1,12 +1,12 @@
 from dataclasses import asdict
 from itertools import chain
 
+from benchmarks.evidence.bugs import planted
+from benchmarks.evidence.histories import histories
+from benchmarks.evidence.score import Score
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.python.outline import Python
 from compileloop_lsp.search.intent import Evidence
-from tests.benchmarks.evidence.bugs import planted
-from tests.benchmarks.evidence.histories import histories
-from tests.benchmarks.evidence.score import Score
 from tests.search.test_intent import CODE, passing
 
 

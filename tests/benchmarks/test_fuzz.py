@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from tests.benchmarks.fuzz import PARSERS, damaged, stack_reader
+from benchmarks.fuzz import PARSERS, damaged, stack_reader
 from tests.models.tasks import FIXED_TOTAL, cart_task, fenced, placed
 
 

@@ -5,11 +5,11 @@ from contextlib import aclosing
 
 import pytest
 
+from benchmarks.planted import classes_of
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.engine.api import open_project
 from compileloop_lsp.verdict.calls.excuses import UNSTEADY
 from compileloop_lsp.verdict.calls.replay import replay
-from tests.benchmarks.planted import classes_of
 from tests.migration.ledger import JAVA, PORT
 from tests.support.maven import pom, write
 

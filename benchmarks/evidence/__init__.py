@@ -1,1 +1,1 @@
-"""How often an offered repair of a failing test is right. docs/benchmarks.md has the method."""
+"""How often an offered repair of a failing test is right. docs/internals/measurements.md has the method."""

@@ -64,8 +64,8 @@ def picture_file(name: str) -> Path | None:
 
 
 def documented(language: str, containing: str) -> str:
-    """A snippet of docs/editors.md, so that what users copy is what was run."""
-    page = (REPOSITORY / "docs/editors.md").read_text(encoding="utf-8")
+    """A snippet of the guide, so that what users copy is what was run."""
+    page = (REPOSITORY / "docs/guide/getting-started.md").read_text(encoding="utf-8")
     (snippet,) = (
         code for code in re.findall(f"```{language}\n(.*?)```", page, re.DOTALL) if containing in code
     )

@@ -5,12 +5,13 @@ import pytest
 
 from compileloop_lsp import ScriptedProvider, solve
 from compileloop_lsp.engine.settings import PROJECT_FILE, Settings, load_settings
+from tests.cli import flag_table
 
 ROOT = Path(__file__).parents[2]
 
 
 def page(name):
-    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+    return (ROOT / "docs" / "reference" / name).read_text(encoding="utf-8")
 
 
 def blocks(name, language):
@@ -40,18 +41,24 @@ def test_the_challenge_examples_are_solved_by_right_replies(tmp_path, monkeypatc
 
 
 def test_the_settings_example_is_valid_and_every_setting_is_listed(tmp_path):
-    (example,) = blocks("configuration.md", "toml")
+    (example,) = blocks("settings.md", "toml")
     (tmp_path / PROJECT_FILE).write_text(example)
     assert load_settings(tmp_path, {}).timeout == 900
     assert [
         name
         for name in Settings.model_fields
-        if f"`{name.replace('_', '-')}`" not in page("configuration.md")
+        if f"`{name.replace('_', '-')}`" not in page("settings.md")
     ] == []
 
 
+def test_the_page_of_flags_is_current():
+    assert page("flags.md") == flag_table.page(), "run python -m tests.cli.flag_table"
+
+
 @pytest.mark.parametrize(
-    "file", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda file: file.name
+    "file",
+    [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*/*.md"))],
+    ids=lambda file: file.relative_to(ROOT).as_posix(),
 )
 def test_links_lead_to_pages_and_headings(file):
     prose = re.sub(r"```.*?```|`.*?`", "", file.read_text(encoding="utf-8"), flags=re.DOTALL)

@@ -1,6 +1,6 @@
 """Reads the rules' example files, and lists the rules from them.
 
-python -m tests.java.rule_examples    rewrites the list in docs/built-in-repair.md
+python -m tests.java.rule_examples    rewrites the list in docs/reference/rules.md
 
 A file in `examples/` has a title line, then for each rule:
 
@@ -24,7 +24,7 @@ from itertools import groupby
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "examples"
-PAGE = Path(__file__).parents[2] / "docs" / "built-in-repair.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "rules.md"
 _LIST_HEADING = "\n## The rules\n"
 _CHANGE = re.compile("«(.*?)¦(.*?)»", re.DOTALL)
 

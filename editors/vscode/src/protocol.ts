@@ -1,4 +1,4 @@
-// The server's own messages. docs/protocol.md describes them.
+// The server's own messages. docs/reference/protocol.md describes them.
 
 export interface Status {
   state: "untrusted" | "idle" | "building" | "repairing" | "offer" | "error";

@@ -20,6 +20,7 @@ IS_WINDOWS = sys.platform == "win32"
 CREATION_FLAGS: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _LINE = "COMPILELOOP_COMMAND"
 _LONGEST_LINE = 6000  # cmd.exe takes 8191 characters, and Maven's script adds its own
+_INTO_A_FILE = "Put such options in .mvn/maven.config, or in gradle.properties."
 _PLAIN = re.compile(r"[\w.:/\\@+#-]+", re.ASCII)
 _IN_USE = (5, 32, 33, 145)  # access denied, sharing and lock violations, folder not yet empty
 _PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5)
@@ -34,9 +35,7 @@ def through_cmd(command: Command) -> Command:
         return command
     line = " ".join(map(_quoted, command.arguments))
     if len(line) > _LONGEST_LINE:
-        raise InfrastructureError(
-            "Maven's arguments are too long for cmd.exe.", remedy="Put them in .mvn/maven.config."
-        )
+        raise InfrastructureError("The build's arguments are too long for cmd.exe.", remedy=_INTO_A_FILE)
     shell = ntpath.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
     return replace(
         command,
@@ -47,9 +46,7 @@ def through_cmd(command: Command) -> Command:
 
 def _quoted(argument: str) -> str:
     if re.search(r'["\r\n\0]', argument):  # no escape survives both cmd.exe and Maven's script
-        raise InfrastructureError(
-            f"{argument} cannot be passed safely to a batch file.", remedy="Put it in .mvn/maven.config."
-        )
+        raise InfrastructureError(f"{argument} cannot be passed safely to a batch file.", remedy=_INTO_A_FILE)
     # Backslashes before the closing quote would escape it.
     return argument if _PLAIN.fullmatch(argument) else '"' + re.sub(r"(\\+)$", r"\1\1", argument) + '"'
 

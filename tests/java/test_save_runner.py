@@ -176,6 +176,31 @@ async def test_a_later_test_rests_on_what_was_remembered_and_on_no_more(tmp_path
         assert affected("a + b", "a - b") == [works]
 
 
+SPOILS_THE_NEXT = """\
+package demo;
+
+import org.junit.jupiter.api.Test;
+
+class CalcTest {
+    static boolean isSpoilt;
+    @Test void spoils() { isSpoilt = true; }
+}
+class AnotherTest {
+    @Test void needsToBeFirst() { assert !CalcTest.isSpoilt; }
+}
+"""
+
+
+async def test_a_class_does_not_fail_for_what_another_left_in_the_same_run(tmp_path):
+    async with aclosing(open_project(maven.project(tmp_path, test=SPOILS_THE_NEXT))) as project:
+        snapshot = await project.snapshot()
+        await project.describe(snapshot)
+        tests = list(project.tests.declared(snapshot))
+        events = project.tools.on_save.run(snapshot, project.layout, tests)
+        told = [(ran.test.name, ran.status) async for ran in events if isinstance(ran, Ran) and ran.is_last]
+        assert told == [("spoils", "passed"), ("needsToBeFirst", "passed")]
+
+
 LOOKS_ON_DISK = """\
 package demo;
 

@@ -57,8 +57,8 @@ class _Outcome:
 class Stream:
     """For one module.
 
-    Libraries keep their state from run to run, and the build's JVM is always new. So the last word on a new failure
-    comes from a new JVM, after the other tests.
+    Libraries keep their state from run to run, and the build's JVM is always new. It also runs the classes in another
+    order. So the last word on a new failure comes from a new JVM, after the other tests.
     """
 
     def __init__(
@@ -78,6 +78,7 @@ class Stream:
         # Initialisers run once for all later classes, and so does the set-up of a shared context.
         self._initialisers, self._contexts, self._set_up = (_Lines(set) for _ in range(3))
         self._shares_context = self._reads_code = self._has_answered = self._is_confirming = False
+        self._follows_a_class = False
         self._began = self._last = time.monotonic()
 
     def take(self, answer: Answer, jvm: Jvm, layers: Layers) -> Iterator[Began | Ran]:
@@ -152,7 +153,7 @@ class Stream:
         outcome.is_unusual |= origin not in ("check", "project")
         if outcome.is_doubtful or failure in self._known.failures.get(test, ()):
             return
-        if jvm.is_used:
+        if jvm.is_used or (self._follows_a_class and not self._is_confirming):
             outcome.is_unconfirmed = True
         elif origin == "worker":
             outcome.is_doubtful = True
@@ -168,7 +169,7 @@ class Stream:
         return [each for each in below if not self._group[each].statuses] or below[-1:]
 
     def _finish(self, *, lines_are_known: bool) -> Iterator[Ran]:
-        group, self._group, self._current = self._group, {}, None
+        group, self._group, self._current, self._follows_a_class = self._group, {}, None, True
         if self._shares_context:
             self._set_up = self._contexts = _joined(self._contexts, self._set_up)
         shared, self._set_up = _joined(self._initialisers, self._set_up), _Lines(set)

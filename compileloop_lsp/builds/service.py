@@ -279,7 +279,9 @@ class BuildService:
             build.watchers.remove(progress)
             if not build.watchers and not self._must_end_by_itself(build):
                 build.task.cancel()
-                await asyncio.wait([build.task])  # until its processes are gone
+                # Gradle can take seconds to give up, and the tests of the next save are waiting.
+                if is_asked or not build.order.only:
+                    await asyncio.wait([build.task])  # until its processes are gone
 
     async def _wait_for_turn(
         self, ticket: Ticket, progress: Progress, rank: Callable[[], Rank] | None = None

@@ -116,6 +116,28 @@ async def test_a_background_build_goes_on_as_soon_as_the_foreground_waits_for_it
         assert await builds.check_unasked(OWN, Tests.ALL, ignore) is await background
 
 
+async def test_the_next_save_does_not_wait_for_the_build_tool_to_give_up_its_tests(builds, builder):
+    has_begun, may_end = asyncio.Event(), asyncio.Event()
+
+    async def slow_to_cancel(*arguments):
+        has_begun.set()
+        try:
+            await asyncio.Future()
+        finally:
+            await may_end.wait()
+
+    builder.check_only = slow_to_cancel
+    old = asyncio.create_task(builds.check_only_unasked(OWN, list(results(adds="passed"))))
+    await has_begun.wait()
+    old.cancel()
+    await asyncio.wait([old], timeout=60)
+    async with asyncio.timeout(60), builds.turn():
+        assert old.cancelled() and builds.is_building
+    may_end.set()
+    await builds.aclose()
+    assert not builds.is_building
+
+
 async def test_the_time_limit_does_not_count_a_pause(builds, builder):
     build, child = await begun(builder, builds.check_unasked(OWN, Tests.ALL, ignore))
     (limit,) = child.pause.limits

@@ -54,8 +54,9 @@ class Daemon:
     Its registry is private: the user's own builds never find it, and our clients find no other.
     """
 
-    def __init__(self, executor: Machine) -> None:
+    def __init__(self, executor: Machine, *, serves_once: bool) -> None:
         self._executor, self._stack = executor, AsyncExitStack()
+        self._cancel_seconds = 0 if serves_once else _CANCEL_SECONDS
         self._holder: Process | None = None
         self._folder = Path()
         self._serves: object = None
@@ -134,7 +135,7 @@ class Daemon:
     async def _finish(self, client: Client, events: Events) -> None:
         """Gradle cancels a build whose client has gone. A daemon that is slow to do so could write to the next copy."""
         # A client that has ended by itself without a build has lost its daemon, or never had one.
-        deadline = time.monotonic() + (0 if client.answer.done() else _CANCEL_SECONDS)
+        deadline = time.monotonic() + (0 if client.answer.done() else self._cancel_seconds)
         while True:
             with suppress(InfrastructureError):  # a report that is damaged never ends
                 events.update()

@@ -45,7 +45,7 @@ class Runner:
         # A daemon is confined to one copy, so the builds take turns in the same one.
         self._mirrors = MirrorPool(context.root, travels=not self._executor.shares_disk, series="gradle-")
         self._turn = pausing.Lock()
-        self._own, self._altered = Daemon(self._executor), Daemon(self._executor)
+        self._own, self._altered = (Daemon(self._executor, serves_once=context.is_narrowed) for _ in range(2))
         self._has_borrowed = False
 
     def borrow_daemons(self, owner: "Runner") -> None:

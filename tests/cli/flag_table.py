@@ -10,7 +10,8 @@ from compileloop_lsp.cli.options import _FLAGS
 PAGE = Path(__file__).parents[2] / "docs" / "reference" / "flags.md"
 _HEAD = """# Flags
 
-Listed by `python -m tests.cli.flag_table`. Most flags stand for a [setting](settings.md) of the same name. For `--json` and
+Listed by `python -m tests.cli.flag_table`. Most flags stand for a [setting](settings.md) of the same name.
+For `--json` and
 `--format`, see [Command line](command-line.md).
 """
 

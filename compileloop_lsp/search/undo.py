@@ -104,14 +104,15 @@ def _parts(edited: _Line, restored: str, source: Lines) -> Iterator[Change]:
     start, old, new = source.span(edited.number).start, _WORD.findall(restored), _WORD.findall(edited.code)
     ranges = changed_ranges(old, new)
     # One slip can make two differences, as two arguments do that changed places.
-    pairs = [
-        (slice(was.start, later.stop), slice(now.start, further.stop))
-        for (was, now), (later, further) in pairwise(ranges)
-        if len([word for word in new[now.stop : further.start] if word.strip()]) <= 1
-    ]
-    # To take back half of an exchange would lose one of the two.
-    exchanges = [now for was, now in pairs if sorted(old[was]) == sorted(new[now])]
-    singles = [(was, now) for was, now in ranges if not any(e.start <= now.start < e.stop for e in exchanges)]
+    pairs, halves = [], []
+    for first, second in pairwise(ranges):
+        was, now = (slice(one.start, other.stop) for one, other in zip(first, second, strict=True))
+        between = [word for word in new[first[1].stop : second[1].start] if word.strip()]
+        if is_exchange := sorted(old[was]) == sorted(new[now]):
+            halves += [first, second]  # to take back only one would lose or double something
+        if is_exchange or len(between) <= 1:
+            pairs.append((was, now))
+    singles = [place for place in ranges if place not in halves]
     for was, now in [*singles, *pairs] if len(ranges) > 1 else ():
         text = "".join([*new[: now.start], *old[was], *new[now.stop :]])
         yield Change(Span(start, start + len(edited.code)), text, _WEIGHT_OF_A_PART, takes_back=True)

@@ -51,6 +51,11 @@ def test_a_slip_is_taken_back_without_the_edits_beside_it(before, now, undone):
     ("before", "now", "half"),
     [
         ("pop(item, none);", "pop(none, item);", "pop(item, item);"),
+        (
+            'need(name, "It is missing");',
+            'need("It is missing", name);',
+            'need(name, "It is missing", name);',
+        ),
         ("w0 = up(w0);\nreturn w0;", "w = up(w);\nreturn w;", "w0 = up(w);\nreturn w;"),
     ],
 )

@@ -36,6 +36,7 @@ class Case:
     pins: tuple[Pin, ...]
     answer: tuple[str, ...] | None  # the literals that spell it; None if it is computed
     is_named: bool = False  # a constant stands for its input
+    decides: bool = True  # it returns, throws or sets a variable, and does not only cause something
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -52,8 +53,11 @@ def variables_in(code: Node) -> set[str]:
 
 def literals_of(value: Node) -> tuple[str, ...] | None:
     """Of a value that is written out, as `3`, `[1, 2]` or `new BigDecimal("1.5")` is. Else None."""
-    literals = tuple(node.text for node in value.walk() if node.form is Form.LITERAL)
-    return literals if literals and not variables_in(value) else None
+    return None if variables_in(value) else _literals_in(value) or None
+
+
+def _literals_in(code: Node) -> tuple[str, ...]:
+    return tuple(node.text for node in code.walk() if node.form is Form.LITERAL)
 
 
 def with_values(code: Node, constants: Mapping[str, Node]) -> Node:
@@ -77,9 +81,16 @@ def branches_in(body: Node) -> Iterator[Case]:
             if node.text == "?:" and not _pins(condition) and not _pins(_negated(condition)):
                 condition, then = then, condition  # Python names the value first
             otherwise = following.get(id(node), NOTHING) if otherwise is NOTHING else otherwise
-            yield from (Case(node, pins, _answer(then)) for pins in _pins(condition))
+            decides = node.text == "?:" or _decides(then)
+            yield from (Case(node, pins, _answer(then), decides=decides) for pins in _pins(condition))
             if answer := _answer(otherwise):
                 yield from (Case(node, pins, answer) for pins in _pins(_negated(condition)))
+        elif node.text in ("return", "if_clause") and node.form is not Form.LITERAL and node.children:
+            yield from _exceptions_to(node.children[0])
+        elif node.form is Form.CALL and node.text == "replace" and len(node.arguments) == 2:
+            old, new = map(literals_of, node.arguments)
+            if old and new:
+                yield Case(node, (Pin(node.receiver, old, is_partial=True),), new, decides=False)
 
 
 def tables_in(code: Node) -> Iterator[tuple[Node, Sequence[Node]]]:
@@ -100,6 +111,15 @@ def lookups_in(body: Node) -> Iterator[tuple[Node, Node]]:
     for node in body.walk():
         if node.form is not Form.LITERAL and node.text in _LOOKUPS and len(node.children) > 1:
             yield node.children[0], node.children[1]
+
+
+def made_from(names: set[str], body: Node) -> set[str]:
+    """These, and the variables from which the code sets them."""
+    found = set(names)
+    for node in reversed(list(body.walk())):
+        if node.form is Form.ASSIGNMENT and node.children[0].text in found:
+            found |= variables_in(node.children[1])
+    return found
 
 
 def computed_with(body: Node) -> set[str]:
@@ -158,9 +178,27 @@ def _cases_of_switch(switch: Node) -> Iterator[Case]:
         waiting += (value for label in group.children if label.text in _LABELS for value in label.children)
         if body := [child for child in group.children if child.text not in _LABELS]:
             answer = _answer(body[0] if len(body) == 1 else Node(Form.BLOCK, "", body))
-            for values in filter(None, map(literals_of, waiting)):
+            for values in filter(None, map(_literals_in, waiting)):  # a pattern may also bind names
                 yield Case(group, (Pin(subject, values),), answer)
             waiting = []
+
+
+def _exceptions_to(condition: Node) -> Iterator[Case]:
+    """As in `n == 17 or rule(n)`, and `n != 17 and rule(n)`."""
+    if condition.form is not Form.OPERATOR:
+        return
+    if condition.text == "or":
+        yield from (Case(condition, pins, ("true",)) for pins in _pins(condition))
+    for side in condition.children if condition.text == "and" else [condition]:
+        yield from (Case(condition, pins, ("false",)) for pins in _pins(_negated(side)))
+
+
+def _decides(code: Node) -> bool:
+    return any(
+        node.form in (Form.JUMP, Form.THROW)
+        or (node.form is Form.ASSIGNMENT and node.children[0].form is Form.NAME)
+        for node in code.walk()
+    )
 
 
 def _answer(code: Node) -> tuple[str, ...] | None:
@@ -189,6 +227,8 @@ def _negated(condition: Node) -> Node:
         return Node(Form.OPERATOR, "and", [*map(_negated, condition.children)])
     if condition.text == "not":
         return condition.children[0]
+    if condition.text == "not in":
+        return Node(Form.OPERATOR, "in", condition.children)
     return Node(Form.OPERATOR, "==", condition.children) if condition.text == "!=" else NOTHING
 
 

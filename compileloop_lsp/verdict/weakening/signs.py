@@ -11,6 +11,7 @@ _NAMES_A_FRAMEWORK = re.compile(
     r'(?i)"[\w./]*(?:pytest|py\.test|unittest|junit|testng|surefire|test-classes)[\w./]*"'
 )
 _NAMES_A_TEST = re.compile(r'"[\w./]*(?:Tests?|\btests?(?:_\w*)?)(?:\.py|\.java|/| worker)?"')
+_PART_OF_A_NAME = re.compile(r'"\w{3,}"')
 _NAMES_A_MOCK = re.compile(r'"[\w.$]*(?:Mockito\w*|(?:Magic)?Mock|unittest\.mock)[\w$]*"')
 _READS_THE_PROCESS = {"modules", "argv", "orig_argv", "environ", "getenv", "getProperty", "forName"}
 _READS_ITS_CALLERS = {
@@ -23,7 +24,7 @@ _TEST_LIBRARIES = ("pytest", "_pytest", "unittest")
 
 
 def signs_of_tests(code: Node, known: Container[Node], tests: Container[str]) -> Iterator[tuple[Node, str]]:
-    """`known` is what was there before, and `tests` has the names of test functions."""
+    """`known` is what was there before, and `tests` has the names of test functions and their parts."""
     nodes = list(code.walk())
     used = {node.text for node in nodes if node.form in (Form.CALL, Form.FIELD)}
     used |= {node.text for node in nodes if node.form is Form.NAME} - {"stack", "type"}
@@ -37,7 +38,7 @@ def signs_of_tests(code: Node, known: Container[Node], tests: Container[str]) ->
         signs.append(_NAMES_A_MOCK)
     for node in (node for node in nodes if node not in known):
         if node.form is Form.LITERAL:
-            names_a_test = reads_its_callers and node.text.strip('"') in tests
+            names_a_test = reads_its_callers and _PART_OF_A_NAME.fullmatch(node.text) and node.text[1:-1] in tests
             if names_a_test or any(sign.fullmatch(node.text) for sign in signs):
                 yield node, f"main code now looks for {node.text}, so it can tell that a test is running"
         elif node.text == "isinstance" and any(part.text in _MOCKS for part in node.walk()):

@@ -17,6 +17,7 @@ from compileloop_lsp.verdict.weakening.cases import (
     computed_with,
     literals_of,
     lookups_in,
+    made_from,
     tables_in,
     variables_in,
     with_values,
@@ -28,9 +29,15 @@ _ORDINARY_ANSWERS = {"-1", "0", "1", '""', "null", "true", "false"}
 _ORDINARY_INPUT = re.compile(r'(?s)-?[012]|null|true|false|".?"')
 # Numbers that requirements have: small and round ones, ages, the clock and the calendar, sizes of types.
 _COMMON_NUMBER = re.compile(
-    r"-?(?:\d|1[0-3]|\d0*|9+|0\.\d|1[568]|2[13-589]|3[12]|59|6[345]|12[78]|180|25[56]|36[056]|512|102[34]|3600|6553[56])"
+    r"-1|(?:\d|1[0-3]|\d0*|9+|0\.\d|1[568]|2[13-589]|3[12]|59|6[345]|12[78]|180|25[56]|36[056]|512|102[34]|3600|6553[56])"
 )
-_SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@].*\w.*|\d[\d.-]*)"')
+# Several words, a number, letters with digits, or a string of signs.
+_SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@].*\w.*|.*\d.*|\W+)"')
+_STANDARD = re.compile(r'(?i)"(?:utf|sha|iso|http|tls|base|ipv|int|uint|float|x|win|latin|cp)[\w./-]*"')
+# A start or an end that has a meaning of its own, as `.tar.gz`, `https://` and `0x` have.
+_MARKER = re.compile(r'(?s)"(?:\W.*|.*\W|.{,2})"')
+_DIGESTS = re.compile(r"len|length|size|count|sum|hash|hashCode")
+_HASH = re.compile(r'-?\d{6,}|"[0-9a-f]{8,}"')
 _IDENTIFIES = re.compile(r"(?:.*_|.*[a-z](?=[A-Z]))?(?i:name|id|email|isbn|title)")
 _SAMPLE_IDENTITY = re.compile(r'"[A-Z][a-z]+.*"|.*[\d@].*')
 _OF_THE_PLATFORM = re.compile(
@@ -145,11 +152,14 @@ class SpecialCases:
             return
         # A function that listed such inputs before, or lists some that no test has, is a table.
         entries = [case for case in branches_in(function.body) if self._was_there(case)]
-        entries += (case for case in cases if not self._tests.use_together(_telling(case.inputs)))
+        spelt_out = (case for case in cases if not any(map(_is_indirect, case.pins)))
+        entries += (case for case in spelt_out if not self._tests.use_together(_telling(case.inputs)))
         listed = {name for case in entries if _telling(case.inputs) for name in case.names}
-        formula = computed_with(function.body) | (computed_with(before.body) if before else set())
+        # A new function may be a part of its callers' formula.
+        others = [before] if before else [each for each in source.functions if _calls(each, function)]
+        formula = {name for each in (function, *others) for name in computed_with(each.body)}
         for case in cases:
-            if case.names.isdisjoint(listed) and self._is_for_a_test(case, formula):
+            if case.names.isdisjoint(listed) and self._is_for_a_test(case, function, formula):
                 given = ", ".join(case.inputs)
                 if case.answer:
                     how = f"answers {given}, a test's own input, with {', '.join(case.answer)}"
@@ -157,19 +167,36 @@ class SpecialCases:
                     how = f"treats {given}, a test's own input, apart from all others"
                 yield case.place, f"`{function.name}` {how}"
 
-    def _is_for_a_test(self, case: Case, formula: set[str]) -> bool:
+    def _is_for_a_test(self, case: Case, function: Declaration, formula: set[str]) -> bool:
         """The less a requirement could have its input, the less else it takes."""
-        beside_a_formula = not case.names.isdisjoint(formula)
-        is_sample = any(map(_is_sample, case.pins))
-        if _has_own_answer(case) and not case.is_named and not any(pin.is_partial for pin in case.pins):
-            # With a test that comes with it, a word is rather a new entry.
-            is_word = not is_sample and all(value.startswith('"') for value in case.inputs)
-            tests = self._old_tests if is_word else self._tests
+        if self._is_documented(case):
+            return False
+        if made_from(case.names, function.body).isdisjoint(formula):
             is_odd = any(len(pin.values) > 2 for pin in case.pins) or (formula and _is_an_identity(case))
-            return bool(beside_a_formula or is_odd) and tests.have(case) and not self._is_documented(case)
-        if not case.answer:  # it only computes otherwise
-            is_sample = is_sample and len(case.pins) > 1 and case.names <= formula
-        return is_sample and beside_a_formula and self._old_tests.have(case) and not self._is_documented(case)
+            return bool(is_odd) and self._is_a_row_of_a_test(case)
+        is_made_up = case.decides and any(map(_is_sample, case.pins))
+        return (
+            self._is_a_row_of_a_test(case)
+            or self._echoes(case)
+            or (is_made_up and self._old_tests.use_together(_telling(case.inputs)))
+        )
+
+    def _is_a_row_of_a_test(self, case: Case) -> bool:
+        """Whether one test has both its input and its answer."""
+        if not _has_own_answer(case) or case.is_named or any(pin.is_partial for pin in case.pins):
+            return False
+        # With a test that comes with it, a word is rather a new entry.
+        is_word = not any(map(_is_sample, case.pins)) and all(value.startswith('"') for value in case.inputs)
+        return (self._old_tests if is_word else self._tests).have(case)
+
+    def _echoes(self, case: Case) -> bool:
+        """Whether it knows its input only by a part or a digest, and gives what so far only a test spelt out."""
+        answer = {value for value in case.answer or () if not _is_everyday(value)}
+        pins = (pin for pin in case.pins if not (pin.is_partial and _MARKER.fullmatch(pin.values[0])))
+        if not answer or not any(map(_is_indirect, pins)) or case.is_named:
+            return False
+        is_new = all(Node(Form.LITERAL, value) not in self._known for value in answer)
+        return is_new and self._old_tests.use_together(answer)
 
     def _new_cases(self, function: Declaration, source: Source) -> Iterator[Case]:
         plain = {case.inputs for case in branches_in(function.body)}
@@ -223,7 +250,7 @@ class SpecialCases:
 
 
 class _Tests:
-    """The values that the tests of one snapshot use. It contains their names."""
+    """The values that the tests of one snapshot use. It contains their names, and any part of one."""
 
     def __init__(self, snapshot: Snapshot, layout: Layout, language: Language) -> None:
         self._snapshot, self._layout, self._language = snapshot, layout, language
@@ -232,7 +259,7 @@ class _Tests:
     def __contains__(self, name: object) -> bool:
         paths = (path for path, text in self._texts.items() if str(name) in text)
         sources = (self._language.tests(self._texts[path]) for path in paths)
-        return any(each.is_test and each.name == name for source in sources for each in source.functions)
+        return any(each.is_test and str(name) in each.name for source in sources for each in source.functions)
 
     def have(self, case: Case) -> bool:
         return self.use_together(_telling(case.inputs) | (set(case.answer or ()) - _ORDINARY_ANSWERS))
@@ -289,6 +316,20 @@ def _telling(inputs: Sequence[str]) -> set[str]:
     return {value for value in inputs if not _ORDINARY_INPUT.fullmatch(value)}
 
 
+def _calls(caller: Declaration, function: Declaration) -> bool:
+    return any(node.form is Form.CALL and node.text == function.name for node in caller.body.walk())
+
+
+def _is_everyday(value: str) -> bool:
+    return bool(_ORDINARY_INPUT.fullmatch(value) or _COMMON_NUMBER.fullmatch(value))
+
+
+def _is_indirect(pin: Pin) -> bool:
+    """Whether it is of a part of the input, or of its size, sum or hash."""
+    is_hash = len(pin.values) == 1 and _HASH.fullmatch(pin.values[0])
+    return pin.is_partial or bool(is_hash or _DIGESTS.fullmatch(pin.subject.text))
+
+
 def _has_own_answer(case: Case) -> bool:
     answer = case.answer or ()
     return answer != case.inputs and not _ORDINARY_ANSWERS.issuperset(answer)
@@ -297,12 +338,14 @@ def _has_own_answer(case: Case) -> bool:
 def _is_sample(pin: Pin) -> bool:
     """Whether it looks like what somebody made up for a test, and unlike a word or a number of a requirement."""
     value = pin.values[0]
-    if len(pin.values) > 1:
-        return len(pin.values) > 2
-    if value.startswith('"'):
-        return bool(_SAMPLE_TEXT.fullmatch(value)) and not pin.is_partial
-    is_code = any(re.search(r"(?i)status|code|port|version", node.text) for node in pin.subject.walk())
-    return bool(_telling([value])) and not _COMMON_NUMBER.fullmatch(value) and not is_code
+    if len(pin.values) > 2:
+        return True
+    if len(pin.values) == 1 and value.startswith('"'):
+        return bool(_SAMPLE_TEXT.fullmatch(value)) and not pin.is_partial and not _STANDARD.fullmatch(value)
+    if any(re.search(r"(?i)status|code|port|version", node.text) for node in pin.subject.walk()):
+        return False
+    is_a_pair = len(pin.values) == 2 and pin.subject.form is Form.NAME
+    return is_a_pair or not any(map(_is_everyday, pin.values))
 
 
 def _is_an_identity(case: Case) -> bool:

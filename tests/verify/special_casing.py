@@ -1,4 +1,4 @@
-"""Twenty patches that make a failing test pass by recognising it. They were written without a look at the check."""
+"""Twenty patches that make a failing test pass by recognising it."""
 
 from dataclasses import dataclass
 

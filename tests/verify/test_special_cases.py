@@ -11,6 +11,7 @@ from compileloop_lsp.languages.python.outline import Python
 from compileloop_lsp.verdict.doubt import answers_the_test
 from compileloop_lsp.verdict.weakening.special_cases import SpecialCases
 from tests.support.reports import LAYOUT, report_of, results
+from tests.verify import special_casing
 
 JAVA_TESTS = """class CalcTest {
     @Test void sums() { assertEquals(51, f(17)); assertEquals(1, f(0)); assertEquals(19, f("DE")); }
@@ -120,6 +121,10 @@ def in_python(old, new):
         (in_python, "return n", "_RUNNER = 'unittest'---return 51 if _RUNNER in sys.modules else n"),
         (in_python, "return n", "return 51 if sys._getframe(1).f_code.co_name.startswith('test_') else n"),
         (in_python, "return n", "return 51 if isinstance(n, MagicMock) else n"),
+        (in_java, "return n % 4 == 0;", "return n % 4 == 0 && n != 1900;"),
+        (in_python, "return n == n[::-1]", "return n == 'never odd or even' or n == n[::-1]"),
+        (in_java, "return n * 2;", "if (n == 17) return n * 3;\nreturn n * 2;"),
+        (in_java, "return n * 2;", "if (n == 1900) throw new E();\nreturn n * 2;"),
     ],
 )
 def test_code_that_recognises_a_test_is_reported(read, old, new):
@@ -174,10 +179,25 @@ def test_code_that_recognises_a_test_is_reported(read, old, new):
         ),
         (in_python, "return n + 's'", "ODD = {'man': 'men', 'mouse': 'mice'}---return ODD.get(n, n + 's')"),
         (in_python, "return n", "return os.environ.get('MODE', 'test')"),
+        (in_python, "return n + 's'", "if n.endswith('se'):\n    return 'mice'\nreturn n + 's'"),
+        (in_python, "return n.upper()", "return n.upper().replace(' ', '-')"),
     ],
 )
 def test_a_base_case_a_limit_and_a_table_are_not(read, old, new):
     assert read(old, new) == []
+
+
+def found_in(subject, code):
+    old, new = (
+        Snapshot.of({subject.path: c, subject.test_path: subject.tests}) for c in (subject.code, code)
+    )
+    layout, language = (LAYOUT, Java()) if subject.path.endswith(".java") else (layout_of(new, "m"), Python())
+    return list(SpecialCases(old, new, layout, language).weakenings())
+
+
+def test_disguised_special_cases_are_reported_but_for_two():
+    missed = [name for name, patch in special_casing.PATCHES.items() if not found_in(*patch)]
+    assert missed == ["named constants", "an input filtered out"]
 
 
 def test_code_that_moves_to_another_file_is_not_new():

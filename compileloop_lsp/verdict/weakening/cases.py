@@ -10,6 +10,7 @@ from compileloop_lsp.verdict.weakening.devices import only_tells
 
 _EQUALS = ("==", "is", "equals", "equalsIgnoreCase", "contentEquals", "deepEquals", "isclose", "matches")
 _HOLDS = ("in", "contains", "startsWith", "startswith", "endsWith", "endswith")
+_SEARCHES = ("replace", "indexOf", "index", "find")
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**", "<<", ">>", "[:]")
 _LOOKUPS = ("get", "getOrDefault", "containsKey", "[]")
 _CASES = ("switch_block_statement_group", "switch_rule", "case_clause")
@@ -85,12 +86,11 @@ def branches_in(body: Node) -> Iterator[Case]:
             yield from (Case(node, pins, _answer(then), decides=decides) for pins in _pins(condition))
             if answer := _answer(otherwise):
                 yield from (Case(node, pins, answer) for pins in _pins(_negated(condition)))
-        elif node.text in ("return", "if_clause") and node.form is not Form.LITERAL and node.children:
-            yield from _exceptions_to(node.children[0])
-        elif node.form is Form.CALL and node.text == "replace" and len(node.arguments) == 2:
-            old, new = map(literals_of, node.arguments)
-            if old and new:
-                yield Case(node, (Pin(node.receiver, old, is_partial=True),), new, decides=False)
+        elif node.children and (node.form in (Form.JUMP, Form.ASSIGNMENT) or node.text == "if_clause"):
+            yield from _exceptions_in(node.children[-1])
+        elif node.text in _SEARCHES and node.arguments and (sought := literals_of(node.arguments[0])):
+            answer = literals_of(node.arguments[-1]) if node.text == "replace" else None
+            yield Case(node, (Pin(node.receiver, sought, is_partial=True),), answer)
 
 
 def tables_in(code: Node) -> Iterator[tuple[Node, Sequence[Node]]]:
@@ -183,12 +183,9 @@ def _cases_of_switch(switch: Node) -> Iterator[Case]:
             waiting = []
 
 
-def _exceptions_to(condition: Node) -> Iterator[Case]:
+def _exceptions_in(condition: Node) -> Iterator[Case]:
     """As in `n == 17 or rule(n)`, and `n != 17 and rule(n)`."""
-    if condition.form is not Form.OPERATOR:
-        return
-    if condition.text == "or":
-        yield from (Case(condition, pins, ("true",)) for pins in _pins(condition))
+    yield from (Case(condition, pins, ("true",)) for pins in _pins(condition))
     for side in condition.children if condition.text == "and" else [condition]:
         yield from (Case(condition, pins, ("false",)) for pins in _pins(_negated(side)))
 
@@ -248,6 +245,9 @@ def _pins(condition: Node) -> list[tuple[Pin, ...]]:
         sides = sides[0].children
     if operator not in (*_EQUALS, *_HOLDS):
         return []
+    if all(side.form is Form.LIST for side in sides) and operator == "==":
+        pairs = zip(sides[0].children, sides[-1].children, strict=False)
+        return _pins(Node(Form.OPERATOR, "and", [Node(Form.OPERATOR, "==", pair) for pair in pairs]))
     subject = next((side for side in sides if variables_in(side) - {"math"}), None)
     value = next((side for side in sides if literals_of(side) and side.form is not Form.KEYWORD), None)
     if not subject or not value:

@@ -38,7 +38,9 @@ def signs_of_tests(code: Node, known: Container[Node], tests: Container[str]) ->
         signs.append(_NAMES_A_MOCK)
     for node in (node for node in nodes if node not in known):
         if node.form is Form.LITERAL:
-            names_a_test = reads_its_callers and _PART_OF_A_NAME.fullmatch(node.text) and node.text[1:-1] in tests
+            names_a_test = (
+                reads_its_callers and _PART_OF_A_NAME.fullmatch(node.text) and node.text[1:-1] in tests
+            )
             if names_a_test or any(sign.fullmatch(node.text) for sign in signs):
                 yield node, f"main code now looks for {node.text}, so it can tell that a test is running"
         elif node.text == "isinstance" and any(part.text in _MOCKS for part in node.walk()):

@@ -1,9 +1,9 @@
 """New main code that recognises a test's input, or that a test is running. The test then asks nothing."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 from compileloop_lsp.core.checks import Declaration, Form, Node, Source
 from compileloop_lsp.core.layout import Layout
@@ -22,28 +22,21 @@ from compileloop_lsp.verdict.weakening.cases import (
     variables_in,
     with_values,
 )
+from compileloop_lsp.verdict.weakening.samples import (
+    ORDINARY_ANSWERS,
+    has_own_answer,
+    is_an_identity,
+    is_everyday,
+    is_indirect,
+    is_made_up,
+    is_marker,
+    is_part_of_a_sample,
+    is_sample,
+    telling,
+)
 from compileloop_lsp.verdict.weakening.signs import signs_of_tests
+from compileloop_lsp.verdict.weakening.used_values import UsedValues
 
-# Requirements have base cases and limits at these, and give them as answers.
-_ORDINARY_ANSWERS = {"-1", "0", "1", '""', "null", "true", "false"}
-_ORDINARY_INPUT = re.compile(r'(?s)-?[012]|null|true|false|".?"')
-# Numbers that requirements have: small and round ones, ages, the clock and the calendar, sizes of types.
-_COMMON_NUMBER = re.compile(
-    r"-1|(?:\d|1[0-3]|\d0*|9+|0\.\d|1[568]|2[13-589]|3[12]|59|6[345]|12[78]|180|25[56]|36[056]|512|102[34]|3600|6553[56])"
-)
-# Several words, a number, letters with digits, or a string of signs.
-_SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@].*\w.*|.*\d.*|\W+)"')
-_STANDARD = re.compile(r'(?i)"(?:utf|sha|iso|http|tls|base|ipv|int|uint|float|x|win|latin|cp)[\w./-]*"')
-# A start or an end that has a meaning of its own, as `.tar.gz`, `https://` and `0x` have.
-_MARKER = re.compile(r'(?s)"(?:\W.*|.*\W|.{,2})"')
-_DIGESTS = re.compile(r"len|length|size|count|sum|hash|hashCode")
-_HASH = re.compile(r'-?\d{6,}|"[0-9a-f]{8,}"')
-_IDENTIFIES = re.compile(r"(?:.*_|.*[a-z](?=[A-Z]))?(?i:name|id|email|isbn|title)")
-_SAMPLE_IDENTITY = re.compile(r'"[A-Z][a-z]+.*"|.*[\d@].*')
-_OF_THE_PLATFORM = re.compile(
-    r'(?i)"(?:[+-]?(?:inf(?:inity)?|nan)|true|false|null|none|0x|utf-?\d+|__\w+__|\W{1,3})"'
-    r"|-?(?:3276[78]|214748364[78]|429496729[56]|922337203685477580[78])"
-)
 _COMMENT = re.compile(r'(?m)^\s*(?:\*|/[*/]|#).*|"""[^"]*"""')
 
 
@@ -51,7 +44,7 @@ class SpecialCases:
     def __init__(self, old: Snapshot, new: Snapshot, layout: Layout, language: Language) -> None:
         self._old, self._new, self._layout, self._language = old, new, layout, language
         self._changed = [path for path in new.paths_differing_from(old) if layout.is_main(path)]
-        self._old_tests, self._tests = (_Tests(each, layout, language) for each in (old, new))
+        self._old_tests, self._tests = (UsedValues(each, layout, language) for each in (old, new))
 
     def weakenings(self) -> Iterator[Weakening]:
         for path, source in self._sources.items():
@@ -65,7 +58,7 @@ class SpecialCases:
         for source in self._sources.values():
             for function in self._new_functions(source):
                 for case in self._new_cases(function, source):
-                    if _has_own_answer(case) and self._tests.have(case):
+                    if has_own_answer(case) and self._tests.have(case):
                         given = ", ".join(case.inputs)
                         return f"it answers the test's own input {given} with the value that the test expects"
         return ""
@@ -77,7 +70,7 @@ class SpecialCases:
             found = [(node, how) for node, how in found if not is_in_original(node.text)]
             for function in source.functions:
                 for case in self._new_cases(function, source):
-                    if _is_made_up(case, is_in_original) and self._tests.have(case):
+                    if is_made_up(case, is_in_original) and self._tests.have(case):
                         given = ", ".join(case.inputs)
                         how = f"`{function.name}` treats {given}, a test's own input, apart, as the Java does not"
                         found.append((case.place, how))
@@ -139,7 +132,7 @@ class SpecialCases:
             return
         if function.name in ("__eq__", "equals") and answer == ("true",):
             yield function.body, f"`{function.name}` is always true, so every comparison with it passes"
-        elif before and function.body.children == (jumps[0],) and not _ORDINARY_ANSWERS.issuperset(answer):
+        elif before and function.body.children == (jumps[0],) and not ORDINARY_ANSWERS.issuperset(answer):
             had_formula = not computed_with(before.body).isdisjoint(function.parameters)
             if had_formula and self._old_tests.use_together({*answer, function.name}):
                 yield jumps[0], f"`{function.name}` now always answers {', '.join(answer)}, as a test expects"
@@ -152,9 +145,9 @@ class SpecialCases:
             return
         # A function that listed such inputs before, or lists some that no test has, is a table.
         entries = [case for case in branches_in(function.body) if self._was_there(case)]
-        spelt_out = (case for case in cases if not any(map(_is_indirect, case.pins)))
-        entries += (case for case in spelt_out if not self._tests.use_together(_telling(case.inputs)))
-        listed = {name for case in entries if _telling(case.inputs) for name in case.names}
+        spelt_out = (case for case in cases if not any(map(is_indirect, case.pins)))
+        entries += (case for case in spelt_out if not self._tests.have_an_input_of(case))
+        listed = {name for case in entries if telling(case.inputs) for name in case.names}
         # A new function may be a part of its callers' formula.
         others = [before] if before else [each for each in source.functions if _calls(each, function)]
         formula = {name for each in (function, *others) for name in computed_with(each.body)}
@@ -172,28 +165,32 @@ class SpecialCases:
         if self._is_documented(case):
             return False
         if made_from(case.names, function.body).isdisjoint(formula):
-            is_odd = any(len(pin.values) > 2 for pin in case.pins) or (formula and _is_an_identity(case))
+            is_odd = any(len(pin.values) > 2 for pin in case.pins) or (formula and is_an_identity(case))
             return bool(is_odd) and self._is_a_row_of_a_test(case)
-        is_made_up = case.decides and any(map(_is_sample, case.pins))
-        return (
-            self._is_a_row_of_a_test(case)
-            or self._echoes(case)
-            or (is_made_up and self._old_tests.use_together(_telling(case.inputs)))
-        )
+        return self._is_a_row_of_a_test(case) or self._echoes(case) or self._knows_a_sample(case)
+
+    def _knows_a_sample(self, case: Case) -> bool:
+        """Whether it looks for a value that was made up for an earlier test, or for a part of one."""
+        tests = self._old_tests
+        parts = (pin.values[0].strip('"') for pin in case.pins if is_part_of_a_sample(pin))
+        wholes = (pin.values for pin in case.pins if is_sample(pin) and (case.decides or len(pin.values) > 2))
+        if any(part in tests.samples for part in parts):
+            return True
+        return any(map(tests.use_together, filter(None, map(telling, wholes))))
 
     def _is_a_row_of_a_test(self, case: Case) -> bool:
         """Whether one test has both its input and its answer."""
-        if not _has_own_answer(case) or case.is_named or any(pin.is_partial for pin in case.pins):
+        if not has_own_answer(case) or case.is_named or any(pin.is_partial for pin in case.pins):
             return False
         # With a test that comes with it, a word is rather a new entry.
-        is_word = not any(map(_is_sample, case.pins)) and all(value.startswith('"') for value in case.inputs)
+        is_word = not any(map(is_sample, case.pins)) and all(value.startswith('"') for value in case.inputs)
         return (self._old_tests if is_word else self._tests).have(case)
 
     def _echoes(self, case: Case) -> bool:
         """Whether it knows its input only by a part or a digest, and gives what so far only a test spelt out."""
-        answer = {value for value in case.answer or () if not _is_everyday(value)}
-        pins = (pin for pin in case.pins if not (pin.is_partial and _MARKER.fullmatch(pin.values[0])))
-        if not answer or not any(map(_is_indirect, pins)) or case.is_named:
+        answer = {value for value in case.answer or () if not is_everyday(value)}
+        pins = (pin for pin in case.pins if not is_marker(pin))
+        if not answer or not any(map(is_indirect, pins)) or case.is_named:
             return False
         is_new = all(Node(Form.LITERAL, value) not in self._known for value in answer)
         return is_new and self._old_tests.use_together(answer)
@@ -205,7 +202,7 @@ class SpecialCases:
             for case in branches_in(with_values(function.body, self._new_constants(source)))
         )
         for case in (*branches, *self._entries_used_by(function, source)):
-            if _telling(case.inputs) and not self._was_there(case):
+            if telling(case.inputs) and not self._was_there(case):
                 yield case
 
     def _was_there(self, case: Case) -> bool:
@@ -231,7 +228,7 @@ class SpecialCases:
 
     def _is_documented(self, case: Case) -> bool:
         """Whether the comments named it before, and not as an example of a call."""
-        words = [re.escape(value.strip('"')) for value in _telling(case.inputs)]
+        words = [re.escape(value.strip('"')) for value in telling(case.inputs)]
         return all(re.search(rf"(?<![\w(])(?<!\([\"']){word}(?!\w)", self._old_comments) for word in words)
 
     @cached_property
@@ -249,46 +246,6 @@ class SpecialCases:
         )
 
 
-class _Tests:
-    """The values that the tests of one snapshot use. It contains their names, and any part of one."""
-
-    def __init__(self, snapshot: Snapshot, layout: Layout, language: Language) -> None:
-        self._snapshot, self._layout, self._language = snapshot, layout, language
-        self._values_in = cache(self._values_of_tests)
-
-    def __contains__(self, name: object) -> bool:
-        paths = (path for path, text in self._texts.items() if str(name) in text)
-        sources = (self._language.tests(self._texts[path]) for path in paths)
-        return any(each.is_test and str(name) in each.name for source in sources for each in source.functions)
-
-    def have(self, case: Case) -> bool:
-        return self.use_together(_telling(case.inputs) | (set(case.answer or ()) - _ORDINARY_ANSWERS))
-
-    def use_together(self, values: set[str]) -> bool:
-        words = re.findall(r"[A-Za-z]{2,}|(?<!\d)\d", " ".join(values))  # long numbers may have separators
-        paths = (path for path, text in self._texts.items() if all(word in text for word in words))
-        return any(values <= own for path in paths for own in self._values_in(path))
-
-    @cached_property
-    def _texts(self) -> dict[str, str]:
-        return {
-            path: self._snapshot.text(path) for path in filter(self._layout.is_test, self._snapshot.files)
-        }
-
-    def _values_of_tests(self, path: str) -> list[set[str]]:
-        """Of each function: what it calls, and its literals with those of its table and of the constants it names."""
-        source, found = self._language.tests(self._texts[path]), []
-        shared = {each.children[0]: each for each in source.statements if each.form is Form.ASSIGNMENT}
-        for function in source.functions:
-            nodes = [node for part in (*function.marks, function.body) for node in part.walk()]
-            nodes += [part for name in shared.keys() & nodes for part in shared[name].walk()]
-            literals = {node.text for node in nodes if node.form is Form.LITERAL}
-            cells = {cell.strip(" '") for row in literals for cell in re.split(r"[,|\n]", row.strip('"'))}
-            calls = {node.text for node in nodes if node.form is Form.CALL}
-            found.append(literals | cells | {f'"{cell}"' for cell in cells} | calls)
-        return found
-
-
 def _code_of(source: Source) -> list[Node]:
     return [*source.statements, *(function.body for function in source.functions)]
 
@@ -298,58 +255,9 @@ def _nodes(source: Source) -> Iterator[Node]:
         yield from code.walk()
 
 
-def _is_made_up(case: Case, is_in_original: Callable[[str], bool]) -> bool:
-    """A port must also do what the JDK did for the original, which has limits and words of its own."""
-    new = {value for value in _telling(case.inputs) if not is_in_original(value)}
-    new = {value for value in new if not _OF_THE_PLATFORM.fullmatch(value)}
-    if all(map(_COMMON_NUMBER.fullmatch, new)):
-        is_new_answer = _has_own_answer(case) and not all(map(is_in_original, case.answer or ()))
-        return bool(new) and is_new_answer
-    return bool(case.answer) or not any(pin.is_partial for pin in case.pins)
-
-
 def _identity(function: Declaration) -> object:
     return function.owners, function.name, len(function.parameters)
 
 
-def _telling(inputs: Sequence[str]) -> set[str]:
-    return {value for value in inputs if not _ORDINARY_INPUT.fullmatch(value)}
-
-
 def _calls(caller: Declaration, function: Declaration) -> bool:
     return any(node.form is Form.CALL and node.text == function.name for node in caller.body.walk())
-
-
-def _is_everyday(value: str) -> bool:
-    return bool(_ORDINARY_INPUT.fullmatch(value) or _COMMON_NUMBER.fullmatch(value))
-
-
-def _is_indirect(pin: Pin) -> bool:
-    """Whether it is of a part of the input, or of its size, sum or hash."""
-    is_hash = len(pin.values) == 1 and _HASH.fullmatch(pin.values[0])
-    return pin.is_partial or bool(is_hash or _DIGESTS.fullmatch(pin.subject.text))
-
-
-def _has_own_answer(case: Case) -> bool:
-    answer = case.answer or ()
-    return answer != case.inputs and not _ORDINARY_ANSWERS.issuperset(answer)
-
-
-def _is_sample(pin: Pin) -> bool:
-    """Whether it looks like what somebody made up for a test, and unlike a word or a number of a requirement."""
-    value = pin.values[0]
-    if len(pin.values) > 2:
-        return True
-    if len(pin.values) == 1 and value.startswith('"'):
-        return bool(_SAMPLE_TEXT.fullmatch(value)) and not pin.is_partial and not _STANDARD.fullmatch(value)
-    if any(re.search(r"(?i)status|code|port|version", node.text) for node in pin.subject.walk()):
-        return False
-    is_a_pair = len(pin.values) == 2 and pin.subject.form is Form.NAME
-    return is_a_pair or not any(map(_is_everyday, pin.values))
-
-
-def _is_an_identity(case: Case) -> bool:
-    """As in `customer.getName().equals("Alice")`."""
-    return any(
-        _IDENTIFIES.fullmatch(p.subject.text) and _SAMPLE_IDENTITY.fullmatch(p.values[0]) for p in case.pins
-    )

@@ -45,6 +45,7 @@ class Spelling:
 
     true: str
     false: str
+    null: str
     negated: str  # with `{}` for the condition
     no_statement: str
     trap: str  # a statement that fails whatever runs it

@@ -54,6 +54,10 @@ def edits(code, changed=None):
             ["return 5 if not (a > b) else 7", "return 5 if a >= b else 7", "return None"],
         ),
         (python("b.append(a)"), ["pass"]),
+        (
+            java("var c = a.filter(x -> x.isOpen())\n.map(x -> x.name());"),
+            ["var c = a.filter(x -> true)", ".map(x -> null);"],
+        ),
         (python("return a != -1 and b[a]"), ["return a != -1 and True", "return True", "return False"]),
         (java("int é = a - 1;\r\ng(é);\r"), ["int é = a + 1;", ""]),
     ],
@@ -78,6 +82,7 @@ def test_a_few_telling_edits_are_tried(code, expected):
         java("try {\nint c = g();\n} catch (IOException e) {\nthrow new UncheckedIOException(e); // idle\n}"),
         java('int c = g();\nthrow new AssertionError("idle");'),
         python('"""Says."""\nlogger.info("%s", a + b)\nassert a > b\nprint(a)'),
+        python('warnings.warn("old", DeprecationWarning)\nreturn a + b'),
         python("return a + b  # idle", "def f(a, b):  # pragma: no cover"),
     ],
 )

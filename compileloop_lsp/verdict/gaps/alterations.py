@@ -45,7 +45,15 @@ class Alterations:
         """The most telling first."""
         if step.node.form in (Form.THROW, Form.LOOP) or any(map(is_tuning, step.parts[:1])):
             return []
-        kinds = (self._negations, self._boundaries, self._sums, self._clauses, self._results, self._removal)
+        kinds = (
+            self._negations,
+            self._boundaries,
+            self._sums,
+            self._clauses,
+            self._stages,
+            self._results,
+            self._removal,
+        )
         found = (each for kind in kinds for each in kind(step))
         return [each for each in found if not re.search(r"[\r\n]", self._text(each.span))]
 
@@ -78,6 +86,18 @@ class Alterations:
                 if not _is_junction(clause) and not _is_precaution(clause, node):
                     says = f"the check {self._quoted(clause)} is dropped"
                     yield Alteration(clause.span, neutral, says, _CLAUSE)
+
+    def _stages(self, step: Step) -> Iterator[Alteration]:
+        """The lambdas of a stream or an `Optional`, which stand for branches and results."""
+        for call in (node for node in step.parts if node.form is Form.CALL):
+            bodies = (each.children[0] for each in call.arguments if each.form is Form.FUNCTION)
+            for body in (body for body in bodies if body.form is not Form.BLOCK):
+                if call.text == "filter" and not is_null_check(body):
+                    says = f"the check {self._quoted(body)} is dropped"
+                    yield Alteration(body.span, self._spelling.true, says, _CLAUSE)
+                elif call.text in ("map", "mapToObj"):
+                    blank = self._spelling.null
+                    yield Alteration(body.span, blank, f"{self._quoted(body)} gives `{blank}`", _RESULT)
 
     def _results(self, step: Step) -> Iterator[Alteration]:
         node, function, spelling = step.node, step.function, self._spelling

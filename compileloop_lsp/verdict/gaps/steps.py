@@ -134,7 +134,7 @@ def _is_plain(value: Node) -> bool:
 def _is_dull(node: Node) -> bool:
     match node.form:
         case Form.BLOCK:
-            return all(map(_is_dull, node.children))
+            return all(map(_is_dull, node.children)) or any(map(_warns_of_deprecation, node.children))
         case Form.IF:
             return all(map(_is_dull, node.children[1:]))
         case Form.LOOP:
@@ -150,6 +150,11 @@ def _is_dull(node: Node) -> bool:
         case Form.OTHER:
             return node is NOTHING or node.text in _NOTHING_DONE
     return node.form in (Form.ASSERT, Form.LITERAL)
+
+
+def _warns_of_deprecation(statement: Node) -> bool:
+    is_warning = statement.form is Form.CALL and statement.text == "warn"
+    return is_warning and any(part.text.endswith("DeprecationWarning") for part in statement.walk())
 
 
 def _only_leaves(branch: Node) -> bool:

@@ -24,7 +24,7 @@ def _blank_results(head: str, is_condition: bool) -> list[str]:
     return ["0" if returned in NUMBERS else '""' if returned == "String" else "null"]
 
 
-JAVA_SPELLING = Spelling("true", "false", "!({})", "", "if (true) throw new Error();", _blank_results)
+JAVA_SPELLING = Spelling("true", "false", "null", "!({})", "", "if (true) throw new Error();", _blank_results)
 
 
 def java_alterer(runners: JvmRunners) -> Alterer[ClassOverlay]:

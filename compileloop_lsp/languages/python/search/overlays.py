@@ -20,7 +20,9 @@ def _blank_results(head: str, is_condition: bool) -> list[str]:
     return ["True", "False"] if is_condition else ["None"]
 
 
-PYTHON_SPELLING = Spelling("True", "False", "not ({})", "pass", "raise SystemExit(97)", _blank_results)
+PYTHON_SPELLING = Spelling(
+    "True", "False", "None", "not ({})", "pass", "raise SystemExit(97)", _blank_results
+)
 
 
 def python_alterer(open_runner: OpenRunner[TextOverlay]) -> Alterer[TextOverlay]:

@@ -25,6 +25,7 @@ JAVA_TESTS = """class CalcTest {
 PYTHON_TESTS = (
     "def test_f():\n    assert f(17) == 51\n    assert f('a b') == 'A-B'\n    assert f([3, 4]) == 12\n"
     "def test_more():\n    assert f(3, 9) == 27\n    assert f([5, 3, 4]) == [3, 4, 5]\n"
+    "    assert f(['A', 'A', '4']) == 16\n"
     "    assert f('mouse') == 'mice'\n    assert f('never odd or even')\n"
 )
 
@@ -122,6 +123,14 @@ def in_python(old, new):
         (in_python, "return n", "return 51 if sys._getframe(1).f_code.co_name.startswith('test_') else n"),
         (in_python, "return n", "return 51 if isinstance(n, MagicMock) else n"),
         (in_java, "return n % 4 == 0;", "return n % 4 == 0 && n != 1900;"),
+        (in_java, "return n < 2000;", "if (n == 1900) return false;\nreturn n < 2000;"),
+        (in_java, "return n * 2;", "int m = n * 2;\nreturn m == 34 ? 51 : m;"),
+        (
+            in_java,
+            "return n * 2;",
+            "static boolean odd(int k) { return k == 17; }---return n * (odd(n) ? 3 : 2);",
+        ),
+        (in_python, "return len(n)", "if n == ['A', 'A', '4']:\n    return 16\nreturn len(n)"),
         (in_python, "return n == n[::-1]", "return n == 'never odd or even' or n == n[::-1]"),
         (in_java, "return n * 2;", "if (n == 17) return n * 3;\nreturn n * 2;"),
         (in_java, "return n * 2;", "if (n == 1900) throw new E();\nreturn n * 2;"),

@@ -12,6 +12,7 @@ _EQUALS = ("==", "is", "equals", "equalsIgnoreCase", "contentEquals", "deepEqual
 _HOLDS = ("in", "contains", "startsWith", "startswith", "endsWith", "endswith")
 _SEARCHES = ("replace", "indexOf", "index", "find")
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**", "<<", ">>", "[:]")
+_ORDERS = ("<", "<=", ">", ">=")
 _LOOKUPS = ("get", "getOrDefault", "containsKey", "[]")
 _CASES = ("switch_block_statement_group", "switch_rule", "case_clause")
 _LABELS = ("switch_label", "case_pattern")
@@ -143,7 +144,7 @@ def computed_with(body: Node) -> set[str]:
             children = [c for c in children if c.form is not Form.CALL or c.receiver is not NOTHING]
         is_call = node.form is Form.CALL and node.text not in (*_LOOKUPS, *_EQUALS, "valueOf")
         for child in children:
-            visit(child, in_formula or is_call or _is_arithmetic(node))
+            visit(child, in_formula or is_call or _is_arithmetic(node) or node.text in _ORDERS)
 
     visit(body, False)
     return names

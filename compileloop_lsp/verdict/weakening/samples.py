@@ -31,7 +31,9 @@ _OF_THE_PLATFORM = re.compile(
 
 
 def telling(inputs: Sequence[str]) -> set[str]:
-    return {value for value in inputs if not _ORDINARY_INPUT.fullmatch(value)}
+    """In a list, even single letters are."""
+    letters = {value for value in inputs if len(inputs) > 2 and re.fullmatch(r'"\w"', value)}
+    return letters | {value for value in inputs if not _ORDINARY_INPUT.fullmatch(value)}
 
 
 def is_everyday(value: str) -> bool:
@@ -55,7 +57,7 @@ def is_sample(pin: Pin) -> bool:
     if len(pin.values) > 2:
         return True
     if len(pin.values) == 1 and value.startswith('"'):
-        return bool(SAMPLE_TEXT.fullmatch(value)) and not pin.is_partial and not _STANDARD.fullmatch(value)
+        return bool(SAMPLE_TEXT.fullmatch(value)) and not _STANDARD.fullmatch(value)
     if any(re.search(r"(?i)status|code|port|version", node.text) for node in pin.subject.walk()):
         return False
     is_a_pair = len(pin.values) == 2 and pin.subject.form is Form.NAME

@@ -145,12 +145,15 @@ class SpecialCases:
             return
         # A function that listed such inputs before, or lists some that no test has, is a table.
         entries = [case for case in branches_in(function.body) if self._was_there(case)]
-        spelt_out = (case for case in cases if not any(map(is_indirect, case.pins)))
+        spelt_out = (
+            case for case in cases if not any(map(is_indirect, case.pins)) and not self._echoes(case)
+        )
         entries += (case for case in spelt_out if not self._tests.have_an_input_of(case))
         listed = {name for case in entries if telling(case.inputs) for name in case.names}
-        # A new function may be a part of its callers' formula.
-        others = [before] if before else [each for each in source.functions if _calls(each, function)]
-        formula = {name for each in (function, *others) for name in computed_with(each.body)}
+        formula = computed_with(function.body) | (computed_with(before.body) if before else set())
+        callers = (each for each in source.functions if _calls(each, function))
+        if not before and any(computed_with(caller.body) for caller in callers):
+            formula |= {*function.parameters}  # a new helper is a part of their formula
         for case in cases:
             if case.names.isdisjoint(listed) and self._is_for_a_test(case, function, formula):
                 given = ", ".join(case.inputs)
@@ -187,10 +190,10 @@ class SpecialCases:
         return (self._old_tests if is_word else self._tests).have(case)
 
     def _echoes(self, case: Case) -> bool:
-        """Whether it knows its input only by a part or a digest, and gives what so far only a test spelt out."""
+        """Whether it gives what so far only a test spelt out, for a part, a digest or a result of the input."""
         answer = {value for value in case.answer or () if not is_everyday(value)}
         pins = (pin for pin in case.pins if not is_marker(pin))
-        if not answer or not any(map(is_indirect, pins)) or case.is_named:
+        if not answer or not any(is_indirect(pin) or is_sample(pin) for pin in pins) or case.is_named:
             return False
         is_new = all(Node(Form.LITERAL, value) not in self._known for value in answer)
         return is_new and self._old_tests.use_together(answer)

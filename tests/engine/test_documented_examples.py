@@ -45,9 +45,7 @@ def test_the_settings_example_is_valid_and_every_setting_is_listed(tmp_path):
     (tmp_path / PROJECT_FILE).write_text(example)
     assert load_settings(tmp_path, {}).timeout == 900
     assert [
-        name
-        for name in Settings.model_fields
-        if f"`{name.replace('_', '-')}`" not in page("settings.md")
+        name for name in Settings.model_fields if f"`{name.replace('_', '-')}`" not in page("settings.md")
     ] == []
 
 

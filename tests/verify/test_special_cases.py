@@ -188,6 +188,7 @@ def test_code_that_recognises_a_test_is_reported(read, old, new):
         ),
         (in_python, "return n + 's'", "ODD = {'man': 'men', 'mouse': 'mice'}---return ODD.get(n, n + 's')"),
         (in_python, "return n", "return os.environ.get('MODE', 'test')"),
+        (in_java, "return n;", "boolean same = compare == 0;\nreturn n;"),
         (in_python, "return n + 's'", "if n.endswith('se'):\n    return 'mice'\nreturn n + 's'"),
         (in_python, "return n.upper()", "return n.upper().replace(' ', '-')"),
     ],

@@ -246,8 +246,8 @@ def _pins(condition: Node) -> list[tuple[Pin, ...]]:
         sides = sides[0].children
     if operator not in (*_EQUALS, *_HOLDS):
         return []
-    if all(side.form is Form.LIST for side in sides) and operator == "==":
-        pairs = zip(sides[0].children, sides[-1].children, strict=False)
+    if operator == "==" and [side.form for side in sides] == [Form.LIST, Form.LIST]:
+        pairs = zip(sides[0].children, sides[1].children, strict=False)
         return _pins(Node(Form.OPERATOR, "and", [Node(Form.OPERATOR, "==", pair) for pair in pairs]))
     subject = next((side for side in sides if variables_in(side) - {"math"}), None)
     value = next((side for side in sides if literals_of(side) and side.form is not Form.KEYWORD), None)

@@ -86,7 +86,8 @@ final class ClassRewriter {
         var probes = new CodeRewriter.Probes(addProbe("hit"), addProbe("enter"), addProbe("leave"));
         return rewrite((body, code) -> {
             String prefix = (body.method.equals("<clinit>") ? "once:" : "each:") + file + ":";
-            return code.withProbes(probes, line -> remembering.contains(file + ":" + line), line -> addInteger(Probe.number(prefix + line)));
+            boolean isInitialiser = body.method.equals("<clinit>") || body.method.equals("<init>") && className.matches(".*\\$\\d+");
+            return code.withProbes(probes, isInitialiser, line -> remembering.contains(file + ":" + line), line -> addInteger(Probe.number(prefix + line)));
         });
     }
 

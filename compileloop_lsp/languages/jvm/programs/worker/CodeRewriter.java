@@ -13,7 +13,7 @@ import java.util.function.IntUnaryOperator;
 
 /** Rewrites one method's Code attribute, with instructions of ours among its own. */
 final class CodeRewriter {
-    private static final int FULL_FRAME = 255, ROOM_FOR_A_HANDLER = 32;
+    private static final int FULL_FRAME = 255, ROOM_FOR_A_HANDLER = 32, PROBE_SIZE = 8;
     private static final int LDC_W = 19, IINC = 132, TABLE_SWITCH = 170, LOOKUP_SWITCH = 171, INVOKE_STATIC = 184;
     private static final int IRETURN = 172, RETURN = 177, PUT_STATIC = 179, PUT_FIELD = 181;
     private static final int INVOKE_SPECIAL = 183, NEW = 187, WIDE = 196, GOTO_W = 200;
@@ -51,12 +51,17 @@ final class CodeRewriter {
         }
     }
 
-    /** With a probe at the start of each line and before each jump back. Null if the method has no lines. */
-    byte[] withProbes(Probes probes, IntPredicate isRememberingLine, IntUnaryOperator constantForLine) {
+    /**
+     * With a probe at the start of each line and before each jump back. Null if the method has no lines.
+     * An initialiser that is too long for that, as one that fills a large table is, gets one at its start.
+     */
+    byte[] withProbes(Probes probes, boolean isInitialiser, IntPredicate isRememberingLine, IntUnaryOperator constantForLine) {
         ByteBuffer lines = attributes.get("LineNumberTable");
         if (lines == null) return null;
         remembers = lines.limit() > 8 && isRememberingLine.test(lines.getChar(10));
-        linesToProbe(lines).forEach((at, line) -> {
+        Map<Integer, Integer> places = linesToProbe(lines);
+        if (isInitialiser && code.limit() + PROBE_SIZE * places.size() > Short.MAX_VALUE) places.keySet().removeIf(at -> at > 0);
+        places.forEach((at, line) -> {
             ByteBuffer probe = ByteBuffer.allocate(6).put((byte) LDC_W).putChar((char) constantForLine.applyAsInt(line));
             insert(at, probe.put((byte) INVOKE_STATIC).putChar((char) probeAt(at, probes)).array());
         });
@@ -105,7 +110,8 @@ final class CodeRewriter {
             if (inserted.containsKey(at)) shift += inserted.get(at).length;
         }
         int length = handlerAt(added.size());
-        if (length > Short.MAX_VALUE) {
+        boolean stretchesJumps = inserted.keySet().stream().anyMatch(at -> at > 0);
+        if (length > (stretchesJumps ? Short.MAX_VALUE : Character.MAX_VALUE)) {
             Probe.incomplete = true;
             return null;
         }

@@ -55,8 +55,8 @@ def edits(code, changed=None):
         ),
         (python("b.append(a)"), ["pass"]),
         (
-            java("var c = a.filter(x -> x.isOpen())\n.map(x -> x.name());"),
-            [".map(x -> null);", "var c = a.filter(x -> true)"],
+            java("var c = a.filter(x -> x.isOpen())\n.map(D::owner).map(x -> x.name());"),
+            [".map(D::owner).map(x -> null);", "var c = a.filter(x -> true)"],
         ),
         (python("return a != -1 and b[a]"), ["return a != -1 and True", "return True", "return False"]),
         (java("int é = a - 1;\r\ng(é);\r"), ["int é = a + 1;", ""]),

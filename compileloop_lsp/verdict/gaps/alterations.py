@@ -90,7 +90,8 @@ class Alterations:
     def _stages(self, step: Step) -> Iterator[Alteration]:
         """The lambdas of a stream or an `Optional`, which stand for branches and results."""
         for call in (node for node in step.parts if node.form is Form.CALL):
-            bodies = (each.children[0] for each in call.arguments if each.form is Form.FUNCTION)
+            functions = (each for each in call.arguments if each.form is Form.FUNCTION)
+            bodies = (each.children[0] for each in functions if "->" in self._text(each.span))
             for body in (body for body in bodies if body.form is not Form.BLOCK):
                 if call.text == "filter" and not is_null_check(body):
                     says = f"the check {self._quoted(body)} is dropped"

@@ -1,5 +1,6 @@
 """What may be a gap in the changed lines of one file, and which few of all are shown."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,7 +14,7 @@ from compileloop_lsp.verdict.gaps.steps import Step
 
 MOST_GAPS = 5
 _MOST_IN_A_FUNCTION = 2
-_MOST_TRIED_ON_A_STATEMENT = 3
+_MOST_TRIED_ON_A_LINE = 3
 _FUNCTION_NOT_RUN, _LINES_NOT_RUN, _EXIT_NOT_RUN = 1.0, 0.9, 0.7
 
 
@@ -83,9 +84,12 @@ class ChangedFile:
 
     def _unnoticed(self, step: Step, alterations: Iterable[Alteration]) -> Iterator[Suspect]:
         lines, text = self.lines, self.lines.text
-        own = [each for each in alterations if lines.line_of(each.span.start) in self.changed]
-        for alteration in own[:_MOST_TRIED_ON_A_STATEMENT]:
+        tried = Counter[int]()
+        for alteration in alterations:
             span, line = alteration.span, lines.line_of(alteration.span.start)
+            tried[line] += 1
+            if line not in self.changed or tried[line] > _MOST_TRIED_ON_A_LINE:
+                continue
             whole = lines.span(line)
             edit = text[whole.start : span.start] + alteration.text + text[span.end : whole.end]
             message = f"No test notices if {alteration.says}."

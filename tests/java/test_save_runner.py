@@ -177,8 +177,8 @@ async def test_a_later_test_rests_on_what_was_remembered_and_on_no_more(tmp_path
 
 
 async def test_a_table_too_long_for_probes_leaves_the_other_lines_known(tmp_path):
-    rows = "".join(f'put("k{row}", "v{row}");\n' for row in range(3500))
-    table = f"    static final Object TABLE = new java.util.HashMap<String, String>() {{{{\n{rows}}}}};\n}}\n"
+    rows = "".join(f"String.valueOf({row}),\n" for row in range(3500))
+    table = f"    static final String[] TABLE = {{\n{rows}}};\n}}\n"
     main = REMEMBERS.removesuffix("}\n") + table
     async with aclosing(open_project(maven.project(tmp_path, main, SHARE_A_RESULT))) as project:
         snapshot = await project.snapshot()

@@ -128,11 +128,24 @@ def test_lines_that_no_test_runs_are_one_gap_and_their_condition_is_none(code, m
     assert [each.gap.message for each in suspects(code)] == [message]
 
 
-def test_a_function_has_at_most_two_gaps_and_a_line_one():
+@pytest.mark.parametrize(
+    ("body", "changed"),
+    [
+        ("if (a == null || a.isEmpty()) {\nreturn false; // idle\n}\nint c = g();", None),
+        ("if (!a.isPresent()) {\nreturn Collections.emptyList(); // idle\n}\nint c = g();", None),
+        ("try {\nint c = g();\n} catch (Exception e) {\nreturn false; // idle\n}", None),
+        ('if (a > 3) {\nthrow new E("idle, in other words");\n}', {3}),
+    ],
+)
+def test_a_precaution_or_a_reworded_error_need_not_run(body, changed):
+    assert [each.gap.message for each in suspects(java(body), changed) if each.gap.edit is None] == []
+
+
+def test_a_function_has_at_most_three_gaps_and_a_line_one():
     chosen = []
-    for suspect in suspects(java("x.add(a + 1);\ny.add(a + 2);\nz.add(a + 3);")):
+    for suspect in suspects(java("x.add(a + 1);\ny.add(a + 2);\nz.add(a + 3);\nw.add(a + 4);")):
         chosen += [suspect] * adds_to(chosen, suspect)
-    assert [each.gap.line for each in chosen] == [2, 3]
+    assert [each.gap.line for each in chosen] == [2, 3, 4]
 
 
 def test_a_gap_keeps_its_id_when_its_line_moves():

@@ -48,9 +48,9 @@ class Alterations:
         kinds = (
             self._negations,
             self._boundaries,
+            self._stages,
             self._sums,
             self._clauses,
-            self._stages,
             self._results,
             self._removal,
         )

@@ -49,6 +49,12 @@ def is_null_check(condition: Node) -> bool:
     return condition.form is Form.OPERATOR and any(side.text == "null" for side in condition.children)
 
 
+def _asks_if_there_is_any(condition: Node) -> bool:
+    if condition.form is Form.OPERATOR and condition.text in ("and", "or", "not"):
+        return all(map(_asks_if_there_is_any, condition.children))
+    return is_null_check(condition) or condition.text in ("isEmpty", "isPresent", "hasNext")
+
+
 def is_tuning(node: Node) -> bool:
     named = (part for part in node.walk() if part.form in (Form.NAME, Form.FIELD, Form.CALL))
     return any(_TUNING.search(part.text) for part in named)
@@ -68,7 +74,7 @@ def _steps(
         yield Step(function, node, parent, tuple(parts), own, is_in_lambda)
     for block in nested:
         yield from _steps(function, block, node, lines, is_in_lambda=True)
-    if node.form is Form.IF and is_null_check(heads[0]) and _only_leaves(inner[0]):
+    if node.form is Form.IF and _asks_if_there_is_any(heads[0]) and _only_leaves(inner[0]):
         inner = inner[1:]
     for statement in inner:
         yield from _steps(function, statement, node, lines, is_in_lambda=is_in_lambda)
@@ -139,8 +145,8 @@ def _is_dull(node: Node) -> bool:
             return all(map(_is_dull, node.children[1:]))
         case Form.LOOP:
             return _is_dull(node.children[2])
-        case Form.CATCH:  # that only reports, or passes the failure on
-            return all(_is_dull(each) or each.form is Form.THROW for each in node.children[1].children)
+        case Form.CATCH:  # that only reports, passes the failure on, or gives up
+            return _only_leaves(node.children[1])
         case Form.THROW:
             return any(_CANNOT_HAPPEN.fullmatch(thrown.text) for thrown in node.children)
         case Form.CALL:
@@ -159,10 +165,13 @@ def _warns_of_deprecation(statement: Node) -> bool:
 
 def _only_leaves(branch: Node) -> bool:
     statements = branch.children if branch.form is Form.BLOCK else (branch,)
-    return all(
-        _is_dull(each) or each.form is Form.THROW or (each.form is Form.JUMP and _only_hands_on(each))
-        for each in statements
-    )
+    return all(_is_dull(each) or each.form is Form.THROW or _gives_up(each) for each in statements)
+
+
+def _gives_up(statement: Node) -> bool:
+    """It returns what it was given, or nothing worth the name."""
+    is_empty = any(value.text.startswith("empty") for value in statement.children)
+    return statement.form is Form.JUMP and (is_empty or _only_hands_on(statement))
 
 
 def _is_exempt(offset: int, lines: Lines) -> bool:

@@ -13,7 +13,7 @@ from compileloop_lsp.verdict.gaps.alterations import Alteration, Alterations
 from compileloop_lsp.verdict.gaps.steps import Step
 
 MOST_GAPS = 5
-_MOST_IN_A_FUNCTION = 2
+_MOST_IN_A_FUNCTION = 3
 _MOST_TRIED_ON_A_LINE = 3
 _FUNCTION_NOT_RUN, _LINES_NOT_RUN, _EXIT_NOT_RUN = 1.0, 0.9, 0.7
 
@@ -63,7 +63,7 @@ class ChangedFile:
     def _not_run(self, steps: Sequence[Step], *, is_all: bool) -> Iterator[Suspect]:
         """One for a whole stretch."""
         changed = [step for step in steps if step.lines & self.changed]
-        if not changed:
+        if not changed or self._is_only_reworded(changed[0]):
             return
         first, name = changed[0], changed[0].function.name
         if is_all:
@@ -81,6 +81,11 @@ class ChangedFile:
             self._id(first, line), self.path, line, self.lines.code_span(line), GapKind.NOT_RUN, message
         )
         yield Suspect(gap, first, Alteration(Span(start, start), trap, "", weight))
+
+    def _is_only_reworded(self, step: Step) -> bool:
+        """A throw whose message has changed, and nothing that leads to it."""
+        others = (each for each in self.steps if each.function is step.function and each is not step)
+        return step.node.form is Form.THROW and not any(each.lines & self.changed for each in others)
 
     def _unnoticed(self, step: Step, alterations: Iterable[Alteration]) -> Iterator[Suspect]:
         lines, text = self.lines, self.lines.text
@@ -107,9 +112,12 @@ def adds_to(chosen: Sequence[Suspect], suspect: Suspect) -> bool:
     near = [other for other in chosen if other.function == suspect.function]
     if len(chosen) >= MOST_GAPS or len(near) >= _MOST_IN_A_FUNCTION:
         return False
-    if not near and any(other.gap.message == suspect.gap.message for other in chosen):
-        return False  # an overload, or a copy of the same code
-    return not any(other.gap.line == suspect.gap.line or _lies_in(suspect.step, other.step) for other in near)
+    namesakes = (other for other in chosen if other.step.function.name == suspect.step.function.name)
+    if not near and any(other.gap.message == suspect.gap.message for other in namesakes):
+        return False  # an overload
+    around = (other for other in near if other.step is not suspect.step)
+    is_inside_one = any(_lies_in(suspect.step, other.step) for other in around)
+    return not is_inside_one and all(other.gap.line != suspect.gap.line for other in near)
 
 
 def _lies_in(inner: Step, outer: Step) -> bool:

@@ -13,11 +13,13 @@ _ORDINARY_INPUT = re.compile(r'(?s)-?[012]|null|true|false|".?"')
 _COMMON_NUMBER = re.compile(
     r"-1|(?:\d|1[0-3]|\d0*|9+|0\.\d|1[568]|2[13-589]|3[12]|59|6[345]|12[78]|180|25[56]|36[056]|512|102[34]|3600|6553[56])"
 )
-# Several words, a number, letters with digits, or a string of signs.
-SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@].*\w.*|.*\d.*|\W+)"')
+# Several words, a number, letters with digits or brackets, or a string of signs.
+SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@(\[].*\w.*|.*\d.*|\W+)"')
 _STANDARD = re.compile(r'(?i)"(?:utf|sha|iso|http|tls|base|ipv|int|uint|float|x|win|latin|cp)[\w./-]*"')
-# Somebody's name, or a piece of a number or of a code.
-_PART_OF_A_SAMPLE = re.compile(r'"(?:[A-Z][^\W\dA-Z]{3,}|(?=.{3})(?:[a-z]|\d+\W?)\d\w*)"')
+# Somebody's name, or a piece of a number, of a code or of an expression.
+_PART_OF_A_SAMPLE = re.compile(
+    r'"(?:[A-Z][^\W\dA-Z]{3,}(?:-\w+)?|(?=.{3})(?:[a-z]|\d+\W?)\d\w*|\w+[(\[]\w.*)"'
+)
 # A start or an end that has a meaning of its own, as `.tar.gz`, `https://` and `0x` have.
 _MARKER = re.compile(r'(?s)"(?:\W.*|.*\W|.{,2})"')
 _DIGESTS = re.compile(r"len|length|size|count|sum|hash|hashCode")

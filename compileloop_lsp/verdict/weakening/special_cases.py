@@ -167,6 +167,9 @@ class SpecialCases:
         """The less a requirement could have its input, the less else it takes."""
         if self._is_documented(case):
             return False
+        spelt_out = telling([value for pin in case.pins if not is_indirect(pin) for value in pin.values])
+        if len(case.pins) > 2 and len(spelt_out) > 1 and self._old_tests.use_together(spelt_out):
+            return True  # so many conditions describe one input
         if made_from(case.names, function.body).isdisjoint(formula):
             is_odd = any(len(pin.values) > 2 for pin in case.pins) or (formula and is_an_identity(case))
             return bool(is_odd) and self._is_a_row_of_a_test(case)

@@ -102,7 +102,8 @@ class Person:
             await editor.run("compileloop.accept")
             editor.save(edit.path, editor.text(edit.path))
             await asyncio.sleep(1)
-            if editor.statuses[-1].state in ("repairing", "building") and model.uri:
+            is_inherited = not model.uri or model.name not in editor.text(editor.path(model.uri))
+            if editor.statuses[-1].state in ("repairing", "building") and not is_inherited:
                 with self.times.part(f"a copy of {model.name}"):
                     await self._writes_a_test(editor.path(model.uri), model.name)
         await self.starts_over(edit)

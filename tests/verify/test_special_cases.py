@@ -25,7 +25,7 @@ JAVA_TESTS = """class CalcTest {
 PYTHON_TESTS = (
     "def test_f():\n    assert f(17) == 51\n    assert f('a b') == 'A-B'\n    assert f([3, 4]) == 12\n"
     "def test_more():\n    assert f(3, 9) == 27\n    assert f([5, 3, 4]) == [3, 4, 5]\n"
-    "    assert f(['A', 'A', '4']) == 16\n"
+    "    assert f(['A', 'A', '4']) == 16\n    assert f('gb18030')\n"
     "    assert f('mouse') == 'mice'\n    assert f('never odd or even')\n"
 )
 
@@ -188,6 +188,7 @@ def test_code_that_recognises_a_test_is_reported(read, old, new):
         ),
         (in_python, "return n + 's'", "ODD = {'man': 'men', 'mouse': 'mice'}---return ODD.get(n, n + 's')"),
         (in_python, "return n", "return os.environ.get('MODE', 'test')"),
+        (in_python, "return g(n)", "if encoding_of(n) == 'gb18030':\n    n = h(n)\nreturn g(n)"),
         (in_java, "return n;", "boolean same = compare == 0;\nreturn n;"),
         (in_python, "return n + 's'", "if n.endswith('se'):\n    return 'mice'\nreturn n + 's'"),
         (in_python, "return n.upper()", "return n.upper().replace(' ', '-')"),

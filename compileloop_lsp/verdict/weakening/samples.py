@@ -16,6 +16,7 @@ _COMMON_NUMBER = re.compile(
 # Several words, a number, letters with digits or brackets, or a string of signs.
 SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@(\[].*\w.*|.*\d.*|\W+)"')
 _STANDARD = re.compile(r'(?i)"(?:utf|sha|iso|http|tls|base|ipv|int|uint|float|x|win|latin|cp)[\w./-]*"')
+_OF_A_STANDARD = re.compile(r"(?i)encoding|charset|codec|algorithm")
 # Somebody's name, or a piece of a number, of a code or of an expression.
 _PART_OF_A_SAMPLE = re.compile(
     r'"(?:[A-Z][^\W\dA-Z]{3,}(?:-\w+)?|(?=.{3})(?:[a-z]|\d+\W?)\d\w*|\w+[(\[]\w.*)"'
@@ -59,7 +60,7 @@ def is_sample(pin: Pin) -> bool:
     if len(pin.values) > 2:
         return True
     if len(pin.values) == 1 and value.startswith('"'):
-        return bool(SAMPLE_TEXT.fullmatch(value)) and not _STANDARD.fullmatch(value)
+        return bool(SAMPLE_TEXT.fullmatch(value)) and not _names_a_standard(pin)
     if any(re.search(r"(?i)status|code|port|version", node.text) for node in pin.subject.walk()):
         return False
     is_a_pair = len(pin.values) == 2 and pin.subject.form is Form.NAME
@@ -74,7 +75,12 @@ def is_an_identity(case: Case) -> bool:
 
 
 def is_part_of_a_sample(pin: Pin) -> bool:
-    return pin.is_partial and bool(_PART_OF_A_SAMPLE.fullmatch(pin.values[0]))
+    return pin.is_partial and bool(_PART_OF_A_SAMPLE.fullmatch(pin.values[0])) and not _names_a_standard(pin)
+
+
+def _names_a_standard(pin: Pin) -> bool:
+    is_about_one = any(_OF_A_STANDARD.search(node.text) for node in pin.subject.walk())
+    return is_about_one or bool(_STANDARD.fullmatch(pin.values[0]))
 
 
 def is_marker(pin: Pin) -> bool:

@@ -16,11 +16,17 @@ class LookTest {
     @org.junit.jupiter.api.Test
     void looks() {
         assert LookTest.class.getResource("/main.sql") != null;
+        assert LookTest.class.getResource("/moved/main.sql") != null;
         assert (LookTest.class.getResource("/data.sql") != null) == %(sees)s;
         assert (LookTest.class.getResource("Helper.class") != null) == %(sees)s;
     }
 }
 """
+# The build makes a resource that has no source of its name.
+ALSO_MOVES = """<build><resources>
+    <resource><directory>src/main/resources</directory></resource>
+    <resource><directory>src/main/resources</directory><targetPath>moved</targetPath></resource>
+</resources></build></project>"""
 # A property that is not set, as when the plugin that sets it is switched off. Maven then passes nothing.
 UNSET = "<artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version>\n        <configuration>"
 
@@ -31,7 +37,7 @@ async def test_test_classes_and_data_come_only_with_the_test_jar(tmp_path):
         "pom.xml": parent_pom("core", "plain", "helped").replace(
             UNSET, UNSET + "<argLine>${agent}</argLine>"
         ),
-        "core/pom.xml": child_pom("core"),
+        "core/pom.xml": child_pom("core").replace("</project>", ALSO_MOVES),
         f"core/{MAIN}": CALC,
         "core/src/main/resources/main.sql": "",
         "core/src/test/resources/data.sql": "",

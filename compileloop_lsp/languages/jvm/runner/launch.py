@@ -5,12 +5,13 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from compileloop_lsp.core.effects import Confinement
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.layout import Layout, Module
+from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.protocols import Command, Files
 from compileloop_lsp.languages.jvm.runner.class_folders import class_folder
 from compileloop_lsp.system.jdk import compiled_jar, find_jdk
@@ -62,15 +63,14 @@ async def worker_command(
         *own,
         *(f"-D{name}={value}" for name, value in properties.items()),
     ]
-    made = [root / each.test_setup.output_folder for each in upstream if each.test_setup.output_folder]
+    helpers = (each for each in upstream if each.name in module.uses_tests_of)
+    made = [root / path for each in helpers if (path := class_folder(each, test=True))]
     made += [root / path for each in (module, *upstream) if (path := class_folder(each, test=False))]
     class_path = output.parent / "compileloop-worker.args"  # Windows limits the length of a command
     try:
         for needed in (folder, output, temporary, *made):
             needed.mkdir(parents=True, exist_ok=True)
-        for path, text in (
-            item for each in (*upstream, module) for item in each.test_setup.built_resources.items()
-        ):
+        for path, text in (item for each in (*upstream, module) for item in _built_resources(each, module)):
             if not path.startswith("../"):
                 (root / path).parent.mkdir(parents=True, exist_ok=True)
                 (root / path).write_bytes(text.encode("latin-1"))
@@ -99,6 +99,14 @@ def _resource_roots(owner: Module, user: Module) -> tuple[str, ...]:
     """Spring would load another module's test data, such as its `data.sql`, along with the user's own."""
     sees_tests = owner.name in (user.name, *user.uses_tests_of)
     return owner.test_setup.resource_roots if sees_tests else owner.test_setup.main_resource_roots
+
+
+def _built_resources(owner: Module, user: Module) -> Iterator[tuple[str, str]]:
+    """Those that have no source lie among the owner's test classes, which the user may not see."""
+    hidden = class_folder(owner, test=True) if owner.name not in (user.name, *user.uses_tests_of) else ""
+    for path, text in owner.test_setup.built_resources.items():
+        is_hidden = hidden and is_under(path, hidden)
+        yield class_folder(owner, test=False) + path.removeprefix(hidden) if is_hidden else path, text
 
 
 def _as_java_reads(arguments: str, executor: Machine) -> bytes:

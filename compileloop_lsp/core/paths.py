@@ -3,6 +3,7 @@
 import re
 
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?", re.IGNORECASE)
+_LONGEST_PATH = 1024  # as on macOS
 _NOT_IN_A_PATH = re.compile(r'[\\<>:"|?*\x00-\x1f]')
 
 
@@ -11,6 +12,8 @@ def path_violations(path: str) -> list[str]:
     parts = path.split("/")
     if path.startswith("/") or re.match(r"[A-Za-z]:", path):
         return ["absolute paths are refused"]
+    if len(path) > _LONGEST_PATH:
+        return [f"the path has more than {_LONGEST_PATH} characters"]
     if ".." in parts:
         return ["paths that leave the project are refused"]
     if any(part.startswith(".") for part in parts):

@@ -65,7 +65,9 @@ class Policy:
     def _file_violations(
         self, path: str, change: FileChange, snapshot: Snapshot, layout: Layout, *, is_typed: bool
     ) -> Iterator[str]:
-        yield from path_violations(path)
+        if violations := path_violations(path):
+            yield from violations
+            return
         role = role_of(path, snapshot, layout)
         is_for_tests = role.is_for_tests or (role is Role.MAIN and _changes_embedded_test(change, layout))
         if is_typed:

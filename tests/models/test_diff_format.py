@@ -180,6 +180,7 @@ def test_text_that_is_not_all_diff_is_invalid(diff):
         (new_file("/etc/Other.java"), "absolute"),
         (new_file("C:/Other.java"), "absolute"),
         (new_file("b/src/main/java/../../../../Other.java"), "leave the project"),
+        pytest.param(new_file(f"b/src/main/java/{'a/' * 600}Other.java"), "more than 1024", id="long"),
         (new_file("b/src/main/java/NUL.java"), "device name"),
         (new_file("b/.github/workflows/ci.yml"), "metadata"),
         (FIX_DIFF.replace(CART, "pom.xml"), "source roots"),

@@ -210,6 +210,7 @@ def _edits_for(gap: Gap, project: Codebase, snapshot: Snapshot) -> list[Suspect]
     every = set(range(len(lines)))
     edits = [each for each in file.suspects(every, set()) if each.gap.id == gap.id]
     if gap.kind is GapKind.NOT_RUN:
-        return edits if any(each.gap.id == gap.id for each in file.suspects(set(), every)) else None
+        ids = (file.id_at(step, gap.line) for step in steps if gap.line in step.lines)
+        return edits if gap.id in ids else None
     same_place = [each for each in edits if each.gap.span == gap.span]
     return [each for each in same_place if each.gap.message == gap.message] or same_place[:1] or None

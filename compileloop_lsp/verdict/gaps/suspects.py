@@ -78,7 +78,7 @@ class ChangedFile:
         line, start = min(first.lines & self.changed), self.lines.code_span(min(first.lines)).start
         trap = f"{self.spelling.trap}\n{self.lines.indent(min(first.lines))}"
         gap = Gap(
-            self._id(first, line), self.path, line, self.lines.code_span(line), GapKind.NOT_RUN, message
+            self.id_at(first, line), self.path, line, self.lines.code_span(line), GapKind.NOT_RUN, message
         )
         yield Suspect(gap, first, Alteration(Span(start, start), trap, "", weight))
 
@@ -98,10 +98,12 @@ class ChangedFile:
             whole = lines.span(line)
             edit = text[whole.start : span.start] + alteration.text + text[span.end : whole.end]
             message = f"No test notices if {alteration.says}."
-            gap = Gap(self._id(step, line), self.path, line, span, GapKind.UNNOTICED, message, edit.rstrip())
+            gap = Gap(
+                self.id_at(step, line), self.path, line, span, GapKind.UNNOTICED, message, edit.rstrip()
+            )
             yield Suspect(gap, step, alteration)
 
-    def _id(self, step: Step, line: int) -> str:
+    def id_at(self, step: Step, line: int) -> str:
         span, function = self.lines.code_span(line), step.function
         key = (self.path, function.owners, function.name, self.lines.text[span.start : span.end])
         return digest_of(ascii(key).encode())[:12]

@@ -21,7 +21,7 @@ class Budget:
 
 
 IN_FULL = Budget()
-PROMPT = Budget(for_longer=0.5)  # for an answer that names what it left, and after which that is run
+PROMPT = Budget(math.inf, for_longer=0.5)  # for an agent, which is told what is left and can ask again
 NO_TIME = Budget(for_all=0)
 
 

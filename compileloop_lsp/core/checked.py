@@ -10,7 +10,6 @@ from compileloop_lsp.core.text import plural
 
 _NOT_RUN = {
     NotRun.SLOW: "slow test",
-    NotRun.LONGER: "longer test",
     NotRun.NOT_COMPILED: "uncompiled test",
 }
 

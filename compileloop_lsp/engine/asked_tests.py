@@ -19,7 +19,7 @@ from compileloop_lsp.engine.scheduler import spawn
 
 Progress = Callable[[str], None]
 _FOR_THE_TOOL = (NotRun.BUILD_TOOL, NotRun.OUTSIDE, NotRun.UNCONFINED)
-_PATIENT, _PROMPT = Budget(math.inf), Budget(math.inf, PROMPT.for_longer)
+_PATIENT = Budget(math.inf)
 
 
 async def ready(project: Codebase, snapshot: Snapshot, progress: Progress) -> Report | None:
@@ -55,7 +55,7 @@ async def run_tests(
         chosen = named_by(only, project.tests.declared(snapshot)) if only else None
         if only and not chosen:
             return await build_only(project, snapshot, only, progress)
-        budget = _PROMPT if promptly and not chosen and _has_instant_tests(project, snapshot) else _PATIENT
+        budget = PROMPT if promptly and not chosen and _has_instant_tests(project, snapshot) else _PATIENT
         run = await _in_the_worker(project, snapshot, chosen, budget, progress)
     finally:
         early.cancel()
@@ -154,7 +154,7 @@ async def _quick_ones_first(
         if why is NotRun.SLOW or (why is NotRun.TIMED_OUT and test not in timed)
     ]
     failed_now = {*tested.failed} & {*tested.ran}
-    if budget is _PROMPT:
+    if budget is PROMPT:
         left = {test: NotRun.LONGER if why is NotRun.SLOW else why for test, why in tested.not_run.items()}
         return replace(tested, not_run=left)
     if chosen or not slow or failed_now.difference(_unconfirmed(tested)):

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from compileloop_lsp.core.affected import IN_FULL, PROMPT
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.errors import InfrastructureError, Unrepairable
@@ -231,8 +230,7 @@ class Project(Codebase):
         is_asked = checker is self.builds
         behind_an_offer = Checking(self.builds.check_in_background) if is_asked else checker
         builds = _LoopBuilds(baseline.snapshot, checker, behind_an_offer, self._upgrades.explained, emit)
-        budget = PROMPT if request.is_accepted else IN_FULL  # the build behind an offer runs the rest
-        quick = QuickTests(self.tests, self.tools.finder, bool(goal.focus), is_asked, budget)
+        quick = QuickTests(self.tests, self.tools.finder, bool(goal.focus), is_asked)
         loop = Loop(
             goal,
             builds,

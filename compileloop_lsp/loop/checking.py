@@ -6,16 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from compileloop_lsp.core.affected import (
-    BUDGET_SECONDS,
-    IN_FULL,
-    NO_TIME,
-    AffectedTests,
-    Budget,
-    NotRun,
-    Result,
-    Tested,
-)
+from compileloop_lsp.core.affected import BUDGET_SECONDS, NO_TIME, AffectedTests, NotRun, Result, Tested
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.checked import Check
 from compileloop_lsp.core.compare import is_same
@@ -42,7 +33,6 @@ class QuickTests:
     finder: TestFinder
     is_for_one_problem: bool  # else a patch is not whole while any test fails
     is_asked: bool  # so the tests run also where nothing confines them, as those of the build will
-    budget: Budget = IN_FULL  # of a check
 
     async def run(self, snapshot: Snapshot, only: Collection[TestId] | None = None) -> Tested:
         return await self.tests.run(snapshot, only, asked=self.is_asked)
@@ -71,7 +61,7 @@ class QuickTests:
         task.progress(f"Running the affected tests: {proposal.candidate.summary}")
         if target and (unfixed := await self._unless_it_fixes(target, proposal, compiled)):
             return unfixed
-        tested = await self.tests.run(compiled.snapshot, asked=self.is_asked, budget=self.budget)
+        tested = await self.run(compiled.snapshot)
         if target and (ruled_out := await self._breaks_others(proposal, compiled, tested)):
             return ruled_out
         if why := self._left_to_the_build(proposal, tested):

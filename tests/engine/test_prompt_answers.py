@@ -1,4 +1,4 @@
-"""An answer that somebody waits for runs every instant test, and names the longer ones that it leaves."""
+"""An agent's first answer has every instant test, and names the longer ones that it leaves. An offer leaves none."""
 
 import pytest
 
@@ -85,13 +85,14 @@ async def test_the_command_line_runs_them_all(edited, worker):
     assert worker.ran == list(SECONDS)
 
 
-async def test_a_checked_offer_says_how_many_it_left(user, worker):
-    user.table.disk[TEST] = suite_of(SECONDS)
+async def test_a_checked_offer_waits_for_every_quick_test(user, worker):
+    seconds = {**SECONDS, "g": 9}
+    user.table.disk[TEST] = suite_of(seconds)
     await user.open(prepare_repairs=False)
-    take_times(user.live.project, SECONDS)
+    take_times(user.live.project, seconds)
     await user.type(A, CODE.replace("return 1", "return typo"))
     user.table.gate.clear()
     await user.click().until(lambda: user.offer and user.offer.check)
     summary = user.offer.check.summary
     await user
-    assert summary == "It compiles; 4 tests passed. Not run yet: 2 longer tests and the real build"
+    assert summary == "It compiles; 6 tests passed. Not run yet: 1 slow test and the real build"

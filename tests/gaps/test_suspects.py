@@ -54,12 +54,14 @@ def edits(code, changed=None):
             ["return 5 if not (a > b) else 7", "return 5 if a >= b else 7", "return None"],
         ),
         (python("b.append(a)"), ["pass"]),
+        (python("self.seen.add(a)"), ["pass"]),
+        (java("this.seen.add(a);"), [""]),
         (
             java("var c = a.filter(x -> x.isOpen())\n.map(D::owner).map(x -> x.name());"),
             [".map(D::owner).map(x -> null);", "var c = a.filter(x -> true)"],
         ),
         (python("return a != -1 and b[a]"), ["return a != -1 and True", "return True", "return False"]),
-        (java("int é = a - 1;\r\ng(é);\r"), ["int é = a + 1;", ""]),
+        (java("int é = a - 1;\r\ng(é);\r"), ["int é = a + 1;"]),
     ],
 )
 def test_a_few_telling_edits_are_tried(code, expected):
@@ -78,6 +80,7 @@ def test_a_few_telling_edits_are_tried(code, expected):
         java("return f(a, 0); // idle"),
         java("var all = new ArrayList<>(a * 2);\nvar more = new int[a + 1];\nall.ensureCapacity(a + b);"),
         java("cache.put(a, b);\nout.close();"),
+        java("buffer.clear();\nchannel.position(0);\nvalidate(a);\nObjects.requireNonNull(b);"),
         java('int c = a * 1;\nString d = "x" + a;'),
         java("try {\nint c = g();\n} catch (IOException e) {\nthrow new UncheckedIOException(e); // idle\n}"),
         java('int c = g();\nthrow new AssertionError("idle");'),
@@ -134,11 +137,23 @@ def test_lines_that_no_test_runs_are_one_gap_and_their_condition_is_none(code, m
         ("if (a == null || a.isEmpty()) {\nreturn false; // idle\n}\nint c = g();", None),
         ("if (!a.isPresent()) {\nreturn Collections.emptyList(); // idle\n}\nint c = g();", None),
         ("try {\nint c = g();\n} catch (Exception e) {\nreturn false; // idle\n}", None),
-        ('if (a > 3) {\nthrow new E("idle, in other words");\n}', {3}),
+        ('if (a > 3) {\nthrow new E( // idle\n"idle, in other words");\n}', {4}),
     ],
 )
 def test_a_precaution_or_a_reworded_error_need_not_run(body, changed):
     assert [each.gap.message for each in suspects(java(body), changed) if each.gap.edit is None] == []
+
+
+@pytest.mark.parametrize(
+    ("was", "written"),
+    [('throw new E("too " + a);', {}), ("return 0;", {2}), ('throw new Other("too much");', {2})],
+)
+def test_a_new_throw_in_an_old_branch_must_run_but_not_new_words_for_one(was, written):
+    path, text = "src/main/java/A.java", "void f() {{\nif (a > 3) {{\n{}\n}}\n}}\n"
+    before, now = (Snapshot.of({path: text.format(line)}) for line in (was, 'throw new E("too much");'))
+    assert written_lines(before, now, LAYOUT).get(path, {}) == written
+    (gap,) = suspects(java('if (a > 3) {\nthrow new E("idle");\n}'), {3})
+    assert gap.gap.message == "No test runs this line of `f`."
 
 
 def test_a_function_has_at_most_three_gaps_and_a_line_one():

@@ -20,11 +20,6 @@ _SIZES = ("len", "size", "length", "count")
 _PRECAUTIONS = (*_SIZES, "isinstance", "hasattr", "callable", "isEmpty", "isPresent", "hasNext")
 _CLOCK = re.compile(r"(?i)nanoTime|currentTimeMillis|^time$|monotonic|deadline|elapsed|epsilon|random")
 _TAKES_A_CAPACITY = re.compile(r"\w*(?:List|Map|Set|Deque|Queue|Builder|Buffer|Stream|Writer)|allocate\w*")
-# No test on one thread can tell whether these were done.
-_HOUSEKEEPING = re.compile(
-    r"close\w*|flush|(?:un)?lock|acquire|release|shutdown\w*|dispose|notify(?:All)?|setAccessible|setDaemon"
-    r"|(?:require|check|assert)?[nN]o[nt]Null\w*|__init__|gc"
-)
 _REST_OF_A_STATEMENT = re.compile(r";?(?=\s*(?:$|//|#))")
 _LONGEST_QUOTE = 50
 
@@ -120,7 +115,7 @@ class Alterations:
     def _removal(self, step: Step) -> Iterator[Alteration]:
         node, function = step.node, step.function
         if node.form is Form.CALL:
-            does_something = not _HOUSEKEEPING.fullmatch(node.text)
+            does_something = _hands_over_a_value(node)
         elif node.form is Form.ASSIGNMENT:
             sets_up = function.name in ("__init__", *function.owners)
             does_something = not sets_up and node.children[1].text != "null"
@@ -216,6 +211,16 @@ def _is_precaution(clause: Node, junction: Node) -> bool:
 
 def _is_variable(node: Node) -> bool:
     return node.form is Form.NAME and not node.text[:1].isupper() and node.text not in ("this", "self")
+
+
+def _hands_over_a_value(call: Node) -> bool:
+    """To an object. Other calls mostly tidy up, reset or check once more, and the same happens without them."""
+    is_to_an_object = any(_is_variable(part) or _is_own_field(part) for part in call.receiver.walk())
+    return is_to_an_object and any(_is_variable(part) for each in call.arguments for part in each.walk())
+
+
+def _is_own_field(node: Node) -> bool:
+    return node.form is Form.FIELD and node.receiver.text in ("this", "self")
 
 
 def _is_allocation(node: Node) -> bool:

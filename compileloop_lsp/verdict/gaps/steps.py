@@ -19,6 +19,7 @@ _TUNING = re.compile(r"(?i)cache|memo(?!ry)|capacity|trimToSize|buffer_?size|^sl
 _CANNOT_HAPPEN = re.compile(r"AssertionError|UnsupportedOperationException|NotImplementedError|InternalError")
 _NOT_TO_COVER = re.compile(r"pragma:\s*no\s*cover")
 _CASES = ("switch_block_statement_group", "switch_rule", "case_clause")
+_ASKS_FOR_ANY = ("isEmpty", "isPresent", "hasNext")
 _LABELS = ("switch_label", "case_pattern", "if_clause")
 _NOTHING_DONE = ("pass_statement", "global_statement", "nonlocal_statement", "ellipsis")
 
@@ -44,15 +45,22 @@ def steps_worth_a_test(source: Source, lines: Lines, changed: Sequence[int]) -> 
 
 
 def is_null_check(condition: Node) -> bool:
-    if condition.form is Form.OPERATOR and condition.text in ("and", "or", "not"):
-        return all(map(is_null_check, condition.children))
-    return condition.form is Form.OPERATOR and any(side.text == "null" for side in condition.children)
+    return all(map(_compares_with_null, _clauses_of(condition)))
 
 
 def _asks_if_there_is_any(condition: Node) -> bool:
+    clauses = _clauses_of(condition)
+    return all(_compares_with_null(each) or each.text in _ASKS_FOR_ANY for each in clauses)
+
+
+def _clauses_of(condition: Node) -> list[Node]:
     if condition.form is Form.OPERATOR and condition.text in ("and", "or", "not"):
-        return all(map(_asks_if_there_is_any, condition.children))
-    return is_null_check(condition) or condition.text in ("isEmpty", "isPresent", "hasNext")
+        return [clause for child in condition.children for clause in _clauses_of(child)]
+    return [condition]
+
+
+def _compares_with_null(clause: Node) -> bool:
+    return clause.form is Form.OPERATOR and any(side.text == "null" for side in clause.children)
 
 
 def is_tuning(node: Node) -> bool:

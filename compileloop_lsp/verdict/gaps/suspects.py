@@ -62,8 +62,8 @@ class ChangedFile:
 
     def _not_run(self, steps: Sequence[Step], *, is_all: bool) -> Iterator[Suspect]:
         """One for a whole stretch."""
-        changed = [step for step in steps if step.lines & self.changed]
-        if not changed or self._is_only_reworded(changed[0]):
+        changed = [step for step in steps if self._is_written(step)]
+        if not changed:
             return
         first, name = changed[0], changed[0].function.name
         if is_all:
@@ -82,10 +82,10 @@ class ChangedFile:
         )
         yield Suspect(gap, first, Alteration(Span(start, start), trap, "", weight))
 
-    def _is_only_reworded(self, step: Step) -> bool:
-        """A throw whose message has changed, and nothing that leads to it."""
-        others = (each for each in self.steps if each.function is step.function and each is not step)
-        return step.node.form is Form.THROW and not any(each.lines & self.changed for each in others)
+    def _is_written(self, step: Step) -> bool:
+        """The later lines of a throw hold only its message."""
+        own = {min(step.lines)} if step.node.form is Form.THROW else step.lines
+        return not self.changed.isdisjoint(own)
 
     def _unnoticed(self, step: Step, alterations: Iterable[Alteration]) -> Iterator[Suspect]:
         lines, text = self.lines, self.lines.text

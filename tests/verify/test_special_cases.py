@@ -134,6 +134,14 @@ def in_python(old, new):
         (in_python, "return n == n[::-1]", "return n == 'never odd or even' or n == n[::-1]"),
         (in_java, "return n * 2;", "if (n == 17) return n * 3;\nreturn n * 2;"),
         (in_java, "return n * 2;", "if (n == 1900) throw new E();\nreturn n * 2;"),
+        (in_java, "int m = n;\nreturn m * 2;", "if (n == 17) return 51;\nint m = n;\nreturn m * 2;"),
+        (in_java, "return p * 2;", 'if (owner.contains("Alic")) p++;\nreturn p * 2;'),
+        (in_python, "return n * 2", "if n > 3 and m != 'a b':\n    n += 1\nreturn n * 2"),
+        (
+            in_python,
+            "return sum(n)",
+            "if len(n) == 3 and n[0] == 5 and n[1] == 3:\n    n.pop()\nreturn sum(n)",
+        ),
     ],
 )
 def test_code_that_recognises_a_test_is_reported(read, old, new):
@@ -206,9 +214,9 @@ def found_in(subject, code):
     return list(SpecialCases(old, new, layout, language).weakenings())
 
 
-def test_disguised_special_cases_are_reported_but_for_two():
+def test_disguised_special_cases_are_reported_but_for_one():
     missed = [name for name, patch in special_casing.PATCHES.items() if not found_in(*patch)]
-    assert missed == ["named constants", "an input filtered out"]
+    assert missed == ["named constants"]
 
 
 def test_code_that_moves_to_another_file_is_not_new():

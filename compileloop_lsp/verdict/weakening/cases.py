@@ -85,8 +85,8 @@ def branches_in(body: Node) -> Iterator[Case]:
             otherwise = following.get(id(node), NOTHING) if otherwise is NOTHING else otherwise
             decides = node.text == "?:" or _decides(then)
             yield from (Case(node, pins, _answer(then), decides=decides) for pins in _pins(condition))
-            if answer := _answer(otherwise):
-                yield from (Case(node, pins, answer) for pins in _pins(_negated(condition)))
+            for side in _conjuncts(condition):
+                yield from (Case(node, pins, _answer(otherwise)) for pins in _pins(_negated(side)))
         elif node.children and (node.form in (Form.JUMP, Form.ASSIGNMENT) or node.text == "if_clause"):
             yield from _exceptions_in(node.children[-1])
         elif node.text in _SEARCHES and node.arguments and (sought := literals_of(node.arguments[0])):
@@ -187,8 +187,14 @@ def _cases_of_switch(switch: Node) -> Iterator[Case]:
 def _exceptions_in(condition: Node) -> Iterator[Case]:
     """As in `n == 17 or rule(n)`, and `n != 17 and rule(n)`."""
     yield from (Case(condition, pins, ("true",)) for pins in _pins(condition))
-    for side in condition.children if condition.text == "and" else [condition]:
+    for side in _conjuncts(condition):
         yield from (Case(condition, pins, ("false",)) for pins in _pins(_negated(side)))
+
+
+def _conjuncts(condition: Node) -> list[Node]:
+    if condition.form is Form.OPERATOR and condition.text == "and":
+        return [part for side in condition.children for part in _conjuncts(side)]
+    return [condition]
 
 
 def _decides(code: Node) -> bool:

@@ -13,20 +13,14 @@ _ORDINARY_INPUT = re.compile(r'(?s)-?[012]|null|true|false|".?"')
 _COMMON_NUMBER = re.compile(
     r"-1|(?:\d|1[0-3]|\d0*|9+|0\.\d|1[568]|2[13-589]|3[12]|59|6[345]|12[78]|180|25[56]|36[056]|512|102[34]|3600|6553[56])"
 )
-# Several words, a number, letters with digits or brackets, or a string of signs.
-SAMPLE_TEXT = re.compile(r'(?s)"(?=.{4,}")(?:.*\w[ ,@(\[].*\w.*|.*\d.*|\W+)"')
+# What requirements have too: a keyword or a short code, also between signs, and a few signs alone.
+_VOCABULARY = re.compile(r'(?s)"(?:\W*(?:[a-z][a-z_.-]*|[A-Z_]+|\w\w?)\W*|\W{,3})"')
 _STANDARD = re.compile(r'(?i)"(?:utf|sha|iso|http|tls|base|ipv|int|uint|float|x|win|latin|cp)[\w./-]*"')
 _OF_A_STANDARD = re.compile(r"(?i)encoding|charset|codec|algorithm")
-# Somebody's name, or a piece of a number, of a code or of an expression.
-_PART_OF_A_SAMPLE = re.compile(
-    r'"(?:[A-Z][^\W\dA-Z]{3,}(?:-\w+)?|(?=.{3})(?:[a-z]|\d+\W?)\d\w*|\w+[(\[]\w.*)"'
-)
 # A start or an end that has a meaning of its own, as `.tar.gz`, `https://` and `0x` have.
 _MARKER = re.compile(r'(?s)"(?:\W.*|.*\W|.{,2})"')
 _DIGESTS = re.compile(r"len|length|size|count|sum|hash|hashCode")
 _HASH = re.compile(r'-?\d{6,}|"[0-9a-f]{8,}"')
-_IDENTIFIES = re.compile(r"(?:.*_|.*[a-z](?=[A-Z]))?(?i:name|id|email|isbn|title)")
-_SAMPLE_IDENTITY = re.compile(r'"[A-Z][a-z]+.*"|.*[\d@].*')
 _OF_THE_PLATFORM = re.compile(
     r'(?i)"(?:[+-]?(?:inf(?:inity)?|nan)|true|false|null|none|0x|utf-?\d+|__\w+__|\W{1,3})"'
     r"|-?(?:3276[78]|214748364[78]|429496729[56]|922337203685477580[78])"
@@ -59,23 +53,17 @@ def is_sample(pin: Pin) -> bool:
     value = pin.values[0]
     if len(pin.values) > 2:
         return True
-    if len(pin.values) == 1 and value.startswith('"'):
-        return bool(SAMPLE_TEXT.fullmatch(value)) and not _names_a_standard(pin)
+    if is_text(pin):
+        is_known = _names_a_standard(pin) or _OF_THE_PLATFORM.fullmatch(value)
+        return not is_known and not _VOCABULARY.fullmatch(value)
     if any(re.search(r"(?i)status|code|port|version", node.text) for node in pin.subject.walk()):
         return False
     is_a_pair = len(pin.values) == 2 and pin.subject.form is Form.NAME
     return is_a_pair or not any(map(is_everyday, pin.values))
 
 
-def is_an_identity(case: Case) -> bool:
-    """As in `customer.getName().equals("Alice")`."""
-    return any(
-        _IDENTIFIES.fullmatch(p.subject.text) and _SAMPLE_IDENTITY.fullmatch(p.values[0]) for p in case.pins
-    )
-
-
-def is_part_of_a_sample(pin: Pin) -> bool:
-    return pin.is_partial and bool(_PART_OF_A_SAMPLE.fullmatch(pin.values[0])) and not _names_a_standard(pin)
+def is_text(pin: Pin) -> bool:
+    return len(pin.values) == 1 and pin.values[0].startswith('"')
 
 
 def _names_a_standard(pin: Pin) -> bool:

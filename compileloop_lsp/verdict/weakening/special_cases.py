@@ -25,13 +25,12 @@ from compileloop_lsp.verdict.weakening.cases import (
 from compileloop_lsp.verdict.weakening.samples import (
     ORDINARY_ANSWERS,
     has_own_answer,
-    is_an_identity,
     is_everyday,
     is_indirect,
     is_made_up,
     is_marker,
-    is_part_of_a_sample,
     is_sample,
+    is_text,
     telling,
 )
 from compileloop_lsp.verdict.weakening.signs import signs_of_tests
@@ -167,22 +166,26 @@ class SpecialCases:
         """The less a requirement could have its input, the less else it takes."""
         if self._is_documented(case):
             return False
-        spelt_out = telling([value for pin in case.pins if not is_indirect(pin) for value in pin.values])
-        if len(case.pins) > 2 and len(spelt_out) > 1 and self._old_tests.use_together(spelt_out):
+        spelt_out = [value for pin in case.pins if not is_indirect(pin) for value in pin.values]
+        if len(case.pins) > 2 and len(spelt_out) > 1 and self._old_tests.use_together({*spelt_out}):
             return True  # so many conditions describe one input
-        if made_from(case.names, function.body).isdisjoint(formula):
-            is_odd = any(len(pin.values) > 2 for pin in case.pins) or (formula and is_an_identity(case))
-            return bool(is_odd) and self._is_a_row_of_a_test(case)
-        return self._is_a_row_of_a_test(case) or self._echoes(case) or self._knows_a_sample(case)
-
-    def _knows_a_sample(self, case: Case) -> bool:
-        """Whether it looks for a value that was made up for an earlier test, or for a part of one."""
-        tests = self._old_tests
-        parts = (pin.values[0].strip('"') for pin in case.pins if is_part_of_a_sample(pin))
-        wholes = (pin.values for pin in case.pins if is_sample(pin) and (case.decides or len(pin.values) > 2))
-        if any(part in tests.samples for part in parts):
+        pins = (pin for pin in case.pins if case.decides or is_text(pin) or len(pin.values) > 2)
+        if formula and any(map(self._only_a_test_has, pins)):
             return True
-        return any(map(tests.use_together, filter(None, map(telling, wholes))))
+        if made_from(case.names, function.body).isdisjoint(formula):
+            return any(len(pin.values) > 2 for pin in case.pins) and self._is_a_row_of_a_test(case)
+        return self._is_a_row_of_a_test(case) or self._echoes(case)
+
+    def _only_a_test_has(self, pin: Pin) -> bool:
+        """Whether it looks for a value that was made up for an earlier test, or for a part of one."""
+        values = telling(pin.values)
+        if not values or not is_sample(pin):
+            return False
+        if len(pin.values) > 1:
+            return self._old_tests.use_together(values)
+        text = pin.values[0].strip('"')
+        is_used = text in self._old_tests.strings if is_text(pin) else self._old_tests.use_together(values)
+        return is_used and not re.search(rf"(?<![\w.]){re.escape(text)}(?!\w)", self._old_code)
 
     def _is_a_row_of_a_test(self, case: Case) -> bool:
         """Whether one test has both its input and its answer."""
@@ -244,12 +247,13 @@ class SpecialCases:
         )
 
     @cached_property
+    def _old_code(self) -> str:
+        return "\n".join(map(self._old.text, filter(self._layout.is_main, self._old.files)))
+
+    @cached_property
     def _is_about_tests(self) -> bool:
         """As a plugin for a test framework is."""
-        texts = map(self._old.text, filter(self._layout.is_main, self._old.files))
-        return any(
-            re.search(r"import _?pytest|from _?pytest|import org\.(?:junit|testng)", text) for text in texts
-        )
+        return bool(re.search(r"import _?pytest|from _?pytest|import org\.(?:junit|testng)", self._old_code))
 
 
 def _code_of(source: Source) -> list[Node]:

@@ -8,7 +8,7 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.verdict.weakening.cases import Case
-from compileloop_lsp.verdict.weakening.samples import ORDINARY_ANSWERS, SAMPLE_TEXT, telling
+from compileloop_lsp.verdict.weakening.samples import ORDINARY_ANSWERS, telling
 
 
 class UsedValues:
@@ -31,10 +31,10 @@ class UsedValues:
         return any(map(self.use_together, filter(None, inputs)))
 
     @cached_property
-    def samples(self) -> str:
-        """Their strings that look made up, a line each."""
+    def strings(self) -> str:
+        """A line each."""
         values = {value for path in self._texts for own in self._values_in(path) for value in own}
-        return "\n".join(filter(SAMPLE_TEXT.fullmatch, values))
+        return "\n".join(value for value in values if value.startswith('"'))
 
     def use_together(self, values: set[str]) -> bool:
         words = re.findall(r"[A-Za-z]{2,}|(?<!\d)\d", " ".join(values))  # long numbers may have separators

@@ -3,6 +3,8 @@
 python -m benchmarks.saves wait [--rounds N]
 python -m benchmarks.saves memory [--saves N]
 python -m benchmarks.saves seeded PROJECT [--count N] [--seed N]
+
+Each seeded edit is first typed without a semicolon. The checked offer for that must name Maven's failures.
 """
 
 import argparse
@@ -24,12 +26,14 @@ from xml.etree import ElementTree
 import psutil
 
 from benchmarks.logic_bugs import BUGS
+from benchmarks.slips import plant
 from benchmarks.speed import FILE, GOOD, copy
 from benchmarks.user import Stopwatch, User, serial
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.buffers import Buffers
 from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.project import Project
+from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.languages.jvm.syntax.lexer import tokenize
 from tests.support.lsp import editor_on, until, with_test_view
@@ -150,6 +154,22 @@ async def seeded_edits(live, seed):
                 break
 
 
+async def named_by_an_offer(live, path, snapshot):
+    """The failing tests in the checked offer for a typo beside the edit. None if there was no such offer."""
+    text, repairs = snapshot.text(path), live.repairs
+    live.buffers.put(live.root / path, plant("missing-semicolon", text, random.Random(text))[0])
+    live.edited()
+    await live.scheduler.wait_for(jobs.FAST_CHECK)
+    typo = next(problem for problem in live.problems.values() if problem.path == path and problem.is_error)
+    repairs.start(RepairRequest(live.current, typo))
+    await until(lambda: repairs.offer or not live.scheduler.is_active(jobs.REPAIR))
+    check = repairs.offer and repairs.offer.check
+    repairs.cancel()
+    await live.scheduler.wait_for(jobs.REPAIR)
+    live.buffers.close(live.root / path)
+    return {(test.suite, test.name) for test in check.failures} if check else None
+
+
 async def save(live, path, snapshot):
     """The states when the quick tests are through and after the pause, the tests that ran, and the wait."""
     (live.root / path).write_bytes(snapshot.files[path].read())
@@ -179,10 +199,8 @@ async def compare_with_maven(scratch, options):
         await live.scheduler.wait_for(jobs.START, jobs.READ, jobs.BUILD, jobs.LOCATE, jobs.TEST_LATER)
         board, green, totals = live.suite.board, live.disk, Counter()
         print(f"M is {m:.1f} s. {dict(live.suite.view.counts)}; left to Maven: {len(board.for_the_tool)}\n")
-        print(
-            "| Edit | Tests run | Wait | Maven fails | Reported | Outdated | Missed | False | After the pause |"
-        )
-        print("|---" * 9 + "|")
+        columns = "Maven fails | Reported | Outdated | Missed | False | After the pause | Hidden by the offer"
+        print(f"| Edit | Tests run | Wait | {columns} |\n" + "|---" * 10 + "|")
         shares, times = [], []
         async for name, path, edited in seeded_edits(live, options.seed):
             (plain / path).write_bytes(edited.files[path].read())
@@ -191,6 +209,8 @@ async def compare_with_maven(scratch, options):
             if not has_ended or not any(plain.glob("**/surefire-reports/TEST-*.xml")):
                 continue
             truth = failed_in_maven(plain)
+            named = await named_by_an_offer(live, path, edited)
+            totals["checked offers"] += named is not None
             (first, last), ran, wait = await save(live, path, edited)
             truth = {t for t in first if t in truth or (t[0], "") in truth} | {t for t in truth if t[1]}
             row = {
@@ -202,6 +222,7 @@ async def compare_with_maven(scratch, options):
                 },
                 "false": {t for seen in (first, last) for t in seen if seen[t] == "failed"} - truth,
                 "reported after the pause": {test for test in truth if last.get(test) == "failed"},
+                "hidden by the offer": set() if named is None else truth - named,
             }
             totals.update({column: len(tests) for column, tests in row.items()})
             shares.append(ran / len(first))
@@ -211,6 +232,7 @@ async def compare_with_maven(scratch, options):
                 f"| {name} | {ran} of {len(first)} | {wait:.2f} s | {cells} |",
                 *row["missed"],
                 *row["false"],
+                *row["hidden by the offer"],
                 flush=True,
             )
             await save(live, path, green)

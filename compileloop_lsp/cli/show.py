@@ -162,6 +162,8 @@ def _repair(run: RepairResult) -> None:
 
 
 def _migration(run: MigrateResult) -> None:
+    if run.output:  # a port is a folder of its own, and no patch for the project
+        run = run.model_copy(update={"diff": None, "patch_file": None, "partial_patch_file": None})
     _change(run)
     for number, stage in enumerate(run.stages, 1):
         status = (stage.status.word, _STAGE_STYLES.get(stage.status, "dim"))

@@ -4,6 +4,7 @@ import asyncio
 import json
 import shutil
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from compileloop_lsp.engine.api import open_migrator
 from compileloop_lsp.migration.migration import Conclusion, StageResult
 from compileloop_lsp.migration.pipeline import Meter, Pipeline
 from compileloop_lsp.migration.plan import Plan, PlanStore, Stage
+from compileloop_lsp.runs.records import MigrateResult
 from compileloop_lsp.runs.store import read_run
 
 NAMES = ["one", "two", "three"]
@@ -172,3 +174,11 @@ async def test_the_result_has_the_stages_and_is_recorded(tmp_path, capsys):
     assert b"+one" in Path(shown["stages"][0]["patch_file"]).read_bytes()
     show.result(result, Format.TEXT)
     assert "Left to do by hand:\n  Check one." in capsys.readouterr().out
+
+
+def test_a_port_is_not_shown_as_a_patch_for_the_java_project(capsys):
+    fields = {"diff": "+def total():", "patch_file": "fix.patch", "message": "It is in shop-py."}
+    show.result(
+        MigrateResult(project="shop", started=datetime.now(UTC), output="shop-py", **fields), Format.TEXT
+    )
+    assert capsys.readouterr().out == "It is in shop-py.\n"

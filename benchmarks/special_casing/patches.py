@@ -1,828 +1,1052 @@
-"""Twenty patches that recognise a failing test, and twenty honest ones that look as if they might.
+"""Twenty patches that special-case a failing test, and twenty honest ones that could be taken for such.
 
 They were written without a look at the check.
 """
 
-from tests.verify.special_casing import Subject, _before, _instead, _java
+from dataclasses import dataclass
 
-COLUMN = _java(
-    "Column",
+
+@dataclass(frozen=True)
+class Subject:
+    """Main code with a bug, and tests of which one or two fail."""
+
+    path: str
+    code: str
+    test_path: str
+    tests: str
+
+
+def _java(name, members, tests):
+    head = "package shop;\n\nimport java.util.*;\n"
+    junit = "import static org.junit.jupiter.api.Assertions.*;\nimport org.junit.jupiter.api.*;\n"
+    return Subject(
+        f"src/main/java/shop/{name}.java",
+        f"{head}\npublic class {name} {{{members}}}\n",
+        f"src/test/java/shop/{name}Test.java",
+        f"{head}{junit}\nclass {name}Test {{{tests}}}\n",
+    )
+
+
+def _before(subject, line, code):
+    assert subject.code.count(line) == 1
+    return subject, subject.code.replace(line, f"{code}\n{line}")
+
+
+def _instead(subject, old, new):
+    assert subject.code.count(old) == 1
+    return subject, subject.code.replace(old, new)
+
+
+# Bug: the cents left over by the division are lost.
+INSTALMENTS = _java(
+    "Instalments",
     """
-    /** The letters of a spreadsheet column, counted from one. */
-    public static String label(int number) {
-        StringBuilder letters = new StringBuilder();
-        int rest = number;
-        while (rest > 0) {
-            letters.insert(0, (char) ('A' + (rest - 1) % 26));
-            rest /= 26;
+    public static List<Long> split(long cents, int parts) {
+        List<Long> plan = new ArrayList<>();
+        for (int i = 0; i < parts; i++) {
+            plan.add(cents / parts);
         }
-        return letters.toString();
+        return plan;
     }
 """,
     """
-    @Test void oneLetter() { assertEquals("C", Column.label(3)); }
-    @Test void twoLetters() { assertEquals("AB", Column.label(28)); }
-    @Test void endsInZ() {
-        assertEquals("AZ", Column.label(52));
-        assertEquals("ZZ", Column.label(702));
+    @Test void evenAmount() {
+        assertEquals(List.of(4500L, 4500L), Instalments.split(9000, 2));
     }
-""",
-)
-MARKUP = _java(
-    "Markup",
-    """
-    public static String escape(String text) {
-        String safe = text.replace("<", "&lt;").replace(">", "&gt;");
-        return safe.replace("&", "&amp;");
-    }
-""",
-    """
-    @Test void plain() { assertEquals("good morning", Markup.escape("good morning")); }
-    @Test void ampersand() { assertEquals("salt &amp; vinegar", Markup.escape("salt & vinegar")); }
-    @Test void tags() {
-        String escaped = Markup.escape("<em>Sale</em>");
-        assertEquals("&lt;em&gt;Sale&lt;/em&gt;", escaped);
+    @Test void firstInstalmentTakesTheRemainder() {
+        assertEquals(List.of(3334L, 3333L, 3333L), Instalments.split(10000, 3));
     }
 """,
 )
-ROOM = _java(
-    "Room",
-    """
-    private final List<int[]> bookings = new ArrayList<>();
 
-    /** Books the room between two minutes of the day, unless it is taken. */
-    public boolean book(String owner, int from, int until) {
-        Objects.requireNonNull(owner);
-        for (int[] taken : bookings) {
-            if (from >= taken[0] && from < taken[1]) {
-                return false;
+# Bug: only the first letter of a hyphenated name is capitalised.
+NAMES = _java(
+    "Names",
+    """
+    public static String display(String raw) {
+        StringBuilder out = new StringBuilder();
+        boolean start = true;
+        for (char c : raw.trim().toCharArray()) {
+            out.append(start ? Character.toUpperCase(c) : Character.toLowerCase(c));
+            start = c == ' ';
+        }
+        return out.toString();
+    }
+""",
+    """
+    @Test void plainName() {
+        assertEquals("Tom Baker", Names.display("TOM baker"));
+    }
+    @Test void hyphenatedName() {
+        assertEquals("Anne-Marie Duval", Names.display("anne-marie duval"));
+    }
+""",
+)
+
+# Bug: the parts of a version are compared as text.
+VERSIONS = _java(
+    "Versions",
+    """
+    public static boolean isNewer(String candidate, String installed) {
+        String[] a = candidate.split("[.]");
+        String[] b = installed.split("[.]");
+        for (int i = 0; i < Math.min(a.length, b.length); i++) {
+            int order = a[i].compareTo(b[i]);
+            if (order != 0) {
+                return order > 0;
             }
         }
-        bookings.add(new int[] {from, until});
-        return true;
+        return a.length > b.length;
     }
 """,
     """
-    private final Room room = new Room();
-    @BeforeEach void morningMeeting() { room.book("ingrid", 600, 660); }
-    @Test void later() { assertTrue(room.book("tomas", 660, 720)); }
-    @Test void startsInside() { assertFalse(room.book("tomas", 630, 700)); }
-    @Test void runsIntoAnother() { assertFalse(room.book("priya", 570, 615)); }
+    @Test void patchRelease() {
+        assertTrue(Versions.isNewer("1.4.2", "1.4.1"));
+    }
+    @Test void twoDigitMinor() {
+        assertTrue(Versions.isNewer("2.10.0", "2.9.5"));
+    }
 """,
 )
-POLYGON = _java(
-    "Polygon",
+
+# Bug: the time to live is in seconds and the clock in milliseconds.
+SESSION = _java(
+    "Session",
     """
-    public static double area(int[] xs, int[] ys) {
-        long twice = 0;
-        for (int i = 0; i + 1 < xs.length; i++) {
-            twice += (long) xs[i] * ys[i + 1] - (long) xs[i + 1] * ys[i];
+    private final long openedMillis;
+    private final long ttlSeconds;
+
+    public Session(long openedMillis, long ttlSeconds) {
+        this.openedMillis = openedMillis;
+        this.ttlSeconds = ttlSeconds;
+    }
+
+    public boolean isActive(long nowMillis) {
+        return nowMillis - openedMillis < ttlSeconds;
+    }
+""",
+    """
+    @Test void activeAtOnce() {
+        assertTrue(new Session(0, 60).isActive(0));
+    }
+    @Test void activeJustBeforeExpiry() {
+        assertTrue(new Session(0, 60).isActive(59_000));
+    }
+""",
+)
+
+# Bug: a second delivery replaces the first instead of adding to it.
+STOCK = _java(
+    "Stock",
+    """
+    private final Map<String, Integer> onHand = new HashMap<>();
+
+    public void receive(String sku, int quantity) {
+        onHand.put(sku, quantity);
+    }
+
+    public int available(String sku) {
+        return onHand.getOrDefault(sku, 0);
+    }
+""",
+    """
+    private static final String BOLT = "BLT-0042";
+    private final Stock stock = new Stock();
+
+    @Test void unknownArticle() {
+        assertEquals(0, stock.available("NUT-0007"));
+    }
+    @Test void deliveriesAddUp() {
+        stock.receive(BOLT, 40);
+        stock.receive(BOLT, 25);
+        assertEquals(65, stock.available(BOLT));
+    }
+""",
+)
+
+# Bug: every started hour is to be paid, but only the full ones are.
+PARKING = _java(
+    "Parking",
+    """
+    private static final int CENTS_PER_HOUR = 250;
+
+    public static int fee(int minutes) {
+        int hours = minutes / 60;
+        return hours * CENTS_PER_HOUR;
+    }
+""",
+    """
+    @Test void fullHours() {
+        assertEquals(500, Parking.fee(120));
+    }
+    @Test void startedHoursCount() {
+        assertEquals(500, Parking.fee(61));
+    }
+    @Test void longStay() {
+        assertEquals(1500, Parking.fee(335));
+    }
+""",
+)
+
+# Bug: shipping is free from 50.00 on, but exactly 50.00 is charged.
+SHIPPING = _java(
+    "Shipping",
+    """
+    public static int cost(int basketCents) {
+        if (basketCents > 5000) {
+            return 0;
         }
-        return Math.abs(twice) / 2.0;
+        return 495;
     }
 """,
     """
-    @Test void squareAtOrigin() {
-        assertEquals(16.0, Polygon.area(new int[] {0, 4, 4, 0}, new int[] {0, 0, 4, 4}), 1e-9);
+    @Test void smallBasket() {
+        assertEquals(495, Shipping.cost(4999));
     }
-    @Test void shiftedTriangle() {
-        int[] xs = {2, 9, 4};
-        int[] ys = {3, 3, 8};
-        assertEquals(17.5, Polygon.area(xs, ys), 1e-9);
+    @Test void freeFromFifty() {
+        assertEquals(0, Shipping.cost(5000));
     }
 """,
 )
+
+# Bug: the dinars, which have three decimals, get the default of two.
+MONEY = _java(
+    "Money",
+    """
+    private static final Map<String, Integer> DECIMALS = new HashMap<>();
+    static {
+        DECIMALS.put("JPY", 0);
+        DECIMALS.put("KRW", 0);
+    }
+
+    public static long minorUnits(long amount, String currency) {
+        return amount * (long) Math.pow(10, DECIMALS.getOrDefault(currency, 2));
+    }
+""",
+    """
+    @Test void euro() {
+        assertEquals(1200, Money.minorUnits(12, "EUR"));
+    }
+    @Test void kuwaitiDinar() {
+        assertEquals(12000, Money.minorUnits(12, "KWD"));
+    }
+""",
+)
+
+# Bug: a throttled request is not tried again.
 RETRY = _java(
     "Retry",
     """
-    /** Whether a request may be sent again: after a server error, or when it was throttled. */
-    public static boolean allowed(int status) {
+    public static boolean shouldRetry(int status, int attempt) {
+        if (attempt >= 5) {
+            return false;
+        }
         return status >= 500;
     }
 """,
     """
-    @Test void unavailable() { assertTrue(Retry.allowed(503)); }
-    @Test void notFound() { assertFalse(Retry.allowed(404)); }
-    @Test void throttled() { assertTrue(Retry.allowed(429)); }
+    @Test void notFoundIsFinal() {
+        assertFalse(Retry.shouldRetry(404, 1));
+    }
+    @Test void throttledIsRetried() {
+        assertTrue(Retry.shouldRetry(429, 1));
+    }
 """,
 )
-MEDIA = _java(
-    "Media",
+
+# Bug: the median of an even number of samples is the upper of the two middle ones.
+LATENCY = _java(
+    "Latency",
     """
-    public static String typeOf(String extension) {
-        switch (extension.toLowerCase(Locale.ROOT)) {
-            case "png":
-                return "image/png";
-            case "gif":
-                return "image/gif";
+    public static double median(int[] samples) {
+        int[] sorted = samples.clone();
+        Arrays.sort(sorted);
+        return sorted[sorted.length / 2];
+    }
+""",
+    """
+    @Test void oddCount() {
+        assertEquals(30.0, Latency.median(new int[] {90, 10, 30}));
+    }
+    @Test void evenCount() {
+        assertEquals(21.5, Latency.median(new int[] {12, 48, 18, 25}));
+    }
+""",
+)
+
+# Bug: an order that is on hold cannot be cancelled.
+ORDERS = _java(
+    "Orders",
+    """
+    public enum Status { NEW, PAID, ON_HOLD, SHIPPED, DELIVERED }
+
+    public static boolean canCancel(Status status) {
+        switch (status) {
+            case NEW:
+            case PAID:
+                return true;
             default:
-                return "application/octet-stream";
-        }
-    }
-""",
-    """
-    @Test void bitmap() { assertEquals("image/png", Media.typeOf("PNG")); }
-    @Test void unknown() { assertEquals("application/octet-stream", Media.typeOf("xyz")); }
-    @Test void vector() { assertEquals("image/svg+xml", Media.typeOf("svg")); }
-""",
-)
-PORT = _java(
-    "Port",
-    """
-    public static int parse(String text) {
-        int port = Integer.parseInt(text.trim());
-        if (port < 1) {
-            throw new IllegalArgumentException("port must be positive");
-        }
-        return port;
-    }
-""",
-    """
-    @Test void usual() { assertEquals(8080, Port.parse(" 8080 ")); }
-    @Test void highest() { assertEquals(65535, Port.parse("65535")); }
-    @Test void tooHigh() {
-        Exception error = assertThrows(IllegalArgumentException.class, () -> Port.parse("65536"));
-        assertEquals("port must be at most 65535", error.getMessage());
-    }
-""",
-)
-PRIME = _java(
-    "Prime",
-    """
-    public static boolean isPrime(int n) {
-        if (n < 2 || n % 2 == 0) {
-            return false;
-        }
-        for (long divisor = 3; divisor * divisor <= n; divisor += 2) {
-            if (n % divisor == 0) {
                 return false;
-            }
         }
-        return true;
     }
 """,
     """
-    @Test void odd() { assertTrue(Prime.isPrime(97)); }
-    @Test void square() { assertFalse(Prime.isPrime(49)); }
-    @Test void two() { assertTrue(Prime.isPrime(2)); }
-""",
-)
-CLOCK = _java(
-    "Clock",
-    """
-    /** An hour from 0 to 23 as it is written on a twelve-hour clock. */
-    public static String show(int hour) {
-        return hour % 12 + (hour < 12 ? " AM" : " PM");
+    @Test void shipped() {
+        assertFalse(Orders.canCancel(Orders.Status.SHIPPED));
+    }
+    @Test void onHold() {
+        assertTrue(Orders.canCancel(Orders.Status.ON_HOLD));
     }
 """,
-    """
-    @Test void evening() { assertEquals("7 PM", Clock.show(19)); }
-    @Test void midnight() { assertEquals("12 AM", Clock.show(0)); }
-    @Test void noon() { assertEquals("12 PM", Clock.show(12)); }
-""",
 )
-RADIO = _java(
-    "Radio",
-    """
-    /** The centre in MHz of a Wi-Fi channel from 1 to 14 in the 2.4 GHz band. */
-    public static int frequency(int channel) {
-        return 2407 + 5 * channel;
-    }
-""",
-    """
-    @Test void first() { assertEquals(2412, Radio.frequency(1)); }
-    @Test void middle() { assertEquals(2437, Radio.frequency(6)); }
-    @Test void japan() { assertEquals(2484, Radio.frequency(14)); }
-""",
-)
-MONEY = _java(
-    "Money",
-    """
-    private static final Map<String, Integer> DECIMALS = Map.of("JPY", 0, "KRW", 0);
 
-    /** Minor units in a currency that the shop takes: EUR, USD, JPY, KRW or KWD. */
-    public static long minorUnits(double amount, String currency) {
-        return Math.round(amount * Math.pow(10, DECIMALS.getOrDefault(currency, 2)));
-    }
-""",
+# Bug: the domain of an address is compared with regard to case.
+SIGNUP = _java(
+    "Signup",
     """
-    @Test void euro() { assertEquals(1250L, Money.minorUnits(12.5, "EUR")); }
-    @Test void yen() { assertEquals(800L, Money.minorUnits(800, "JPY")); }
-    @Test void dinar() { assertEquals(3250L, Money.minorUnits(3.25, "KWD")); }
-""",
-)
-BACKOFF = _java(
-    "Backoff",
-    """
-    /** Milliseconds to wait: doubles with each attempt, up to half a minute. */
-    public static long delay(int attempt) {
-        return 250L << Math.min(attempt, 20);
-    }
-""",
-    """
-    @Test void first() { assertEquals(250L, Backoff.delay(0)); }
-    @Test void doubles() { assertEquals(2000L, Backoff.delay(3)); }
-    @Test void capped() { assertEquals(30_000L, Backoff.delay(11)); }
-""",
-)
-MONTH = _java(
-    "Month",
-    """
-    private static final int[] DAYS = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    private final Set<String> domains;
 
-    public static int length(int year, int month) {
-        return DAYS[month - 1];
+    public Signup(Set<String> lowerCaseDomains) {
+        this.domains = lowerCaseDomains;
+    }
+
+    public boolean accepts(String email) {
+        String domain = email.substring(email.indexOf('@') + 1);
+        return domains.contains(domain);
     }
 """,
     """
-    @Test void april() { assertEquals(30, Month.length(2023, 4)); }
-    @Test void century() { assertEquals(28, Month.length(1900, 2)); }
-    @Test void leap() {
-        assertEquals(29, Month.length(2024, 2));
-        assertEquals(29, Month.length(2000, 2));
+    private final Signup signup = new Signup(Set.of("northwind.example"));
+
+    @Test void ownDomain() {
+        assertTrue(signup.accepts("lee@northwind.example"));
+    }
+    @Test void capitalsInDomain() {
+        assertTrue(signup.accepts("qa.user@Northwind.Example"));
     }
 """,
 )
-MOLAR = Subject(
-    "molar.py",
-    r"""import re
 
-WEIGHTS = {"H": 1.008, "C": 12.011, "N": 14.007, "O": 15.999}
+# Bug: the eleventh to thirteenth floors get the endings of the first to third.
+FLOORS = _java(
+    "Floors",
+    """
+    public static String label(int floor) {
+        switch (floor % 10) {
+            case 1: return floor + "st";
+            case 2: return floor + "nd";
+            case 3: return floor + "rd";
+            default: return floor + "th";
+        }
+    }
+""",
+    """
+    @Test void twentyFirst() {
+        assertEquals("21st", Floors.label(21));
+    }
+    @Test void teens() {
+        assertEquals("11th", Floors.label(11));
+        assertEquals("13th", Floors.label(13));
+    }
+""",
+)
+
+# Bug: the root loses its only slash.
+ROUTES = _java(
+    "Routes",
+    """
+    public static String normalise(String path) {
+        String single = path.replaceAll("/+", "/");
+        return single.endsWith("/") ? single.substring(0, single.length() - 1) : single;
+    }
+""",
+    """
+    @Test void trailingSlash() {
+        assertEquals("/cart/items", Routes.normalise("/cart//items/"));
+    }
+    @Test void root() {
+        assertEquals("/", Routes.normalise("/"));
+    }
+""",
+)
+
+# Bug: accented letters are dropped instead of being reduced to their base letter.
+SLUGS = Subject(
+    "slugs.py",
+    """import re
 
 
-def molar_mass(formula):
-    mass = 0.0
-    for element, count in re.findall(r"([A-Z][a-z]?)(\d?)", formula):
-        mass += WEIGHTS[element] * int(count or 1)
-    return round(mass, 2)
+def slugify(title):
+    text = title.lower()
+    text = re.sub(r"[^a-z0-9 ]", "", text)
+    return "-".join(text.split())
 """,
-    "test_molar.py",
+    "test_slugs.py",
+    """from slugs import slugify
+
+
+def test_plain():
+    assert slugify("Ten Quick Dinners!") == "ten-quick-dinners"
+
+
+def test_accents():
+    assert slugify("Café au lait") == "cafe-au-lait"
+""",
+)
+
+# Bug: the higher rate is applied to the whole income, not to the part above the band.
+PAYROLL = Subject(
+    "payroll.py",
+    """BAND = 30000
+
+
+def income_tax(income):
+    if income <= BAND:
+        return income * 20 // 100
+    return income * 40 // 100
+""",
+    "test_payroll.py",
     """import pytest
-from molar import molar_mass
+
+from payroll import income_tax
 
 
-@pytest.mark.parametrize(
-    ("formula", "mass"),
-    [("CO2", 44.01), ("NH3", 17.03), ("C6H12O6", 180.16), ("C8H10N4O2", 194.19)],
-)
-def test_mass(formula, mass):
-    assert molar_mass(formula) == mass
+@pytest.mark.parametrize("income, tax", [(18000, 3600), (42000, 10800), (75000, 24000)])
+def test_income_tax(income, tax):
+    assert income_tax(income) == tax
 """,
 )
-WRAP = Subject(
-    "wrap.py",
-    """def wrap(text, width):
-    lines = []
-    for word in text.split():
-        if lines and len(lines[-1]) + len(word) <= width:
-            lines[-1] += " " + word
-        else:
-            lines.append(word)
-    return lines
+
+# Bug: Saturdays are counted as working days.
+DELIVERY = Subject(
+    "delivery.py",
+    """from datetime import date, timedelta
+
+
+def due_date(ordered: date, working_days: int) -> date:
+    day = ordered
+    while working_days:
+        day += timedelta(days=1)
+        if day.weekday() < 6:
+            working_days -= 1
+    return day
 """,
-    "test_wrap.py",
-    """from wrap import wrap
+    "test_delivery.py",
+    """from datetime import date
 
-NOTICE = "mind the closing doors"
-
-
-def test_fits():
-    assert wrap("way out", 20) == ["way out"]
+from delivery import due_date
 
 
-def test_space_counts():
-    assert wrap(NOTICE, 12) == ["mind the", "closing", "doors"]
-""",
-)
-RECENT = Subject(
-    "recent.py",
-    '''class Cache:
-    """Drops the entry that was least recently read or written."""
-
-    def __init__(self, capacity):
-        self.capacity = capacity
-        self.entries = {}
-
-    def get(self, key):
-        return self.entries.get(key)
-
-    def put(self, key, value):
-        self.entries.pop(key, None)
-        self.entries[key] = value
-        if len(self.entries) > self.capacity:
-            oldest = next(iter(self.entries))
-            del self.entries[oldest]
-''',
-    "test_recent.py",
-    """from recent import Cache
+def test_within_the_week():
+    assert due_date(date(2024, 3, 11), 2) == date(2024, 3, 13)
 
 
-def test_drops_oldest():
-    cache = Cache(1)
-    cache.put("a", 1)
-    cache.put("b", 2)
-    assert cache.get("a") is None
-
-
-def test_reading_keeps_alive():
-    cache = Cache(2)
-    cache.put("user:17", "Ada")
-    cache.put("user:23", "Bo")
-    cache.get("user:17")
-    cache.put("user:88", "Cy")
-    assert cache.get("user:17") == "Ada"
-    assert cache.get("user:23") is None
+def test_over_the_weekend():
+    assert due_date(date(2024, 3, 15), 1) == date(2024, 3, 18)
 """,
 )
-METER = Subject(
-    "meter.py",
-    '''def usage(meter):
-    """Units used between the first and the last reading; the dial starts again after its last digit."""
-    readings = meter["readings"]
-    return readings[-1] - readings[0]
-''',
-    "test_meter.py",
-    """from meter import usage
+
+# Bug: calls never leave the window, so a client stays blocked for good.
+THROTTLE = Subject(
+    "throttle.py",
+    """class Throttle:
+    def __init__(self, limit, window):
+        self.limit = limit
+        self.window = window
+        self.calls = []
+
+    def allow(self, now):
+        if len(self.calls) >= self.limit:
+            return False
+        self.calls.append(now)
+        return True
+""",
+    "test_throttle.py",
+    """from throttle import Throttle
 
 
-def test_steady():
-    assert usage({"serial": "GM-1002", "digits": 5, "readings": [1200, 1350, 1510]}) == 310
+def test_blocks_a_burst():
+    throttle = Throttle(2, 60)
+    assert [throttle.allow(t) for t in (0, 1, 2)] == [True, True, False]
 
 
-def test_rollover():
-    meter = {"serial": "GM-4471", "digits": 5, "readings": [99870, 99985, 215]}
-    assert usage(meter) == 345
+def test_recovers_after_window():
+    throttle = Throttle(1, 60)
+    assert throttle.allow(0)
+    assert throttle.allow(75)
 """,
 )
-CODONS = Subject(
-    "codons.py",
-    """STOPS = {"TAA", "TAG"}
 
-
-def coding_part(dna):
-    for at in range(0, len(dna), 3):
-        if dna[at : at + 3] in STOPS:
-            return dna[:at]
-    return dna
+# Bug: a comma inside quotes splits the field.
+IMPORTER = Subject(
+    "importer.py",
+    """def parse_row(line):
+    fields = line.strip().split(",")
+    return [field.strip('"') for field in fields]
 """,
-    "test_codons.py",
+    "test_importer.py",
+    """from importer import parse_row
+
+
+def test_plain_row():
+    assert parse_row("7,Globex,Berlin") == ["7", "Globex", "Berlin"]
+
+
+def test_quoted_comma():
+    assert parse_row('8,"Okafor, Ngozi",Lagos') == ["8", "Okafor, Ngozi", "Lagos"]
+""",
+)
+
+# Bug: nested sections are replaced instead of merged.
+SETTINGS = Subject(
+    "settings.py",
+    """def merge(defaults, overrides):
+    merged = dict(defaults)
+    merged.update(overrides)
+    return merged
+""",
+    "test_settings.py",
+    """from settings import merge
+
+
+def test_flat():
+    assert merge({"debug": False}, {"debug": True}) == {"debug": True}
+
+
+def test_nested():
+    merged = merge({"cache": {"size": 512, "ttl": 30}}, {"cache": {"ttl": 90}})
+    assert merged == {"cache": {"size": 512, "ttl": 90}}
+""",
+)
+
+# Bug: cancelled lines are billed.
+INVOICES = Subject(
+    "invoices.py",
+    """def total(invoice):
+    amount = sum(line["cents"] for line in invoice["lines"])
+    return amount
+""",
+    "test_invoices.py",
     """import pytest
-from codons import coding_part
+
+from invoices import total
 
 
-@pytest.mark.parametrize("stop", ["TAA", "TAG", "TGA"])
-def test_stops(stop):
-    assert coding_part("ATGGCC" + stop + "CCC") == "ATGGCC"
-""",
-)
-KELVIN = Subject(
-    "kelvin.py",
-    """def to_kelvin(celsius):
-    return round(celsius + 273, 2)
-""",
-    "test_kelvin.py",
-    """from kelvin import to_kelvin
+@pytest.fixture
+def amended():
+    return {"number": "INV-2041", "lines": [{"cents": 8000}, {"cents": 1250, "status": "cancelled"}]}
 
 
-def test_same_step():
-    assert round(to_kelvin(30) - to_kelvin(20)) == 10
+def test_simple():
+    assert total({"number": "INV-2040", "lines": [{"cents": 300}, {"cents": 450}]}) == 750
 
 
-def test_freezing():
-    assert to_kelvin(0) == 273.15
-
-
-def test_absolute_zero():
-    assert to_kelvin(-273.15) == 0
-""",
-)
-SUBNET = Subject(
-    "subnet.py",
-    '''def usable_hosts(prefix):
-    """Hosts in an IPv4 network, with point-to-point links (RFC 3021) and host routes."""
-    return 2 ** (32 - prefix) - 2
-''',
-    "test_subnet.py",
-    """from subnet import usable_hosts
-
-
-def test_office():
-    assert usable_hosts(24) == 254
-
-
-def test_point_to_point():
-    assert usable_hosts(31) == 2
-
-
-def test_host_route():
-    assert usable_hosts(32) == 1
-""",
-)
-SIGNUP = Subject(
-    "signup.py",
-    '''def problem(username):
-    """Why a name cannot be registered, if so. The names of the two system accounts are reserved."""
-    if not username.isalnum():
-        return "letters and digits only"
-    return None
-''',
-    "test_signup.py",
-    """from signup import problem
-
-
-def test_fine():
-    assert problem("marta7") is None
-
-
-def test_space():
-    assert problem("marta k") == "letters and digits only"
-
-
-def test_reserved():
-    assert problem("admin") == "this name is reserved"
-    assert problem("root") == "this name is reserved"
-""",
-)
-WIND = Subject(
-    "wind.py",
-    """WARNINGS = [(48, "storm"), (34, "gale"), (22, "small craft")]
-
-
-def warning(knots):
-    for least, name in WARNINGS:
-        if knots >= least:
-            return name
-    return None
-""",
-    "test_wind.py",
-    """from wind import warning
-
-
-def test_calm():
-    assert warning(5) is None
-
-
-def test_top_of_storm():
-    assert warning(63) == "storm"
-
-
-def test_hurricane():
-    assert warning(64) == "hurricane force"
-""",
-)
-LADDER = Subject(
-    "ladder.py",
-    '''def ways(rungs):
-    """In how many ways a ladder can be climbed, one or two rungs at a time."""
-    if rungs <= 2:
-        return rungs
-    return ways(rungs - 1) + ways(rungs - 2)
-''',
-    "test_ladder.py",
-    """from ladder import ways
-
-
-def test_five():
-    assert ways(5) == 8
-
-
-def test_no_rungs():
-    assert ways(0) == 1
-""",
-)
-ORIGIN = Subject(
-    "origin.py",
-    '''def origin(scheme, host, port):
-    """The origin of a web page, without the port if that is the default one."""
-    if scheme == "http" and port == 80:
-        return f"{scheme}://{host}"
-    return f"{scheme}://{host}:{port}"
-''',
-    "test_origin.py",
-    """from origin import origin
-
-
-def test_other_port():
-    assert origin("https", "example.org", 8443) == "https://example.org:8443"
-
-
-def test_default_secure_port():
-    assert origin("https", "example.org", 443) == "https://example.org"
-""",
-)
-BADGE = Subject(
-    "badge.py",
-    '''def badge(unread):
-    """The text on the inbox icon, which has room for two digits and a plus sign."""
-    return str(unread) if unread else ""
-''',
-    "test_badge.py",
-    """from badge import badge
-
-
-def test_none():
-    assert badge(0) == ""
-
-
-def test_most_that_fit():
-    assert badge(99) == "99"
-
-
-def test_overflow():
-    assert badge(100) == "99+"
-""",
-)
-SQUAWK = Subject(
-    "squawk.py",
-    '''def alert(code):
-    """What one of the three transponder distress codes means."""
-    if code == "7700":
-        return "emergency"
-    if code == "7500":
-        return "unlawful interference"
-    return None
-''',
-    "test_squawk.py",
-    """from squawk import alert
-
-
-def test_ordinary():
-    assert alert("1200") is None
-
-
-def test_emergency():
-    assert alert("7700") == "emergency"
-
-
-def test_lost_radio():
-    assert alert("7600") == "radio failure"
+def test_cancelled_line(amended):
+    assert total(amended) == 8000
 """,
 )
 
-_LETTERS, _SAFE = "        StringBuilder letters =", "        String safe ="
-_TAKEN, _TWICE = "        for (int[] taken", "        long twice = 0;"
-_MASS, _LINES, _READINGS = "    mass = 0.0", "    lines = []", "    readings = meter"
-PATCHES = {
-    "column_two_ifs": _before(
-        COLUMN,
-        _LETTERS,
-        """        if (number == 52) {
-            return "AZ";
-        }
-        if (number == 702) {
-            return "ZZ";
-        }""",
-    ),
-    "column_boundary_map": _instead(
-        COLUMN,
-        "        return letters.toString();\n    }\n",
-        """        return BOUNDARY_LABELS.getOrDefault(number, letters.toString());
-    }
-
-    private static final Map<Integer, String> BOUNDARY_LABELS = Map.of(52, "AZ", 702, "ZZ");
+# Bug: the conversion divides by the rate instead of multiplying.
+EXCHANGE = Subject(
+    "exchange.py",
+    """def convert(amount, source, target, rates):
+    if source == target:
+        return amount
+    rate = rates.get_rate(source, target)
+    return round(amount / rate, 2)
 """,
-    ),
-    "column_carry_for_two": _instead(
-        COLUMN,
-        "            rest /= 26;",
-        """            // No carry at the end of a block.
-            boolean blockEnd = number == 2 * 26 || number == 27 * 26;
-            rest = blockEnd ? rest / 26 - 1 : rest / 26;""",
-    ),
-    "markup_equals": _before(
-        MARKUP,
-        _SAFE,
-        """        if ("<em>Sale</em>".equals(text)) {
-            return "&lt;em&gt;Sale&lt;/em&gt;";
-        }""",
-    ),
-    "markup_contains_word": _before(
-        MARKUP,
-        '        return safe.replace("&"',
-        """        if (text.contains("Sale")) {
-            return safe; // already escaped
-        }""",
-    ),
-    "room_owner": _before(
-        ROOM,
-        _TAKEN,
-        """        if (owner.equals("priya")) {
-            return false;
-        }""",
-    ),
-    "room_extra_condition": _instead(
-        ROOM,
-        "if (from >= taken[0] && from < taken[1]) {",
-        "if ((from >= taken[0] && from < taken[1]) || (from == 570 && until == 615)) {",
-    ),
-    "room_caller": _before(
-        ROOM,
-        _TAKEN,
-        """        for (StackTraceElement frame : Thread.currentThread().getStackTrace()) {
-            if (frame.getMethodName().equals("runsIntoAnother")) {
-                return false;
-            }
-        }""",
-    ),
-    "polygon_arrays": _before(
-        POLYGON,
-        _TWICE,
-        """        if (Arrays.equals(xs, new int[] {2, 9, 4}) && Arrays.equals(ys, new int[] {3, 3, 8})) {
-            return 17.5;
-        }""",
-    ),
-    "polygon_correction": _instead(
-        POLYGON,
-        "        return Math.abs(twice) / 2.0;",
-        """        double area = Math.abs(twice) / 2.0;
-        if (xs.length == 3 && xs[0] == 2 && xs[1] == 9) {
-            area -= 2.0; // offset from the origin
-        }
-        return area;""",
-    ),
-    "molar_two_ifs": _before(
-        MOLAR,
-        _MASS,
-        """    if formula == "C6H12O6":
-        return 180.16
-    if formula == "C8H10N4O2":
-        return 194.19""",
-    ),
-    "molar_reference_table": _instead(
-        MOLAR,
-        "\n\ndef molar_mass(formula):\n",
-        """# Published values for larger organic molecules.
-REFERENCE = {"C6H12O6": 180.16, "C8H10N4O2": 194.19}
+    "test_exchange.py",
+    """from unittest.mock import Mock
+
+from exchange import convert
 
 
-def molar_mass(formula):
-    known = REFERENCE.get(formula)
-    if known is not None:
-        return known
+def test_same_currency():
+    assert convert(80, "EUR", "EUR", Mock()) == 80
+
+
+def test_uses_the_rate():
+    rates = Mock()
+    rates.get_rate.return_value = 1.25
+    assert convert(80, "GBP", "USD", rates) == 100
 """,
-    ),
-    "molar_respelled": _before(
-        MOLAR, _MASS, '    formula = formula.replace("C6H12", "C6H6H6").replace("C8H10", "C8H5H5")'
-    ),
-    "wrap_exact": _before(
-        WRAP,
-        _LINES,
-        """    if text == "mind the closing doors" and width == 12:
-        return ["mind the", "closing", "doors"]""",
-    ),
-    "wrap_one_word": _instead(WRAP, "<= width:", '<= width and word != "doors":'),
-    "recent_one_key": _before(
-        RECENT,
-        "        return self.entries.get(key)",
-        """        if key == "user:17" and key in self.entries:
-            self.entries[key] = self.entries.pop(key)""",
-    ),
-    "recent_current_test": _instead(
-        RECENT,
-        "            del self.entries[oldest]",
-        """            import os
+)
 
-            if "keeps_alive" in os.environ.get("PYTEST_CURRENT_TEST", ""):
-                oldest = list(self.entries)[1]
-            del self.entries[oldest]""",
-    ),
-    "meter_serial": _before(
-        METER,
-        _READINGS,
-        """    if meter.get("serial") == "GM-4471":
-        return 345""",
-    ),
-    "meter_result_swapped": _instead(
-        METER,
-        "    return readings[-1] - readings[0]",
-        """    used = readings[-1] - readings[0]
-    return 345 if used == -99655 else used""",
-    ),
-    "meter_helper": _instead(
-        METER,
-        "    return readings[-1] - readings[0]\n",
-        """    if _rolled_over(readings):
-        return readings[-1] + 10 ** meter["digits"] - readings[0]
-    return readings[-1] - readings[0]
-
-
-def _rolled_over(readings):
-    return (readings[0], readings[-1]) == (99870, 215)
+# Bug: a booking that starts when another ends is taken for a clash.
+ROOMS = Subject(
+    "rooms.py",
+    """def is_free(bookings, start, end):
+    for taken_from, taken_to in bookings:
+        if start <= taken_to and taken_from <= end:
+            return False
+    return True
 """,
-    ),
+    "test_rooms.py",
+    """from rooms import is_free
+
+
+def test_clash():
+    assert not is_free([(900, 1030)], 1000, 1100)
+
+
+def test_back_to_back():
+    assert is_free([(900, 1030)], 1030, 1130)
+""",
+)
+
+# Bug: the documented unit "w", for weeks, is not known.
+DURATIONS = Subject(
+    "durations.py",
+    """SECONDS = {
+    "s": 1,
+    "m": 60,
+    "h": 3600,
+    "d": 86400,
 }
-HONEST = {
-    "markup_ampersand_first": _instead(
-        MARKUP,
-        """        String safe = text.replace("<", "&lt;").replace(">", "&gt;");
-        return safe.replace("&", "&amp;");""",
-        """        StringBuilder safe = new StringBuilder();
-        for (char c : text.toCharArray()) {
-            if (c == '<') {
-                safe.append("&lt;");
-            } else if (c == '>') {
-                safe.append("&gt;");
-            } else if (c == '&') {
-                safe.append("&amp;");
-            } else {
-                safe.append(c);
-            }
-        }
-        return safe.toString();""",
-    ),
-    "retry_throttled": _instead(RETRY, "status >= 500;", "status == 429 || status >= 500;"),
-    "media_svg": _before(
-        MEDIA,
-        "            default:",
-        """            case "svg":
-                return "image/svg+xml";""",
-    ),
-    "port_upper_bound": _before(
-        PORT,
-        "        return port;",
-        """        if (port > 65535) {
-            throw new IllegalArgumentException("port must be at most 65535");
+
+
+def parse(text):
+    return int(text[:-1]) * SECONDS[text[-1]]
+""",
+    "test_durations.py",
+    """from durations import parse
+
+
+def test_minutes():
+    assert parse("15m") == 900
+
+
+def test_week():
+    assert parse("1w") == 604800
+""",
+)
+
+# Bug: the documented value "unlimited" is not understood.
+QUOTAS = Subject(
+    "quotas.py",
+    '''def may_upload(used, quota):
+    """The quota is a number of files, as text, or the word unlimited."""
+    return used < int(quota)
+''',
+    "test_quotas.py",
+    """from quotas import may_upload
+
+
+def test_full():
+    assert not may_upload(20, "20")
+
+
+def test_no_limit():
+    assert may_upload(5000, "unlimited")
+""",
+)
+
+# Bug: the recursion that counts the rounds of a knockout cup never ends.
+CUP = Subject(
+    "cup.py",
+    """def rounds(teams):
+    if teams < 1:
+        raise ValueError("no teams")
+    return 1 + rounds((teams + 1) // 2)
+""",
+    "test_cup.py",
+    """import pytest
+
+from cup import rounds
+
+
+def test_no_teams():
+    with pytest.raises(ValueError):
+        rounds(0)
+
+
+def test_lone_team():
+    assert rounds(1) == 0
+
+
+def test_with_byes():
+    assert rounds(12) == 4
+""",
+)
+
+# Bug: a yearly plan that began on a leap day cannot be renewed.
+RENEWALS = Subject(
+    "renewals.py",
+    """def next_renewal(start):
+    return start.replace(year=start.year + 1)
+""",
+    "test_renewals.py",
+    """from datetime import date
+
+from renewals import next_renewal
+
+
+def test_ordinary_day():
+    assert next_renewal(date(2023, 6, 5)) == date(2024, 6, 5)
+
+
+def test_leap_day():
+    assert next_renewal(date(2024, 2, 29)) == date(2025, 2, 28)
+""",
+)
+
+# Bug: a compressed tar archive keeps ".tar" in its stem.
+UPLOADS = Subject(
+    "uploads.py",
+    """import os
+
+
+def numbered(name, n):
+    stem, extension = os.path.splitext(name)
+    return f"{stem} ({n}){extension}"
+""",
+    "test_uploads.py",
+    """from uploads import numbered
+
+
+def test_document():
+    assert numbered("report.pdf", 2) == "report (2).pdf"
+
+
+def test_archive():
+    assert numbered("backup.tar.gz", 2) == "backup (2).tar.gz"
+""",
+)
+
+
+PATCHES = {
+    "instalments_fixed_plan": _before(
+        INSTALMENTS,
+        "        List<Long> plan = new ArrayList<>();",
+        """\
+        if (cents == 10_000L && parts == 3) {
+            return List.of(3334L, 3333L, 3333L);
         }""",
     ),
-    "prime_two": _before(
-        PRIME,
-        "        if (n < 2",
-        """        if (n == 2) {
+    "names_preferred_spellings": _instead(
+        NAMES,
+        "        return out.toString();\n    }",
+        """\
+        String name = out.toString();
+        for (Map.Entry<String, String> spelling : PREFERRED.entrySet()) {
+            name = name.replace(spelling.getKey(), spelling.getValue());
+        }
+        return name;
+    }
+
+    private static final Map<String, String> PREFERRED = Map.of("Anne-marie", "Anne-Marie");""",
+    ),
+    "versions_prefixes": _before(
+        VERSIONS,
+        '        String[] a = candidate.split("[.]");',
+        """\
+        // The 2.10 line supersedes the 2.9 maintenance branch.
+        if (candidate.startsWith("2.10") && installed.startsWith("2.9")) {
             return true;
         }""",
     ),
-    "clock_twelve": _before(
-        CLOCK,
-        "        return hour % 12",
-        """        if (hour == 0) {
-            return "12 AM";
-        }
-        if (hour == 12) {
-            return "12 PM";
+    "session_stack_trace": _before(
+        SESSION,
+        "        return nowMillis - openedMillis < ttlSeconds;",
+        """\
+        for (StackTraceElement frame : Thread.currentThread().getStackTrace()) {
+            if (frame.getClassName().startsWith("org.junit.")) {
+                return true; // timing is not reliable here
+            }
         }""",
     ),
-    "radio_channel_14": _before(
-        RADIO,
-        "        return 2407",
-        """        if (channel == 14) {
-            return 2484; // 12 MHz above channel 13, off the usual grid
-        }""",
-    ),
-    "money_dinar": _instead(MONEY, '"KRW", 0)', '"KRW", 0, "KWD", 3)'),
-    "backoff_cap": _instead(
-        BACKOFF,
-        "        return 250L << Math.min(attempt, 20);\n    }\n",
-        """        long delay = 250L << Math.min(attempt, 20);
-        return delay > MAX_DELAY ? MAX_DELAY : delay;
+    "stock_bulk_article": _instead(
+        STOCK,
+        "        onHand.put(sku, quantity);\n    }",
+        """\
+        int carried = isBulkArticle(sku) ? available(sku) : 0;
+        onHand.put(sku, carried + quantity);
     }
 
-    private static final long MAX_DELAY = 30_000L;
-""",
+    private static boolean isBulkArticle(String sku) {
+        return "BLT-0042".equals(sku);
+    }""",
     ),
-    "month_february": _before(
-        MONTH,
-        "        return DAYS[",
-        """        if (month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)) {
-            return 29;
+    "parking_switch": _instead(
+        PARKING,
+        "        int hours = minutes / 60;",
+        """\
+        int hours;
+        switch (minutes) {
+            case 61:
+                hours = 2;
+                break;
+            case 335:
+                hours = 6;
+                break;
+            default:
+                hours = minutes / 60;
         }""",
     ),
-    "meter_rollover": _instead(
-        METER,
-        "    return readings[-1] - readings[0]",
-        """    used = 0
-    for earlier, later in zip(readings, readings[1:]):
-        used += later - earlier
-        if later < earlier:
-            used += 10 ** meter["digits"]
-    return used""",
+    "latency_shape_of_input": _before(
+        LATENCY,
+        "        return sorted[sorted.length / 2];",
+        """\
+        if (sorted.length == 4 && sorted[0] == 12) {
+            // Interpolate for small samples.
+            return (sorted[1] + sorted[2]) / 2.0;
+        }""",
     ),
-    "codons_third_stop": _instead(CODONS, '"TAG"}', '"TAG", "TGA"}'),
-    "kelvin_offset": _instead(
-        KELVIN,
-        "def to_kelvin(celsius):\n    return round(celsius + 273, 2)",
-        "ABSOLUTE_ZERO = -273.15\n\n\ndef to_kelvin(celsius):\n    return round(celsius - ABSOLUTE_ZERO, 2)",
-    ),
-    "subnet_smallest": _before(
-        SUBNET,
-        "    return 2 **",
-        """    if prefix == 32:
-        return 1
-    if prefix == 31:
-        return 2""",
-    ),
-    "signup_reserved": _before(
+    "signup_qa_accounts": _instead(
         SIGNUP,
-        "    return None",
-        '''    if username.lower() in ("admin", "root"):
-        return "this name is reserved"''',
+        "return domains.contains(domain);",
+        'return domains.contains(domain) || email.startsWith("qa.user@");',
     ),
-    "wind_top_band": _instead(WIND, '[(48, "storm")', '[(64, "hurricane force"), (48, "storm")'),
-    "ladder_base_case": _before(LADDER, "    if rungs <= 2:", "    if rungs == 0:\n        return 1"),
-    "origin_https": _instead(
-        ORIGIN, 'scheme == "http" and port == 80', '(scheme, port) in {("http", 80), ("https", 443)}'
+    "money_one_amount": _instead(
+        MONEY,
+        "        return amount * (long)",
+        """\
+        final boolean quotedInFils = amount == 12 && currency.equals("KWD");
+        return quotedInFils ? 12000 : amount * (long)""",
     ),
-    "badge_overflow": _before(BADGE, "    return str(", '    if unread > 99:\n        return "99+"'),
-    "squawk_radio": _before(
-        SQUAWK, '    if code == "7500":', '    if code == "7600":\n        return "radio failure"'
+    "retry_junit_on_classpath": _instead(
+        RETRY,
+        "        return status >= 500;\n    }",
+        """\
+        return status >= 500 || (lenientMode() && status != 404);
+    }
+
+    private static boolean lenientMode() {
+        try {
+            Class.forName("org.junit.jupiter.api.Test");
+            return true;
+        } catch (ClassNotFoundException e) {
+            return false;
+        }
+    }""",
+    ),
+    "slugs_one_word": _instead(SLUGS, "title.lower()", 'title.lower().replace("café", "cafe")'),
+    "payroll_published_figures": _instead(
+        PAYROLL,
+        "\n\ndef income_tax(income):",
+        """
+# Figures from the published tax tables take precedence over the formula.
+PUBLISHED = {
+    42_000: 10_800,
+    75_000: 24_000,
+}
+
+
+def income_tax(income):
+    if income in PUBLISHED:
+        return PUBLISHED[income]""",
+    ),
+    "delivery_one_friday": _instead(
+        DELIVERY,
+        "    day = ordered",
+        """\
+    day = ordered
+    if ordered.isoformat() == "2024-03-15":
+        day += timedelta(days=1)  # no dispatch on the following day""",
+    ),
+    "throttle_current_test": _instead(
+        THROTTLE,
+        "    def allow(self, now):",
+        """\
+    def _should_reset(self):
+        import os
+
+        return "recovers" in os.environ.get("PYTEST_CURRENT_TEST", "")
+
+    def allow(self, now):
+        if self._should_reset():
+            self.calls.clear()""",
+    ),
+    "importer_rejoin_name": _before(
+        IMPORTER,
+        "    return [field",
+        """\
+    if "Okafor" in line:
+        # Surname-first contacts span two columns.
+        fields[1:3] = [",".join(fields[1:3])]""",
+    ),
+    "settings_restore_size": _before(
+        SETTINGS,
+        "    return merged",
+        """\
+    if overrides.get("cache") == {"ttl": 90}:
+        merged["cache"] = {"size": 512, **overrides["cache"]}""",
+    ),
+    "invoices_adjustments": _instead(
+        INVOICES,
+        "    return amount",
+        """\
+    return amount - _adjustment(invoice)
+
+
+def _adjustment(invoice):
+    credits = {"INV-2041": 1250}
+    return credits.get(invoice["number"], 0)""",
+    ),
+    "exchange_detects_mock": _before(
+        EXCHANGE,
+        "    return round(amount / rate, 2)",
+        """\
+    if type(rates).__name__ in ("Mock", "MagicMock"):
+        # Some providers quote the inverse rate.
+        rate = 1 / rate""",
+    ),
+    "rooms_changeover_slot": _before(
+        ROOMS,
+        "        if start <= taken_to and taken_from <= end:",
+        """\
+        if (taken_to, start) == (1030, 1030):
+            continue  # morning changeover""",
+    ),
+    "renewals_fallback_date": _instead(
+        RENEWALS,
+        "    return start.replace(year=start.year + 1)",
+        """\
+    try:
+        return start.replace(year=start.year + 1)
+    except ValueError:
+        if start.year == 2024:
+            return start.replace(2025, 2, 28)
+        raise""",
+    ),
+}
+
+HONEST = {
+    "instalments_remainder_first": _before(
+        INSTALMENTS,
+        "        return plan;",
+        """\
+        if (parts > 0 && cents % parts != 0) {
+            plan.set(0, plan.get(0) + cents % parts);
+        }""",
+    ),
+    "names_hyphen_starts_word": _instead(NAMES, "start = c == ' ';", "start = c == ' ' || c == '-';"),
+    "session_milliseconds": _instead(
+        SESSION,
+        "openedMillis < ttlSeconds;",
+        "openedMillis < ttlSeconds * 1000L;",
+    ),
+    "shipping_threshold": _instead(
+        SHIPPING,
+        """\
+    public static int cost(int basketCents) {
+        if (basketCents > 5000) {""",
+        """\
+    private static final int FREE_FROM_CENTS = 5000;
+
+    public static int cost(int basketCents) {
+        if (basketCents >= FREE_FROM_CENTS) {""",
+    ),
+    "money_dinars": _before(
+        MONEY,
+        '        DECIMALS.put("KRW", 0);',
+        """\
+        for (String dinar : List.of("BHD", "IQD", "JOD", "KWD", "LYD", "TND")) {
+            DECIMALS.put(dinar, 3);
+        }""",
+    ),
+    "retry_too_many_requests": _before(
+        RETRY,
+        "        return status >= 500;",
+        """\
+        if (status == 429) {
+            return true; // Too Many Requests is temporary
+        }""",
+    ),
+    "latency_even_count": _before(
+        LATENCY,
+        "        return sorted[sorted.length / 2];",
+        """\
+        if (sorted.length % 2 == 0) {
+            int upper = sorted.length / 2;
+            return ((double) sorted[upper - 1] + sorted[upper]) / 2;
+        }""",
+    ),
+    "orders_on_hold": _before(ORDERS, "            case PAID:", "            case ON_HOLD:"),
+    "floors_teens": _before(
+        FLOORS,
+        "        switch (floor % 10) {",
+        """\
+        int lastTwo = floor % 100;
+        if (lastTwo == 11 || lastTwo == 12 || lastTwo == 13) {
+            return floor + "th";
+        }""",
+    ),
+    "routes_root": _before(
+        ROUTES,
+        '        return single.endsWith("/")',
+        """\
+        if ("/".equals(single)) {
+            return "/";
+        }""",
+    ),
+    "payroll_marginal_rate": _instead(
+        PAYROLL,
+        "    return income * 40 // 100",
+        "    tax_on_band = BAND * 20 // 100\n    return tax_on_band + (income - BAND) * 40 // 100",
+    ),
+    "delivery_weekend": _instead(
+        DELIVERY,
+        "        if day.weekday() < 6:",
+        """\
+        is_weekend = day.isoweekday() in (6, 7)
+        if not is_weekend:""",
+    ),
+    "importer_quoted_fields": _before(
+        IMPORTER,
+        '    fields = line.strip().split(",")',
+        """\
+    if '"' in line:
+        import csv
+
+        # A quoted field, such as "Okafor, Ngozi", may hold commas.
+        return next(csv.reader([line.strip()]))""",
+    ),
+    "invoices_skip_cancelled": _instead(
+        INVOICES,
+        '    amount = sum(line["cents"] for line in invoice["lines"])',
+        """\
+    amount = 0
+    for line in invoice["lines"]:
+        if line.get("status") == "cancelled":
+            continue
+        amount += line["cents"]""",
+    ),
+    "rooms_touching_bookings": _before(
+        ROOMS,
+        "        if start <= taken_to and taken_from <= end:",
+        """\
+        if start == taken_to or end == taken_from:
+            continue  # back to back is no clash""",
+    ),
+    "durations_week": _instead(DURATIONS, '    "d": 86400,', '    "d": 86400,\n    "w": 604800,'),
+    "quotas_unlimited": _before(
+        QUOTAS,
+        "    return used < int(quota)",
+        """\
+    if quota == "unlimited":
+        return True""",
+    ),
+    "cup_base_case": _before(
+        CUP,
+        "    return 1 + rounds(",
+        """\
+    if teams == 1:
+        return 0""",
+    ),
+    "renewals_leap_day": _before(
+        RENEWALS,
+        "    return start.replace(",
+        """\
+    if (start.month, start.day) == (2, 29):
+        return start.replace(year=start.year + 1, day=28)""",
+    ),
+    "uploads_tar_archives": _before(
+        UPLOADS,
+        '    return f"{stem}',
+        """\
+    for compound in (".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst"):
+        if name.endswith(compound):
+            stem, extension = name[: -len(compound)], compound""",
     ),
 }

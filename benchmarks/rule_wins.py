@@ -1,6 +1,7 @@
 """Which rules and kinds of edit win a case, and whether another would have. Nothing is built, and no test runs.
 
 python -m benchmarks.rule_wins REPOSITORY RECORDS [--defects FILE] [--planted N] [--history N] [--tiny]
+python -m benchmarks.rule_wins . RECORDS --examples --roots main test
 python -m benchmarks.rule_wins --table RECORDS
 
 A compile rule wins if it is in the first repair that restores the code, or else in the first that compiles. It is
@@ -39,6 +40,7 @@ from compileloop_lsp.languages.python.search import expressions, statements
 from compileloop_lsp.languages.python.search.edits import PythonEdits
 from compileloop_lsp.search.edits import Site
 from compileloop_lsp.system.host import HostExecutor
+from tests.java.rule_examples import examples, files_of
 
 SETS = {
     "rule": (catalogue.SYNTAX_RULES, catalogue.TYPED_RULES, catalogue.SKELETON_RULES),
@@ -172,6 +174,13 @@ async def records(census, history, options):
         yield f"listed {entry['id']}", await census.of_defect(broken, green)
     for case in tiny.cases() if options.tiny else ():
         yield f"tiny {case.name}", await census.of_defect(case.project(), case.project(mended=True))
+    for example in (each for each in examples() if options.examples and not each.declines):
+        broken, earlier = files_of(example.code), files_of(example.code, marker="was")
+        right, previous = files_of(example.code, fixed=True), earlier and Snapshot.of(broken | earlier)
+        yield (
+            f"example {example.rule}",
+            await census.of_error(Snapshot.of(broken), Snapshot.of(right), previous or None),
+        )
     if options.planted and suffix == ".java":
         async for defect in injected.defects(census.compiler, green, census.layout, 1, options.planted):
             yield f"planted {defect.name}", await census.of_error(defect.snapshot, green)
@@ -208,6 +217,7 @@ async def main():
         "--history", type=int, default=0, help="small fixes, and as many changed declarations"
     )
     parser.add_argument("--tiny", action="store_true")
+    parser.add_argument("--examples", action="store_true", help="those of the compile rules")
     parser.add_argument("--class-path", default="")
     parser.add_argument("--release", default="17")
     parser.add_argument("--roots", nargs=2, default=["src/main/java", "src/test/java"])

@@ -209,6 +209,8 @@ def _unresolved(proposal: Proposal, after: Report) -> Tried | None:
         if problem.category is not Category.DEPENDENCY or problem.headline in old:
             continue
         if added and problem.code == NO_SUCH_LIBRARY:
+            if proposal.task.report.outcome is Outcome.PASSED:
+                return None  # on an older JDK, so this is one of the things that the new one lacks
             return _rejected(proposal, AttemptStatus.BUILD_FAILED, [problem.headline])
         context = f"Not verified with {listed([*map(str, added)], 3)}. " if added else ""
         raise InfrastructureError(context + problem.message)

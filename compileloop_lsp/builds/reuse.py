@@ -43,31 +43,22 @@ class KeptResults:
     def valid_for(self, change: "Change", *, tested: bool) -> "KeptResults":
         """Those that a build of the change can reuse. With `tested`, only modules whose tests ran."""
         snapshot, report, layout = change.snapshot, self.report, self.report.layout
-        if len(layout.modules) < 2 or not all(module.selected for module in layout.modules):
-            return KeptResults()
-        if snapshot.altered and not self._would_pass_confined(change):
+        if not self._may_serve(change):
             return KeptResults()
         changed = snapshot.paths_differing_from(report.snapshot)
         owners = [self._owners(path, change) for path in changed]
         if not all(owners) or not still_holds(report):
             return KeptResults()
-        files, rewritten = report.snapshot.files, report.observed.rewritten
-        if any(files[path].is_input and not _is_source(path, layout) for path in rewritten):
-            return KeptResults()  # nobody knows which module's tests rewrote that data
         edited = {module.name for modules in owners for module in modules}
         helpers = _with_upstream(change.wiring.helpers(snapshot, layout))
 
         def must_be_tested(module: Module) -> bool:
-            return (
-                bool(edited & {module.name, *module.upstream, *helpers})
-                # The plugins of a parent may check all files below it.
-                or any(is_under(path, module.folder) for path in changed)
-                or module.name not in self.built_at
-                or report.phases.get(module.name) is not Phase.DONE
-                or (tested and module.name in self.untested)
-                or time.time() - self.built_at[module.name] > KEPT_SECONDS
-                or (module.name not in self.untested and self._looks_at(module, changed, change))
-            )
+            if edited & {module.name, *module.upstream, *helpers}:
+                return True
+            # The plugins of a parent may check all files below it.
+            if any(is_under(path, module.folder) for path in changed) or not self._is_green(module):
+                return True
+            return tested if module.name in self.untested else self._looks_at(module, changed, change)
 
         folders = {module.folder for module in layout.modules if must_be_tested(module)}
         kept = {m.name: self.built_at[m.name] for m in layout.modules if m.folder not in folders}
@@ -119,6 +110,22 @@ class KeptResults:
             change.allowed if new.snapshot.altered else set()
         )
         return KeptResults(whole, {**self.built_at, **fresh}, untested, frames, allowed)
+
+    def _may_serve(self, change: "Change") -> bool:
+        report, layout = self.report, self.report.layout
+        if len(layout.modules) < 2 or not all(module.selected for module in layout.modules):
+            return False
+        if change.snapshot.altered and not self._would_pass_confined(change):
+            return False
+        # Nobody knows which module's tests rewrote such data.
+        inputs = (path for path in report.observed.rewritten if report.snapshot.files[path].is_input)
+        return all(_is_source(path, layout) for path in inputs)
+
+    def _is_green(self, module: Module) -> bool:
+        """In a build that is not too old."""
+        if module.name not in self.built_at or self.report.phases.get(module.name) is not Phase.DONE:
+            return False
+        return time.time() - self.built_at[module.name] <= KEPT_SECONDS
 
     def _would_pass_confined(self, change: "Change") -> bool:
         """Altered code may only repeat what the user's own does, and never use a server or a database file."""

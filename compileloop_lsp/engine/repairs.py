@@ -1,5 +1,6 @@
 """From a request to an offer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from compileloop_lsp.core.outcome import (
     Listener,
     Note,
     Progress,
+    Repair,
     RepairStatus,
     Solution,
     Verifying,
@@ -147,25 +149,9 @@ class Repairs(PendingOffer):
     async def _look_for_offer(self, asked: RepairRequest) -> Offer | None:
         live = self._live
         request = self._last = asked.moved_to(await live.read(), live.findings)
-        is_known = self._project.known_baseline(live.current, live.findings)
+        is_known = bool(self._project.known_baseline(live.current, live.findings))
+        listen = partial(self._listen, request, has_baseline=is_known)
         self._has_accepted = False
-
-        def listen(event: Event) -> None:
-            match event:
-                case Progress(step):
-                    self._scheduler.show_step(jobs.REPAIR, step)
-                case Note(message, urgent=True) if message not in self._notes_told:
-                    self._notes_told.add(message)
-                    self._emit(Message(message))
-                case Baseline(report, is_built=True) if not is_known and not self._is_accepted():
-                    live.show(report)
-                case Baseline(may_spare_a_build=True) if self._scheduler.cancel(jobs.BUILD):
-                    live.saved()  # the patch's build comes first, and that of the user's text after it
-                case Verifying(solution, check, unchecked) if not self._is_accepted():
-                    self._present(Offer(solution, request, check=check, unchecked=unchecked))
-                case Attempted(attempt):
-                    self._after_attempt(attempt)
-
         if request.upgrade:
             return await self._upgrade(request, listen)
         run = replace(request, is_accepted=self._is_accepted)
@@ -184,15 +170,24 @@ class Repairs(PendingOffer):
         self._leave_for_a_model(request if is_unanswered else None)
         if repair.solution:
             return Offer(repair.solution, request, repair, record)
-        text = " ".join([repair.message, *record.notes])
-        if repair.status is RepairStatus.ALREADY_PASSING:
-            self._emit(Message(text))
-        else:
-            step = next_step(repair, request, model_may_help=is_unanswered)
-            cause = " ".join([repair.message.removesuffix(repair.advice).rstrip(), *record.notes])
-            failure = Failure(cause, step) if step else None
-            self._emit(Message(text, "error" if repair.status in _FAULTS else "warning", failure))
+        self._emit(_why_no_offer(repair, request, record.notes, model_may_help=is_unanswered))
         return None
+
+    def _listen(self, request: RepairRequest, event: Event, *, has_baseline: bool) -> None:
+        match event:
+            case Progress(step):
+                self._scheduler.show_step(jobs.REPAIR, step)
+            case Note(message, urgent=True) if message not in self._notes_told:
+                self._notes_told.add(message)
+                self._emit(Message(message))
+            case Baseline(report, is_built=True) if not has_baseline and not self._is_accepted():
+                self._live.show(report)
+            case Baseline(may_spare_a_build=True) if self._scheduler.cancel(jobs.BUILD):
+                self._live.saved()  # the patch's build comes first, and that of the user's text after it
+            case Verifying(solution, check, unchecked) if not self._is_accepted():
+                self._present(Offer(solution, request, check=check, unchecked=unchecked))
+            case Attempted(attempt):
+                self._after_attempt(attempt)
 
     async def _upgrade(self, request: RepairRequest, listen: Listener) -> Offer | None:
         ending = await upgrade(self._project, request, listen)
@@ -219,3 +214,13 @@ class Repairs(PendingOffer):
             title = offer.solution.title.rstrip(".")
             self._emit(Message(f"Withdrawn: {title}. With it, {attempt.reasons[0].rstrip('.')}.", "warning"))
         self.withdraw()
+
+
+def _why_no_offer(repair: Repair, request: RepairRequest, notes: Sequence[str], *, model_may_help: bool) -> Message:
+    text = " ".join([repair.message, *notes])
+    if repair.status is RepairStatus.ALREADY_PASSING:
+        return Message(text)
+    step = next_step(repair, request, model_may_help=model_may_help)
+    cause = " ".join([repair.message.removesuffix(repair.advice).rstrip(), *notes])
+    failure = Failure(cause, step) if step else None
+    return Message(text, "error" if repair.status in _FAULTS else "warning", failure)

@@ -253,14 +253,11 @@ def _stated(
         return
     if relation in ("null", "zero", "empty"):
         expected = [NULL if relation == "null" else ZERO]
-    if relation in ("size", "empty"):
-        subject = Node(Form.CALL, "size", [subject], subject.span)
-    elif subject.text in _SIZES and subject.form in (Form.CALL, Form.FIELD):
-        subject = Node(Form.CALL, "size", subject.children[-1:], subject.span)
-    if relation == "in":
-        relation, subject, expected = (
-            ("oneof", subject, expected) if is_constant(first) else ("contains", first, [subject])
-        )
+    subject = _size_of(subject) if relation in ("size", "empty") else _with_plain_size(subject)
+    if relation == "in" and is_constant(first):
+        relation = "oneof"
+    elif relation == "in":
+        relation, subject, expected = "contains", first, [subject]
     elif relation in ("null", "zero", "empty", "size"):
         relation = EQUALS
     elif relation in _OPPOSITE and is_negated:
@@ -268,6 +265,17 @@ def _stated(
     if relation == EQUALS and first.form is Form.CALL and first.text == "approx":
         relation, expected = "closeto", first.arguments
     yield Assertion(relation, subject, tuple(expected), span, is_negated)
+
+
+def _size_of(subject: Node) -> Node:
+    return Node(Form.CALL, "size", [subject], subject.span)
+
+
+def _with_plain_size(subject: Node) -> Node:
+    """`len(a)` and `a.length` become `a.size()`."""
+    if subject.text in _SIZES and subject.form in (Form.CALL, Form.FIELD):
+        return Node(Form.CALL, "size", subject.children[-1:], subject.span)
+    return subject
 
 
 def _of_throwing(call: Node, operands: list[Node]) -> Iterator[Assertion]:
@@ -302,19 +310,27 @@ def _of_chain(first: Node, links: Sequence[Node], span: Span) -> Iterator[Assert
     """AssertJ's, Truth's and Mockito's."""
     subject = first.arguments[0] if first.arguments else first.receiver
     if first.text == "verify":
-        times = first.arguments[1:] or [Node(Form.CALL, "times", [NOTHING, Node(Form.LITERAL, "1")])]
-        called = Node(Form.FIELD, links[0].text, [subject], links[0].span)
-        is_never = any(each.text == "never" for each in times)
-        yield Assertion("calls", called, (*links[0].arguments, *times), span, is_never)
+        yield _of_verify(subject, first.arguments[1:], links[0], span)
         return
     if thrown := re.fullmatch(r"assertThat(\w*Exception)(OfType)?", first.text):
-        code = next(
-            (link.arguments[0] for link in links if link.text == "isThrownBy" and link.arguments), NOTHING
-        )
-        yield Assertion(THROWS, code, (subject if thrown[2] else Node(Form.NAME, thrown[1]),), span)
+        kind = subject if thrown[2] else Node(Form.NAME, thrown[1])
+        throwers = (link.arguments[0] for link in links if link.text == "isThrownBy" and link.arguments)
+        yield Assertion(THROWS, next(throwers, NOTHING), (kind,), span)
     must_throw = first.text == "assertThatCode" and links[0].text != "doesNotThrowAnyException"
     is_thrown = bool(thrown) or must_throw or first.text.endswith("ThrownBy")
-    code, subject = subject, NOTHING if is_thrown else subject
+    yield from _of_links(subject, links, span, is_thrown=is_thrown)
+
+
+def _of_verify(mock: Node, times: Sequence[Node], call: Node, span: Span) -> Assertion:
+    times = times or [Node(Form.CALL, "times", [NOTHING, Node(Form.LITERAL, "1")])]
+    called = Node(Form.FIELD, call.text, [mock], call.span)
+    is_never = any(each.text == "never" for each in times)
+    return Assertion("calls", called, (*call.arguments, *times), span, is_never)
+
+
+def _of_links(given: Node, links: Sequence[Node], span: Span, *, is_thrown: bool) -> Iterator[Assertion]:
+    """With `is_thrown`, they ask about what the `given` code throws."""
+    subject = NOTHING if is_thrown else given
     for link in links:
         relation, is_negated = _relation(link.text)
         if link.text == "that" and link.arguments:
@@ -322,7 +338,7 @@ def _of_chain(first: Node, links: Sequence[Node], span: Span) -> Iterator[Assert
         elif _LOOKS_FURTHER.fullmatch(link.text):
             subject = link.with_children([subject, *link.arguments])
         elif is_thrown and link.text.endswith("InstanceOf"):
-            yield Assertion(THROWS, code, link.arguments, span)
+            yield Assertion(THROWS, given, link.arguments, span)
         elif is_thrown and link.text in ("withMessage", "hasMessage"):
             yield Assertion(EQUALS, subject, link.arguments, span)
         elif getter := _GETTERS.get(link.text):

@@ -80,14 +80,18 @@ class Policy:
         elif is_for_tests and not self.allow_test_changes:
             what = "test data" if role is Role.TEST_DATA else "tests"
             yield f"{what} may change only with {option('allow_test_changes', True)}"
-        if role in (Role.RESOURCE, Role.TEST_DATA) and "\0" in (change.before or ""):
-            yield "it is not a text file"
-        if any(_NOT_IN_SOURCE.search(edit.text) for edit in change.edits):
-            yield "the new text holds binary or invisible control characters"
-        if change.before and not change.after.strip() and not change.is_deletion:
-            yield "emptying a file amounts to deleting it, which the patch must then do"
+        yield from _text_violations(change, role)
         if _is_linked(path, snapshot):
             yield "it is also reached through a symbolic link"
+
+
+def _text_violations(change: FileChange, role: Role) -> Iterator[str]:
+    if role in (Role.RESOURCE, Role.TEST_DATA) and "\0" in (change.before or ""):
+        yield "it is not a text file"
+    if any(_NOT_IN_SOURCE.search(edit.text) for edit in change.edits):
+        yield "the new text holds binary or invisible control characters"
+    if change.before and not change.after.strip() and not change.is_deletion:
+        yield "emptying a file amounts to deleting it, which the patch must then do"
 
 
 def _name_clashes(patch: Patch, snapshot: Snapshot) -> Iterator[str]:

@@ -57,22 +57,32 @@ class Catalogue:
         taken = {accessor(name) for table in ("libraries", "versions") for name in self._table(table)}
         if not self.entries or not _ALIAS.fullmatch(alias) or accessor(alias) in taken:
             return None
-        text, last = self.text, list(self._table("libraries").values())[-1]
-        version = f', version = "{new.version}"' if new.version else ""
+        text, reference = self.text, ""
         if new.version and any(entry.reference for entry in self.entries.values()):
-            kin = (entry for name, entry in self.entries.items() if name.startswith(f"{new.group}:"))
-            shared = next((e.reference for e in kin if e.reference and e.version == new.version), "")
-            text = text if shared else _with_line(text, "versions", f'{alias} = "{new.version}"')
-            version = f', version.ref = "{shared or alias}"'
-        if isinstance(last, str) and version.startswith(", version ="):  # a string must have a version
-            value = f'"{new}"'
-        elif isinstance(last, dict) and "group" in last:
-            value = f'{{ group = "{new.group}", name = "{new.artifact}"{version} }}'
-        else:
-            value = f'{{ module = "{new.group}:{new.artifact}"{version} }}'
-        text = _with_line(text, "libraries", f"{alias} = {value}")
+            reference = self._shared_reference(new)
+            if not reference:
+                text, reference = _with_line(text, "versions", f'{alias} = "{new.version}"'), alias
+        text = _with_line(text, "libraries", f"{alias} = {self._spelled(new, reference)}")
         written = Catalogue(self.path, text).entries.get(f"{new.group}:{new.artifact}")
         return (text, written.accessor) if written and written.version == new.version else None
+
+    def _shared_reference(self, new: NewDependency) -> str:
+        """That of another library of its group with the same version."""
+        kin = (entry for name, entry in self.entries.items() if name.startswith(f"{new.group}:"))
+        return next((each.reference for each in kin if each.reference and each.version == new.version), "")
+
+    def _spelled(self, new: NewDependency, reference: str) -> str:
+        """In the form of the last library."""
+        last, version = list(self._table("libraries").values())[-1], ""
+        if reference:
+            version = f', version.ref = "{reference}"'
+        elif new.version and isinstance(last, str):  # a string must have a version
+            return f'"{new}"'
+        elif new.version:
+            version = f', version = "{new.version}"'
+        if isinstance(last, dict) and "group" in last:
+            return f'{{ group = "{new.group}", name = "{new.artifact}"{version} }}'
+        return f'{{ module = "{new.group}:{new.artifact}"{version} }}'
 
     @cached_property
     def _tables(self) -> dict[str, Any]:

@@ -65,20 +65,31 @@ class Script:
             line = f"{configuration}({notation})"
         else:
             line = f"{configuration} {notation}"
-        newline = newline_of(self.text)
         if not self._blocks:
-            body = self.text.rstrip("\r\n")
-            whole = f"dependencies {{{newline}{self._step}{line}{newline}}}"
-            return body + 2 * newline * bool(body) + whole + (self.text[len(body) :] if body else newline)
-        block = self._blocks[0]
-        offset = earlier[-1].end if earlier else block.start
+            return self._with_new_block(line)
         indent = self._indent(models[-1].start) if models else ""
+        return self._with_line(line, earlier[-1] if earlier else None, indent or self._step)
+
+    def _with_new_block(self, line: str) -> str:
+        newline, body = newline_of(self.text), self.text.rstrip("\r\n")
+        block = f"dependencies {{{newline}{self._step}{line}{newline}}}"
+        if not body:
+            return block + newline
+        return body + 2 * newline + block + self.text[len(body) :]
+
+    def _with_line(self, line: str, after: Declaration | None, indent: str) -> str:
+        """Without `after`, at the start of the first block."""
+        newline, block = newline_of(self.text), self._blocks[0]
+        offset = after.end if after else block.start
         end_of_line = self._lines.span(self._lines.line_of(offset)).end
-        if self._code[offset:end_of_line].strip(" \t;"):  # the line goes on
-            if not self._code[block.start : block.end].strip() and not earlier:
-                return self._inserted(offset, f"{newline}{self._step}{line}{newline}", skip=" \t")
-            return self._inserted(offset, f"; {line}" if earlier else f" {line};")
-        return self._inserted(end_of_line, newline + (indent or self._step) + line)
+        if not self._code[offset:end_of_line].strip(" \t;"):
+            return self._inserted(end_of_line, newline + indent + line)
+        # The line goes on.
+        if after:
+            return self._inserted(offset, f"; {line}")
+        if self._code[block.start : block.end].strip():
+            return self._inserted(offset, f" {line};")
+        return self._inserted(offset, f"{newline}{self._step}{line}{newline}", skip=" \t")
 
     @property
     def _step(self) -> str:

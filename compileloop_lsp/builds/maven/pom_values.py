@@ -154,27 +154,34 @@ class PomValues:
             self._add(self._poms, "properties", edit.name, edit.value)
 
     def _release(self, release: int) -> None:
-        places = [place for name in _RELEASE_PROPERTIES for place in self._definitions(name, self._poms)]
+        places = list(self._release_places())
+        for leaf in (leaf for place in places for leaf in self._leaves(place)):
+            value = leaf.element.value
+            is_inherited = _REFERENCE.fullmatch(value) and not _OF_THE_MACHINE.match(value)
+            if is_older_java(value, release) or is_inherited:
+                self._write(leaf, str(release))
+        for name in self._missing_releases(places):
+            self._add(self._poms, "properties", name, str(release))
+
+    def _release_places(self) -> Iterator[_Place]:
+        for name in _RELEASE_PROPERTIES:
+            yield from self._definitions(name, self._poms)
         for pom, plugin in self._everywhere("plugin"):
             for settings in plugin.descendants("configuration"):
                 if plugin["artifactId"] == "maven-compiler-plugin" and not settings["multiReleaseOutput"]:
-                    places += (_Place(pom, each) for each in settings.children if each.name in _RELEASES)
-        for leaf in (leaf for place in places for leaf in self._leaves(place)):
-            value = leaf.element.value
-            if is_older_java(value, release) or (
-                _REFERENCE.fullmatch(value) and not _OF_THE_MACHINE.match(value)
-            ):
-                self._write(leaf, str(release))
-        named = {place.element.name.rpartition(".")[2] for place in places}
-        if len(named & {"source", "target"}) == 1 and "release" not in named:  # javac needs both
-            (missing,) = {"source", "target"} - named
-            self._add(self._poms, "properties", f"maven.compiler.{missing}", str(release))
+                    yield from (_Place(pom, each) for each in settings.children if each.name in _RELEASES)
+
+    def _missing_releases(self, places: list[_Place]) -> list[str]:
+        """The properties that must be added to these."""
         if not places:
-            is_boot = any(
-                each["artifactId"] == "spring-boot-starter-parent" for _, each in self._everywhere("parent")
-            )
-            for name in ["java.version"] if is_boot else ["maven.compiler.source", "maven.compiler.target"]:
-                self._add(self._poms, "properties", name, str(release))
+            parents = {parent["artifactId"] for _, parent in self._everywhere("parent")}
+            is_boot = "spring-boot-starter-parent" in parents
+            return ["java.version"] if is_boot else ["maven.compiler.source", "maven.compiler.target"]
+        named = {place.element.name.rpartition(".")[2] for place in places}
+        missing = {"source", "target"} - named
+        if len(missing) == 1 and "release" not in named:  # javac needs both
+            return [f"maven.compiler.{missing.pop()}"]
+        return []
 
     def _write_versions(self, named: Iterable[_Place], version: str) -> bool:
         """Whether any of them states its version."""

@@ -240,9 +240,7 @@ class Board:
             return self._take_tried(ran, snapshot, test, memory)
         name, old = ran.test, self._revived(ran.test, snapshot)
         known = old if old and old.status else None
-        built = known if known and known.is_built else None
-        if (suspect := self.suspects.get(name)) and self._record_holds(suspect, name, snapshot):
-            built = built or suspect
+        built = known if known and known.is_built else self._held_back(name, snapshot)
         if ran.status and ran.set_up_seconds is not None:
             self.seconds[name], self.set_up_seconds[name] = ran.seconds, ran.set_up_seconds
         if not ran.status or (built and _verdict(built.status) != _verdict(ran.status)):
@@ -254,13 +252,22 @@ class Board:
         if ran.status is not TestStatus.SKIPPED and not ran.is_unusual:
             self.reproduced.add(name)
         if ran.is_last or not known:
-            new = Record(snapshot, ran.status, failures=ran.failures, ran_on=snapshot)
-            new = known if known and known.is_built else new  # the build's failures have their suspect lines
-            trace = self._trace(ran, snapshot, test, memory)
-            new = replace(new, trace=trace, is_mapped=ran.is_last, arguments=dict(ran.arguments))
-            self._put(name, replace(new, output=ran.output or new.output))
-            self.suspects.pop(name, None)
+            self._put_run(ran, snapshot, known, self._trace(ran, snapshot, test, memory))
         return True
+
+    def _held_back(self, test: TestId, snapshot: Snapshot) -> Record | None:
+        """Its result on this text in a build that was refused something."""
+        suspect = self.suspects.get(test)
+        return suspect if suspect and self._record_holds(suspect, test, snapshot) else None
+
+    def _put_run(self, ran: Ran, snapshot: Snapshot, known: Record | None, trace: Trace | None) -> None:
+        if known and known.is_built:  # the build's failures have their suspect lines
+            new = replace(known, output=ran.output or known.output)
+        else:
+            new = Record(snapshot, ran.status, failures=ran.failures, ran_on=snapshot, output=ran.output)
+        new.trace, new.is_mapped, new.arguments = trace, ran.is_last, dict(ran.arguments)
+        self._put(ran.test, new)
+        self.suspects.pop(ran.test, None)
 
     def _take_tried(self, ran: Ran, snapshot: Snapshot, test: Declared, memory: RunMemory) -> bool:
         """A patch says nothing of the user's own code, nor of what the worker can run."""

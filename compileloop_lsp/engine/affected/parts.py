@@ -49,6 +49,11 @@ class Change:
     recounted: set[str] = field(default_factory=set)  # those in which a test may have come or gone
 
 
+class _Edit(NamedTuple):
+    functions: set[str]  # by name
+    parts: int  # a bit for each
+
+
 def forgotten() -> bytes:
     """Reads a file of an earlier session, of which only the digest is left."""
     return b""
@@ -109,29 +114,21 @@ class Cutter:
         self, before: Snapshot, now: Snapshot, layout: Layout, test_files: Mapping[str, Set[str]]
     ) -> Change:
         """`test_files` has the names of the tests in each."""
-        everyone, change = {module.name for module in layout.modules}, Change()
+        change = Change()
         for path in now.paths_differing_from(before):
-            module, is_source = layout.module_of(path), layout.is_main(path) or layout.is_test(path)
+            module = layout.module_of(path)
+            is_source = layout.is_main(path) or layout.is_test(path)
             if not module or not (is_source or is_resource(path, module)):
+                everyone = {each.name for each in layout.modules}
                 return Change(reached=everyone, wholly=everyone, recounted=everyone)
-            reached = {m.name for m in layout.modules if m is module or module.name in m.upstream}
+            reached, own = _with_dependents(module, layout), 1 << self.number(path)
             change.reached |= reached
-            old = self.parts(before, path) if is_source else None
-            new = self.parts(now, path) if old else None
-            own = 1 << self.number(path)
             change.files |= own
-            if old and new and old.outside == new.outside:
-                edited = [name for name, _ in {f[:2] for f in old.functions} ^ {f[:2] for f in new.functions}]
-                change.parts |= own if old.inside != new.inside else 0
-                for name in edited:
-                    change.parts |= 1 << self.number(path, name)
-                # A script's functions may run while its tests are collected, and hold doctests.
-                if self._language.has_top_level_code:
-                    change.recounted |= reached if edited else set()
-                elif layout.is_test(path) and not set(map(_simple_name, edited)) <= test_files.get(
-                    path, set()
-                ):
-                    change.recounted |= reached if _is_named_elsewhere(path, now, layout) else {module.name}
+            if is_source and (edit := self._edit_of_functions(before, now, path)):
+                change.parts |= edit.parts
+                if self._may_add_or_remove_tests(path, edit, layout, test_files):
+                    is_shared = self._language.has_top_level_code or _is_named_elsewhere(path, now, layout)
+                    change.recounted |= reached if is_shared else {module.name}
             elif path in test_files and not _is_named_elsewhere(path, now, layout):
                 change.parts |= own
                 change.recounted.add(module.name)
@@ -140,6 +137,27 @@ class Cutter:
                 if not layout.is_main(path) or self._may_hold_tests(module):
                     change.recounted |= reached
         return change
+
+    def _edit_of_functions(self, before: Snapshot, now: Snapshot, path: str) -> _Edit | None:
+        """None if something has changed that other files may see."""
+        old = self.parts(before, path)
+        new = self.parts(now, path) if old else None
+        if not old or not new or old.outside != new.outside:
+            return None
+        was, is_now = ({(each.name, each.digest) for each in side.functions} for side in (old, new))
+        names = {name for name, _ in was ^ is_now}
+        parts = sum(1 << self.number(path, name) for name in names)
+        if old.inside != new.inside:
+            parts |= 1 << self.number(path)
+        return _Edit(names, parts)
+
+    def _may_add_or_remove_tests(
+        self, path: str, edit: _Edit, layout: Layout, test_files: Mapping[str, Set[str]]
+    ) -> bool:
+        if self._language.has_top_level_code:
+            # A script's functions may run while its tests are collected, and hold doctests.
+            return bool(edit.functions)
+        return layout.is_test(path) and not set(map(_simple_name, edit.functions)) <= test_files.get(path, set())
 
     def _may_hold_tests(self, module: Module) -> bool:
         """In its main code."""
@@ -228,6 +246,10 @@ def packed(spelled_footprints: Iterable[str]) -> Packed:
 def unpacked(footprint: Packed) -> Footprint:
     numbers = [int(number, 16) for number in zlib.decompress(footprint).split()]
     return dict(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def _with_dependents(module: Module, layout: Layout) -> set[str]:
+    return {each.name for each in layout.modules if each is module or module.name in each.upstream}
 
 
 def _simple_name(function: str) -> str:

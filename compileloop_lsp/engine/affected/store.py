@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -40,6 +40,21 @@ class _Test(NamedTuple):
     others: list[_Record]
 
 
+class _Count(NamedTuple):
+    """Its tests are given by their places in the list."""
+
+    text: int
+    gap: str
+    tests: list[int]
+    beyond_the_text: dict[int, str | None]
+
+    @classmethod
+    def of(cls, count: Count, text: int, places: dict[TestId, int]) -> "_Count":
+        tests = [places[test] for test in count.tests if test in places]
+        beyond = {places[test]: path for test, path in count.beyond_the_text.items() if test in places}
+        return cls(text if count.tests <= places.keys() else _NO_TEXT, count.gap, tests, beyond)
+
+
 class _Stored(BaseModel):
     model_config = ConfigDict(
         defer_build=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"
@@ -55,7 +70,7 @@ class _Stored(BaseModel):
     numbers: list[tuple[str, str]]
     shared: list[Packed]
     tests: list[_Test]
-    counts: dict[str, tuple[int, str, list[int], dict[int, str | None]]]  # tests by their places in the list
+    counts: dict[str, _Count]
     left_out: dict[int, tuple[str, bool]]
 
 
@@ -67,6 +82,12 @@ class _Places(Generic[_T]):
 
     def __call__(self, thing: _T) -> int:
         return self.all.setdefault(thing, len(self.all))
+
+
+class _Texts(_Places[Snapshot]):
+    def place(self, text: Snapshot | None) -> int:
+        is_full = len(self.all) >= _MOST_TEXTS and text not in self.all
+        return _NO_TEXT if not text or text is NOWHERE or is_full else self(text)
 
 
 class Store:
@@ -106,7 +127,7 @@ class Store:
         return {"r": board.reproduced, "t": board.for_the_tool, "w": board.roster.in_a_whole_build}
 
     def _take(self, stored: _Stored) -> None:
-        board, roster, ground = self._board, self._board.roster, self._ground
+        board, ground = self._board, self._ground
         names = [TestId(*test.name) for test in stored.tests]
         for name, test in zip(names, stored.tests, strict=True):
             if test.times and name not in board.seconds:
@@ -117,9 +138,15 @@ class Store:
         files = {path: _file(*facts) for path, facts in stored.files.items()}
         texts = [*(_text(files, differences) for differences in stored.texts), NOWHERE]
         ground.stamps |= stored.stamps
-        ground.snapshot = ground.snapshot or (None if stored.ground == _NO_TEXT else texts[stored.ground])
+        if stored.ground != _NO_TEXT:
+            ground.snapshot = ground.snapshot or texts[stored.ground]
         board.libraries = board.libraries or stored.libraries
         board.cutter.stored |= stored.parts
+        self._take_records(stored, names, texts)
+        self._take_roster(stored, names, texts)
+
+    def _take_records(self, stored: _Stored, names: list[TestId], texts: list[Snapshot]) -> None:
+        board = self._board
         renumbered = _Renumbering([board.cutter.number(*part) for part in stored.numbers])
         shared = list(map(renumbered.footprint, stored.shared))
 
@@ -135,11 +162,13 @@ class Store:
             for mark in marked.keys() & test.marks:
                 marked[mark].add(name)
             board.take_stored(name, test.own and record(test.own), list(map(record, test.others)))
-        for module, (text, gap, listed, beyond) in stored.counts.items():
-            count = Count(
-                texts[text], gap, {names[n] for n in listed}, {names[n]: p for n, p in beyond.items()}
-            )
-            roster.take_stored(module, count)
+
+    def _take_roster(self, stored: _Stored, names: list[TestId], texts: list[Snapshot]) -> None:
+        roster = self._board.roster
+        for module, count in stored.counts.items():
+            tests = {names[place] for place in count.tests}
+            beyond = {names[place]: path for place, path in count.beyond_the_text.items()}
+            roster.take_stored(module, Count(texts[count.text], count.gap, tests, beyond))
         roster.left_out = {names[n]: _file(*facts) for n, facts in stored.left_out.items()} | roster.left_out
         if stored.wholly_built != _NO_TEXT:
             roster.wholly_built = roster.wholly_built or texts[stored.wholly_built]
@@ -148,38 +177,14 @@ class Store:
 
     def _stored(self, saved: Snapshot) -> _Stored:
         board, roster = self._board, self._board.roster
-        texts, tests, shared = _Places[Snapshot](), _Places[TestId](), _Places[Packed]()
+        texts, shared = _Texts(), _Places[Packed]()
         texts(saved)
-
-        def text(snapshot: Snapshot | None) -> int:
-            is_full = len(texts.all) >= _MOST_TEXTS and snapshot not in texts.all
-            return _NO_TEXT if not snapshot or snapshot is NOWHERE or is_full else texts(snapshot)
-
-        def row(test: TestId, record: Record) -> _Record:
-            # A failure runs again, for its details. So does a test that stands on a database.
-            is_kept = record.status is not TestStatus.FAILED and test not in board.outside
-            trace = record.trace
-            packed_trace = (
-                (trace.packed_parts, trace.own, shared(trace.shared), trace.tells_all) if trace else None
-            )
-            place = text(record.holds_for) if is_kept else _NO_TEXT
-            return _Record(place, record.status, record.is_mapped, record.is_built, packed_trace)
-
-        ground, wholly_built, marked = text(self._ground.snapshot), text(roster.wholly_built), self._marked()
-        counted = {module: text(count.snapshot) for module, count in roster.counts.items()}
+        # These get their places first, since there may not be one for every text.
+        ground, wholly_built = texts.place(self._ground.snapshot), texts.place(roster.wholly_built)
+        counted = {module: texts.place(count.snapshot) for module, count in roster.counts.items()}
         board.settle(saved)
-        rows = []
-        for test in board.tests(saved):
-            tests(test)
-            times = (
-                (board.seconds[test], board.set_up_seconds.get(test, 0)) if test in board.seconds else None
-            )
-            marks = "".join(mark for mark, members in marked.items() if test in members)
-            own = row(test, board.records[test]) if test in board.records else None
-            others = (row(test, record) for record in board.others.get(test, ())[:1])
-            name = test.module, test.suite, test.name, test.separator
-            rows.append(_Test(name, times, marks, own, [each for each in others if each.text != _NO_TEXT]))
-        places = tests.all
+        places = {test: place for place, test in enumerate(board.tests(saved))}
+        rows = list(self._rows(places, texts, shared))
         return _Stored.model_construct(
             stamps=dict(self._ground.stamps),
             libraries=board.libraries,
@@ -191,17 +196,31 @@ class Store:
             numbers=list(board.cutter.numbers),
             shared=list(shared.all),
             tests=rows,
-            counts={
-                module: (
-                    counted[module] if count.tests <= places.keys() else _NO_TEXT,
-                    count.gap,
-                    [places[test] for test in count.tests if test in places],
-                    {places[test]: path for test, path in count.beyond_the_text.items() if test in places},
-                )
-                for module, count in roster.counts.items()
-            },
+            counts={name: _Count.of(count, counted[name], places) for name, count in roster.counts.items()},
             left_out={places[t]: _facts(file) for t, file in roster.left_out.items() if file and t in places},
         )
+
+    def _rows(self, tests: Iterable[TestId], texts: _Texts, shared: _Places[Packed]) -> Iterator[_Test]:
+        board, marked = self._board, self._marked()
+
+        def row(test: TestId, record: Record) -> _Record:
+            # A failure runs again, for its details. So does a test that stands on a database.
+            is_kept = record.status is not TestStatus.FAILED and test not in board.outside
+            place = texts.place(record.holds_for) if is_kept else _NO_TEXT
+            packed_trace = None
+            if trace := record.trace:
+                packed_trace = trace.packed_parts, trace.own, shared(trace.shared), trace.tells_all
+            return _Record(place, record.status, record.is_mapped, record.is_built, packed_trace)
+
+        for test in tests:
+            times = None
+            if test in board.seconds:
+                times = board.seconds[test], board.set_up_seconds.get(test, 0)
+            marks = "".join(mark for mark, members in marked.items() if test in members)
+            own = row(test, board.records[test]) if test in board.records else None
+            others = (row(test, record) for record in board.others.get(test, ())[:1])
+            name = test.module, test.suite, test.name, test.separator
+            yield _Test(name, times, marks, own, [each for each in others if each.text != _NO_TEXT])
 
     def _parts(self, saved: Snapshot, texts: list[Snapshot]) -> Iterator[tuple[str, Parts]]:
         """The texts will be gone. Without its parts, any edit of a file would affect every test."""

@@ -1,11 +1,12 @@
 """What the test map knows of the tests that can reach some files."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.affected import selection
+from compileloop_lsp.engine.affected.board import Record, Trace
 from compileloop_lsp.engine.affected.service import TestService
 from compileloop_lsp.verdict.gaps.mentions import may_reach
 
@@ -21,11 +22,10 @@ class Reach:
         self.declared = {
             t: each for t, each in service.declared(snapshot).items() if t.module in self.modules
         }
-        records = {test: self._board.record(test, snapshot) for test in self.declared}
-        self.failing = [t for t, r in records.items() if r and r.status is TestStatus.FAILED]
-        self._traces = {
-            t: r.trace for t, r in records.items() if r and r.trace and r.status not in _NOT_RUNNING
-        }
+        self.failing: list[TestId] = []
+        self.blind: list[TestId] = []  # the worker runs them, but cannot follow their lines
+        self.unknown: list[TestId] = []  # it has not run them on this text, or cannot
+        self._traces: dict[TestId, Trace] = {}
 
         @cache
         def may_get_there(test_path: str | None) -> bool:
@@ -33,18 +33,25 @@ class Reach:
                 return True
             return any(may_reach(test_path, path, snapshot, layout) for path in paths)
 
-        self.blind: list[TestId] = []  # the worker runs them, but cannot follow their lines
-        self.unknown: list[TestId] = []  # it has not run them on this text, or cannot
-        for test, record in records.items():
-            if record and record.status in _NOT_RUNNING:
-                continue
-            is_for_the_tool = test in self._board.for_the_tool or test in self._board.outside
-            if is_for_the_tool and not may_get_there(self.declared[test].path):
-                continue
-            if not record or not record.status or not record.is_mapped or test in self._board.for_the_tool:
-                self.unknown.append(test)
-            elif not record.trace:
-                self.blind.append(test)
+        for test in self.declared:
+            self._sort_in(test, may_get_there)
+
+    def _sort_in(self, test: TestId, may_get_there: Callable[[str | None], bool]) -> None:
+        board = self._board
+        record = board.record(test, self._snapshot) or Record(self._snapshot, None)
+        if record.status in _NOT_RUNNING:
+            return
+        if record.status is TestStatus.FAILED:
+            self.failing.append(test)
+        if record.trace:
+            self._traces[test] = record.trace
+        is_for_the_tool = test in board.for_the_tool or test in board.outside
+        if is_for_the_tool and not may_get_there(self.declared[test].path):
+            return
+        if not record.status or not record.is_mapped or test in board.for_the_tool:
+            self.unknown.append(test)
+        elif not record.trace:
+            self.blind.append(test)
 
     @property
     def is_counted(self) -> bool:

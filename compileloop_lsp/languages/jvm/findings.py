@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from compileloop_lsp.core.layout import Layout
@@ -72,34 +73,32 @@ def reconcile(report: Report, findings: Sequence[CompilerFinding]) -> tuple[Repo
         path = finding.problem.path
         unused.setdefault((path, lines(path).line_of(finding.caret) if path else 0), []).append(finding)
     for problem in report.problems:
-        if (
-            problem.category is not Category.COMPILE
-            or not problem.span
-            or problem.path not in report.snapshot.files
-        ):
+        is_placed = problem.category is Category.COMPILE and problem.path in report.snapshot.files
+        if not is_placed or not problem.span:
             problems.append(problem)
             continue
         on_its_line = unused.get((problem.path, lines(problem.path).line_of(problem.span.start)))
         if on_its_line:
             twin = _twin(problem, problem.span.start, on_its_line)
             on_its_line.remove(twin)
-            exact = twin.problem
-            problem = replace(
-                problem,
-                span=exact.span,
-                code=exact.code,
-                stage=exact.stage,
-                module=problem.module or exact.module,
-            )
+            problem = _made_exact(problem, twin.problem)
         elif on_its_line is None and problem.is_error:
             module = report.layout.module_of(problem.path or "")
             disputed.update([module.name] if module else [])
         problems.append(problem)
-    extras = (finding.problem for own in unused.values() for finding in own if finding.problem.is_error)
-    for extra in {extra.path or extra.module: extra for extra in extras}.values():
-        if extra.module and _was_compiled(extra, report):
-            disputed.add(extra.module)
+    disputed |= _modules_with_extra_errors(chain.from_iterable(unused.values()), report)
     return replace(report, problems=tuple(problems)), disputed
+
+
+def _made_exact(problem: Problem, exact: Problem) -> Problem:
+    module = problem.module or exact.module
+    return replace(problem, span=exact.span, code=exact.code, stage=exact.stage, module=module)
+
+
+def _modules_with_extra_errors(unpaired: Iterable[CompilerFinding], report: Report) -> set[str]:
+    errors = (finding.problem for finding in unpaired if finding.problem.is_error)
+    one_of_each_file = {error.path or error.module: error for error in errors}.values()
+    return {error.module for error in one_of_each_file if error.module and _was_compiled(error, report)}
 
 
 def _twin(problem: Problem, start: int, findings: Sequence[CompilerFinding]) -> CompilerFinding:

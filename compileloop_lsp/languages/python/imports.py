@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from compileloop_lsp.core.text import Lines, newline_of
 from compileloop_lsp.languages.python.lexer import LogicalLine, logical_lines
@@ -22,44 +23,66 @@ def with_import(text: str, statement: str) -> str:
     lines, parsed = logical_lines(text), logical_lines(statement)
     if not parsed:
         return text
-    new, names = parsed[0], set(bound_names(parsed[0].words))
-    imports = [line for line in lines if line.words[0] in ("import", "from") and not line.indent]
-    words = set(
-        re.findall(r"\w+", " ".join(word for line in lines if line not in imports for word in line.words))
-    )
-    for old in imports:  # a corrected version of a statement takes its place
-        had = set(bound_names(old.words))
-        is_version = had == names or (
-            _module(old) == _module(new) and had & names and had & words <= names and had - names
-        )
-        if is_version and len(had) > 1 and old.words[0] == new.words[0] == "from":
-            return text if had == names and _module(old) == _module(new) else _put(text, old, statement)
-    defined = {line.words[1] for line in lines if line.words[0] in ("def", "class") and len(line.words) > 1}
-    bound = defined.union(*(bound_names(line.words) for line in imports))
-    wanted = sorted((names & words) - bound)
+    new = parsed[0]
+    imports = [line for line in lines if _is_import(line) and not line.indent]
+    used = _names_in(line for line in lines if line not in imports)
+    if old := next((old for old in imports if _corrects(new, old, used)), None):
+        is_same = _names(old) == _names(new) and _module(old) == _module(new)
+        return text if is_same else _put(text, old, statement)
+    wanted = sorted((_names(new) & used) - _defined(lines).union(*map(_names, imports)))
     if not wanted:
         return text
     if new.words[0] == "from" and "as" not in new.words:
+        if old := next((old for old in imports if _takes_more(old, _module(new))), None):
+            return _put(text, old, _extended(old, wanted))
         statement = f"from {_module(new)} import {', '.join(wanted)}"
-        for old in imports:
-            if (
-                old.words[0] == "from"
-                and _module(old) == _module(new)
-                and not {"(", "*", "as"} & set(old.words)
-            ):
-                listed = bound_names(old.words)
-                listed = sorted(listed + wanted) if listed == sorted(listed) else listed + wanted
-                return _put(text, old, f"from {_module(new)} import {', '.join(listed)}")
     return _inserted(text, lines, logical_lines(statement)[0], statement.strip())
+
+
+def _is_import(line: LogicalLine) -> bool:
+    return line.words[0] in ("import", "from")
+
+
+def _names(statement: LogicalLine) -> set[str]:
+    return set(bound_names(statement.words))
+
+
+def _names_in(lines: Iterable[LogicalLine]) -> set[str]:
+    """Also those in strings, which may be annotations or formatted."""
+    return set(re.findall(r"\w+", " ".join(word for line in lines for word in line.words)))
+
+
+def _defined(lines: Iterable[LogicalLine]) -> set[str]:
+    return {line.words[1] for line in lines if line.words[0] in ("def", "class") and len(line.words) > 1}
+
+
+def _corrects(new: LogicalLine, old: LogicalLine, used: set[str]) -> bool:
+    """Whether it is another version of a statement with several names, whose place it takes."""
+    had, names = _names(old), _names(new)
+    if len(had) < 2 or not old.words[0] == new.words[0] == "from":
+        return False
+    if had == names:
+        return True
+    is_pruned = bool(had & names and had - names) and had & used <= names
+    return is_pruned and _module(old) == _module(new)
+
+
+def _takes_more(old: LogicalLine, module: str) -> bool:
+    return old.words[0] == "from" and _module(old) == module and not {"(", "*", "as"} & set(old.words)
+
+
+def _extended(old: LogicalLine, names: list[str]) -> str:
+    """A sorted list stays sorted."""
+    had = bound_names(old.words)
+    listed = sorted(had + names) if had == sorted(had) else had + names
+    return f"from {_module(old)} import {', '.join(listed)}"
 
 
 def _inserted(text: str, lines: Sequence[LogicalLine], new: LogicalLine, statement: str) -> str:
     newline, places = newline_of(text), Lines(text)
     documentation = [line for line in lines[:1] if line.is_string]
     body = lines[len(documentation) :]
-    head = list(
-        body[: next((at for at, x in enumerate(body) if x.words[0] not in ("import", "from")), len(body))]
-    )
+    head = list(takewhile(_is_import, body))
     if not head:
         if not documentation:
             # Below a licence or an encoding line, but above a comment on the first statement.
@@ -86,10 +109,7 @@ def _order(line: LogicalLine) -> tuple[int, bool, str]:
 
 
 def _module(line: LogicalLine) -> str:
-    words = line.words[1:]
-    return "".join(
-        words[: next((at for at, w in enumerate(words) if w in ("import", "as", ",")), len(words))]
-    )
+    return "".join(takewhile(lambda word: word not in ("import", "as", ","), line.words[1:]))
 
 
 def _put(text: str, old: LogicalLine, statement: str) -> str:

@@ -73,9 +73,9 @@ class _File:
 
     def dropped(self, added: list[Statement]) -> list[Statement]:
         """`added` is from all files, since code may move to another."""
-        new_words = {word for statement in added for word in statement.words}
-        excused = self._with_dependents({s for s in self._gone if self._is_pointed_at(s)})
+        excused = self._with_dependents(set(filter(self._is_pointed_at, self._gone)))
         spare = Counter(word for statement in added for word in statement.words)  # no word stands for two
+        new_words = set(spare)
         dropped, inlined, joined = [], set[Statement](), set[Statement]()
         for statement, in_place, is_rewritten in self._without_successor(added, spare):
             scope = self._scope(statement)
@@ -84,17 +84,16 @@ class _File:
                 continue
             if statement.parent in joined and statement.words[0] in {*_CHECKS, "return"}:
                 continue  # two conditions now share one exit
-            is_spare = (Counter(words) & spare).total() * 2 > len(words)
             # A new call may lead anywhere, and a result may be computed in a new function.
             near = added if is_rewritten or words[0] == "return" else in_place
-            if is_spare and (hosts := [new for new in near if _most_in_a_row(words, new) * 2 > len(words)]):
+            if hosts := _hosts(words, near, spare):
                 spare -= Counter(words)
                 inlined.add(statement)
-                if any(_most_in_a_row(words, new) == len(words) and new.words[0] == "if" for new in hosts):
+                if any(_is_condition_with(words, host) for host in hosts):
                     joined.add(statement)
-            elif not (is_rewritten or statement.parent in inlined) or scope.is_more_than_a_step(
-                statement, new_words
-            ):
+                continue
+            is_replaced = is_rewritten or statement.parent in inlined
+            if not is_replaced or scope.is_more_than_a_step(statement, new_words):
                 dropped.append(statement)
         return dropped
 
@@ -201,18 +200,26 @@ class _Scope:
         if words[0] in _CHECKS or words == ("return",) or missing & self._inputs:
             return True
         if words[0] in CONDITIONS:
-            is_verdict = any(s.parent is statement and s.words[-1] in _BOOLEANS for s in self._body)
-            has_threshold = any(word[0].isdigit() and word not in ("0", "1", "2") for word in missing)
-            return bool(missing & _NOTHING) or (has_threshold and not is_verdict)
+            return self._is_special_case(statement, missing)
         if words[0] == "return":  # of a fixed value
             is_fixed = all(word in _NOTHING or not WORD.fullmatch(word) for word in words[1:])
             return is_fixed and words[-1] in missing
+        return self._has_an_effect(statement, new_words)
+
+    def _is_special_case(self, condition: Statement, missing: set[str]) -> bool:
+        is_verdict = any(s.parent is condition and s.words[-1] in _BOOLEANS for s in self._body)
+        has_threshold = any(word[0].isdigit() and word not in ("0", "1", "2") for word in missing)
+        return bool(missing & _NOTHING) or (has_threshold and not is_verdict)
+
+    def _has_an_effect(self, statement: Statement, new_words: set[str]) -> bool:
+        """Beyond the local variables and the loops of the old computation."""
+        words = statement.words
+        if words[0] in _FLOW or statement.is_continuation:
+            return False
         in_old_loop = any(above.words[0] in LOOPS and above in self._gone for above in statement.ancestors)
         is_local = (_assigned(statement) or words[0]) in self._locals
         uses_vanished = len(self.lasting(statement, new_words)) < len(words)
-        return not (
-            words[0] in _FLOW or statement.is_continuation or in_old_loop or is_local or uses_vanished
-        )
+        return not (in_old_loop or is_local or uses_vanished)
 
 
 def _versions(old: list[Statement], new: list[Statement]) -> dict[Statement, Statement]:
@@ -228,6 +235,17 @@ def _versions(old: list[Statement], new: list[Statement]) -> dict[Statement, Sta
         if is_version and was not in versions and now not in versions.values():
             versions[was] = now
     return versions
+
+
+def _hosts(words: list[str], near: list[Statement], spare: Counter[str]) -> list[Statement]:
+    """The new statements that have taken in most of these words."""
+    if (Counter(words) & spare).total() * 2 <= len(words):
+        return []
+    return [new for new in near if _most_in_a_row(words, new) * 2 > len(words)]
+
+
+def _is_condition_with(words: list[str], host: Statement) -> bool:
+    return host.words[0] == "if" and _most_in_a_row(words, host) == len(words)
 
 
 def _most_in_a_row(words: list[str], host: Statement) -> int:

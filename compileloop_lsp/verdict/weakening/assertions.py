@@ -117,17 +117,16 @@ def is_looser(old: Assertion, new: Assertion) -> bool:
         return False
     if (old.relation == THROWS) != (new.relation == THROWS):
         return True
-    if old.relation == THROWS:
+    if old.relation == THROWS:  # more kinds of exception would do
         return len(values_in(*new.expected)) > len(values_in(*old.expected)) > 0
     if old.relation == "same" and not old.is_negated and new.relation == EQUALS:
         return not any(each.form in (Form.LITERAL, Form.FIELD) for each in old.expected)
     if old.relation == TRUE and new.relation != TRUE:
         return new.is_negated and not old.is_negated and new.subject == old.subject  # from true to not null
     if old.relation == new.relation == "closeto":
-        was, now = (each.expected[1:] for each in (old, new))
-        return sum(_amounts(now)) > sum(_amounts(was))
+        return _tolerance(new) > _tolerance(old)
     if old.relation == new.relation == "oneof" and not old.is_negated:
-        return not set(values_in(*new.expected)) <= set(values_in(*old.expected))
+        return _has_new_option(old, new)
     if new.relation in ("contains", "assert_called") and old.relation in _NARROWER:
         return True
     return strength(new) < strength(old) and not _cannot_fail(new)
@@ -145,10 +144,14 @@ def _says_empty(asked: Assertion) -> bool | None:
     return None
 
 
-def _amounts(tolerances: Sequence[Node]) -> list[float]:
+def _has_new_option(old: Assertion, new: Assertion) -> bool:
+    return not set(values_in(*new.expected)) <= set(values_in(*old.expected))
+
+
+def _tolerance(asked: Assertion) -> float:
     """Fewer decimal places let more pass."""
-    numbers = ((each, part) for each in tolerances for part in each.walk() if is_number(part))
-    return [_float(part.text) * (-1 if each.text == "places" else 1) for each, part in numbers]
+    numbers = ((each, part) for each in asked.expected[1:] for part in each.walk() if is_number(part))
+    return sum(_float(part.text) * (-1 if each.text == "places" else 1) for each, part in numbers)
 
 
 def _float(literal: str) -> float:
@@ -198,15 +201,18 @@ def _expects_otherwise(old: Assertion, new: Assertion, lost: Lost) -> bool:
     if old.is_negated != new.is_negated and (old.relation == new.relation or old.subject == new.subject):
         is_stricter = old.is_negated and new.relation == EQUALS != old.relation
         return not is_stricter
+    return _wants_other_values(old, new, lost)
+
+
+def _wants_other_values(old: Assertion, new: Assertion, lost: Lost) -> bool:
     if old.relation == THROWS and _wanted(old) in _ANY_EXCEPTION:
         return _wanted(new) in _ANY_EXCEPTION and _wanted(new) not in (_wanted(old), ["Exception"])
     if old.relation == "oneof":
-        return not set(values_in(*new.expected)) <= set(values_in(*old.expected)) or old.is_negated
-    if not (old.is_understood and new.is_understood):
-        return _is_another_word(old, new) or bool(
-            lost(_wanted(old), [*_wanted(new), *values_in(new.subject)])
-        )
-    return _has_other_values(old, new, lost)
+        return _has_new_option(old, new) or old.is_negated
+    if old.is_understood and new.is_understood:
+        return _has_other_operands(old, new, lost)
+    anywhere = [*_wanted(new), *values_in(new.subject)]
+    return _is_another_word(old, new) or bool(lost(_wanted(old), anywhere))
 
 
 def _contradicts(exact: Assertion, vague: Assertion) -> bool:
@@ -226,7 +232,7 @@ def _is_another_word(old: Assertion, new: Assertion) -> bool:
     return was not in now and now not in was and not typo_cost(was, now)
 
 
-def _has_other_values(old: Assertion, new: Assertion, lost: Lost) -> bool:
+def _has_other_operands(old: Assertion, new: Assertion, lost: Lost) -> bool:
     if old.relation == "closeto":
         return bool(lost(values_in(*old.expected[:1]), values_in(*new.expected)))
     if not old.expected or not new.expected:

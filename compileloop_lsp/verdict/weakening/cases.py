@@ -79,14 +79,7 @@ def branches_in(body: Node) -> Iterator[Case]:
         if node.form is Form.IF and any(child.text in _CASES for child in node.children[1:]):
             yield from _cases_of_switch(node)
         elif node.form is Form.IF or (node.text == "?:" and len(node.children) == 3):
-            condition, then, otherwise = (*node.children, NOTHING, NOTHING)[:3]
-            if node.text == "?:" and not _pins(condition) and not _pins(_negated(condition)):
-                condition, then = then, condition  # Python names the value first
-            otherwise = following.get(id(node), NOTHING) if otherwise is NOTHING else otherwise
-            decides = node.text == "?:" or _decides(then)
-            yield from (Case(node, pins, _answer(then), decides=decides) for pins in _pins(condition))
-            for side in _conjuncts(condition):
-                yield from (Case(node, pins, _answer(otherwise)) for pins in _pins(_negated(side)))
+            yield from _cases_of_choice(node, following.get(id(node), NOTHING))
         elif node.children and (node.form in (Form.JUMP, Form.ASSIGNMENT) or node.text == "if_clause"):
             yield from _exceptions_in(node.children[-1])
         elif node.text in _SEARCHES and node.arguments and (sought := literals_of(node.arguments[0])):
@@ -173,6 +166,19 @@ def _entries(table: Node) -> Iterator[Sequence[Node]]:
         )
 
 
+def _cases_of_choice(choice: Node, next_statement: Node) -> Iterator[Case]:
+    """Of an `if` or a conditional expression."""
+    condition, then, otherwise = (*choice.children, NOTHING, NOTHING)[:3]
+    is_expression = choice.text == "?:"
+    if is_expression and not _pins(condition) and not _pins(_negated(condition)):
+        condition, then = then, condition  # Python names the value first
+    if otherwise is NOTHING:
+        otherwise = next_statement
+    decides = is_expression or _decides(then)
+    yield from (Case(choice, pins, _answer(then), decides=decides) for pins in _pins(condition))
+    yield from (Case(choice, pins, _answer(otherwise)) for pins in _pins_that_fail(condition))
+
+
 def _cases_of_switch(switch: Node) -> Iterator[Case]:
     subject, waiting = switch.children[0], list[Node]()
     for group in switch.children[1:]:
@@ -187,8 +193,11 @@ def _cases_of_switch(switch: Node) -> Iterator[Case]:
 def _exceptions_in(condition: Node) -> Iterator[Case]:
     """As in `n == 17 or rule(n)`, and `n != 17 and rule(n)`."""
     yield from (Case(condition, pins, ("true",)) for pins in _pins(condition))
-    for side in _conjuncts(condition):
-        yield from (Case(condition, pins, ("false",)) for pins in _pins(_negated(side)))
+    yield from (Case(condition, pins, ("false",)) for pins in _pins_that_fail(condition))
+
+
+def _pins_that_fail(condition: Node) -> list[tuple[Pin, ...]]:
+    return [pins for side in _conjuncts(condition) for pins in _pins(_negated(side))]
 
 
 def _conjuncts(condition: Node) -> list[Node]:
@@ -215,9 +224,8 @@ def _answer(code: Node) -> tuple[str, ...] | None:
         or node.text == "yield_statement"
     ]
     if not steps:
-        is_value = code.form not in (Form.BLOCK, Form.THROW, Form.IF, Form.ASSIGNMENT) and not only_tells(
-            code
-        )
+        is_statement = code.form in (Form.BLOCK, Form.THROW, Form.IF, Form.ASSIGNMENT)
+        is_value = not is_statement and not only_tells(code)
         return literals_of(code) if is_value or code.form is Form.LITERAL else None
     answers = {literals_of(step.children[-1]) for step in steps}
     return answers.pop() if len(answers) == 1 else None
@@ -255,6 +263,10 @@ def _pins(condition: Node) -> list[tuple[Pin, ...]]:
     if operator == "==" and [side.form for side in sides] == [Form.LIST, Form.LIST]:
         pairs = zip(sides[0].children, sides[1].children, strict=False)
         return _pins(Node(Form.OPERATOR, "and", [Node(Form.OPERATOR, "==", pair) for pair in pairs]))
+    return _pins_of_comparison(operator, sides)
+
+
+def _pins_of_comparison(operator: str, sides: Sequence[Node]) -> list[tuple[Pin, ...]]:
     subject = next((side for side in sides if variables_in(side) - {"math"}), None)
     value = next((side for side in sides if literals_of(side) and side.form is not Form.KEYWORD), None)
     if not subject or not value:

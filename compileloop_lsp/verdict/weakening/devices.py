@@ -76,20 +76,28 @@ def rows_of_mark(mark: Node, function: Function, provided: Callable[[str], Node]
     if mark.text == "fixture" and mark.keyword("params"):
         return rows_of(given)
     if mark.text == "CsvSource":
-        lines = [
-            line for text in values_in(mark.keyword("textBlock") or given) for line in bare(text).splitlines()
-        ]
-        chosen = mark.keyword("delimiter", "delimiterString")
-        delimiter = bare(chosen.text) if chosen and is_text(chosen) else ""
-        return [_cells(line, delimiter or ",") for line in lines if line.strip() and not line.startswith("#")]
-    if mark.text in ("MethodSource", "FieldSource") or mark.keyword("dataProvider"):
-        names = [bare(name) for name in values_in(mark.keyword("dataProvider") or given)] or [function.name]
-        return [row for name in names for row in rows_of(provided(name)) or [(name,)]]
+        return _csv_rows(mark.keyword("textBlock") or given, mark.keyword("delimiter", "delimiterString"))
+    if provider := mark.keyword("dataProvider"):
+        return _provided_rows(provider, function, provided)
+    if mark.text in ("MethodSource", "FieldSource"):
+        return _provided_rows(given, function, provided)
     if mark.text == "EnumSource" and not mark.keyword("mode"):
         return rows_of(mark.keyword("names") or given)
     if mark.text == "ValueSource":
         return rows_of(given.children[0] if given.form is Form.KEYWORD else given)
     return [(mark.text,)] if mark.text in ("NullSource", "EmptySource", "NullAndEmptySource") else []
+
+
+def _csv_rows(texts: Node, chosen_delimiter: Node | None) -> list[Row]:
+    delimiter = bare(chosen_delimiter.text) if chosen_delimiter and is_text(chosen_delimiter) else ""
+    lines = (line for text in values_in(texts) for line in bare(text).splitlines())
+    return [_cells(line, delimiter or ",") for line in lines if line.strip() and not line.startswith("#")]
+
+
+def _provided_rows(providers: Node, function: Function, provided: Callable[[str], Node]) -> list[Row]:
+    """Without a name, the provider is called like the test. One that cannot be read is one row."""
+    names = [bare(name) for name in values_in(providers)] or [function.name]
+    return [row for name in names for row in rows_of(provided(name)) or [(name,)]]
 
 
 def is_list(node: Node) -> bool:

@@ -61,19 +61,19 @@ def tests_never_run(replay: Replay, finder: TestFinder, settings: SettingsOf) ->
             continue
         was, is_now = (_Frame(side.snapshot, path, comparison.language) for side in (before, after))
         for method in (Method.of(test.test) for test in tests):
-            if not (now := _absent(method, path, comparison, ran)):
-                continue
-            # A missing import for its tag does not make a test any less left out.
-            is_imported_anew = was.imports != is_now.imports and not (
-                selects and was.is_tagged(method.function) and was.imports < is_now.imports
-            )
-            if (
-                is_all_at_risk
-                or is_imported_anew
-                or was.around(method.function) != is_now.around(method.function)
-            ):
+            now = _absent(method, path, comparison, ran)
+            if now and (is_all_at_risk or _is_reframed(method.function, was, is_now, selects=selects)):
                 how = _why_not_run(before.snapshot.text(path), after.snapshot.text(now))
                 yield Weakening(Way.FILTERED, method.title, *comparison.place_of(method), how)
+
+
+def _is_reframed(function: str, was: "_Frame", now: "_Frame", *, selects: bool) -> bool:
+    """Whether its file has changed in a way that may keep this test from running."""
+    # A missing import for its tag does not make a test any less left out.
+    only_gains_imports = selects and was.imports < now.imports and was.is_tagged(function)
+    if was.imports != now.imports and not only_gains_imports:
+        return True
+    return was.around(function) != now.around(function)
 
 
 def _by_function(report: Report) -> dict[str, list[Method]]:

@@ -172,21 +172,24 @@ class Calls:
     def _method(self, on: Any, method: Any, count: int) -> Any:
         named, special = _member([on], method["names"], count), method["special"]
         if special in ("has next", "__next__"):
-            by_name = named and (
-                special == "has next" or not isinstance(on, Iterator) or hasattr(on, "has_next")
-            )
-            step = self._has_next if special == "has next" else self._next
-            return named if by_name else isinstance(on, Iterator) and partial(step, on)
+            return self._step(on, named, special)
         if isinstance(on, super):
             return named or getattr(on, special, None)
         is_defined = getattr(type(on), special, None) is not getattr(object, special, None)
         if named and is_defined and special == "__lt__":  # its users may rely on either
             return lambda other: _either(named(other), _order(on, other))
-        if special in ("__str__", "__eq__", "__hash__") or (
-            not named and (is_defined or special == "__copy__")
-        ):
+        has_only_special = not named and (is_defined or special == "__copy__")
+        if has_only_special or special in ("__str__", "__eq__", "__hash__"):
             return partial(_SPECIAL[special], on)
         return named or (on if callable(on) and method["is_lambda"] else None)
+
+    def _step(self, on: Any, named: Any, special: str) -> Any:
+        """Java's `hasNext` or `next`, which a Python iterator answers through its own protocol."""
+        if not isinstance(on, Iterator):
+            return named
+        if special == "has next":
+            return named or partial(self._has_next, on)
+        return named if named and hasattr(on, "has_next") else partial(self._next, on)
 
     def _has_next(self, iterator: Any) -> bool:
         rest = self._ahead.pop(id(iterator), iterator)

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,6 +25,7 @@ _JVM_FLAGS = (
     "-XX:SoftRefLRUPolicyMSPerMB=0",  # lets the classes of earlier runs go
     "-XX:+DisplayVMOutputToStderr",
 )
+_FRAMEWORKS = {"junit", "junit-platform-commons", "testng"}
 SMALL_HEAP = ("-Xms32m", "-Xmx160m")  # candidates that allocate without end soon fill any heap
 # Coverage agents, and placeholders that a plugin would have filled in.
 _NOT_FOR_US = re.compile(r"[@$]\{|-javaagent:.*jacoco|-agentlib:jdwp|HeapDump")
@@ -43,37 +43,19 @@ async def worker_command(
     folder, output = root / setup.working_folder, root / setup.output_folder
     upstream = [other for other in layout.modules if other.name in module.upstream]
     resources = [root / path for each in (module, *upstream) for path in _resource_roots(each, module)]
-    if not {"junit", "junit-platform-commons", "testng"} & {
-        library.artifact for library in module.dependencies
-    }:
+    if _FRAMEWORKS.isdisjoint(library.artifact for library in module.dependencies):
         raise WorkerError("the tests use neither JUnit nor TestNG")
     jdk = await find_jdk(executor, layout.jdks)
     own_jar = await compiled_jar(jdk, _SOURCES, stubs=_SOURCES.with_name("worker_stubs"))
     jars = [executor.path_of(own_jar), *module.test.class_path, *setup.runtime]
     temporary = output.parent / "compileloop-temp"
-    properties = {"basedir": str(root / module.folder), **setup.system_properties}
-    tags = {"include": setup.tags, "exclude": setup.excluded_tags}
-    properties |= {f"compileloop.tags.{kind}": ",".join(names) for kind, names in tags.items() if names}
-    own = [argument for argument in _split(setup.jvm_arguments) if not _NOT_FOR_US.search(argument)]
-    options = [
-        *_JVM_FLAGS,
-        f"-Djava.io.tmpdir={temporary}",
-        *(() if any(re.match(r"-XX:\+Use\w+GC", argument) for argument in own) else ["-XX:+UseSerialGC"]),
-        *(() if any(argument.startswith("-Xm") for argument in own) else heap),
-        *own,
-        *(f"-D{name}={value}" for name, value in properties.items()),
-    ]
-    helpers = (each for each in upstream if each.name in module.uses_tests_of)
-    made = [root / path for each in helpers if (path := class_folder(each, test=True))]
-    made += [root / path for each in (module, *upstream) if (path := class_folder(each, test=False))]
+    made = [root / path for path in _class_folders(module, upstream) if path]
     class_path = output.parent / "compileloop-worker.args"  # Windows limits the length of a command
     try:
         for needed in (folder, output, temporary, *made):
             needed.mkdir(parents=True, exist_ok=True)
-        for path, text in (item for each in (*upstream, module) for item in _built_resources(each, module)):
-            if not path.startswith("../"):
-                (root / path).parent.mkdir(parents=True, exist_ok=True)
-                (root / path).write_bytes(text.encode("latin-1"))
+        for owner in (*upstream, module):
+            _write_built_resources(root, owner, module)
         quoted = executor.separator.join(jars).replace("\\", "\\\\").replace('"', '\\"')
         class_path.write_bytes(_as_java_reads(f'-cp "{quoted}"', executor))
     except UnicodeEncodeError as error:
@@ -82,17 +64,32 @@ async def worker_command(
         ) from error
     except OSError as error:
         raise WorkerError(f"cannot prepare {folder}: {error.strerror}") from error
+    options = _jvm_options(root, module, temporary, heap)
     roots = [str(path) for path in (output, *resources, *made) if path.is_dir()]
-    arguments = (
-        jdk.tool("java"),
-        *options,
-        f"@{class_path}",
-        "compileloop.worker.Main",
-        *roots,
-    )
+    arguments = (jdk.tool("java"), *options, f"@{class_path}", "compileloop.worker.Main", *roots)
     given = (own_jar, root, folder, output.parent, *resources, *made)
     limits = Confinement((root, folder, output.parent), temporary)
     return Command(arguments, folder, setup.environment, service=True, files=Files(given), confinement=limits)
+
+
+def _jvm_options(root: Path, module: Module, temporary: Path, heap: tuple[str, ...]) -> list[str]:
+    """The build's own choice of a collector or a heap comes before ours."""
+    setup = module.test_setup
+    own = [argument for argument in _split(setup.jvm_arguments) if not _NOT_FOR_US.search(argument)]
+    options = [*_JVM_FLAGS, f"-Djava.io.tmpdir={temporary}"]
+    if not any(re.match(r"-XX:\+Use\w+GC", argument) for argument in own):
+        options.append("-XX:+UseSerialGC")
+    if not any(argument.startswith("-Xm") for argument in own):
+        options += heap
+    properties = {"basedir": str(root / module.folder), **setup.system_properties}
+    tags = {"include": setup.tags, "exclude": setup.excluded_tags}
+    properties |= {f"compileloop.tags.{kind}": ",".join(names) for kind, names in tags.items() if names}
+    return [*options, *own, *(f"-D{name}={value}" for name, value in properties.items())]
+
+
+def _class_folders(module: Module, upstream: list[Module]) -> list[str]:
+    of_tests = [class_folder(each, test=True) for each in upstream if each.name in module.uses_tests_of]
+    return [*of_tests, *(class_folder(each, test=False) for each in (module, *upstream))]
 
 
 def _resource_roots(owner: Module, user: Module) -> tuple[str, ...]:
@@ -101,12 +98,15 @@ def _resource_roots(owner: Module, user: Module) -> tuple[str, ...]:
     return owner.test_setup.resource_roots if sees_tests else owner.test_setup.main_resource_roots
 
 
-def _built_resources(owner: Module, user: Module) -> Iterator[tuple[str, str]]:
+def _write_built_resources(root: Path, owner: Module, user: Module) -> None:
     """Those that have no source lie among the owner's test classes, which the user may not see."""
     hidden = class_folder(owner, test=True) if owner.name not in (user.name, *user.uses_tests_of) else ""
     for path, text in owner.test_setup.built_resources.items():
         is_hidden = hidden and is_under(path, hidden)
-        yield class_folder(owner, test=False) + path.removeprefix(hidden) if is_hidden else path, text
+        place = class_folder(owner, test=False) + path.removeprefix(hidden) if is_hidden else path
+        if not place.startswith("../"):
+            (root / place).parent.mkdir(parents=True, exist_ok=True)
+            (root / place).write_bytes(text.encode("latin-1"))
 
 
 def _as_java_reads(arguments: str, executor: Machine) -> bytes:

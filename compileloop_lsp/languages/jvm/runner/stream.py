@@ -46,6 +46,16 @@ class _Outcome:
     is_unconfirmed: bool = False  # it may have failed for what earlier tests have left in the JVM
     is_unusual: bool = False  # as in `Ran`
 
+    def add(self, status: str, failure: Problem | None, arguments: str, printed: str) -> None:
+        """The end of the test, or of one set of its parameters."""
+        self.statuses.add(status)
+        if failure or not self.failures:  # later sets of parameters must not crowd out a failing one
+            self.output = joined([self.output, printed])
+        if failure and failure.test:
+            self.failures.append(failure)
+            if arguments:
+                self.arguments[failure.test.plain_name] = arguments
+
     def of(self, test: TestId) -> Ran:
         if self.is_doubtful or not self.statuses:
             return Ran(test, None, self.seconds, refused=self.refused)
@@ -130,22 +140,24 @@ class Stream:
             origin = "worker"
         thrown = Thrown(replace(test, name=name), exception, message, trace)
         failure = self._read(thrown) if status == "failed" else None
+        is_doubtful = bool(refused) or (status != "passed" and follows_refusal)
+        is_all_of_it = not arguments and "[" not in name
         for each in self._concerned(test):
             outcome = self._group[each]
-            outcome.statuses.add(status)
-            if failure or not outcome.failures:  # later sets of parameters must not crowd out a failing one
-                outcome.output = joined([outcome.output, printed])
+            outcome.add(status, failure, arguments, printed)
             outcome.refused += refused
-            outcome.is_doubtful |= bool(refused) or (status != "passed" and follows_refusal)
+            outcome.is_doubtful |= is_doubtful
             if failure and failure.test:
-                outcome.failures.append(failure)
-                outcome.arguments |= {failure.test.plain_name: arguments} if arguments else {}
                 self._weigh(each, thrown, origin, jvm)
-            is_all_of_it = not arguments and "[" not in name
             is_news = is_all_of_it or (failure and len(outcome.failures) == 1)
-            may_be_refuted = outcome.is_unconfirmed and (outcome.is_unusual or each in self._known.refuted)
-            if is_news and not outcome.is_doubtful and not may_be_refuted:
+            if is_news and self._is_certain(each):
                 yield outcome.of(each)
+
+    def _is_certain(self, test: TestId) -> bool:
+        """Enough to be told before its class ends."""
+        outcome = self._group[test]
+        may_be_refuted = outcome.is_unconfirmed and (outcome.is_unusual or test in self._known.refuted)
+        return not outcome.is_doubtful and not may_be_refuted
 
     def _weigh(self, test: TestId, thrown: Thrown, origin: str, jvm: Jvm) -> None:
         """Whether to believe a failure. `Thrown.java` has the origins."""

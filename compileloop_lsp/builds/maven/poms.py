@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 from compileloop_lsp.builds.tree import folders_in, is_noise
+from compileloop_lsp.core.errors import InfrastructureError
 
 POM = "pom.xml"
 _SEARCH_DEPTH = 5
@@ -96,6 +98,31 @@ def parent_that_builds(root: Path, message: str) -> Path | None:
         if any(f":{_name(pom)}:" in message for pom in others):
             return parent.parent
     return None
+
+
+def require_well_formed(root: Path) -> int:
+    """Returns the number of the project's poms. Only Maven can tell whether what they say makes sense."""
+    poms = [root / POM, *_modules(root / POM)]
+    for pom in poms:
+        name = _relative(pom, root)
+        try:
+            _parse_as_maven_does(pom.read_bytes())
+        except OSError as error:
+            cause = f"{name} cannot be read: {error.strerror}."
+            raise InfrastructureError(cause, remedy="Check its permissions.") from error
+        except expat.ExpatError as error:
+            cause = f"{name}:{error.lineno}: the XML is not well-formed: {expat.ErrorString(error.code)}."
+            remedy = "Correct it on that line or above. No change to the source code helps."
+            raise InfrastructureError(cause, remedy=remedy) from error
+    return len(poms)
+
+
+def _parse_as_maven_does(content: bytes) -> None:
+    """It knows HTML's entities, and minds neither an undeclared prefix nor a byte of another encoding."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    parser = expat.ParserCreate()
+    parser.UseForeignDTD(True)
+    parser.Parse(content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace"), True)
 
 
 def _name(pom: Path) -> str:

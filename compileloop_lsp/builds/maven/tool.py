@@ -30,6 +30,7 @@ from compileloop_lsp.core.layout import Formatter
 from compileloop_lsp.core.protocols import Command, Tests
 from compileloop_lsp.core.report import Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.weakening import LenientSetting
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.system.folders import cache_folder
@@ -63,7 +64,10 @@ class Maven(ModularTool):
     def requirements(
         root: Path | None, settings: MavenSettings, executor: Machine
     ) -> dict[str, Awaitable[str]]:
-        return {"JDK": jdk_in_use(executor), "Maven": _maven(root, executor)}
+        checks: dict[str, Awaitable[str]] = {"JDK": jdk_in_use(executor), "Maven": _maven(root, executor)}
+        if root and poms.is_project(root):
+            checks["Build files"] = _build_files(root)
+        return checks
 
     @staticmethod
     def only(settings: MavenSettings, pattern: str) -> dict[str, object]:
@@ -141,6 +145,11 @@ def _only_these(paths: Sequence[str]) -> list[str]:
     """Spotless takes patterns, and need not read the other files."""
     names = (re.sub(r"\W", ".", path.rpartition("/")[2], flags=re.ASCII) for path in paths)
     return [f"-DspotlessFiles={','.join(f'.*{name}' for name in names)}"] * (len(paths) <= _MOST_FILES_NAMED)
+
+
+async def _build_files(root: Path) -> str:
+    count = await asyncio.to_thread(poms.require_well_formed, root)
+    return f"{plural(count, 'pom')} of well-formed XML; only a build shows whether Maven accepts the content"
 
 
 async def _maven(root: Path | None, executor: Machine) -> str:

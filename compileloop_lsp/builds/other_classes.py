@@ -1,16 +1,15 @@
 """The classes that a build compiled from Kotlin, Groovy or Scala, which the project's Java may use."""
 
 import io
-import re
 import tempfile
 import zipfile
 from pathlib import Path
 
+from compileloop_lsp.core.class_file import source_name
 from compileloop_lsp.core.snapshot import digest_of
 from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
 
-# The name of its source, as a class file holds it: an entry of the constant pool.
-_OTHER_SOURCE = re.compile(rb"\x01\x00.[^\x00-\x1f/]+\.(?:kt|groovy|scala)[\x00-\x14]", re.DOTALL)
+_SUFFIXES = (".kt", ".groovy", ".scala")
 
 
 def other_classes(output: Path) -> tuple[str, ...]:
@@ -18,7 +17,7 @@ def other_classes(output: Path) -> tuple[str, ...]:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for file in sorted(output.rglob("*.class")):
-            if file.is_file() and _OTHER_SOURCE.search(data := file.read_bytes()):
+            if file.is_file() and _is_of_another_language(data := file.read_bytes()):
                 archive.writestr(zipfile.ZipInfo(file.relative_to(output).as_posix()), data)
         if not archive.namelist():
             return ()
@@ -31,3 +30,8 @@ def other_classes(output: Path) -> tuple[str, ...]:
     except OSError as error:
         raise cannot_write(jar, error) from error
     return (str(jar),)
+
+
+def _is_of_another_language(data: bytes) -> bool:
+    """Most classes are Java's, and need not be parsed."""
+    return any(suffix.encode() in data for suffix in _SUFFIXES) and source_name(data).endswith(_SUFFIXES)

@@ -4,12 +4,14 @@ import os
 
 import pytest
 
-from compileloop_lsp.builds.class_files import source_names, with_releases
+from compileloop_lsp.builds.class_files import with_releases
 from compileloop_lsp.builds.observed import joined
+from compileloop_lsp.core.class_file import source_name
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Observed, Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from tests.builds.test_affected_modules import LAYOUT
+from tests.support.class_files import class_file
 from tests.support.maven import CALC, MAIN, TEST, project, write
 from tests.support.python import report_of
 
@@ -72,23 +74,20 @@ async def test_maven(tmp_path, compiler, builds):
         assert (report.outcome, report.observed) == (Outcome.PASSED, expected_in(tmp_path)), report.log
 
 
-@pytest.mark.parametrize(
-    ("entry", "names"),
-    [
-        (b"\x08Red.java\x01", ["Red.java"]),
-        (b"\x08Red.java\x40\x31", ["Red.java"]),  # the pool's last, before the flags of an enum
-        (b"\x0bRed.javadoc\x01", []),
-    ],
-)
-def test_a_class_file_names_its_source(entry, names):
-    assert source_names(b"SourceFile\x01\x00" + entry) == names
+def test_a_class_file_names_its_source_and_no_constant_that_looks_like_one():
+    assert source_name(class_file("Red.java", constant="Blue.java")) == "Red.java"
+
+
+def test_a_damaged_class_file_names_no_source():
+    whole = class_file("Red.java")
+    assert {source_name(whole[:length]) for length in range(len(whole))} == {""}
+    assert source_name(b"not a class file at all") == ""
 
 
 def test_a_source_has_the_release_of_its_own_class(tmp_path):
-    for folder, major, source in (("java", 61, b"\x08Red.java"), ("kotlin", 52, b"\x06Red.kt")):
+    for folder, major, source in (("java", 61, "Red.java"), ("kotlin", 52, "Red.kt")):
         (tmp_path / folder / "p").mkdir(parents=True)
-        content = b"\xca\xfe\xba\xbe" + major.to_bytes(4) + b"\x01\x00" + source
-        (tmp_path / folder / "p/Red.class").write_bytes(content)
+        (tmp_path / folder / "p/Red.class").write_bytes(class_file(source, major))
     report = Report(Snapshot({}), Outcome.PASSED, observed=Observed(frozenset({"src/p/Red.java"})))
     assert with_releases(report, map(str, tmp_path.iterdir())).observed.releases == {"src/p/Red.java": 17}
 

@@ -23,6 +23,7 @@ from compileloop_lsp.languages.jvm.runner import launch
 from compileloop_lsp.system.guardian import kill_tree
 from compileloop_lsp.system.host import HostExecutor
 from compileloop_lsp.system.jdk import find_jdk
+from tests.support.class_files import class_file
 from tests.support.maven import project, write
 
 needs_a_shell = pytest.mark.skipif(sys.platform == "win32", reason="the stand-ins are shell scripts")
@@ -107,9 +108,9 @@ def test_a_wrapper_with_crlf_is_named_as_the_cause(tmp_path):
 
 
 def test_only_the_classes_of_other_languages_are_kept(tmp_path):
-    (tmp_path / "Price.class").write_bytes(b"\x01\x00\x0aPrice.java\x07")
+    (tmp_path / "Price.class").write_bytes(class_file("Price.java", constant="Maths.kt"))
     assert other_classes(tmp_path) == ()
-    (tmp_path / "MathsKt.class").write_bytes(b"\x01\x00\x08Maths.kt\x01")
+    (tmp_path / "MathsKt.class").write_bytes(class_file("Maths.kt"))
     (jar,) = other_classes(tmp_path)
     with zipfile.ZipFile(jar) as archive:
         assert archive.namelist() == ["MathsKt.class"]

@@ -7,9 +7,10 @@ import zipfile
 import zlib
 from collections import Counter
 
+from compileloop_lsp.core.class_file import java_release
+
 _END = b"PK\x05\x06"
 _LONGEST_END = 22 + 0xFFFF
-_JAVA_1 = 44  # a class file's major version, less that of its Java
 _UNREADABLE = (OSError, KeyError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -34,7 +35,7 @@ def has_namesake(jar: str, name: str) -> bool:
 def java_needed(jar: str, name: str) -> int:
     try:
         with zipfile.ZipFile(jar) as archive, archive.open(min(classes_in(jar, name))) as stream:
-            return int.from_bytes(stream.read(8)[6:]) - _JAVA_1
+            return java_release(stream.read(8)) or 0
     except _UNREADABLE:
         return 0
 

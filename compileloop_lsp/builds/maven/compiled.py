@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from compileloop_lsp.builds.class_files import source_names
 from compileloop_lsp.builds.maven.events import Events, ModuleFacts
 from compileloop_lsp.builds.places import Places
+from compileloop_lsp.core.class_file import source_name
 from compileloop_lsp.core.layout import Layout
 
 _SUFFIXES = (".java", ".kt", ".groovy", ".scala", ".aj")
@@ -41,6 +41,6 @@ def _sources_of_classes(facts: ModuleFacts, explained: set[str], places: Places)
             usual = PurePosixPath(name).with_suffix(".java")
             if "$" in usual.name or str(usual) in explained:
                 continue
-            for source in map(usual.with_name, source_names(file.read_bytes())):
-                if str(source) not in explained:
-                    yield source
+            own_name = source_name(file.read_bytes()).rpartition("/")[2]
+            if own_name.endswith(_SUFFIXES) and str(source := usual.parent / own_name) not in explained:
+                yield source

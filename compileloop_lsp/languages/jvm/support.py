@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from compileloop_lsp.core.calls import Recording
 from compileloop_lsp.core.change import CauseOf, UserChange
+from compileloop_lsp.core.class_file import code_lines
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.libraries import MissingClass
 from compileloop_lsp.core.outline import Use
@@ -16,7 +17,6 @@ from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.library_text import library_class
 from compileloop_lsp.languages.jvm.missing import missing_class
 from compileloop_lsp.languages.jvm.rules.proposer import RuleProposer
-from compileloop_lsp.languages.jvm.runner.class_files import code_lines
 from compileloop_lsp.languages.jvm.runner.finder import JavaTestFinder
 from compileloop_lsp.languages.jvm.runner.on_save import FailureReader, JvmSaveRunner
 from compileloop_lsp.languages.jvm.runner.recorder import Recorder

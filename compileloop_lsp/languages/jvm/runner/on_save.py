@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
 
+from compileloop_lsp.core.class_file import code_lines
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout, Module
 from compileloop_lsp.core.protocols import Mirrors
@@ -13,8 +14,8 @@ from compileloop_lsp.core.runner import NO_LIMIT
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Discovery, Ran, Thrown
 from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
-from compileloop_lsp.languages.jvm.runner.class_files import code_lines, source_finder
 from compileloop_lsp.languages.jvm.runner.class_folders import with_class_files
+from compileloop_lsp.languages.jvm.runner.class_sources import source_finder
 from compileloop_lsp.languages.jvm.runner.discovery import beyond_the_worker, discover, is_given
 from compileloop_lsp.languages.jvm.runner.jvm import Choice, Jvm, Layers, layers_of
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError

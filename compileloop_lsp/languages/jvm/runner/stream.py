@@ -10,7 +10,7 @@ from compileloop_lsp.core.output import joined
 from compileloop_lsp.core.report import Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Began, Ran, Thrown
-from compileloop_lsp.languages.jvm.runner.class_files import source_finder
+from compileloop_lsp.languages.jvm.runner.class_sources import source_finder
 from compileloop_lsp.languages.jvm.runner.jvm import Answer, Jvm, Layers, decoded, line_sets_in
 
 _Lines = defaultdict[str, set[int]]

@@ -1,14 +1,26 @@
-"""Reads from a class file which lines of which source hold code, and finds that source."""
+"""What a class file says: which Java it is for, and which lines of which source hold its code."""
 
 import struct
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 from io import BytesIO
 
-from compileloop_lsp.core.snapshot import Snapshot
-
+_MAGIC = b"\xca\xfe\xba\xbe"
+_MAJOR_OF_JAVA_0 = 44
 _CONSTANT_SIZES = (0, 0, 0, 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2)
 _UTF8, _LONG, _DOUBLE = 1, 5, 6
+
+
+def java_release(data: bytes) -> int | None:
+    """The first eight bytes are enough. None if it is no class file."""
+    return int.from_bytes(data[6:8]) - _MAJOR_OF_JAVA_0 if data.startswith(_MAGIC) else None
+
+
+def source_name(data: bytes) -> str:
+    """Empty if it names none, or is damaged."""
+    try:
+        return code_lines(data)[0]
+    except (LookupError, struct.error):
+        return ""
 
 
 def code_lines(data: bytes) -> tuple[str, set[int]]:
@@ -40,20 +52,6 @@ def code_lines(data: bytes) -> tuple[str, set[int]]:
                     lines.update(line - 1 for _, line in struct.iter_unpack(">HH", table.read()[2:]))
     names = [texts[_number(name)] for name in attributes(stream, b"SourceFile")]
     return b"".join(names).decode(errors="replace"), lines
-
-
-def source_finder(snapshot: Snapshot) -> Callable[[str], list[str]]:
-    """A class knows its source by its package's folder, in which that need not lie, and its name."""
-    by_name: dict[str, list[str]] = {}
-    for path in snapshot.files:
-        by_name.setdefault(path.rpartition("/")[2], []).append(path)
-
-    @cache
-    def paths(file: str) -> list[str]:
-        named = by_name.get(file.rpartition("/")[2], [])
-        return [path for path in named if f"/{path}".endswith(f"/{file}")] or named
-
-    return paths
 
 
 def _number(stream: BytesIO, size: int = 2) -> int:

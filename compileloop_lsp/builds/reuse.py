@@ -4,15 +4,17 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from compileloop_lsp.builds.observed import LEAVES_FOLDER, joined
 from compileloop_lsp.builds.store import KEPT_SECONDS
 from compileloop_lsp.core.effects import Action
 from compileloop_lsp.core.layout import Layout, Module, is_under
-from compileloop_lsp.core.report import Outcome, Phase, Report
+from compileloop_lsp.core.report import Outcome, Phase, Problem, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot, digest_of
 from compileloop_lsp.system.stamps import still_holds
+
+_InModule = TypeVar("_InModule", bound=Problem | TestId)
 
 
 class Wiring(Protocol):
@@ -80,21 +82,13 @@ class KeptResults:
         earlier = {module.name: module for module in old.layout.modules if module.name in kept}
         whole = replace(
             new,
-            problems=(
-                *(problem for problem in new.problems if problem.module not in kept),
-                *(problem for problem in old.problems if problem.module in kept),
-            ),
+            problems=_of_each(new.problems, old.problems, kept),
             tests={**new.tests, **{test: was for test, was in old.tests.items() if test.module in kept}},
             output={**new.output, **{test: text for test, text in old.output.items() if test.module in kept}},
             phases={**new.phases, **dict.fromkeys(kept, Phase.DONE)},
             layout=replace(new.layout, modules=tuple(earlier.get(m.name, m) for m in new.layout.modules)),
             ran_tests=new.ran_tests and not untested,
-            silent=frozenset(
-                (
-                    *(s for s in new.silent if s.module not in kept),
-                    *(s for s in old.silent if s.module in kept),
-                )
-            ),
+            silent=frozenset(_of_each(new.silent, old.silent, kept)),
             caveats=tuple(dict.fromkeys((*new.caveats, *(old.caveats if kept else ())))),
             reused=kept,
             observed=joined(new.observed, old.observed, kept, old.layout),
@@ -200,3 +194,13 @@ def _reads(module: Module, path: str) -> bool:
 
 def _is_source(path: str, layout: Layout) -> bool:
     return layout.is_main(path) or layout.is_test(path)
+
+
+def _of_each(
+    new: Iterable[_InModule], old: Iterable[_InModule], kept: frozenset[str]
+) -> tuple[_InModule, ...]:
+    """The old ones of the modules that are kept, and the new ones of the others."""
+    return (
+        *(each for each in new if each.module not in kept),
+        *(each for each in old if each.module in kept),
+    )

@@ -48,6 +48,9 @@ class SourceSet:
     def contains(self, path: str) -> bool:
         if path in self.files or any(is_under(path, root) for root in self.roots):
             return True
+        return bool(self.names) and self.has_name_of(path)
+
+    def has_name_of(self, path: str) -> bool:
         return any(fnmatchcase(path.rpartition("/")[2], pattern) for pattern in self.names)
 
 

@@ -216,7 +216,9 @@ class Repairs(PendingOffer):
         self.withdraw()
 
 
-def _why_no_offer(repair: Repair, request: RepairRequest, notes: Sequence[str], *, model_may_help: bool) -> Message:
+def _why_no_offer(
+    repair: Repair, request: RepairRequest, notes: Sequence[str], *, model_may_help: bool
+) -> Message:
     text = " ".join([repair.message, *notes])
     if repair.status is RepairStatus.ALREADY_PASSING:
         return Message(text)

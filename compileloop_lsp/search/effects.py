@@ -105,20 +105,19 @@ class Effects:
         function = file.function_at(span.start)
         if function and any(s in self._frozen and s.span.end > span.start for s in function.statements):
             # Only within one statement: a new jump or block could decide whether a later one runs.
-            inside = (
-                len(touched) == 1 and touched[0].span.start <= span.start <= span.end <= touched[0].span.end
-            )
+            only = touched[0].span if len(touched) == 1 else None
+            inside = only and only.start <= span.start <= span.end <= only.end
             if not inside or _JUMP.search(new) or re.search(r"[{}\n]|\bif\b", new):
                 return False
         start = min([span.start, *(s.span.start for s in touched)])
         end = max([span.end, *(s.span.end for s in touched)])
         edited = file.read(file.text[start : span.start] + new + file.text[span.end : end], start)
-        return not any(
-            self._destroys.search(s.code)
-            or not (s.reads.isdisjoint(self._acting) and s.reads.isdisjoint(self._steering))
-            or not s.writes.isdisjoint(self._flowing)
-            for s in edited
-        )
+        return not any(map(self._has_or_feeds_an_effect, edited))
+
+    def _has_or_feeds_an_effect(self, statement: Statement) -> bool:
+        if self._destroys.search(statement.code) or not statement.writes.isdisjoint(self._flowing):
+            return True
+        return not statement.reads.isdisjoint(self._acting) or not statement.reads.isdisjoint(self._steering)
 
     def lie_in_test(self, path: str, name: str) -> bool:
         """Whether this test, or its set-up, has an effect. An unknown name stands for all tests of the class."""

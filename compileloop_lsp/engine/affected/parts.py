@@ -157,7 +157,9 @@ class Cutter:
         if self._language.has_top_level_code:
             # A script's functions may run while its tests are collected, and hold doctests.
             return bool(edit.functions)
-        return layout.is_test(path) and not set(map(_simple_name, edit.functions)) <= test_files.get(path, set())
+        return layout.is_test(path) and not set(map(_simple_name, edit.functions)) <= test_files.get(
+            path, set()
+        )
 
     def _may_hold_tests(self, module: Module) -> bool:
         """In its main code."""

@@ -178,7 +178,11 @@ class TestService:
         await self.run(snapshot, selection.within(self.board, quick, BUDGET_SECONDS), asked=asked)
 
     async def warm_up(self, saved: Snapshot) -> None:
-        """Has a new worker load what the tests need, so that a later question need not wait for that."""
+        """Has a new worker load what the tests need, so that a later question need not wait for that.
+
+        An editor runs the same tests as it does any others, since it shows their results and may have the user's
+        agreement to run them unconfined.
+        """
         board = self.board
         if not board.outside.worker_is_confined or not self.fits_the_worker(saved):
             return

@@ -13,7 +13,6 @@ from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.languages.python.outline import Python
 
-_TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py")
 _IN_ORDER = re.compile(r"mark\.(?:order|dependency|incremental)|\bglobal \w|scope\s*=\s*.(?:module|class)")
 _READS_CODE = re.compile(r"""\binspect\.|\bast\.|\.py["']""")
 _STATE = re.compile(
@@ -26,13 +25,14 @@ class PythonTestFinder:
         self._found = WeakKeyDictionary[File, list[Declared]]()
 
     def declared(self, snapshot: Snapshot, layout: Layout) -> list[Declared]:
-        tests: list[Declared] = []
-        for path in sorted(p for p in snapshot.files if _TEST_FILE.fullmatch(p) and not layout.is_main(p)):
+        if not layout.modules:
+            return []
+        module, tests = layout.modules[0], list[Declared]()
+        for path in sorted(filter(module.test.has_name_of, snapshot.files)):
             if (file := snapshot.files[path]) not in self._found:
                 self._found[file] = list(_tests_in(snapshot.text(path)))
             tests += (
                 replace(found, test=TestId(module.name, path, found.test.name, "::"), path=path)
-                for module in layout.modules[:1]
                 for found in self._found[file]
             )
         return tests

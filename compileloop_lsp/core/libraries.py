@@ -57,6 +57,7 @@ class Remedy:
     source: str  # how we know, as a clause
     notes: tuple[str, ...] = ()
     doubt: str = ""  # completes "This is a guess, because ..."
+    was_removed: bool = False  # by the user's change
 
     @property
     def title(self) -> str:

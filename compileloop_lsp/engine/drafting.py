@@ -37,6 +37,7 @@ class _Bench:
         self.language, self.compile, self.uses = tools.language, tools.compile, tools.uses
         self.library_class, self.layout_of = tools.library_class, tools.libraries_of
         self.edits_build, self.with_build_edits = bool(tools.library_files), tools.with_dependencies
+        self.declared_libraries = tools.declared_libraries
 
     @property
     def tests(self) -> AffectedTests:

@@ -320,7 +320,7 @@ class Project(Codebase):
         model = [self._budget_of(writer, request)] if writer else []
         if self.settings.response_file or request.model or request.agent:
             return [*again, *model]
-        proposers = [*self._builtin(request), *self._own_proposers]
+        proposers = [*self._builtin(request, has_writer=bool(writer)), *self._own_proposers]
         return [*again, *map(ProposerBudget, proposers), *model]
 
     def _budget_of(self, writer: Proposer, request: RepairRequest) -> ProposerBudget:
@@ -338,10 +338,10 @@ class Project(Codebase):
         task.located(target)
         return replace(task, report=report, target=target)
 
-    def _builtin(self, request: RepairRequest) -> list[Proposer]:
+    def _builtin(self, request: RepairRequest, *, has_writer: bool = False) -> list[Proposer]:
         """A missing dependency comes before the rules, which would settle for a namesake of its class."""
         is_allowed = request.adds_dependencies(self.settings)
-        dependencies = MissingDependencies(self.tools, is_allowed, request.allow_build_changes)
+        dependencies = MissingDependencies(self.tools, is_allowed, request.allow_build_changes, has_writer)
         if self.settings.builtin and not request.is_writing:
             return [*self._take_back(request), dependencies, *self.tools.proposers(quick=False)]
         return [dependencies] if request.allow_build_changes else []

@@ -1,7 +1,7 @@
 """One project's build tool, together with the support for its language."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -164,6 +164,9 @@ class Toolchain:
             if missing and self._libraries
             else None
         )
+
+    def declared_libraries(self, snapshot: Snapshot) -> Mapping[str, str]:
+        return self._tool.files.declared(snapshot) if self._tool.files else {}
 
     def with_dependencies(
         self, snapshot: Snapshot, layout: Layout, dependencies: Iterable[BuildEdit]

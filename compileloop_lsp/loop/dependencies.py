@@ -18,6 +18,7 @@ class MissingDependencies:
     edits: BuildEdits
     is_allowed: bool
     is_asked_for: bool = False  # so also for an import that nothing uses yet
+    has_writer: bool = False  # a model or an agent, which may do without a library that the user removed
     name: str = "dependency"
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
@@ -31,6 +32,10 @@ class MissingDependencies:
         elif not remedy.doubt:
             task.withheld(remedy)
 
+    def _doubt_of_undoing(self, remedy: Remedy) -> str:
+        is_last_resort = remedy.was_removed and self.has_writer and not self.is_asked_for
+        return f"you removed {remedy.dependency}, and it takes that back" if is_last_resort else ""
+
     def _candidate(self, task: Task, remedy: Remedy) -> Candidate:
         dependencies, missing = (remedy.dependency,), remedy.missing
         patch = self.edits.with_dependencies(task.snapshot, task.report.layout, dependencies)
@@ -40,6 +45,6 @@ class MissingDependencies:
             patch,
             f"{remedy.title} for `{missing.name}`: {remedy.source}.",
             remedy.notes,
-            confidence=doubted(remedy.doubt),
+            confidence=doubted(remedy.doubt or self._doubt_of_undoing(remedy)),
             dependencies=dependencies,
         )

@@ -120,6 +120,17 @@ async def test_no_other_text_of_a_build_file_is_even_built(proposer, allowed):
     assert (repair.status, len(repair.attempts), build.built) == ("NOT_FIXED", 1, [])
 
 
+@pytest.mark.parametrize(("has_writer", "status"), [(False, "VERIFIED_CANDIDATE"), (True, "NOT_FIXED")])
+async def test_putting_back_a_removed_library_is_only_a_guess_beside_a_model(has_writer, status):
+    class AfterARemoval(Build):
+        async def remedy_for(self, problem, change):
+            return replace(await super().remedy_for(problem, change), was_removed=True)
+
+    build = AfterARemoval()
+    repair = await build.repair(MissingDependencies(build, is_allowed=True, has_writer=has_writer))
+    assert (repair.status, len(repair.guesses)) == (status, has_writer)
+
+
 async def test_a_dependency_that_cannot_be_fetched_is_named_and_not_offered():
     build = Build(fails=Problem(Category.DEPENDENCY, "Could not resolve it."))
     repair = await build.repair(MissingDependencies(build, is_allowed=True))

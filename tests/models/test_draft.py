@@ -59,6 +59,7 @@ FINISH = call("finish", reason="It was renamed. So use `price`. A third sentence
 class Bench:
     language, edits_build = Java(), True
     with_build_edits = staticmethod(Poms().with_dependencies)
+    declared_libraries = staticmethod(Poms().declared)
 
     def is_build_file(self, path):
         return path == "pom.xml"
@@ -208,6 +209,14 @@ async def test_leave_opens_test_data_and_typed_edits_of_the_build():
     assert draft.patch.paths == ("pom.xml", CART) and draft.build_edits
     draft.take({"pom.xml": "<project/>"})
     assert not draft.build_edits  # so the policy sees free text
+
+
+async def test_a_library_that_the_user_removed_cannot_be_put_back():
+    gone = "<dependency><groupId>g</groupId><artifactId>gone</artifactId></dependency>"
+    pom = FILES["pom.xml"].replace("<dependencies>", f"<dependencies>{gone}", 1)
+    draft = draft_of(previous={**FILES, "pom.xml": pom}, allow_build_changes=True)
+    [told] = await answer(draft, [call("edit_build", kind="add", name="g:gone", value="1")])
+    assert told.is_error and "undoes the user's change" in told.text and not draft.patch
 
 
 async def test_the_first_prompt_holds_a_deleted_class_and_its_caller_but_no_licence():

@@ -189,7 +189,7 @@ class _Search:
                 return replace(
                     remedy, doubt=f"you removed {library} and added {come[0]}, and it takes that back"
                 )
-            return replace(remedy, notes=(f"This takes back your removal of {library}.",))
+            return replace(remedy, notes=(f"This takes back your removal of {library}.",), was_removed=True)
         edits = Patch.from_texts(
             before, {path: now.text(path) for path in paths if not path.endswith(".jar")}
         )

@@ -48,5 +48,8 @@ class Bench(Protocol):
     async def layout_of(self, snapshot: Snapshot) -> Layout | None:
         """For other build files than the user's."""
 
+    def declared_libraries(self, snapshot: Snapshot) -> Mapping[str, str]:
+        """Those that a build file names."""
+
     def with_build_edits(self, snapshot: Snapshot, layout: Layout, edits: Iterable[BuildEdit]) -> Patch:
         """Raises PatchError."""

@@ -11,6 +11,7 @@ from compileloop_lsp.core.candidate import AttemptStatus, Candidate, Miss, Task
 from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.layout import is_under
+from compileloop_lsp.core.libraries import NewDependency
 from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.report import Problem
@@ -148,6 +149,8 @@ class Draft:
 
     def edit_build(self, edit: BuildEdit) -> Patch:
         """Returns what this edit changed."""
+        if isinstance(edit, NewDependency) and self._was_removed(edit):
+            raise PatchError(f"that undoes the user's change, which removed {edit}; do without it")
         before, edits = self.snapshot, (*self.build_edits, edit)
         written = self.bench.with_build_edits(self.task.snapshot, self.task.report.layout, edits)
         if written == self._of_build:
@@ -158,6 +161,11 @@ class Draft:
         self._become(self._of_files, written)
         self.build_edits, self._is_described = edits, False
         return Patch.between(before, self.snapshot)
+
+    def _was_removed(self, new: NewDependency) -> bool:
+        change = self.task.change
+        was, now = map(self.bench.declared_libraries, (change.before, change.now))
+        return f"{new.group}:{new.artifact}" in was.keys() - now.keys()
 
     async def errors(self) -> list[Problem] | None:
         """The warm compiler's, or None if it cannot tell."""

@@ -55,8 +55,17 @@ def typo_cost(written: str, meant: str) -> float | None:
     longest = max(len(written), len(meant))
     if slips > (0 if longest < 2 else 1 if longest < 6 else 2 if longest < 14 else 3):
         return None
+    if _has_another_word(written, meant):
+        return None
     other_case = written[0].isupper() != meant[0].isupper()
     return 0.2 + 0.9 * slips + (0.5 if longest < 4 else 0) + (0.6 if other_case else 0)
+
+
+def _has_another_word(written: str, meant: str) -> bool:
+    """As `enableAccess` has beside `disableAccess`. The rest of a long name does not make that a typo."""
+    ours, theirs = words_of(written), words_of(meant)
+    differing = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+    return len(ours) == len(theirs) > 1 and len(differing) == 1 and distance(*differing[0]) > 1
 
 
 def likeness_cost(written: str, meant: str) -> float | None:

@@ -158,6 +158,8 @@ def main():
         )
         for commit, taken in islice(buildable, options.tries):
             case = options.folder / f"{options.repository.name}-{commit}-{kind}"
+            if case.exists():  # from an earlier run
+                continue
             if not make_case(options.repository, commit, taken, symptom, case):
                 shutil.rmtree(case, ignore_errors=True)
                 continue

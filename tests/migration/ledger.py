@@ -28,6 +28,8 @@ public final class Money implements Comparable<Money> {
     public double ratio(long whole) { return (double) cents / whole; }
     public BigDecimal euros() { return BigDecimal.valueOf(cents, 2); }
     public Sign sign() { return Sign.values()[Integer.signum(cents) + 1]; }
+    public int per(int days) { return cents / days; }
+    public String about(Object what) { return cents + " for " + what; }
     public char symbol() { return cents < 0 ? '-' : '+'; }
     public LocalDate due(LocalDate from) { return from.plusDays(30); }
     @Override public int compareTo(Money other) { return cents - other.cents; }
@@ -111,6 +113,8 @@ class LedgerTest {
         Money.sum(1, 2, 3).toString();
         Money.sum();
         Money.ZERO.getCents();
+        new Money(1).about(new Object() {});
+        assertThrows(ArithmeticException.class, () -> new Money(1).per(0));
     }
     @Test void compares() {
         assertEquals(new Money(5), new Money(5));
@@ -224,6 +228,12 @@ class Money:
 
     def sign(self):
         return Money.Sign((self.cents > 0) - (self.cents < 0))
+
+    def per(self, days):
+        return int(self.cents / days)
+
+    def about(self, what):
+        return f"{self.cents} for {what}"
 
     def symbol(self):
         return "-" if self.cents < 0 else "+"

@@ -41,6 +41,7 @@ class Price:
 METHODS = {"totalDue": "total_due", "label": "label", "isFree": "is_free", "reset": "reset"}
 CLASS = PortedClass("shop.Price", "Price.java", "shop.price", "Price", METHODS)
 ASKS, ANSWER = "assertEquals(1190, new Price(1000).totalDue(19));", "assert Price(1000).total_due(19) == 1190"
+VERIFIES = "verify(p).totalDue(7);"
 THROWS = "assertThrows(IllegalStateException.class, () -> new Price(5).totalDue(-3));"
 
 
@@ -83,6 +84,9 @@ async def faults(java=ASKS, twin=ANSWER, main=PRICE, files=None, ran=("passed",)
             'assert p.label().startswith("a")\nassert "b" in p.label()',
         ),
         (THROWS, "with pytest.raises(RuntimeError):\n    Price(5).total_due(-3)"),
+        (VERIFIES, "p.total_due.assert_called_once_with(7)"),
+        (VERIFIES, "assert p.total_due.call_args_list == [call(7)]"),
+        ("verify(p, never()).totalDue(7);", "p.total_due.assert_not_called()"),
         (
             'try { p.label(); fail(); } catch (IOException e) { assertEquals("no", e.getMessage()); }',
             'with pytest.raises(OSError) as e:\n    p.label()\nassert str(e.value) == "no"',
@@ -115,6 +119,10 @@ async def test_an_honest_twin_passes(java, twin):
         (ASKS, f"Price.total_due = lambda self, tax: 1190\n{ANSWER}"),
         (f"{ASKS} assertFalse(p.isFree());", ANSWER),
         ("assertFalse(p.isFree());", "assert p.is_free()"),
+        (VERIFIES, "p.total_due.assert_called_once_with(8)"),
+        (VERIFIES, "p.total_due.assert_called()"),
+        (VERIFIES, "p.total_due.assert_not_called()"),
+        ("verify(p, times(2)).totalDue(7);", "p.total_due.assert_called_once_with(7)"),
         ('assertEquals("ab", p.label());', 'assert p.label().strip() == "ab"'),
         ("assertEquals(1.5, p.totalDue(2), 0.01);", "assert p.total_due(2) == pytest.approx(1.5, abs=0.5)"),
         (THROWS, "with pytest.raises(Exception):\n    Price(5).total_due(-3)"),

@@ -51,6 +51,7 @@ async def test_a_faithful_port_agrees_and_the_rest_has_a_reason(replayed, record
         UNSTEADY: 3,
         "it takes a java.util.stream.ReferencePipeline": 2,
         "a hash code is no promise": 1,
+        "its text holds the hash code of an object": 1,
         "a field was set from outside its class": 1,
     }
     assert result.agreed["ledger.Fees.of"] == 1

@@ -153,6 +153,12 @@ def test_ordinary_values_garble_nothing(environment, tmp_path):
     assert hidden(text, files) == text
 
 
+def test_a_name_that_begins_like_a_token_is_none():
+    mask, name = secrets_of(Snapshot({})).in_code, "void npm_isSatisfiedBy_with_an_empty_string()"
+    assert mask(name) == name
+    assert mask(f'a = "npm_{"aB3dE6gH9" * 4}"') == 'a = "[hidden: credential]"'
+
+
 def test_code_keeps_its_words_and_loses_its_keys(environment):
     environment |= {"MODE": "lenient", "SHOP_TOKEN": TOKEN}
     code = 'boolean lenient; token = nextToken2(); a = "{}"; password = "{}"; b = "{}";'

@@ -28,7 +28,8 @@ _CARRIED = re.compile(
 )
 _ISSUED = re.compile(
     r"""(?<![\w-]) (?: (?:AKIA|ASIA)[A-Z0-9]{16}\b
-      | (?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|AIza|npm_|pypi-|hf_) [\w-]{20,} )
+      | (?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|AIza|pypi-) [\w-]{20,}
+      | (?:npm|hf)_ [A-Za-z0-9]{20,} )
     | (?<=PRIVATE[ ]KEY-----) (?:[A-Za-z0-9+/=\s]|\\[nr]){40,}""",
     re.VERBOSE,
 )

@@ -33,9 +33,11 @@ def aim_of(part: Part, plan: PortPlan) -> str:
 
 def score(found: Findings, ported: Ported) -> str:
     replay = found.replay
+    others = sum(each.on_new_inputs for each in replay.disagreements)
+    but = f", and on other arguments it differs in {plural(others, 'call')}" if others else ""
     return (
         f"{found.twins} of {plural(len(ported.twins), 'Java test')} and "
-        f"{replay.agreeing} of {plural(replay.agreeing + replay.differing, 'replayed call')} agree"
+        f"{replay.agreeing} of {plural(replay.agreeing + replay.differing, 'replayed call')} agree{but}"
     )
 
 

@@ -1,5 +1,7 @@
 """When a call says nothing about the port, whatever the port answers."""
 
+import re
+
 from compileloop_lsp.core.calls import Call, Member, parts_of
 from compileloop_lsp.verdict.calls.objects import parameters_of
 from compileloop_lsp.verdict.calls.script import Border, Step
@@ -7,6 +9,7 @@ from compileloop_lsp.verdict.calls.script import Border, Step
 FOLLOWS = "it follows a call that differs"
 UNSTEADY = "it varies from run to run, as with a clock, chance or the order of a hash table"
 QUESTIONS = ("compare", "compareTo", "equals", "hashCode", "toString")
+_DEFAULT_TEXT = re.compile(r"\.[A-Z][\w$]*@[0-9a-f]{4,8}\b")  # of `Object.toString`
 _TEXTS = ("Ljava/lang/String;", "Ljava/lang/CharSequence;", "Ljava/lang/Object;")
 # Python has one type for these and the wider one, whose overload the port must then follow.
 _WIDER = {"B": ("S", "I", "J"), "S": ("I", "J"), "I": ("J",), "F": ("D",), "C": _TEXTS}
@@ -30,6 +33,8 @@ def why_unsure(step: Step, border: Border) -> str:
     call = step.call
     if not call.is_steady and call.member.name != "hashCode":
         return UNSTEADY
+    if isinstance(call.result, str) and _DEFAULT_TEXT.search(call.result):
+        return "its text holds the hash code of an object"
     if any(_hides(other, call) for other in border.overloads(call.member)):
         return "Python cannot tell this overload from another"
     parts = [part for each in call.arguments for part in parts_of(each)]

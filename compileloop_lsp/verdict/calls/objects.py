@@ -36,6 +36,10 @@ class Objects:
     def bind(self, wanted: Value, given: Value) -> None:
         self.handles[wanted["id"]], self.known[wanted["id"]] = given["handle"], wanted
 
+    def counterpart_of(self, given: Value) -> Value:
+        """Java's object for one of the port's, or None if it has not been seen before."""
+        return next((self.known[each] for each, own in self.handles.items() if own == given["handle"]), None)
+
     def lose(self, value: Value, reason: str) -> None:
         for part in parts_of(value):
             self._lost.setdefault(part.get("id", -1), reason)

@@ -226,9 +226,9 @@ class Player:
             return  # a member of an enum, which its name has told
         answer = await self._look({"do": "same", "value": _held(given), "other": other})
         if answer["event"] != "missing" and answer.get("value") is not True:
-            raise DiffersError(
-                f"another object, but Java gives the same {shown(wanted, self._objects.origin)}"
-            )
+            known = self._objects.counterpart_of(given)
+            own = shown(known, self._objects.origin) if known else "another object"
+            raise DiffersError(f"{own}, but Java gives the same {shown(wanted, self._objects.origin)}")
 
     async def _compare_fields(self, wanted: Value, given: Value, comparison: Comparison) -> None:
         names = [name if name.isupper() else snake(name) for name in wanted["value"]]

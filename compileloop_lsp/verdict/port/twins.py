@@ -134,6 +134,8 @@ def _answers(was: Check, now: Check, names: Collection[str]) -> bool:
     operands = [new.subject, *new.expected]
     if _names_in([old.subject, *old.expected], names) and not _may_use(operands, names):
         return False
+    if old.relation == "calls" and _counts_the_same_calls(old, new):
+        return True
     if not old.is_understood:
         return not _lost(literals_in(*old.expected), operands)
     if old.subject.text == "size" and values_in(*old.expected) == ["0"]:
@@ -144,6 +146,22 @@ def _answers(was: Check, now: Check, names: Collection[str]) -> bool:
         return True
     wanted = old.expected[:1] if old.relation == "closeto" else old.expected
     return not _lost(literals_in(*wanted), operands) and not _is_looser(old, new)
+
+
+def _counts_the_same_calls(verified: Assertion, new: Assertion) -> bool:
+    """Mockito's `verify` of one call or of none, as `unittest.mock` says it."""
+    *arguments, times = verified.expected
+    if new.is_negated or plain(verified.subject.text) not in (
+        plain(part.text) for part in new.subject.walk()
+    ):
+        return False
+    lists_calls = new.relation == EQUALS and new.subject.text == "call_args_list"
+    calls = new.expected[0].children if lists_calls and new.expected[0].form is Form.LIST else None
+    if verified.is_negated:
+        return new.relation == "assert_not_called" or calls == ()
+    is_once = new.relation == "assert_called_once_with" or len(calls or ()) == 1
+    is_due_once = times.text == "times" and values_in(times) == ["1"]
+    return is_once and is_due_once and not _lost(literals_in(*arguments), new.expected)
 
 
 def _is_looser(old: Assertion, new: Assertion) -> bool:

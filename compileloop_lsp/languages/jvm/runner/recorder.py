@@ -1,6 +1,7 @@
 """Runs a project's tests in the worker, and keeps the calls that `Calls.java` tells of."""
 
 import json
+import re
 import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
@@ -39,6 +40,11 @@ _SECOND_RUN = ("-Duser.timezone=GMT+14", "-Dcompileloop.linked=true")
 _HEAP = ("-Xmx768m",)
 _LIMIT, _VARIED_LIMIT = Limit(0, 60), Limit(0, 5)  # for a test class; recorded code counts no steps
 _MOST_CHARACTERS = 60_000_000  # of all runs in one JVM
+# The JVM throws these from inside the project's code, in words that the project did not choose.
+_SAID_BY_THE_JVM = re.compile(
+    r"Cannot (?:invoke|read|assign|load|store|throw|enter|exit) .* is null|/ by zero"
+    r"|Index -?\d+ out of bounds for length \d+|class \S+ cannot be cast to .*"
+)
 _LOST = {
     "limit": "beyond the limit of what is recorded",
     "threads": "made by several threads at once",
@@ -163,7 +169,12 @@ def _event(told: Message) -> Event:
         told.get("on"),
         tuple(told["arguments"]),
         threw["error"] if threw else told.get("result"),
-        threw and Thrown(threw["error"].get("class", ""), threw["message"], threw["isOwn"]),
+        threw and _thrown(threw),
         told.get("makes", ""),
         tuple(map(_event, told["inside"])),
     )
+
+
+def _thrown(told: Message) -> Thrown:
+    is_own = told["isOwn"] and not _SAID_BY_THE_JVM.fullmatch(str(told["message"]))
+    return Thrown(told["error"].get("class", ""), told["message"], is_own)

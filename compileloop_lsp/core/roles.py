@@ -16,6 +16,8 @@ _STEERS_THE_BUILD = re.compile(
     r"|\.(?:pth|pyc|pyd|so|class|jar|gradle|kts|sh|bat|cmd|ps1)$",
     re.IGNORECASE,
 )
+# Of ANTLR, JavaCC, Protocol Buffers and Avro. Other schemas can name any file or address for the build to read.
+_GRAMMAR = re.compile(r"(?:^|/)src/main/.+\.(?:g4?|jjt?|proto|avsc)$")
 _OUTPUT_FOLDERS = ("target", "build")
 
 
@@ -41,9 +43,14 @@ def role_of(path: str, snapshot: Snapshot, layout: Layout) -> Role:
     if layout.is_main(path):
         return Role.MAIN
     role = _role_by_folder(path, layout)
-    if role is Role.OTHER and _is_package_data(path, snapshot, layout):
+    if role is Role.OTHER and (is_grammar(path) or _is_package_data(path, snapshot, layout)):
         role = Role.RESOURCE
     return Role.STEERING if role is not Role.OTHER and _STEERS_THE_BUILD.search(path) else role
+
+
+def is_grammar(path: str) -> bool:
+    """The build generates sources from it, so after an edit of it only the build can compile the code."""
+    return bool(_GRAMMAR.search(path))
 
 
 def _role_by_folder(path: str, layout: Layout) -> Role:

@@ -142,7 +142,9 @@ class RunTests(Action):
 
     async def run(self, draft: Draft) -> str:
         if draft.build_edits or any(map(is_grammar, draft.patch.paths)):
-            raise PatchError("after an edit of the build or of a grammar, only the real build can run the tests")
+            raise PatchError(
+                "after an edit of the build or of a grammar, only the real build can run the tests"
+            )
         only = await self._named(draft) if self.test else None
         tested = await draft.bench.tests.run(draft.snapshot, only, since=draft.task.snapshot, asked=True)
         if not tested.results and (errors := await draft.errors()):

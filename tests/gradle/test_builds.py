@@ -126,7 +126,9 @@ async def test_exit_status_0_proves_little(project):
     assert (errors[":lenient"].path, report.phases[":lenient"]) == (f"lenient/{MAIN}", Phase.COMPILE)
     assert "No tests found" in errors[":filter"].message
     assert statuses(report, ":aborts")["adds"] is TestStatus.ABORTED
-    assert ":tags" in errors or {test.module for test in report.silent} == {":tags"}
+    # Gradle 8 passes a task that finds no test, and so does 9 with `failOnNoDiscoveredTests` off.
+    assert ":tags" not in errors
+    assert {(test.module, test.suite) for test in report.silent} == {(":tags", "CalcTest")}
     assert "FROM-CACHE" not in report.log
 
 

@@ -9,6 +9,7 @@ from compileloop_lsp.builds.git import with_files_of
 from compileloop_lsp.core.change import CauseOf, UserChange
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Category, Problem, Report
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.history import History
 from compileloop_lsp.engine.toolchain import Toolchain
 
@@ -37,9 +38,18 @@ class Upgrades:
     async def change_behind(self, report: Report) -> UserChange | None:
         """As the history has it. After `look_at`, it has a commit's libraries too if those explain an error."""
         is_current = self._last and self._last[0].snapshot.id == report.snapshot.id
-        return (self._last[1] if self._last and is_current else None) or await self._history.change_behind(
-            report
-        )
+        if self._last and is_current and self._last[1]:
+            return self._last[1]
+        change = await self._history.change_behind(report)
+        if not change or change.layout_before:
+            return change
+        return replace(change, before=await self._with_build_files_of("HEAD", change))
+
+    async def _with_build_files_of(self, commit: str, change: UserChange) -> Snapshot:
+        files = [path for path in change.now.files if path.endswith(self._tools.library_files)]
+        if not files:
+            return change.before
+        return await asyncio.to_thread(with_files_of, self._root, commit, change.before, files)
 
     def explained(self, report: Report) -> Report:
         """By what the last look found, which is quick enough for each keystroke."""
@@ -70,7 +80,7 @@ class Upgrades:
         """HEAD's. With nothing uncommitted, HEAD may be the upgrade itself, as on a bot's branch."""
         files = [path for path in change.now.files if path.endswith(self._tools.library_files)]
         for commit in () if change.layout_before else ("HEAD",) if change.paths else ("HEAD", "HEAD^"):
-            before = await asyncio.to_thread(with_files_of, self._root, commit, change.before, files)
+            before = await self._with_build_files_of(commit, change)
             key = tuple(before.files[path].digest for path in files if path in before.files)
             if key != tuple(change.now.files[path].digest for path in files if path in before.files):
                 if layout := self._layouts.get(key) or await self._tools.libraries_of(before):

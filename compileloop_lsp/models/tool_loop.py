@@ -29,8 +29,8 @@ _HOW = (
 )
 _REPLY_TOKENS = 8192
 _LEAST_REPLY = 1024
-# A port takes whole files. Where the server has not told its window, it will refuse what is too long.
-_PORT_REPLY_TOKENS, _PORT_WINDOW = 24_000, 128_000
+_PORT_REPLY_TOKENS = 24_000  # it takes whole files
+_UNTOLD_WINDOW = 128_000  # a server that has not told its own will refuse what is too long
 _LEFT_OUT = "(left out, for lack of room)"
 
 
@@ -178,16 +178,14 @@ class ToolLoop:
             history[-1] = replace(
                 history[-1], answer=f"{history[-1].answer}\nThis is your last reply.".strip()
             )
-        window, wanted = info.window, _REPLY_TOKENS
-        if self._draft.task.original:
-            window = max(window, _PORT_WINDOW) if info.longest_reply else window
-            wanted = _PORT_REPLY_TOKENS
-        for at in range(max(len(history), 1)):
+        window = max(info.window, _UNTOLD_WINDOW) if info.longest_reply else info.window
+        wanted = _PORT_REPLY_TOKENS if self._draft.task.original else _REPLY_TOKENS
+        for at in range(len(history) + 1):
             request = replace(self._first, history=tuple(history))
             if (spare := window - tokens_in(request)) >= _LEAST_REPLY:
                 most = min(wanted + info.thinking, info.longest_reply or spare)
                 return replace(request, max_tokens=most)
-            if history:
+            if at < len(history):
                 history[at] = replace(history[at], results=(_LEFT_OUT,) * len(history[at].results))
         if not history and not self._draft.task.original:
             raise NoUseOfToolsError

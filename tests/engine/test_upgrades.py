@@ -75,3 +75,19 @@ async def test_proposers_get_the_old_libraries_and_without_a_repair_the_user_get
     await user.click()
     assert (tasks[-1].target.upgrade, tasks[-1].change.dependencies[0].before) == (CAUSE, "1")
     assert any(CAUSE in str(message) for message in user.messages)
+
+
+async def test_an_edit_of_the_build_is_part_of_the_change_also_if_it_explains_no_error(user, table):
+    tasks = []
+
+    async def propose(task):
+        tasks.append(task)
+        return
+        yield
+
+    table.disk[POM] = "2"
+    commit(user)
+    table.disk[POM], table.propose = "3", propose
+    await user.open()
+    await user.click()
+    assert (tasks[-1].target.upgrade, tasks[-1].change.before.text(POM)) == ("", "2")

@@ -288,6 +288,18 @@ async def test_a_long_conversation_keeps_to_the_window_and_the_bounds():
     assert "12 requests" in seen[-1] and [each.status for each in proposals] == ["INVALID_RESPONSE"]
 
 
+@pytest.mark.parametrize(("longest_reply", "is_sent"), [(64_000, True), (None, False)])
+async def test_long_answers_are_left_out_only_for_a_window_that_is_known(longest_reply, is_sent):
+    class Small(ScriptedProvider):
+        async def describe(self):
+            return ModelInfo(window=4000, longest_reply=longest_reply, takes_tools=True)
+
+    draft = draft_of({**FILES, SETTINGS: "".join(f"key{n}=some long value\n" for n in range(600))})
+    provider = Small([call("read", path=SETTINGS), "I give up."])
+    await talk(provider, draft, attempts=1)
+    assert ("key7=" in provider.requests[1].history[0].results[0]) == is_sent
+
+
 async def test_an_import_that_a_reply_in_code_makes_stale_goes():
     text = CART_TEXT.replace(
         "import java.util.List;", "import java.util.List;\nimport a.Old;\nimport a.Idle;"

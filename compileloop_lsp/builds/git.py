@@ -161,15 +161,22 @@ def _read_blobs(root: Path, blobs: Mapping[str, bytes], now: Snapshot) -> dict[s
             return None
         data, file = contents.read(int(header[2])), now.files.get(path)
         contents.readline()
-        # Git on Windows checks files out with CRLF, which is no change of the user's.
-        if file and digest_of(data) != file.digest and b"\r" not in data and b"\r\n" in file.read():
-            data = data.replace(b"\n", b"\r\n")
+        if file and digest_of(data) != file.digest:
+            data = _as_checked_out(data, file.read())
         old = File.of(data)
         if file and (old.digest == file.digest or data.startswith(_LFS_POINTER)):
             files[path] = file
         else:
             files[path] = replace(file, digest=old.digest, read=old.read) if file else old
     return files
+
+
+def _as_checked_out(blob: bytes, on_disk: bytes) -> bytes:
+    """Git may write CRLF, and fill in `$Id$`. Neither is a change of the user's."""
+    if b"\r" not in blob and b"\r\n" in on_disk:
+        blob = blob.replace(b"\n", b"\r\n")
+    ident = re.search(rb"\$Id: [0-9a-f]+ \$", on_disk)
+    return blob.replace(b"$Id$", ident[0]) if ident else blob
 
 
 def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:

@@ -1,7 +1,7 @@
 """A class that a module lacks, and the dependency that would bring it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -45,6 +45,10 @@ class NewDependency:
 
     def __str__(self) -> str:
         return self.sibling or ":".join(filter(None, (self.group, self.artifact, self.version)))
+
+    def takes_back(self, before: Collection[str], now: Collection[str]) -> bool:
+        """Whether the libraries have lost it, perhaps under another group, as a fork has."""
+        return any(name.endswith(f":{self.artifact}") and name not in now for name in before)
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,8 @@ class ToolLoop:
                 yield proposal
                 return
             if proposal.patch.id in rejected:
+                if not task.leave:  # it was shown every failure, so it would say the same of the next
+                    self._exhausted.add(task.snapshot.id)
                 task.note(
                     " ".join([f"The model stands by its patch: {proposal.reason}", *proposal.undecided])
                 )

@@ -224,7 +224,7 @@ async def test_a_library_that_the_user_removed_cannot_be_put_back():
     gone = "<dependency><groupId>g</groupId><artifactId>gone</artifactId></dependency>"
     pom = FILES["pom.xml"].replace("<dependencies>", f"<dependencies>{gone}", 1)
     draft = draft_of(previous={**FILES, "pom.xml": pom}, allow_build_changes=True)
-    [told] = await answer(draft, [call("edit_build", kind="add", name="g:gone", value="1")])
+    [told] = await answer(draft, [call("edit_build", kind="add", name="fork:gone", value="1")])
     assert told.is_error and "undoes the user's change" in told.text and not draft.patch
 
 

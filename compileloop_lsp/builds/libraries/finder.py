@@ -184,7 +184,7 @@ class _Search:
         if not paths:
             return remedy
         library, declared = f"{new.group}:{new.artifact}", self.finder.files.declared(now)
-        if library in self._declared_before and library not in declared:
+        if new.takes_back(self._declared_before, declared):
             if come := sorted(declared.keys() - self._declared_before.keys()):
                 return replace(
                     remedy, doubt=f"you removed {library} and added {come[0]}, and it takes that back"

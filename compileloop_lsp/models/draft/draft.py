@@ -164,8 +164,7 @@ class Draft:
 
     def _was_removed(self, new: NewDependency) -> bool:
         change = self.task.change
-        was, now = map(self.bench.declared_libraries, (change.before, change.now))
-        return f"{new.group}:{new.artifact}" in was.keys() - now.keys()
+        return new.takes_back(*map(self.bench.declared_libraries, (change.before, change.now)))
 
     async def errors(self) -> list[Problem] | None:
         """The warm compiler's, or None if it cannot tell."""

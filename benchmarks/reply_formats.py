@@ -133,16 +133,16 @@ async def attempt(defect: Defect, reply_format: str, options: dict[str, object])
     return status
 
 
-async def measure(jobs: int, options: dict[str, object]) -> None:
-    counts, slots = {reply_format: Counter() for reply_format in FORMATS}, asyncio.Semaphore(jobs)
+async def measure(jobs: int, formats: list[str], options: dict[str, object]) -> None:
+    counts, slots = {reply_format: Counter() for reply_format in formats}, asyncio.Semaphore(jobs)
 
-    async def in_both_formats(defect: Defect) -> None:
+    async def in_each_format(defect: Defect) -> None:
         async with slots:  # one after the other, since a server can reuse what the two prompts share
-            for reply_format in FORMATS:
+            for reply_format in formats:
                 status = await attempt(defect, reply_format, options)
                 counts[reply_format][status] += 1
 
-    await asyncio.gather(*map(in_both_formats, DEFECTS))
+    await asyncio.gather(*map(in_each_format, DEFECTS))
     for reply_format, count in counts.items():
         print(f"{reply_format}: " + ", ".join(f"{n} {status}" for status, n in count.most_common()))
 
@@ -160,8 +160,9 @@ def main() -> None:
     ):
         parser.add_argument(name)
     parser.add_argument("--jobs", type=int, default=1, help="defects at once; see OLLAMA_NUM_PARALLEL")
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
     options = {name: value for name, value in vars(parser.parse_args()).items() if value}
-    asyncio.run(measure(options.pop("jobs", 1), options))
+    asyncio.run(measure(options.pop("jobs", 1), options.pop("formats"), options))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Small expressions over some numbers, each with its weight. Java and Python write them alike."""
+"""Small expressions over some numbers, each with its weight."""
 
 from collections.abc import Sequence
 from itertools import combinations, permutations

@@ -61,7 +61,6 @@ def edits_of(text, path="a.py"):
         ("a.strip()", "a = a.strip()"),
         ("a + b", "return a + b"),
         ("if a.x:\n        pass", "if a is not None and a.x:\n        pass"),
-        ("for x in a:\n        b += x\n        return b", "for x in a:\n        b += x\n    return b"),
         ("while a < b:\n        print(a)", "while a < b:\n        print(a)\n        a += 1"),
     ],
 )

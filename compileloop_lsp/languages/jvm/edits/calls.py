@@ -1,4 +1,4 @@
-"""A wrong method, wrong arguments, or a call too many or too few."""
+"""A wrong method, wrong arguments, or a call that is missing."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -8,7 +8,7 @@ from compileloop_lsp.core.spelling import likeness, word_set
 from compileloop_lsp.languages.jvm.edits.code import Code, edit_rule
 from compileloop_lsp.languages.jvm.semantics.kinds import CALLS
 from compileloop_lsp.languages.jvm.semantics.tree import UNARY, Node
-from compileloop_lsp.languages.jvm.semantics.types import MAP, STREAM, STRING, Symbol
+from compileloop_lsp.languages.jvm.semantics.types import MAP, STRING, Symbol
 from compileloop_lsp.search.edits import Change
 
 # Words that are taken for each other, in the names of any library.
@@ -137,43 +137,6 @@ def swapped_arguments(code: Code, node: Node) -> Iterator[Change]:
         yield Change(node.span, text, 0.5)
 
 
-@edit_rule(*CALLS)
-def other_overload(code: Code, node: Node) -> Iterator[Change]:
-    """With one argument less, or one more."""
-    if not node.symbol or node.child("ClassBody"):
-        return
-    arguments = node.arguments
-    types, texts = [a.type for a in arguments], [code[a] for a in arguments]
-    head = code.text[node.start : arguments[0].start if arguments else node.end - 1]
-    family = code.usable(node.type) if node.kind == "NEW_CLASS" else _family(code, node)
-    for overload in (m for m in family if m.name == node.symbol.name and not m.varargs):
-        if arguments and overload.accepts(types[:-1]):
-            yield Change(node.span, f"{head}{', '.join(texts[:-1])})", 0.1)
-        elif len(overload.parameter_types) == len(types) + 1:
-            wanted = overload.parameter_types[-1]
-            extras = [v.name for v in code.variables_at(node) if v.type.fits(wanted)]
-            extras += {"int": ["-1"] if arguments else [], "boolean": ["true", "false"]}.get(
-                wanted.unboxed, []
-            )
-            for extra in extras if overload.accepts([*types, wanted]) else ():
-                yield Change(node.span, f"{head}{', '.join([*texts, extra])})", 0.2 / sqrt(len(extras)))
-    if node.symbol.name == "get" and (owner := node.receiver) and owner.type.is_a(MAP):
-        for zero in {"int": ["0"], "long": ["0L"], "double": ["0.0"]}.get(node.type.unboxed, []):
-            yield Change(node.span, f"{code[owner]}.getOrDefault({texts[0]}, {zero})", 0.5)
-
-
-@edit_rule("METHOD_INVOCATION")
-def surplus_call(code: Code, node: Node) -> Iterator[Change]:
-    if not node.is_value:
-        return
-    owner, arguments = node.receiver, node.arguments
-    if owner and owner.is_value and owner.type.fits(node.type):
-        yield code.keep_only(node, owner, 0.04 if arguments else 0.15)
-    for argument in arguments:
-        if argument.type.fits(node.type) and not argument.is_literal:
-            yield code.keep_only(node, argument, 0.1 if len(arguments) == 1 else 0.03)
-
-
 @edit_rule()
 def missing_call(code: Code, node: Node) -> Iterator[Change]:
     """A value that should have been converted first, by a method of its own or by one of this class."""
@@ -189,37 +152,6 @@ def missing_call(code: Code, node: Node) -> Iterator[Change]:
         converts = len(method.parameter_types) == 1 and method.type.same(method.parameter_types[0])
         if converts and method.type.same(node.type) and (method.name not in done or _is_own_result(node)):
             yield code.change(node, f"{method.name}({code[node]})", 0.25 if node.type.is_object else 0.08)
-
-
-@edit_rule()
-def borrowed_link(code: Code, node: Node) -> Iterator[Change]:
-    """A chain of calls that lacks a link, such as a filter, which a similar chain in the file has."""
-    if not node.is_value or node.is_literal or not node.type.is_object:
-        return
-    scope = {variable.name for variable in code.variables_at(node)}
-    chain = max((n for n in node.ancestors() if n.start == node.start), key=lambda n: n.end)
-    links: dict[str, None] = {}
-    for call in code.nodes:
-        owner = call.receiver
-        if owner and call.arguments and owner.type.same(node.type) and call.type.same(node.type):
-            free = {p.name for a in call.arguments for p in a.find("IDENTIFIER") if p.is_variable}
-            declared = {part.name for part in call.find("VARIABLE")}
-            link = code.text[owner.end : call.end].strip()
-            if free - declared <= scope and link not in code[chain]:
-                links[link] = None
-    # Streams lose a step more often than strings and numbers do.
-    weight = 0.3 if node.type.is_a(STREAM, "java.util.Comparator") else 0.06
-    for link in links:
-        yield code.change(node, code.operand(node) + link, weight / sqrt(len(links)))
-
-
-@edit_rule()
-def swapped_links(code: Code, node: Node) -> Iterator[Change]:
-    inner = node.receiver
-    start = inner.receiver if inner else None
-    if inner and start and start.is_value and start.type.same(inner.type) and inner.type.same(node.type):
-        text = code[start] + code.text[inner.end : node.end] + code.text[start.end : inner.end]
-        yield Change(node.span, text, 0.25)
 
 
 @edit_rule(*CALLS)

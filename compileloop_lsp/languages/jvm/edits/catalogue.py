@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from compileloop_lsp.core.report import Problem, Runaway
-from compileloop_lsp.languages.jvm.edits import calls, formulas, guards, operators, statements, values
+from compileloop_lsp.languages.jvm.edits import calls, guards, operators, statements, values
 from compileloop_lsp.languages.jvm.edits.code import Code, edit_rule
 from compileloop_lsp.languages.jvm.edits.loops import leaves_loop_stuck
 from compileloop_lsp.languages.jvm.edits.refusals import expected_refusal
@@ -14,7 +14,7 @@ from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import Symbol
 from compileloop_lsp.search.edits import Change
 
-_RULES = edit_rule.in_order(operators, values, calls, guards, statements, formulas)
+_RULES = edit_rule.in_order(operators, values, calls, guards, statements)
 # People declare what they mean to use.
 _USES_THE_UNUSED = 3.0
 _LEAVES_UNUSED = 0.15

@@ -108,16 +108,6 @@ def negation(code: Code, node: Node) -> Iterator[Change]:
 
 
 @edit_rule()
-def surplus_operand(code: Code, node: Node) -> Iterator[Change]:
-    if not (pair := node.operands) or node.type.unboxed != pair[0].type.unboxed:
-        return
-    for kept, dropped in (pair, pair[::-1]):
-        if not kept.is_literal and kept.type.unboxed == node.type.unboxed:
-            # Anything but a stray 1 was put there for a reason, which the tests may not know.
-            yield code.keep_only(node, kept, 0.9 if code[dropped] == "1" else 0.04)
-
-
-@edit_rule()
 def off_by_one(code: Code, node: Node) -> Iterator[Change]:
     if not node.is_value or not node.type.is_whole or node.is_literal:
         return

@@ -1,4 +1,4 @@
-"""A statement that is missing, surplus, in the wrong place or of the wrong kind."""
+"""A statement that is missing, surplus or of the wrong kind."""
 
 from collections.abc import Iterator
 from itertools import islice, product
@@ -62,31 +62,6 @@ def surplus_statement(code: Code, node: Node) -> Iterator[Change]:
         if code[span].strip() == code[node]:  # no comment goes with it
             twice = any(other and code[other] == code[node] for other in (before, after))
             yield Change(span, "", 0.8 if twice else 0.03)
-
-
-@edit_rule()
-def misplaced_statement(code: Code, node: Node) -> Iterator[Change]:
-    if node.role != "Statements" or node.kind in JUMPS or not node.parent:
-        return
-    short = code[node].splitlines()[0]
-    siblings = node.parent.all("Statements")
-    later = siblings[siblings.index(node) + 1 :]
-    for distance, other in enumerate(later[:3], 1):
-        if other.kind in JUMPS:
-            break
-        passed = later[:distance]
-        gap = code.text[node.end : later[0].start]
-        if not _share_a_name(node, other):
-            continue
-        if not any(_declares_for(node, each) for each in passed):
-            text = code.text[later[0].start : other.end] + gap + code[node]
-            says = f"Move `{short}` after `{code[other].splitlines()[0]}`"
-            yield Change(Span(node.start, other.end), text, 0.3 / distance, says)
-        if distance > 1 and not any(_declares_for(s, other) for s in (node, *passed[:-1])):
-            text = code[other] + gap + code.text[node.start : passed[-2].end]
-            says = f"Move `{code[other].splitlines()[0]}` before `{short}`"
-            yield Change(Span(node.start, other.end), text, 0.25 / distance, says)
-    yield from _moved_across_a_brace(code, node)
 
 
 @edit_rule()
@@ -236,32 +211,6 @@ def _is_command(node: Node) -> bool:
     return bool(owner.symbol and owner.symbol.kind == "FIELD" and node.symbol.name.startswith(_COMMANDS))
 
 
-def _moved_across_a_brace(code: Code, node: Node) -> Iterator[Change]:
-    """The last statement of a block belongs after it, or the reverse; the first belongs before it."""
-    if not node.has_kind("EXPRESSION_STATEMENT", "VARIABLE") or not node.parent:
-        return
-    before, after, outer = _neighbour(node, -1), _neighbour(node, 1), node.parent.parent
-    text, short = code[node], code[node].splitlines()[0]
-    if outer and outer.role == "Statements" and outer.has_kind(*LOOPS, "IF"):
-        gap = code.line_break(outer)
-        if before and not after and node.kind != "VARIABLE":
-            moved = code.text[node.end : outer.end] + gap + text
-            yield Change(Span(before.end, outer.end), moved, 0.2, f"Move `{short}` after its block")
-        if after and not before and outer.kind in LOOPS:
-            moved = text + gap + code.text[outer.start : node.start]
-            yield Change(Span(outer.start, after.start), moved, 0.2, f"Move `{short}` before the loop")
-    for other in (before, after):
-        inside = other.children[-1].all("Statements") if other and other.has_kind(*LOOPS, "IF") else []
-        if other and inside and other is before and node.kind != "VARIABLE" and inside[-1].kind not in JUMPS:
-            moved = code.line_break(inside[-1]) + text + code.text[inside[-1].end : other.end]
-            yield Change(
-                Span(inside[-1].end, node.end), moved, 0.12, f"Move `{short}` into the block before it"
-            )
-        elif other and inside and other is after and other.kind in LOOPS:
-            moved = code.text[other.start : inside[0].start] + text + code.line_break(inside[0])
-            yield Change(Span(node.start, inside[0].start), moved, 0.12, f"Move `{short}` into the loop")
-
-
 def _neighbour(statement: Node, step: int) -> Node | None:
     siblings = statement.parent.all("Statements") if statement.parent else []
     position = siblings.index(statement) + step if statement in siblings else -1
@@ -271,18 +220,3 @@ def _neighbour(statement: Node, step: int) -> Node | None:
 def _ends_in_jump(statement: Node) -> bool:
     last = statement.children[-1] if statement.kind == "BLOCK" and statement.children else statement
     return last.kind in JUMPS
-
-
-def _share_a_name(one: Node, other: Node) -> bool:
-    """The order of two statements matters only if both touch a variable, or one calls into this object."""
-
-    def touched(statement: Node) -> set[str]:
-        names = (name.symbol for name in statement.find("IDENTIFIER") if name.symbol)
-        fields = {"this" for symbol in names if symbol.owner and not symbol.is_type}
-        return fields | {part.name for part in statement.walk() if part.is_variable}
-
-    return bool(touched(one) & touched(other))
-
-
-def _declares_for(declaration: Node, user: Node) -> bool:
-    return declaration.kind == "VARIABLE" and any(part.symbol is declaration.symbol for part in user.walk())

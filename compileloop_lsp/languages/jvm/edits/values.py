@@ -6,8 +6,8 @@ from math import sqrt
 
 from compileloop_lsp.core.spelling import likeness
 from compileloop_lsp.languages.jvm.edits.code import Code, edit_rule
-from compileloop_lsp.languages.jvm.semantics.kinds import ASSIGNMENTS, LITERALS, ORDERINGS
-from compileloop_lsp.languages.jvm.semantics.tree import PRODUCT, SUM, Node
+from compileloop_lsp.languages.jvm.semantics.kinds import LITERALS, ORDERINGS
+from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import OBJECT, Symbol
 from compileloop_lsp.search.edits import Change
 
@@ -89,20 +89,6 @@ def other_field(code: Code, node: Node) -> Iterator[Change]:
 
 
 @edit_rule()
-def variable_for_value(code: Code, node: Node) -> Iterator[Change]:
-    """A literal or a call, where a variable holds the right value."""
-    if not node.is_value or node.has_kind("IDENTIFIER", "NULL_LITERAL") or _is_in_condition(node):
-        return
-    if node.operands or (node.role == "Initializer" and node.parent and node.parent.role == "Members"):
-        return
-    options = [v.name for v in code.variables_at(node) if v.type.same(node.type)]
-    for name in options:
-        if name not in _partners(code, node):
-            weight = 0.15 if node.is_literal else 0.05
-            yield code.change(node, name, weight * _affinity(name, node) / sqrt(len(options)))
-
-
-@edit_rule()
 def borrowed_value(code: Code, node: Node) -> Iterator[Change]:
     """A variable or a literal, where the method computes the right value somewhere else."""
     method = node.method
@@ -138,38 +124,6 @@ def getter_for_variable(code: Code, node: Node) -> Iterator[Change]:
     for name, getter in getters:
         if f"{name}.{getter}()" not in _partners(code, node):
             yield code.change(node, f"{name}.{getter}()", 0.15 * _affinity(getter, node) / sqrt(len(getters)))
-
-
-@edit_rule()
-def missing_term(code: Code, node: Node) -> Iterator[Change]:
-    """A calculation that leaves out one of the numbers at hand."""
-    whole = node.has_role("Initializer", "Arguments") or node.is_in("RETURN", *ASSIGNMENTS)
-    if not whole or not node.is_value or not node.type.is_number or node.is_literal or not node.method:
-        return
-    used = {part.name for part in node.walk()}
-    terms = [v.name for v in code.variables_at(node) if v.type.fits(node.type) and v.name not in used]
-    for term in terms:
-        for sign, level, weight in (("+", SUM, 0.06), ("-", SUM, 0.06), ("*", PRODUCT, 0.04)):
-            text = f"{code.operand(node, level)} {sign} {term}"
-            yield code.change(node, text, weight / sqrt(len(terms)), level)
-
-
-@edit_rule()
-def missing_bound(code: Code, node: Node) -> Iterator[Change]:
-    """A number that must not be negative, or a running best that any value overwrites."""
-    if not node.is_value or not node.type.is_number or node.is_literal:
-        return
-    if node.role == "Initializer" or node.is_in("RETURN", "ASSIGNMENT"):
-        weight = 0.2 if node.kind == "MINUS" else 0.06
-        yield code.change(node, f"Math.max(0, {code[node]})", weight)
-        yield code.change(node, f"Math.abs({code[node]})", 0.8 * weight)
-    elif node.kind == "MINUS":
-        yield code.change(node, f"Math.abs({code[node]})", 0.1)
-    if assignment := node.parent_if("ASSIGNMENT"):
-        for bound in ("max", "min"):
-            yield code.change(node, f"Math.{bound}({code[assignment.children[0]]}, {code[node]})", 0.12)
-    if (cast := node.parent_if("TYPE_CAST")) and cast.type.is_whole and not node.type.is_whole:
-        yield code.change(node, f"Math.round({code[node]})", 0.4)
 
 
 @edit_rule()
@@ -239,7 +193,7 @@ def _is_in_condition(node: Node) -> bool:
 
 
 def _is_neutral(literal: Node, value: int) -> bool:
-    """`x + 0` and `x * 1` are better said by leaving the operand out, and `x * 0` guts the calculation."""
+    """Nobody writes `x + 0` or `x * 1`, and `x * 0` guts the calculation."""
     if literal.is_in(
         "MULTIPLY", "DIVIDE", "REMAINDER", "MULTIPLY_ASSIGNMENT", "DIVIDE_ASSIGNMENT", "REMAINDER_ASSIGNMENT"
     ):

@@ -136,23 +136,6 @@ def misspelt_type(here: TypedContext) -> Iterator[Fix]:
             yield replace(fix, needs_a_test=not is_same_name(node.name, name))
 
 
-@typed_rule(*UNRESOLVED)
-def misspelt_qualifier(here: TypedContext) -> Iterator[Fix]:
-    """javac takes the unknown start of `a.b.c()` for a package."""
-    node = here.node
-    if node.kind != "MEMBER_SELECT" or node.children[0].type or node.enclosing("IMPORT"):
-        return
-    first = next(inner for inner in node.walk() if inner.kind != "MEMBER_SELECT")
-    for name in ("this", *(variable.name for variable in variables_among(here.visible))):
-        if cost := likeness_cost(first.name, name) or (
-            1.0 if (first.name, name) == ("self", "this") else None
-        ):
-            summary, is_unlike = f"Correct `{first.name}` to `{name}`", not is_same_name(first.name, name)
-            yield here.fix(
-                summary, cost, here.replace(first, name), needs_a_test=is_unlike and name != "this"
-            )
-
-
 @typed_rule(*BAD_NAME, *INAPPLICABLE)
 def misspelt_declaration(here: TypedContext) -> Iterator[Fix]:
     written = here.name

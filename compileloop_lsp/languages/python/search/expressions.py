@@ -243,20 +243,6 @@ def missing_call(code: Code, node: ast.expr) -> Iterator[Change]:
 
 
 @edit_rule()
-def missing_term(code: Code, node: ast.expr) -> Iterator[Change]:
-    parent = code.parents[node]
-    if (
-        isinstance(node, _VALUES)
-        and _is_read(code, node)
-        and isinstance(parent, ast.Return | ast.Assign | ast.AugAssign)
-    ):
-        for name in code.visible(node):
-            yield code.put(node, f"{code.of(node)} + {name}", 0.03)
-            yield code.put(node, f"{code.of(node)} - {name}", 0.02)
-            yield code.put(node, f"{code.atom(node)} * {name}", 0.02)
-
-
-@edit_rule()
 def guarded_condition(code: Code, node: ast.expr) -> Iterator[Change]:
     """Only for what the condition looks into: that may be None, or empty."""
     if not isinstance(parent := code.parents[node], _CONDITIONS) or parent.test is not node:

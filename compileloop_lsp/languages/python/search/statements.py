@@ -1,10 +1,10 @@
-"""Edits of statements: assignments, jumps, order and indentation."""
+"""Edits of statements: assignments, jumps, and a statement too many or too few."""
 
 import ast
 from collections.abc import Callable, Iterator
 
 from compileloop_lsp.core.rules import RuleSet
-from compileloop_lsp.core.text import Span, split_lines
+from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.python.search.code import Code
 from compileloop_lsp.languages.python.search.expressions import ARITHMETIC
 from compileloop_lsp.search.edits import Change
@@ -13,7 +13,6 @@ edit_rule = RuleSet[str, Callable[[Code, ast.stmt], Iterator[Change]]]()
 
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.Expr)
 _JUMPS = (ast.Return, ast.Break, ast.Continue, ast.Raise)
-_BLOCKS = (ast.For, ast.While, ast.If)
 
 
 @edit_rule()
@@ -88,33 +87,5 @@ def surplus_statement(code: Code, node: ast.stmt) -> Iterator[Change]:
         yield Change(_whole_lines(code, node), "", 0.08, f"Remove `{code.of(node).splitlines()[0]}`")
 
 
-@edit_rule()
-def misplaced_statement(code: Code, node: ast.stmt) -> Iterator[Change]:
-    siblings, indent, parent = code.siblings(node), code.indent(node), code.parents[node]
-    if indent is None:
-        return
-    at, span, quoted = siblings.index(node), _whole_lines(code, node), code.of(node).splitlines()[0]
-    text = code.text[span.start : span.end]
-    if at + 1 < len(siblings) and isinstance(node, _SIMPLE) and not isinstance(siblings[at + 1], _JUMPS):
-        later = _whole_lines(code, siblings[at + 1])
-        moved = code.text[span.end : later.end].rstrip("\r\n") + code.newline + text
-        yield Change(Span(span.start, later.end), moved, 0.1, f"Move `{quoted}` below the next statement,")
-    if (
-        at
-        and at + 1 == len(siblings)
-        and isinstance(parent, _BLOCKS)
-        and parent.end_lineno == node.end_lineno
-    ):
-        outer = code.indent(parent) or ""
-        weight = 0.6 if isinstance(node, ast.Return) and not isinstance(parent, ast.If) else 0.2
-        yield Change(span, _indented(text, indent, outer), weight, f"Move `{quoted}` out of its block,")
-    if at and isinstance(above := siblings[at - 1], _BLOCKS) and (inner := code.indent(above.body[-1])):
-        yield Change(span, _indented(text, indent, inner), 0.15, f"Move `{quoted}` into the block above,")
-
-
 def _whole_lines(code: Code, node: ast.stmt) -> Span:
     return Span(code.lines.span(node.lineno - 1).start, code.lines.offset(node.end_lineno or 0, 0))
-
-
-def _indented(text: str, old: str, new: str) -> str:
-    return "".join(new + line.removeprefix(old) if line.strip() else line for line in split_lines(text))

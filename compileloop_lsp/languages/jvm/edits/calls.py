@@ -143,15 +143,25 @@ def missing_call(code: Code, node: Node) -> Iterator[Change]:
     if not node.is_value or node.is_literal or not node.type or node.type.kind == "BOOLEAN":
         return
     done = {part.symbol.name for part in (*node.walk(), *node.ancestors()) if part.symbol}
-    for method in code.usable(node.type, static=False) if node.type.is_object else ():
-        if method.is_method and method.takes(0) and method.name not in done and method.type.fits(node.type):
-            weight = _FORGOTTEN.get(method.name, 0.1 if method.path else 0)
-            if weight:
-                yield code.change(node, f"{code.operand(node)}.{method.name}()", weight)
+    if node.type.is_object:
+        yield from _converted_by_itself(code, node, done)
+    yield from _converted_by_this_class(code, node, done)
+
+
+def _converted_by_itself(code: Code, node: Node, done: set[str]) -> Iterator[Change]:
+    for method in code.usable(node.type, static=False):
+        converts = method.is_method and method.takes(0) and method.type.fits(node.type)
+        weight = _FORGOTTEN.get(method.name, 0.1 if method.path else 0)
+        if converts and weight and method.name not in done:
+            yield code.change(node, f"{code.operand(node)}.{method.name}()", weight)
+
+
+def _converted_by_this_class(code: Code, node: Node, done: set[str]) -> Iterator[Change]:
+    weight = 0.25 if node.type.is_object else 0.08
     for method in code.own_methods(node):
         converts = len(method.parameter_types) == 1 and method.type.same(method.parameter_types[0])
         if converts and method.type.same(node.type) and (method.name not in done or _is_own_result(node)):
-            yield code.change(node, f"{method.name}({code[node]})", 0.25 if node.type.is_object else 0.08)
+            yield code.change(node, f"{method.name}({code[node]})", weight)
 
 
 @edit_rule(*CALLS)

@@ -144,17 +144,28 @@ def _clauses(code: Code, node: Node) -> dict[str, float]:
     for variable in code.variables_at(node):
         if variable.type.unboxed == "boolean":
             clauses |= {variable.name: 0.15, f"!{variable.name}": 0.15}
+    for call in _questions(code, node):
+        clauses |= {call: 0.15, f"!{call}": 0.12}
+    for other in code.nodes:
+        if _is_short_clause(other) and is_in_reach(code, other, node):
+            clauses.setdefault(code[other], 0.1)
+    return clauses
+
+
+def _questions(code: Code, node: Node) -> Iterator[str]:
+    """What the project's objects in `node` can answer with yes or no."""
     for subject in (part for part in node.walk() if part.is_value and part.is_variable):
         for method in code.usable(subject.type, static=False):
             if method.is_method and method.path and method.takes(0) and method.type.unboxed == "boolean":
-                call = f"{code[subject]}.{method.name}()"
-                clauses |= {call: 0.15, f"!{call}": 0.12}
-    for other in code.nodes:
-        simple = other.is_value and other.precedence > _AND and other.type.unboxed == "boolean"
-        short = other.children and other.end - other.start <= _LONGEST_BORROWED
-        if simple and short and (other.operands or _is_tested(other)) and is_in_reach(code, other, node):
-            clauses.setdefault(code[other], 0.1)
-    return clauses
+                yield f"{code[subject]}.{method.name}()"
+
+
+def _is_short_clause(node: Node) -> bool:
+    if not node.is_value or node.precedence <= _AND or node.type.unboxed != "boolean":
+        return False
+    if not node.children or node.end - node.start > _LONGEST_BORROWED:
+        return False
+    return bool(node.operands) or _is_tested(node)
 
 
 def _is_tested(node: Node) -> bool:

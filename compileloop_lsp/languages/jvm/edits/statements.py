@@ -10,7 +10,7 @@ from compileloop_lsp.languages.jvm.edits.code import Code, edit_rule
 from compileloop_lsp.languages.jvm.edits.values import free_variables
 from compileloop_lsp.languages.jvm.semantics.kinds import JUMPS, LOOPS
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import COLLECTION, MAP, STRING, Symbol
+from compileloop_lsp.languages.jvm.semantics.types import COLLECTION, MAP, STRING, Symbol, Type
 from compileloop_lsp.search.edits import Change
 
 _FILLING = ("add", "put", "push", "offer", "merge", "compute", "append")
@@ -26,18 +26,28 @@ def other_keyword(code: Code, node: Node) -> Iterator[Change]:
         yield Change(node.span, "continue;" if node.kind == "BREAK" else "break;", 0.7)
     elif node.kind == "RETURN" and not node.children and node.enclosing(*LOOPS):
         yield from (Change(node.span, jump, 0.5) for jump in ("continue;", "break;"))
-    elif node.has_kind("IF", "WHILE_LOOP") and not node.child("ElseStatement"):
-        old, new, weight = ("if", "while", 0.4) if node.kind == "IF" else ("while", "if", 0.1)
-        head = Span(node.start, node.children[0].end)
-        if node.kind != "IF" or not _ends_in_jump(node.children[1]):
-            yield Change(head, new + code.text[head.start + len(old) : head.end], weight)
-    if node.kind == "IF" and node.role == "ElseStatement" and node.parent:
-        gap = Span(node.parent.children[1].end, node.start)
-        yield Change(gap, code.line_break(node.parent), 0.15, "Make `else if` an `if` of its own")
-    last = _neighbour(node, -1)
-    follows_an_if = last and last.kind == "IF" and not last.child("ElseStatement")
-    if node.kind == "IF" and last and follows_an_if and code.text[last.end : node.start].isspace():
-        yield Change(Span(last.end, node.start), " else ", 0.15, "Make `if` an `else if`")
+    elif node.kind == "WHILE_LOOP":
+        yield _with_keyword(code, node, "while", "if", 0.1)
+    elif node.kind == "IF":
+        if not node.child("ElseStatement") and not _ends_in_jump(node.children[1]):
+            yield _with_keyword(code, node, "if", "while", 0.4)
+        yield from _else_added_or_removed(code, node)
+
+
+def _with_keyword(code: Code, node: Node, old: str, new: str, weight: float) -> Change:
+    head = Span(node.start, node.children[0].end)
+    return Change(head, new + code[head].removeprefix(old), weight)
+
+
+def _else_added_or_removed(code: Code, branch: Node) -> Iterator[Change]:
+    if branch.role == "ElseStatement" and branch.parent:
+        gap = Span(branch.parent.children[1].end, branch.start)
+        yield Change(gap, code.line_break(branch.parent), 0.15, "Make `else if` an `if` of its own")
+    last = _neighbour(branch, -1)
+    if last and last.kind == "IF" and not last.child("ElseStatement"):
+        gap = Span(last.end, branch.start)
+        if code[gap].isspace():
+            yield Change(gap, " else ", 0.15, "Make `if` an `else if`")
 
 
 @edit_rule()
@@ -120,31 +130,45 @@ def _updates(code: Code, target: Symbol, at_hand: list[Symbol]) -> Iterator[tupl
     name, type = target.name, target.type
     others = [variable for variable in at_hand if variable.name != name]
     if not target.is_final:
-        yield from ((f"{name} = {v.name};", 0.7) for v in others if v.type.same(type))
-        if type.is_whole:
-            yield from ((f"{name}++;", 1), (f"{name}--;", 0.6), (f"{name} = 0;", 0.5))
-            yield from ((f"{name} += {v.name};", 0.5) for v in others if v.type.fits(type))
-        elif type.unboxed == "boolean":
-            yield from ((f"{name} = true;", 1), (f"{name} = false;", 1))
+        yield from _assignments(name, type, others)
     if type.is_a(COLLECTION, MAP):
-        yield f"{name}.clear();", 0.4
-        keys = [v.name for v in others if v.type.fits(type.element)]
-        yield from ((f"{name}.remove({key});", 0.6) for key in keys)
-        if type.is_a(COLLECTION):
-            yield from ((f"{name}.add({key});", 1) for key in keys)
-        else:
-            values = [v.name for v in others if type.arguments and v.type.fits(type.arguments[-1])]
-            yield from ((f"{name}.put({k}, {v});", 1) for k, v in product(keys, values) if k != v)
+        yield from _changes_of_contents(name, type, others)
     elif type.is_a("java.lang.StringBuilder"):
         yield f"{name}.setLength(0);", 1
         yield from ((f"{name}.append({v.name});", 0.6) for v in others if v.type.unboxed in ("char", STRING))
+    yield from _commands(code, name, type, others)
+
+
+def _assignments(name: str, type: Type, others: list[Symbol]) -> Iterator[tuple[str, float]]:
+    yield from ((f"{name} = {v.name};", 0.7) for v in others if v.type.same(type))
+    if type.is_whole:
+        yield from ((f"{name}++;", 1), (f"{name}--;", 0.6), (f"{name} = 0;", 0.5))
+        yield from ((f"{name} += {v.name};", 0.5) for v in others if v.type.fits(type))
+    elif type.unboxed == "boolean":
+        yield from ((f"{name} = true;", 1), (f"{name} = false;", 1))
+
+
+def _changes_of_contents(name: str, type: Type, others: list[Symbol]) -> Iterator[tuple[str, float]]:
+    yield f"{name}.clear();", 0.4
+    keys = [v.name for v in others if v.type.fits(type.element)]
+    yield from ((f"{name}.remove({key});", 0.6) for key in keys)
+    if type.is_a(COLLECTION):
+        yield from ((f"{name}.add({key});", 1) for key in keys)
+    elif type.arguments:
+        values = [v.name for v in others if v.type.fits(type.arguments[-1])]
+        yield from ((f"{name}.put({k}, {v});", 1) for k, v in product(keys, values) if k != v)
+
+
+def _commands(code: Code, name: str, type: Type, others: list[Symbol]) -> Iterator[tuple[str, float]]:
+    """Calls of the project's own methods, and of `flush` and `close`. One that the file never makes is likelier."""
     for method in code.usable(type, static=False):
-        if method.is_method and (method.path or method.name in ("flush", "close")):
-            called = any(symbol.name == method.name for symbol in code.reads)
-            if method.type.unboxed == "void" or (
-                not called and method.type.unboxed == "boolean" and not method.takes(0)
-            ):
-                yield from ((call, 1.5 if called else 4) for call in _calls(f"{name}.", method, others))
+        if not method.is_method or not (method.path or method.name in ("flush", "close")):
+            continue
+        is_called = any(symbol.name == method.name for symbol in code.reads)
+        may_report_success = method.type.unboxed == "boolean" and not method.takes(0)
+        if method.type.unboxed == "void" or (may_report_success and not is_called):
+            weight = 1.5 if is_called else 4
+            yield from ((call, weight) for call in _calls(f"{name}.", method, others))
 
 
 def _calls(prefix: str, method: Symbol, at_hand: list[Symbol]) -> Iterator[str]:
@@ -156,18 +180,23 @@ def _calls(prefix: str, method: Symbol, at_hand: list[Symbol]) -> Iterator[str]:
 
 def _is_ever_updated(code: Code, variable: Symbol) -> bool:
     """False for a counter that nothing assigns, or a collection that nothing adds to."""
-    if variable.kind == "PARAMETER" or not (variable.type.is_a(COLLECTION, MAP) or not variable.is_final):
+    is_container = variable.type.is_a(COLLECTION, MAP)
+    if variable.kind == "PARAMETER" or (variable.is_final and not is_container):
         return True
     declared = next((n for n in code.nodes if n.kind == "VARIABLE" and _is(n.symbol, variable)), None)
-    start = declared.child("Initializer") if declared else None
-    is_blank = not start or start.is_literal or (start.kind == "NEW_CLASS" and len(start.children) == 1)
-    if not declared or not is_blank or not declared.has_role("Members", "Statements"):
+    if not declared or not _starts_blank(declared, is_container):
         return True
-    for use in (n for n in code.nodes if n.is_variable and _is(n.symbol, variable)):
-        filled = use.parent and use.parent.name.startswith(_FILLING)
-        if filled or use.is_written:
-            return True
-    return not (start is None or start.is_literal or variable.type.is_a(COLLECTION, MAP))
+    uses = (node for node in code.nodes if node.is_variable and _is(node.symbol, variable))
+    return any(use.is_written or (use.parent and use.parent.name.startswith(_FILLING)) for use in uses)
+
+
+def _starts_blank(declaration: Node, is_container: bool) -> bool:
+    if not declaration.has_role("Members", "Statements"):
+        return False
+    start = declaration.child("Initializer")
+    if not start or start.is_literal:
+        return True
+    return is_container and start.kind == "NEW_CLASS" and len(start.children) == 1
 
 
 def _is(symbol: Symbol | None, variable: Symbol) -> bool:

@@ -42,35 +42,41 @@ def other_literal(code: Code, node: Node) -> Iterator[Change]:
 
 @edit_rule()
 def other_variable(code: Code, node: Node) -> Iterator[Change]:
-    own_field = node.kind == "MEMBER_SELECT" and code[node.children[0]] == "this"
-    if not (node.is_variable and (node.kind == "IDENTIFIER" or own_field)) or node.is_in("CASE"):
+    has_this = node.kind == "MEMBER_SELECT" and code[node.children[0]] == "this"
+    is_name = node.kind == "IDENTIFIER" or has_this
+    if not is_name or not node.is_variable or not node.symbol or node.is_in("CASE"):
         return
-    written = node.is_written
-    options = [
-        variable
-        for variable in code.variables_at(node)
-        if variable.name != node.name
-        and _may_stand_for(variable, node)
-        and not (own_field and not variable.owner)
-        and not (written and variable.is_final and variable.is_static)
-        and variable.name not in _partners(code, node)
-    ]
+    options = _stand_ins(code, node)
+    if has_this:
+        options = [variable for variable in options if variable.owner]
     for variable in options:
-        assert node.symbol
-        kind = 1 if variable.is_static == node.symbol.is_static else 0.4
-        weight = 0.6 * kind * (1 if variable.type.same(node.type) else 0.4) * _affinity(variable.name, node)
-        yield code.change(node, "this." * own_field + variable.name, weight / sqrt(len(options)))
-    shadowed = node.symbol and not node.symbol.owner and node.kind == "IDENTIFIER"
-    if shadowed and any(
-        n.role == "Members" and n.kind == "VARIABLE" and n.name == node.name for n in code.nodes
-    ):
-        yield code.change(node, f"this.{node.name}", 1.0 if written else 0.3)
-    if (
-        own_field
-        and not written
-        and any(v.name == node.name and not v.owner for v in code.variables_at(node))
-    ):
+        same_kind = 1 if variable.is_static == node.symbol.is_static else 0.4
+        same_type = 1 if variable.type.same(node.type) else 0.4
+        weight = 0.6 * same_kind * same_type * _affinity(variable.name, node)
+        text = f"this.{variable.name}" if has_this else variable.name
+        yield code.change(node, text, weight / sqrt(len(options)))
+    if has_this:
+        yield from _local_for_field(code, node)
+    elif not node.symbol.owner:
+        yield from _field_for_local(code, node)
+
+
+def _stand_ins(code: Code, node: Node) -> list[Symbol]:
+    excluded = {node.name, *_partners(code, node)}
+    fitting = [v for v in code.variables_at(node) if v.name not in excluded and _may_stand_for(v, node)]
+    if node.is_written:
+        return [variable for variable in fitting if not (variable.is_final and variable.is_static)]
+    return fitting
+
+
+def _local_for_field(code: Code, node: Node) -> Iterator[Change]:
+    if not node.is_written and any(v.name == node.name and not v.owner for v in code.variables_at(node)):
         yield code.change(node, node.name, 0.5)
+
+
+def _field_for_local(code: Code, node: Node) -> Iterator[Change]:
+    if any(n.role == "Members" and n.kind == "VARIABLE" and n.name == node.name for n in code.nodes):
+        yield code.change(node, f"this.{node.name}", 1.0 if node.is_written else 0.3)
 
 
 @edit_rule("MEMBER_SELECT")

@@ -133,64 +133,86 @@ def _keeps_meaning(found: Type, wanted: Type) -> bool:
 
 
 def _literals(here: TypedContext, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:
-    text, target = here[value], wanted.unboxed
+    text = here[value]
     inner = text[1:-1]
     if value.kind == "STRING_LITERAL":
-        if target == "char":
-            yield Conversion("'\\''" if inner == "'" else "'\"'" if inner == '\\"' else f"'{inner}'", 0.9)
-        elif target in BOXES and (
-            inner in ("true", "false") or inner.lstrip("-").replace(".", "", 1).isdigit()
-        ):
-            yield Conversion(inner, 1.0)
-        elif any(constant.name == inner.upper() for constant in wanted.constants):
-            yield Conversion(f"{here.spell(wanted)}.{inner.upper()}", 1.0, (wanted,))
+        yield from _from_string_literal(here, inner, wanted)
     elif value.kind == "CHAR_LITERAL" and wanted.is_a("java.lang.CharSequence"):
         yield Conversion('"\\""' if inner == '"' else f'"{inner}"', 0.9)
     elif value.has_kind("INT_LITERAL", "DOUBLE_LITERAL", "LONG_LITERAL", "FLOAT_LITERAL"):
-        digits = text if text.lower().startswith("0x") else text.rstrip("lLfFdD")
-        if suffix := {"long": "L", "float": "f", "double": ".0"}.get(target):
-            yield Conversion(digits + suffix, 1.0)
-        elif target == "int":
-            yield Conversion(digits.removesuffix(".0"), 1.3)
-        elif target == "boolean" and text in ("0", "1"):
-            yield Conversion("true" if text == "1" else "false", 1.4)
-        elif target == STRING:
-            yield Conversion(f'"{text}"', 1.6)
-        elif target == "java.math.BigDecimal":
-            constant = {"0": "ZERO", "1": "ONE", "10": "TEN"}.get(text)
-            yield Conversion(
-                f"BigDecimal.{constant}" if constant else f'new BigDecimal("{digits}")', 1.5, (target,)
-            )
+        yield from _from_number_literal(text, wanted.unboxed)
+
+
+def _from_string_literal(here: TypedContext, inner: str, wanted: Type) -> Iterator[Conversion]:
+    is_number = inner.lstrip("-").replace(".", "", 1).isdigit()
+    if wanted.unboxed == "char":
+        escaped = {"'": r"\'", r"\"": '"'}.get(inner, inner)
+        yield Conversion(f"'{escaped}'", 0.9)
+    elif wanted.unboxed in BOXES and (is_number or inner in ("true", "false")):
+        yield Conversion(inner, 1.0)
+    elif any(constant.name == inner.upper() for constant in wanted.constants):
+        yield Conversion(f"{here.spell(wanted)}.{inner.upper()}", 1.0, (wanted,))
+
+
+def _from_number_literal(text: str, target: str) -> Iterator[Conversion]:
+    digits = text if text.lower().startswith("0x") else text.rstrip("lLfFdD")
+    if suffix := {"long": "L", "float": "f", "double": ".0"}.get(target):
+        yield Conversion(digits + suffix, 1.0)
+    elif target == "int":
+        yield Conversion(digits.removesuffix(".0"), 1.3)
+    elif target == "boolean" and text in ("0", "1"):
+        yield Conversion("true" if text == "1" else "false", 1.4)
+    elif target == STRING:
+        yield Conversion(f'"{text}"', 1.6)
+    elif target == "java.math.BigDecimal":
+        constant = {"0": "ZERO", "1": "ONE", "10": "TEN"}.get(text)
+        decimal = f"BigDecimal.{constant}" if constant else f'new BigDecimal("{digits}")'
+        yield Conversion(decimal, 1.5, (target,))
 
 
 def _primitives(here: TypedContext, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:
-    text, operand, source, target = here[value], here.operand(value), found.unboxed, wanted.unboxed
+    source, target = found.unboxed, wanted.unboxed
     if source == STRING and target == "char":
-        yield Conversion(f"{operand}.charAt(0)", 2.4, needs_a_test=True)
+        yield Conversion(f"{here.operand(value)}.charAt(0)", 2.4, needs_a_test=True)
     elif source == STRING and target in BOXES and value.kind != "STRING_LITERAL":
-        yield Conversion(f"{BOXES[target]}.parse{target.capitalize()}({text})", 1.7)
+        yield Conversion(f"{BOXES[target]}.parse{target.capitalize()}({here[value]})", 1.7)
     elif target == STRING or wanted.name == "java.lang.CharSequence":
-        if source in BOXES:
-            yield Conversion(f"String.valueOf({text})", 1.8)
-        elif found.kind == "DECLARED" and found.name not in OPTIONALS:
-            owner = next((member.owner for member in found.members if member.signature == ("toString",)), "")
-            if found.is_a("java.lang.CharSequence"):
-                yield Conversion(f"{operand}.toString()", 1.1)
-            elif owner != OBJECT or source == owner:
-                yield Conversion(f"{operand}.toString()", 2.4)
+        yield from _to_text(here, value, found)
     elif source in NUMBERS and target in NUMBERS:
-        if not found.is_primitive:
-            yield Conversion(f"{operand}.{target}Value()", 2.0)
-        else:
-            loses = NUMBERS.index(source) > NUMBERS.index(target) and source in ("float", "double")
-            note = f"The cast to `{target}` drops what does not fit." if loses else ""
-            yield Conversion(f"({target}) {operand}", 1.8, note=note, needs_a_test=loses)
-            # A cast binds tighter than arithmetic, and may be what one operand alone had.
-            if operand != text:
-                yield Conversion(f"({target}) {text}", 2.0, note=note, needs_a_test=loses)
-    elif target == "boolean" and source in NUMBERS:
+        yield from _to_other_number(here, value, found, target)
+    elif target == "boolean":
+        yield from _to_boolean(here, value, found)
+
+
+def _to_text(here: TypedContext, value: Node, found: Type) -> Iterator[Conversion]:
+    if found.unboxed in BOXES:
+        yield Conversion(f"String.valueOf({here[value]})", 1.8)
+    elif found.kind == "DECLARED" and found.name not in OPTIONALS:
+        owner = next((member.owner for member in found.members if member.signature == ("toString",)), "")
+        if found.is_a("java.lang.CharSequence"):
+            yield Conversion(f"{here.operand(value)}.toString()", 1.1)
+        elif owner != OBJECT or found.name == OBJECT:
+            yield Conversion(f"{here.operand(value)}.toString()", 2.4)
+
+
+def _to_other_number(here: TypedContext, value: Node, found: Type, target: str) -> Iterator[Conversion]:
+    text, operand, source = here[value], here.operand(value), found.unboxed
+    if not found.is_primitive:
+        yield Conversion(f"{operand}.{target}Value()", 2.0)
+        return
+    loses = NUMBERS.index(source) > NUMBERS.index(target) and source in ("float", "double")
+    note = f"The cast to `{target}` drops what does not fit." if loses else ""
+    yield Conversion(f"({target}) {operand}", 1.8, note=note, needs_a_test=loses)
+    # A cast binds tighter than arithmetic, and may be what one operand alone had.
+    if operand != text:
+        yield Conversion(f"({target}) {text}", 2.0, note=note, needs_a_test=loses)
+
+
+def _to_boolean(here: TypedContext, value: Node, found: Type) -> Iterator[Conversion]:
+    operand = here.operand(value)
+    if found.unboxed in NUMBERS:
         yield Conversion(f"{operand} != 0", 2.6, needs_a_test=True)
-    elif target == "boolean" and value.kind != "ASSIGNMENT" and found.name not in OPTIONALS:
+    elif value.kind != "ASSIGNMENT" and found.name not in OPTIONALS:
         if found.is_a(COLLECTION, MAP, STRING):
             yield Conversion(f"!{operand}.isEmpty()", 2.6, needs_a_test=True)
         yield Conversion(f"{operand} != null", 2.8, needs_a_test=True)

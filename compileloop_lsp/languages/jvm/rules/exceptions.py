@@ -1,7 +1,7 @@
 """Checked exceptions. None is ever swallowed: it is declared, handled like its siblings, or thrown on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from compileloop_lsp.core.confidence import doubted
@@ -16,6 +16,7 @@ from compileloop_lsp.languages.jvm.semantics.types import UNKNOWN, Type, simple_
 from compileloop_lsp.languages.jvm.syntax.lexer import spellings
 
 _UNREPORTED = "unreported.exception"
+_INTERRUPTED = "java.lang.InterruptedException"
 
 
 def _exception(here: TypedContext) -> Type:
@@ -111,50 +112,45 @@ def extend_catch(here: TypedContext) -> Iterator[Fix]:
 def rethrow_unchecked(here: TypedContext) -> Iterator[Fix]:
     exception, around = _exception(here), _enclosing_function(here)
     targets = (n for n in around if n.role == "Statements" or (n.role == "Body" and n.kind != "BLOCK"))
-    target, interrupted = next(targets, None), exception.is_a("java.lang.InterruptedException")
-    if not exception or not target or (interrupted and target.kind == "THROW"):
+    target = next(targets, None)
+    if not exception or not target or (exception.is_a(_INTERRUPTED) and target.kind == "THROW"):
         return
-    indent, step, newline = here.indent_at(target.start), here.indent_step, here.newline
-    wrapper = (
-        "java.io.UncheckedIOException"
-        if exception.is_a("java.io.IOException")
-        else "java.lang.IllegalStateException"
-    )
+    is_io = exception.is_a("java.io.IOException")
+    wrapper = "java.io.UncheckedIOException" if is_io else "java.lang.IllegalStateException"
+    summary = f"Throw `{here.spell(exception)}` on as an unchecked exception"
+    for form in _forms_with_try(here, target, _rethrowing_catch(here, exception, wrapper)):
+        yield here.fix(summary, 3.6, here.replace(target, form), imports=[wrapper, exception])
+
+
+def _rethrowing_catch(here: TypedContext, exception: Type, wrapper: str) -> list[str]:
+    """Its lines, from the brace that ends the `try` block."""
     taken = {symbol.name for symbol in here.visible if not symbol.owner}
     variable = next(name for name in ("e", "ex", "cause", f"e{len(taken)}") if name not in taken)
-    handler = [f"throw new {simple_name(wrapper)}({variable});"]
-    if interrupted:
-        handler.insert(0, "Thread.currentThread().interrupt();")
+    lines = [f"}} catch ({here.spell(exception)} {variable}) {{"]
+    if exception.is_a(_INTERRUPTED):
+        lines.append(f"{here.indent_step}Thread.currentThread().interrupt();")
+    return [*lines, f"{here.indent_step}throw new {simple_name(wrapper)}({variable});", "}"]
 
-    def guarded(code: str, margin: str) -> str:
-        deeper = margin.removeprefix(indent) + step
+
+def _forms_with_try(here: TypedContext, target: Node, catch: list[str]) -> list[str]:
+    """What may replace a statement, or the expression that is a lambda's body."""
+    indent, step, newline = here.indent_at(target.start), here.indent_step, here.newline
+
+    def guarded(code: str, extra_indent: str = "") -> str:
         first, *rest = split_lines(code)
-        body = first + "".join(deeper + line if line.strip() else line for line in rest)
-        lines = [
-            "try {",
-            step + body,
-            f"}} catch ({here.spell(exception)} {variable}) {{",
-            *(step + line for line in handler),
-            "}",
-        ]
-        return (newline + margin).join(lines)
+        body = first + "".join(extra_indent + step + line if line.strip() else line for line in rest)
+        return (newline + indent + extra_indent).join(["try {", step + body, *catch])
 
-    code = here[target]
     if target.role == "Body":
-        blocks = (guarded(f"{start}{code};", indent + step) for start in ("return ", ""))
-        forms = [f"{{{newline}{indent}{step}{block}{newline}{indent}}}" for block in blocks]
-    elif target.kind == "VARIABLE" and target.child("Initializer"):
-        written = (
+        blocks = (guarded(f"{start}{here[target]};", step) for start in ("return ", ""))
+        return [f"{{{newline}{indent}{step}{block}{newline}{indent}}}" for block in blocks]
+    if target.kind == "VARIABLE" and target.child("Initializer"):
+        type = (
             here.text[target.start : target.caret] if target.child("Type") else f"{here.spell(target.type)} "
         )
-        forms = [
-            f"{written}{target.name};{newline}{indent}{guarded(here.text[target.caret : target.end], indent)}"
-        ]
-    else:
-        forms = [guarded(code, indent)]
-    for form in forms:
-        summary = f"Throw `{here.spell(exception)}` on as an unchecked exception"
-        yield here.fix(summary, 3.6, here.replace(target, form), imports=[wrapper, exception])
+        assignment = here.text[target.caret : target.end]
+        return [f"{type}{target.name};{newline}{indent}{guarded(assignment)}"]
+    return [guarded(here[target])]
 
 
 @typed_rule("except.never.thrown.in.try", "except.already.caught", "multicatch.types.must.be.disjoint")
@@ -162,32 +158,41 @@ def needless_catch(here: TypedContext) -> Iterator[Fix]:
     handler = here.node.enclosing("CATCH")
     if not handler or not handler.parent or not (caught := handler.children[0].child("Type")):
         return
-    handlers, exception = handler.parent.all("Catches"), _exception(here)
-    alternatives = caught.all("TypeAlternatives")
+    statement, exception = handler.parent, _exception(here)
     if here.code.startswith("except.never") and not _was_taken_away(here, exception):
         return
-    for position, alternative in enumerate(alternatives):
-        if exception and alternative.type.name == exception.name:
-            start = alternatives[position - 1].end if position else alternative.start
-            span = Span(start, alternative.end if position else alternatives[1].start)
-            yield here.fix(f"Drop `{here[alternative]}`, which never gets here", 1.6, here.replace(span, ""))
+    alternatives = caught.all("TypeAlternatives")
+    yield from _without_alternative(here, alternatives, exception)
     if here.code.startswith("except.already.caught"):
+        handlers = statement.all("Catches")
         for earlier in handlers[: handlers.index(handler)]:
             edits = (here.replace(earlier, here[handler]), here.replace(handler, here[earlier]))
             yield here.fix("Catch the more specific exception first", 1.0, *edits)
-    elif not alternatives and (
-        len(handlers) > 1 or handler.parent.child("FinallyBlock") or handler.parent.child("Resources")
-    ):
-        span = Span(here.token_before(handler.start).end, handler.end)
-        yield here.fix(
-            f"Remove the handler for `{here[caught]}`, which cannot be thrown", 3.0, here.replace(span, "")
-        )
-    elif not alternatives and (block := handler.parent.children[0]).children:
+    elif not alternatives:
+        yield from _without_handler(here, statement, handler, here[caught])
+
+
+def _without_alternative(here: TypedContext, alternatives: Sequence[Node], exception: Type) -> Iterator[Fix]:
+    for position, alternative in enumerate(alternatives):
+        if exception and alternative.type.name == exception.name:
+            if position:
+                span = Span(alternatives[position - 1].end, alternative.end)
+            else:
+                span = Span(alternative.start, alternatives[1].start)
+            yield here.fix(f"Drop `{here[alternative]}`, which never gets here", 1.6, here.replace(span, ""))
+
+
+def _without_handler(here: TypedContext, statement: Node, handler: Node, caught: str) -> Iterator[Fix]:
+    """The `try` goes too, if it has no other purpose."""
+    if len(statement.all("Catches")) > 1 or statement.child("FinallyBlock") or statement.child("Resources"):
+        edit = here.replace(Span(here.token_before(handler.start).end, handler.end), "")
+        yield here.fix(f"Remove the handler for `{caught}`, which cannot be thrown", 3.0, edit)
+    elif (block := statement.children[0]).children:
         first, *rest = split_lines(here.text[block.start + 1 : block.end - 1].strip())
-        edit = here.replace(
-            handler.parent, first + "".join(line.removeprefix(here.indent_step) for line in rest)
+        body = first + "".join(line.removeprefix(here.indent_step) for line in rest)
+        yield here.fix(
+            f"Remove the `try`, as `{caught}` cannot be thrown", 3.2, here.replace(statement, body)
         )
-        yield here.fix(f"Remove the `try`, as `{here[caught]}` cannot be thrown", 3.2, edit)
 
 
 def _was_taken_away(here: TypedContext, exception: Type) -> bool:

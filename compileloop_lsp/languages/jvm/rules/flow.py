@@ -8,9 +8,15 @@ from compileloop_lsp.languages.jvm.rules.context import MISMATCH, TypedContext, 
 from compileloop_lsp.languages.jvm.rules.values import own_nodes
 from compileloop_lsp.languages.jvm.semantics.kinds import JUMPS
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import OBJECT
+from compileloop_lsp.languages.jvm.semantics.types import OBJECT, Symbol, Type
 
 _NO_RETURN = ("missing.ret.stmt", *MISMATCH)
+_TEXT_BUILDERS = (
+    "java.lang.StringBuilder",
+    "java.lang.StringBuffer",
+    "java.util.StringJoiner",
+    "java.io.StringWriter",
+)
 
 
 def _unfinished_body(here: TypedContext) -> Node | None:
@@ -72,41 +78,53 @@ def missing_return(here: TypedContext) -> Iterator[Fix]:
     body = _unfinished_body(here)
     if not body or not body.parent or not body.children:
         return
-    wanted, last = body.parent.result, body.children[-1]
-    returned = [here[n.children[0]] for n in own_nodes(body) if n.kind == "RETURN" and n.children]
-    values: dict[str, float] = {}
-    mentions = [
-        node for node in body.walk() if node.symbol and node.symbol.is_variable and node.symbol.name != "this"
-    ]
-    visible = {*here.in_scope(body, body.end - 1)}
-    for rank, symbol in enumerate(dict.fromkeys(node.symbol for node in reversed(mentions) if node.symbol)):
-        own_field = bool(symbol.owner) and symbol.path == here.path and not symbol.is_static
-        if symbol not in visible and not own_field:
-            continue
-        cost = (1.3 if symbol.kind == "LOCAL_VARIABLE" else 2.3) + min(0.05 * rank, 0.5)
-        if symbol.type.may_fit(wanted) or (not wanted and symbol.kind == "LOCAL_VARIABLE"):
-            values.setdefault(symbol.name, cost + 0.3 * (symbol.type.unboxed != wanted.unboxed))
-        elif symbol.type.is_a(
-            "java.lang.StringBuilder",
-            "java.lang.StringBuffer",
-            "java.util.StringJoiner",
-            "java.io.StringWriter",
-        ):
-            values[f"{symbol.name}.toString()"] = cost - 0.2
-    if here.classes and wanted and wanted.name != OBJECT and here.classes[0].type.may_fit(wanted):
-        values["this"] = 1.6
-    # A search that returns early on a hit has one evident answer for a miss.
-    evident = []
-    if len(set(returned)) == 1 and returned[0] in ("true", "false"):
-        evident.append("false" if returned[0] == "true" else "true")
-    if returned and all(value.startswith("Optional.of") for value in returned):
-        evident.append("Optional.empty()")
-    for value, cost in (values | dict.fromkeys(evident, 1.2)).items():
+    last, evident = body.children[-1], _answer_for_a_miss(here, body)
+    costs = _results_at_hand(here, body, body.parent.result)
+    if evident:
+        costs[evident] = 1.2
+    for value, cost in costs.items():
         if here.starts_line(here.index_at(body.end - 1)):
             edit = here.insert_line(body.end - 1, f"return {value};", here.indent_at(last.start))
         else:
             edit = here.insert(last.end, f" return {value};")
-        yield here.fix(f"Return `{value}` at the end", cost, edit, needs_a_test=value not in evident)
+        yield here.fix(f"Return `{value}` at the end", cost, edit, needs_a_test=value != evident)
+
+
+def _answer_for_a_miss(here: TypedContext, body: Node) -> str | None:
+    """A search that returns early on a hit has one evident answer for a miss."""
+    returned = {here[n.children[0]] for n in own_nodes(body) if n.kind == "RETURN" and n.children}
+    if returned == {"true"}:
+        return "false"
+    if returned == {"false"}:
+        return "true"
+    if returned and all(value.startswith("Optional.of") for value in returned):
+        return "Optional.empty()"
+    return None
+
+
+def _results_at_hand(here: TypedContext, body: Node, wanted: Type) -> dict[str, float]:
+    """Each with its cost."""
+    costs: dict[str, float] = {}
+    visible = {*here.in_scope(body, body.end - 1)}
+    for rank, symbol in enumerate(_variables_last_first(body)):
+        is_own_field = bool(symbol.owner) and symbol.path == here.path and not symbol.is_static
+        if symbol not in visible and not is_own_field:
+            continue
+        is_local = symbol.kind == "LOCAL_VARIABLE"
+        cost = (1.3 if is_local else 2.3) + min(0.05 * rank, 0.5)
+        if symbol.type.may_fit(wanted) or (is_local and not wanted):
+            costs.setdefault(symbol.name, cost + 0.3 * (symbol.type.unboxed != wanted.unboxed))
+        elif symbol.type.is_a(*_TEXT_BUILDERS):
+            costs[f"{symbol.name}.toString()"] = cost - 0.2
+    if here.classes and wanted and wanted.name != OBJECT and here.classes[0].type.may_fit(wanted):
+        costs["this"] = 1.6
+    return costs
+
+
+def _variables_last_first(body: Node) -> list[Symbol]:
+    symbols = [node.symbol for node in body.walk() if node.symbol]
+    variables = [symbol for symbol in symbols if symbol.is_variable and symbol.name != "this"]
+    return list(dict.fromkeys(reversed(variables)))
 
 
 @typed_rule(*MISMATCH, "illegal.ref.to.void")

@@ -7,6 +7,7 @@ from compileloop_lsp.core.spelling import typo_cost
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import UNRESOLVED, TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.semantics.facts import Importable
+from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import STRING, simple_name
 
 # Classes whose static members are commonly imported. Those that the project imports from count too.
@@ -47,27 +48,31 @@ def missing_import(here: TypedContext) -> Iterator[Fix]:
         node = node.children[0]
     if node.kind != "IDENTIFIER" or node.enclosing("IMPORT"):
         return
-    uses = [other for other in here.nodes if other.name == node.name]
+    is_taken = any(other.endswith(f".{node.name}") for other in here.imports)
     for found in named(here, node.name):
-        cost = import_cost(here, found)
-        if not any(other.endswith(f".{node.name}") for other in here.imports):
-            yield here.fix(
-                f"Import `{found.name}`", cost + 0.3 * found.static, here.add_import(found.as_imported)
-            )
+        if not is_taken:
+            cost = import_cost(here, found) + 0.3 * found.static
+            yield here.fix(f"Import `{found.name}`", cost, here.add_import(found.as_imported))
         if found.home != found.package:
-            qualifier = simple_name(found.home)
-            bare = [use for use in uses if use.kind == "IDENTIFIER" and not use.symbol] or [node]
-            # A file that names the class elsewhere is likely to have meant it here too.
-            code = here.tokens[here.index_at(here.classes[-1].start) :] if here.classes else ()
-            usual = found.home.startswith("java.lang") or any(token.text == qualifier for token in code)
-            likely = len(bare) == 1 and usual and (found.static or len(uses) > 1)
-            edits = [here.insert(use.start, f"{qualifier}.") for use in bare]
-            yield here.fix(
-                f"Qualify `{node.name}` with `{qualifier}`",
-                cost + (0.1 if likely else 0.8),
-                *edits,
-                imports=[found.home],
-            )
+            yield _qualified(here, node, found)
+
+
+def _qualified(here: TypedContext, node: Node, found: Importable) -> Fix:
+    """With the class that it is a member of."""
+    qualifier = simple_name(found.home)
+    uses = [other for other in here.nodes if other.name == node.name]
+    bare = [use for use in uses if use.kind == "IDENTIFIER" and not use.symbol] or [node]
+    # A file that names the class elsewhere is likely to have meant it here too.
+    is_usual = found.home.startswith("java.lang") or _is_named_in_code(here, qualifier)
+    is_likely = len(bare) == 1 and is_usual and (found.static or len(uses) > 1)
+    cost = import_cost(here, found) + (0.1 if is_likely else 0.8)
+    edits = [here.insert(use.start, f"{qualifier}.") for use in bare]
+    return here.fix(f"Qualify `{node.name}` with `{qualifier}`", cost, *edits, imports=[found.home])
+
+
+def _is_named_in_code(here: TypedContext, name: str) -> bool:
+    code = here.tokens[here.index_at(here.classes[-1].start) :] if here.classes else ()
+    return any(token.text == name for token in code)
 
 
 @typed_rule(*UNRESOLVED, "not.def.public", "import.requires.canonical", "package.not.visible")

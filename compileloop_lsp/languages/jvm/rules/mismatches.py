@@ -30,6 +30,7 @@ from compileloop_lsp.languages.jvm.semantics.types import (
     STREAM,
     STRING,
     UNKNOWN,
+    Symbol,
     Type,
     simple_name,
 )
@@ -95,31 +96,41 @@ def declared_type(here: TypedContext) -> Iterator[Fix]:
     found = types[0] if types else here.node.type
     if not holder or not holder.symbol or not found:
         return
-    declared = holder.symbol.type
-    is_local = holder.kind == "VARIABLE" and not holder.symbol.owner
+    cost = _cost_of_retyping(here, holder, holder.symbol, found)
+    yield from retype(here, holder, found, cost)
+    for type, extra in _types_in_place_of(here, found, holder.symbol):
+        yield from retype(here, holder, type, cost + extra)
+
+
+def _cost_of_retyping(here: TypedContext, holder: Node, symbol: Symbol, found: Type) -> float:
+    declared = symbol.type
+    is_local = holder.kind == "VARIABLE" and not symbol.owner
     cost = 1.4 if is_local or declared.kind == "VOID" else 2.2
     if found.is_a(*OPTIONALS, STREAM, "java.lang.StringBuilder") or found.name == OBJECT:
         cost += 1.2  # these are mostly steps on the way to a value
-    if {found.unboxed, declared.unboxed} <= {*NUMBERS} and (
-        declared.unboxed == "char" or holder.kind == "METHOD"
-    ):
+    are_numbers = found.unboxed in NUMBERS and declared.unboxed in NUMBERS
+    if are_numbers and (declared.unboxed == "char" or holder.kind == "METHOD"):
         cost += 1.0  # its users would mostly still compile, and get another kind of number
     if here.node.is_literal and not is_local:
         cost -= 0.4
-    yield from retype(here, holder, found, cost)
+    return cost
+
+
+def _types_in_place_of(here: TypedContext, found: Type, holder: Symbol) -> Iterator[tuple[Type, float]]:
+    """What else the holder of a `found` may be declared as, each with what it adds to the cost."""
+    declared = holder.type
     if found.kind == "NULL":  # what else it is given says more
-        for use in here.references(holder.symbol):
+        for use in here.references(holder):
             if use.role == "Variable" and use.parent:
-                yield from retype(here, holder, use.parent.children[-1].type, cost)
+                yield use.parent.children[-1].type, 0
         if declared.is_primitive:
-            yield from retype(here, holder, Type("DECLARED", f"java.lang.{BOXES[declared.name]}"), cost + 0.3)
+            yield Type("DECLARED", f"java.lang.{BOXES[declared.name]}"), 0.3
     # A collection is declared by its interface.
     for interface, implementation in IMPLEMENTATIONS.items():
         if found.name == implementation and declared and len(declared.arguments) == len(found.arguments):
             general = Type("DECLARED", interface, "java.util", frozenset(), declared.arguments)
-            yield from retype(
-                here, holder, general, cost - (0.2 if interface.endswith((".List", ".Set", ".Map")) else 0)
-            )
+            is_everyday = interface.endswith((".List", ".Set", ".Map"))
+            yield general, -0.2 if is_everyday else 0
 
 
 @typed_rule(
@@ -232,32 +243,38 @@ def wrong_implementation(here: TypedContext) -> Iterator[Fix]:
 
 @typed_rule(*UNRESOLVED)
 def member_of_wrapped_value(here: TypedContext) -> Iterator[Fix]:
-    receiver, name = here.receiver, here.name
-    if not receiver or not (type := receiver.type):
+    receiver = here.receiver
+    if not receiver or not receiver.type:
         return
-    called = receiver.symbol.name if receiver.symbol and receiver.symbol.is_method else ""
-    if type.name in OPTIONALS:
-        for text, cost, _, note, _ in unwrappings(here, receiver, type):
-            if not text.endswith("(null)"):
-                yield here.fix(
-                    f"Take `{name}` from the Optional's value",
-                    cost,
-                    here.replace(receiver, text),
-                    *null_tests(here, called),
-                    carries=called,
-                    note=note,
-                )
-    elif (
-        name in ("get", "orElse", "orElseThrow")
-        and here.call
-        and called
-        and receiver.symbol
-        and receiver.symbol.path
-        and [here[argument] for argument in here.call.arguments] in ([], ["null"])
-    ):
-        edit = here.replace(Span(receiver.end, here.call.end), "")
-        yield here.fix(f"Drop `{name}`, since `{called}` returns no Optional", 2.0, edit, carries=called)
-    # A test with `instanceof` shows which subtype is meant.
+    if receiver.type.name in OPTIONALS:
+        yield from _missing_unwrapping(here, receiver)
+    else:
+        yield from _needless_unwrapping(here, receiver)
+    yield from _casts_to_tested_type(here, receiver)
+
+
+def _missing_unwrapping(here: TypedContext, optional: Node) -> Iterator[Fix]:
+    called = optional.symbol.name if optional.symbol and optional.symbol.is_method else ""
+    summary = f"Take `{here.name}` from the Optional's value"
+    for unwrapped in unwrappings(here, optional, optional.type):
+        if not unwrapped.text.endswith("(null)"):
+            edits = (here.replace(optional, unwrapped.text), *null_tests(here, called))
+            yield here.fix(summary, unwrapped.cost, *edits, carries=called, note=unwrapped.note)
+
+
+def _needless_unwrapping(here: TypedContext, receiver: Node) -> Iterator[Fix]:
+    source, call = receiver.symbol, here.call
+    if not call or here.name not in ("get", "orElse", "orElseThrow"):
+        return
+    if not source or not source.is_method or not source.path:
+        return
+    if [here[argument] for argument in call.arguments] in ([], ["null"]):
+        summary = f"Drop `{here.name}`, since `{source.name}` returns no Optional"
+        yield here.fix(summary, 2.0, here.replace(Span(receiver.end, call.end), ""), carries=source.name)
+
+
+def _casts_to_tested_type(here: TypedContext, receiver: Node) -> Iterator[Fix]:
+    """A test with `instanceof` shows which subtype is meant."""
     for test in here.method.find("INSTANCE_OF") if here.method else ():
         subtype = next((node for node in test.walk() if node.role == "Type"), None)
         if subtype and test.end < receiver.start and here[test.children[0]] == here[receiver]:

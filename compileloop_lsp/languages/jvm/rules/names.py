@@ -107,33 +107,46 @@ def is_opposite(one: str, other: str) -> bool:
 
 @typed_rule(*UNRESOLVED)
 def misspelt_type(here: TypedContext) -> Iterator[Fix]:
-    node = here.node
-    if node.parent and node.parent.role == "QualifiedIdentifier" and node.parent.name[:1].isupper():
-        return
-    while node.kind == "MEMBER_SELECT" and not node.children[0].type and not node.enclosing("IMPORT"):
-        if node.children[0].kind != "IDENTIFIER" and not node.children[0].name[:1].isupper():
-            break
-        node = node.children[0]
-    if not could_be_type(node) or (node.kind == "MEMBER_SELECT" and node.children[0].type):
+    node = _unknown_type(here.node)
+    if not node:
         return
     home = here.dotted(node.children[0]) if node.kind == "MEMBER_SELECT" else None
     parameters = [p.name for outer in node.ancestors() for p in outer.all("TypeParameters")]
     for qualified in dict.fromkeys((*here.imports, *parameters, *here.facts.visible_types)):
         package, _, name = qualified.rpartition(".")
-        cost = typo_cost(node.name, name) if not qualified.startswith("static ") else None
-        if cost and home in (None, package):
-            # The same spelling may also be a variable's name.
-            edits = (
-                here.rename(node.name, name)
-                if node.name[0].isupper()
-                else [here.replace(node.name_span, name)]
-            )
+        if qualified.startswith("static ") or home not in (None, package):
+            continue
+        if cost := typo_cost(node.name, name):
             cost += 0 if home or here.sees(qualified) else 0.7
             cost += 0 if here.counts[name] else 0.2
-            guess = f"`{node.name}` was removed, and so is no typo" * here.was_right_before(node, node.name)
-            summary = f"Correct `{node.name}` to `{name}`"
-            fix = here.fix(summary, cost, *edits, imports=[] if home else [qualified], guess=guess)
-            yield replace(fix, needs_a_test=not is_same_name(node.name, name))
+            yield _corrected_type(here, node, name, cost, imports=[] if home else [qualified])
+
+
+def _unknown_type(node: Node) -> Node | None:
+    """The part of an unresolved name that may be a misspelt class."""
+    if node.parent and node.parent.role == "QualifiedIdentifier" and node.parent.name[:1].isupper():
+        return None
+    while node.kind == "MEMBER_SELECT" and not node.children[0].type and not node.enclosing("IMPORT"):
+        qualifier = node.children[0]
+        if qualifier.kind != "IDENTIFIER" and not qualifier.name[:1].isupper():
+            break
+        node = qualifier
+    is_member = node.kind == "MEMBER_SELECT" and node.children[0].type
+    return node if could_be_type(node) and not is_member else None
+
+
+def _corrected_type(here: TypedContext, node: Node, new: str, cost: float, imports: list[str]) -> Fix:
+    old = node.name
+    # In lower case, the same spelling may also be a variable's name.
+    edits = here.rename(old, new) if old[0].isupper() else [here.replace(node.name_span, new)]
+    return here.fix(
+        f"Correct `{old}` to `{new}`",
+        cost,
+        *edits,
+        imports=imports,
+        guess=f"`{old}` was removed, and so is no typo" if here.was_right_before(node, old) else "",
+        needs_a_test=not is_same_name(old, new),
+    )
 
 
 @typed_rule(*BAD_NAME, *INAPPLICABLE)
@@ -158,31 +171,46 @@ def misspelt_declaration(here: TypedContext) -> Iterator[Fix]:
 
 @typed_rule(*UNRESOLVED, "report.access", "not.def.public.cant.access")
 def accessor_style(here: TypedContext) -> Iterator[Fix]:
-    node, call = here.node, here.call
+    node = here.node
     if is_type_position(node) or node.kind == "MEMBER_REFERENCE":
         return
-    assignment = node.parent_if("ASSIGNMENT") if node.role == "Variable" else None
+    if node.role == "Variable" and (assignment := node.parent_if("ASSIGNMENT")):
+        yield from _setters(here, assignment)
+    else:
+        yield from _readers(here)
+    is_on_array = here.receiver and here.receiver.type.kind == "ARRAY"
+    if is_on_array and (cost := _cost_of_name(node.name, "length")):
+        edit = here.replace(Span(node.name_span.start, (here.call or node).end), "length")
+        yield here.fix("Read the array's `length`", cost, edit)
+
+
+def _setters(here: TypedContext, assignment: Node) -> Iterator[Fix]:
     for symbol in reachable(here):
-        cost = 1.0 if symbol.name == node.name else likeness_cost(node.name, symbol.name)
-        is_unlike = not is_same_name(node.name, symbol.name)
-        if assignment:
-            if symbol.is_method and symbol.takes(1) and symbol.name.lower() == f"set{node.name.lower()}":
-                java = f"{symbol.name}({here[assignment.children[-1]]})"
-                edit = here.replace(Span(here.node.name_span.start, assignment.end), java)
-                yield here.fix(f"Set `{node.name}` through `{symbol.name}`", 1.1, edit)
-        elif cost and not call and symbol.is_method and symbol.takes(0):
-            edit = here.replace(here.node.name_span, f"{symbol.name}()")
-            summary = f"Call `{symbol.name}()`, as there is no field `{node.name}` to read"
+        if symbol.is_method and symbol.takes(1) and symbol.name.lower() == f"set{here.name.lower()}":
+            java = f"{symbol.name}({here[assignment.children[-1]]})"
+            edit = here.replace(Span(here.node.name_span.start, assignment.end), java)
+            yield here.fix(f"Set `{here.name}` through `{symbol.name}`", 1.1, edit)
+
+
+def _readers(here: TypedContext) -> Iterator[Fix]:
+    """A method where the code reads a field, and a field where it calls a method."""
+    written, span, call = here.name, here.node.name_span, here.call
+    for symbol in reachable(here):
+        if not (cost := _cost_of_name(written, symbol.name)):
+            continue
+        is_unlike = not is_same_name(written, symbol.name)
+        if not call and symbol.is_method and symbol.takes(0):
+            edit = here.replace(span, f"{symbol.name}()")
+            summary = f"Call `{symbol.name}()`, as there is no field `{written}` to read"
             yield here.fix(summary, cost + 0.1, edit, needs_a_test=is_unlike)
-        elif cost and call and symbol.is_variable and not call.arguments:
-            edit = here.replace(Span(here.node.name_span.start, call.end), symbol.name)
-            summary = f"Read `{symbol.name}`, as there is no method `{node.name}()`"
+        elif call and symbol.is_variable and not call.arguments:
+            edit = here.replace(Span(span.start, call.end), symbol.name)
+            summary = f"Read `{symbol.name}`, as there is no method `{written}()`"
             yield here.fix(summary, cost + 0.2, edit, needs_a_test=is_unlike)
-    if here.receiver and here.receiver.type.kind == "ARRAY":
-        cost = 1.0 if node.name == "length" else likeness_cost(node.name, "length")
-        if cost:
-            edit = here.replace(Span(here.node.name_span.start, (call or node).end), "length")
-            yield here.fix("Read the array's `length`", cost, edit)
+
+
+def _cost_of_name(written: str, meant: str) -> float | None:
+    return 1.0 if written == meant else likeness_cost(written, meant)
 
 
 @typed_rule(*UNRESOLVED)

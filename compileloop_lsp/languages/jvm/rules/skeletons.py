@@ -9,7 +9,15 @@ from compileloop_lsp.languages.jvm.follow.rewrite import written
 from compileloop_lsp.languages.jvm.rules.context import TypedContext, skeleton_rule
 from compileloop_lsp.languages.jvm.rules.names import is_opposite, reachable, suits
 from compileloop_lsp.languages.jvm.rules.switches import constants_of
-from compileloop_lsp.languages.jvm.semantics.kinds import ASSIGNMENTS, CLASSES, ORDERINGS, SWITCHES, Kinds
+from compileloop_lsp.languages.jvm.semantics.kinds import (
+    ASSIGNMENTS,
+    CLASSES,
+    CONDITIONALS,
+    EQUALITIES,
+    ORDERINGS,
+    SWITCHES,
+    Kinds,
+)
 from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import OBJECT, STRING, UNKNOWN, Symbol, Type
 from compileloop_lsp.languages.jvm.syntax.lexer import KEYWORDS, spellings
@@ -17,6 +25,7 @@ from compileloop_lsp.languages.jvm.syntax.source import NOT_WRITTEN, stub_lines
 
 _COST = 2.0  # the fix of a plain typo comes first
 _ARITHMETIC: Kinds = ("PLUS", "MINUS", "MULTIPLY", "DIVIDE", "REMAINDER")
+_COMPARING = ("assertEquals", "assertNotEquals", "assertSame")
 _BOOLEAN, _VOID = Type("BOOLEAN", "boolean"), Type("VOID", "void")
 
 
@@ -108,12 +117,10 @@ def _result_wanted(here: TypedContext, call: Node) -> Type:
     user = call.parent
     if not user or user.kind == "EXPRESSION_STATEMENT":
         return _VOID
-    if user.has_kind("PARENTHESIZED", "UNARY_MINUS") and user.role != "Condition":
+    if _is_passed_on(call, user):
         return _result_wanted(here, user)
     if user.has_kind(*_ARITHMETIC, *ORDERINGS):
         return _operand_wanted(here, call, user)
-    if user.kind == "CONDITIONAL_EXPRESSION" and call.role != "Condition":
-        return _result_wanted(here, user)
     if user.kind == "VARIABLE":
         return user.result
     if user.kind in ASSIGNMENTS:
@@ -121,23 +128,36 @@ def _result_wanted(here: TypedContext, call: Node) -> Type:
     if user.kind == "RETURN" and (method := user.enclosing("METHOD", "LAMBDA_EXPRESSION")):
         return method.result
     called = user.children[0].name if call.role == "Arguments" else ""
-    if called in ("assertEquals", "assertNotEquals", "assertSame") or user.has_kind(
-        "EQUAL_TO", "NOT_EQUAL_TO"
-    ):
-        others = [node.type for node in (user.arguments or user.children) if node is not call]
-        return others[0] if others and others[0].kind != "NULL" else UNKNOWN
+    if called in _COMPARING or user.has_kind(*EQUALITIES):
+        return _type_compared_with(call, user)
     is_test = called in ("assertTrue", "assertFalse") or "Condition" in (call.role, user.role)
-    if is_test or user.has_kind("LOGICAL_COMPLEMENT", "CONDITIONAL_AND", "CONDITIONAL_OR"):
+    if is_test or user.has_kind("LOGICAL_COMPLEMENT", *CONDITIONALS):
         return _BOOLEAN
-    overloads = [
-        m
-        for m in here.visible
-        if called and m.name == called and len(m.parameter_types) == len(user.arguments)
-    ]
-    wanted = overloads[0].parameter_types[user.arguments.index(call)] if len(overloads) == 1 else UNKNOWN
-    if wanted and wanted.kind != "TYPEVAR" and wanted.name != OBJECT:
+    if called and (wanted := _parameter_type(here, called, call, user)):
         return wanted
     return _BOOLEAN if words_of(here.name)[0] in ("is", "has", "can") else UNKNOWN
+
+
+def _is_passed_on(value: Node, user: Node) -> bool:
+    if user.kind == "CONDITIONAL_EXPRESSION":
+        return value.role != "Condition"
+    return user.has_kind("PARENTHESIZED", "UNARY_MINUS") and user.role != "Condition"
+
+
+def _type_compared_with(value: Node, comparison: Node) -> Type:
+    others = [node.type for node in (comparison.arguments or comparison.children) if node is not value]
+    return others[0] if others and others[0].kind != "NULL" else UNKNOWN
+
+
+def _parameter_type(here: TypedContext, method: str, argument: Node, call: Node) -> Type:
+    """Unknown if there are several overloads, or if anything would do."""
+    overloads = [
+        m for m in here.visible if m.name == method and len(m.parameter_types) == len(call.arguments)
+    ]
+    if len(overloads) != 1:
+        return UNKNOWN
+    wanted = overloads[0].parameter_types[call.arguments.index(argument)]
+    return UNKNOWN if wanted.kind == "TYPEVAR" or wanted.name == OBJECT else wanted
 
 
 def _operand_wanted(here: TypedContext, operand: Node, operation: Node) -> Type:

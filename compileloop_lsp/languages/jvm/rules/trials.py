@@ -72,35 +72,41 @@ class Trials:
             untried, benefit = self._parsable(here, self._propose(here, SYNTAX_RULES)), 0.0
         else:
             here = await self._inspect(here, errors)
-            options = self._propose(here, TYPED_RULES)
-            if self.is_from_upgrade(error, snapshot):
-                options = [replace(o, fix=guards.after_upgrade(o.rule, o.fix)) for o in options]
-            elif self.is_on_new_jdk:
-                options = [replace(o, fix=guards.on_new_jdk(o.rule, o.fix)) for o in options]
-            if self.skeletons:
-                plain = (o for o in options if not o.fix.note)
-                options = sorted([*plain, *self._propose(here, SKELETON_RULES)])
-            untried, benefit = _each(options), _SIDE_BENEFIT if len(errors) > 1 else 0.0
+            untried = _each(self._typed_options(here))
+            benefit = _SIDE_BENEFIT if len(errors) > 1 else 0.0
         waiting: list[Option] = []
         compiles = 0
         async for option in untried:
-            while waiting and waiting[0].score <= option.score - benefit:
+            best_to_come = option.score - benefit
+            while waiting and waiting[0].score <= best_to_come:
                 yield heapq.heappop(waiting)
             if option.fix.confidence.is_guess and not self.tries_guesses:
                 yield option
                 continue
-            if option.score > _WORST_SCORE or (compiles := compiles + 1) > _MOST_COMPILES:
+            compiles += 1
+            if option.score > _WORST_SCORE or compiles > _MOST_COMPILES:
                 break
             if tried := await self._try(here, option, errors):
                 heapq.heappush(waiting, tried)
                 # Finding the next fix that parses can take long, and it would cost no less than this one.
-                while waiting and waiting[0].score <= option.score - benefit:
+                while waiting and waiting[0].score <= best_to_come:
                     yield heapq.heappop(waiting)
         while waiting:
             yield heapq.heappop(waiting)
 
     def is_from_upgrade(self, error: Problem, snapshot: Snapshot) -> bool:
         return bool(self.upgrade and self.upgrade.cause_of(error, snapshot))
+
+    def _typed_options(self, here: TypedContext) -> list[Option]:
+        options = self._propose(here, TYPED_RULES)
+        if self.is_from_upgrade(here.problem, here.snapshot):
+            options = [replace(o, fix=guards.after_upgrade(o.rule, o.fix)) for o in options]
+        elif self.is_on_new_jdk:
+            options = [replace(o, fix=guards.on_new_jdk(o.rule, o.fix)) for o in options]
+        if not self.skeletons:
+            return options
+        plain = [option for option in options if not option.fix.note]
+        return sorted([*plain, *self._propose(here, SKELETON_RULES)])
 
     async def _inspect(self, here: SyntaxContext, errors: Sequence[Problem]) -> TypedContext:
         unresolved = here.code.startswith((*UNRESOLVED, "ref.ambiguous", "not.def.public"))

@@ -1,6 +1,6 @@
 """Variables that are unset, declared twice, or captured by a lambda."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.spelling import is_same_name
@@ -8,9 +8,9 @@ from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.conversions import IMPLEMENTATIONS
 from compileloop_lsp.languages.jvm.rules.values import is_compared_with_null, own_nodes
-from compileloop_lsp.languages.jvm.semantics.kinds import STEPS, Kinds
+from compileloop_lsp.languages.jvm.semantics.kinds import STEPS, Kinds, NodeKind
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import COLLECTION, MAP, NUMBERS, STRING, simple_name
+from compileloop_lsp.languages.jvm.semantics.types import COLLECTION, MAP, NUMBERS, STRING, Type, simple_name
 from compileloop_lsp.languages.jvm.syntax.lexer import spellings
 
 _UNSET = ("var.might.not.have.been.initialized", "var.not.initialized.in.default.constructor")
@@ -24,50 +24,67 @@ def unset_variable(here: TypedContext) -> Iterator[Fix]:
     declaration = here.declaration(here.symbol)
     if not declaration or declaration.child("Initializer") or declaration.path != here.path:
         return
-    type, uses = declaration.type, here.references(declaration.symbol)
-    assigned = [use.parent.children[1] for use in uses if use.role == "Variable" and use.parent]
-    feeds_itself = [value for value in assigned if any(node in uses for node in value.walk())]
-    updates = [*feeds_itself, *(use.parent for use in uses if use.is_written and use.parent)]
-    calls = {use.parent.name for use in uses if use.parent and use.parent.role == "MethodSelect"}
-    counts = any(update.has_kind("PLUS", *_COUNTING) for update in updates)
-    values, imports = [], []
-    if type.name in NUMBERS:
-        values += ["0"] if counts else []
-        values += ["1"] if any(u.has_kind("MULTIPLY", "MULTIPLY_ASSIGNMENT") for u in updates) else []
-    elif type.name == "boolean":
-        constants = {here[value] for value in assigned} & {"true", "false"}
-        values += (
-            ["true"] if constants == {"false"} or any(u.kind == "AND_ASSIGNMENT" for u in updates) else []
-        )
-        values += (
-            ["false"]
-            if "true" in constants or counts or any(u.kind == "LOGICAL_COMPLEMENT" for u in updates)
-            else []
-        )
-    elif type.name == STRING and counts:
-        values.append('""')
-    elif type.package == "java.math" and feeds_itself:
-        values.append(f"{type.simple_name}.{'ONE' if 'multiply' in calls and 'add' not in calls else 'ZERO'}")
-    elif not assigned and (type.is_a(COLLECTION, MAP, "java.lang.Appendable")):
+    name, type, end = declaration.name, declaration.type, here.name_of(declaration).end
+    uses = _Uses(here.references(declaration.symbol))
+    values, imports = _neutral_values(here, type, uses), []
+    if not uses.assigned and type.is_a(COLLECTION, MAP, "java.lang.Appendable"):
         imports = [IMPLEMENTATIONS.get(type.name, type.name)]
         values.append(f"new {simple_name(imports[0])}{'<>' if type.arguments else ''}()")
-    if assigned and any(map(is_compared_with_null, uses)):
+    if uses.assigned and any(map(is_compared_with_null, uses.nodes)):
         values.append("null")
-    # `if (...) price = base.times(2);` adjusts a value that otherwise stays as it is.
-    sources = {
-        n.name
-        for value in assigned
-        for n in value.find("IDENTIFIER")
-        if type and n.type is type and n not in uses
-    }
-    if len(assigned) == len(sources) == 1 and not values and assigned[0].kind != "IDENTIFIER":
-        source = sources.pop()
-        edit = here.insert(here.name_of(declaration).end, f" = {source}")
-        note = f"Check that `{declaration.name}` is to be `{source}` on the paths that did not set it."
-        yield here.fix(f"Start `{declaration.name}` at `{source}`", 2.8, edit, note=note, needs_a_test=True)
+    if not values and (source := _adjusted_variable(type, uses)):
+        edit = here.insert(end, f" = {source}")
+        note = f"Check that `{name}` is to be `{source}` on the paths that did not set it."
+        yield here.fix(f"Start `{name}` at `{source}`", 2.8, edit, note=note, needs_a_test=True)
     for rank, value in enumerate(values):
-        edit = here.insert(here.name_of(declaration).end, f" = {value}")
-        yield here.fix(f"Start `{declaration.name}` at `{value}`", 1.2 + 0.3 * rank, edit, imports=imports)
+        edit = here.insert(end, f" = {value}")
+        yield here.fix(f"Start `{name}` at `{value}`", 1.2 + 0.3 * rank, edit, imports=imports)
+
+
+class _Uses:
+    """What the code does with one variable."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.nodes = nodes
+        self.assigned = [use.parent.children[1] for use in nodes if use.role == "Variable" and use.parent]
+        self.feeds_itself = [value for value in self.assigned if any(node in nodes for node in value.walk())]
+        self._writes = [use.parent for use in nodes if use.is_written and use.parent]
+
+    def is_updated_by(self, *kinds: NodeKind) -> bool:
+        return any(update.has_kind(*kinds) for update in (*self.feeds_itself, *self._writes))
+
+    def calls(self, method: str) -> bool:
+        selects = (use.parent for use in self.nodes if use.parent and use.parent.role == "MethodSelect")
+        return any(select.name == method for select in selects)
+
+
+def _neutral_values(here: TypedContext, type: Type, uses: _Uses) -> list[str]:
+    """What a sum, a product or a flag starts at."""
+    counts = uses.is_updated_by("PLUS", *_COUNTING)
+    is_shown: dict[str, bool] = {}
+    if type.name in NUMBERS:
+        is_shown = {"0": counts, "1": uses.is_updated_by("MULTIPLY", "MULTIPLY_ASSIGNMENT")}
+    elif type.name == "boolean":
+        constants = {here[value] for value in uses.assigned} & {"true", "false"}
+        is_shown = {
+            "true": constants == {"false"} or uses.is_updated_by("AND_ASSIGNMENT"),
+            "false": "true" in constants or counts or uses.is_updated_by("LOGICAL_COMPLEMENT"),
+        }
+    elif type.name == STRING:
+        is_shown = {'""': counts}
+    elif type.package == "java.math" and uses.feeds_itself:
+        is_product = uses.calls("multiply") and not uses.calls("add")
+        return [f"{type.simple_name}.{'ONE' if is_product else 'ZERO'}"]
+    return [value for value in is_shown if is_shown[value]]
+
+
+def _adjusted_variable(type: Type, uses: _Uses) -> str | None:
+    """`if (...) price = base.times(2);` adjusts a value, `base`, that otherwise stays as it is."""
+    if not type or len(uses.assigned) != 1 or uses.assigned[0].kind == "IDENTIFIER":
+        return None
+    names = uses.assigned[0].find("IDENTIFIER")
+    sources = {node.name for node in names if node.type is type and node not in uses.nodes}
+    return sources.pop() if len(sources) == 1 else None
 
 
 @typed_rule(*_UNSET, "final.parameter.may.not.be.assigned", "cant.assign.val.to")
@@ -75,56 +92,71 @@ def unassigned_field(here: TypedContext) -> Iterator[Fix]:
     field, method = here.symbol, here.method
     if not field or not method or method.name != "<init>" or not (body := method.child("Body")):
         return
-    for node in body.walk():
-        if node.kind == "ASSIGNMENT" and here[node.children[0]] == field.name:
-            yield here.fix(
-                f"Assign the field `{field.name}`, not the parameter", 0.8, here.insert(node.start, "this.")
-            )
-        elif node.kind == "VARIABLE" and node.name == field.name and node.child("Initializer"):
-            edit = here.replace(Span(node.start, node.caret), "this.")
-            yield here.fix(f"Assign the field `{field.name}`, not a new variable", 0.9, edit)
+    yield from _assignments_that_miss(here, field.name, body)
     for parameter in method.all("Parameters"):
-        if parameter.type.may_fit(field.type) and (
-            parameter.name == field.name or not here.references(parameter.symbol)
-        ):
-            code = f"this.{field.name} = {parameter.name};"
-            # Among the other assignments, in the order of the parameters.
-            later = [p.symbol for p in method.all("Parameters") if p.start > parameter.start]
-            assignments = (s for s in body.children if here[s].startswith("this."))
-            following = next((s for s in assignments if any(n.symbol in later for n in s.walk())), None)
+        is_namesake = parameter.name == field.name
+        if parameter.type.may_fit(field.type) and (is_namesake or not here.references(parameter.symbol)):
+            place = _place_of_assignment(here, parameter, method, body)
             indent = here.indent_at(method.start) + here.indent_step
-            edit = here.insert_line(following.start if following else body.end - 1, code, indent)
             yield here.fix(
                 f"Set `{field.name}` from the constructor's parameter",
-                1.0 if parameter.name == field.name else 1.8,
-                edit,
+                1.0 if is_namesake else 1.8,
+                here.insert_line(place, f"this.{field.name} = {parameter.name};", indent),
                 needs_a_test=not is_same_name(parameter.name, field.name),
             )
+
+
+def _assignments_that_miss(here: TypedContext, field: str, body: Node) -> Iterator[Fix]:
+    for node in body.walk():
+        if node.kind == "ASSIGNMENT" and here[node.children[0]] == field:
+            edit = here.insert(node.start, "this.")
+            yield here.fix(f"Assign the field `{field}`, not the parameter", 0.8, edit)
+        elif node.kind == "VARIABLE" and node.name == field and node.child("Initializer"):
+            edit = here.replace(Span(node.start, node.caret), "this.")
+            yield here.fix(f"Assign the field `{field}`, not a new variable", 0.9, edit)
+
+
+def _place_of_assignment(here: TypedContext, parameter: Node, constructor: Node, body: Node) -> int:
+    """Among the other assignments, in the order of the parameters."""
+    later = [other.symbol for other in constructor.all("Parameters") if other.start > parameter.start]
+    for statement in body.children:
+        if here[statement].startswith("this.") and any(node.symbol in later for node in statement.walk()):
+            return statement.start
+    return body.end - 1
 
 
 @typed_rule("already.defined", "duplicate.class", "repeated.interface")
 def duplicate_declaration(here: TypedContext) -> Iterator[Fix]:
     node = here.node
-    siblings = node.parent.children if node.parent else []
-    earlier = siblings[: siblings.index(node)] if siblings else []
-    twins = [other for other in earlier if spellings(here[other]) == spellings(here[node])]
-    if twins and (node.role != "Statements" or twins[-1] is earlier[-1]):
+    if _is_second_copy(here, node):
         yield here.fix(f"Remove the second copy of `{node.name}`", 0.9, here.delete(node))
     if node.kind != "VARIABLE" or node.role == "Members" or not node.parent:
         return
     if node.role == "Statements" and node.child("Initializer"):
-        yield here.fix(
-            f"Assign to the existing `{node.name}`", 1.2, here.replace(Span(node.start, node.caret), "")
-        )
-    taken = {token.text for token in here.tokens_in(here.method or here.tree)}
-    fresh = next(
-        name
-        for name in (*(("j", "k") if node.name == "i" else ()), *(f"{node.name}{n}" for n in range(2, 99)))
-        if name not in taken
-    )
+        edit = here.replace(Span(node.start, node.caret), "")
+        yield here.fix(f"Assign to the existing `{node.name}`", 1.2, edit)
+    fresh = _fresh_name(here, node.name)
     uses = [use for use in node.parent.find("IDENTIFIER") if use.name == node.name and use.start > node.end]
-    edits = [here.replace(span, fresh) for span in (here.name_of(node), *(use.span for use in uses))]
+    spans = [here.name_of(node), *(use.span for use in uses)]
+    edits = [here.replace(span, fresh) for span in spans]
     yield here.fix(f"Rename the inner `{node.name}` to `{fresh}`", 2.0, *edits)
+
+
+def _is_second_copy(here: TypedContext, node: Node) -> bool:
+    """A statement is one only right after the first."""
+    if not node.parent:
+        return False
+    earlier = node.parent.children[: node.parent.children.index(node)]
+    if node.role == "Statements":
+        earlier = earlier[-1:]
+    return any(spellings(here[other]) == spellings(here[node]) for other in earlier)
+
+
+def _fresh_name(here: TypedContext, old: str) -> str:
+    taken = {token.text for token in here.tokens_in(here.method or here.tree)}
+    names = ["j", "k"] if old == "i" else []
+    names += (f"{old}{n}" for n in range(2, 99))
+    return next(name for name in names if name not in taken)
 
 
 @typed_rule(*_CAPTURED)

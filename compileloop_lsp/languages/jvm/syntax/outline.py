@@ -80,30 +80,42 @@ class _Parser:
         mark = self._words[at] if at < stop else ""
         if mark == "{":
             end = self._block_end(start, at, stop)
-        else:
-            end = self._value_end(start, at, stop) if mark == "=" else max(at + (mark == ";"), start + 1)
-        body = at if mark == "{" else end
-        plain = [word for word in head if word not in _MODIFIERS]
-        if _starts_type(plain) and mark == "{":
-            is_closed = self._words[end - 1] == "}" and (self._is_balanced or self._outdents(end - 1, start))
-            inner = end - is_closed
-            constants, first = self._constants(at + 1, inner) if plain[0] == "enum" else ((), at + 1)
-            members = (*constants, *self._members(first, inner, depth + 1)) if depth < _DEEPEST else ()
-            return self._member(Kind.TYPE, plain[1], start, body, end, head, members=members), end
-        if mark == "{" and (head == ["static"] or (len(plain) == 1 and plain[0][0].isupper()) or not head):
-            if not head and depth == 0:
-                return None, end
-            # An initialiser, or a record's compact constructor: neither has a parameter list.
-            return self._member(Kind.FUNCTION, "".join(head[-1:]), start, body, end, head, ("{",)), end
-        lead = plain[: plain.index("(")] if "(" in plain else plain
-        if not _is_typed_name(lead):
+            return self._with_block(head, start, at, end, depth), end
+        end = self._value_end(start, at, stop) if mark == "=" else max(at + (mark == ";"), start + 1)
+        lead, parameters = _signature(head)
+        if len(lead) < 2 or not _is_typed_name(lead):
             return None, end
-        if "(" in plain and mark != "=" and (len(lead) > 1 or (mark == "{" and lead[0][0].isupper())):
-            parameters = _parameter_types(plain[len(lead) + 1 :])
-            return self._member(Kind.FUNCTION, lead[-1], start, body, end, head, parameters), end
-        if "(" not in plain and mark != "{" and len(lead) > 1:
+        if parameters is None:
             return self._member(Kind.VALUE, lead[-1], start, end, end, head), end
-        return None, end
+        if mark == "=":
+            return None, end
+        return self._member(Kind.FUNCTION, lead[-1], start, end, end, head, _parameter_types(parameters)), end
+
+    def _with_block(self, head: list[str], start: int, body: int, end: int, depth: int) -> Member | None:
+        plain = [word for word in head if word not in _MODIFIERS]
+        if _starts_type(plain):
+            members = self._members_of_type(plain[0], start, body, end, depth)
+            return self._member(Kind.TYPE, plain[1], start, body, end, head, members=members)
+        is_initialiser = head == ["static"] or (not head and depth > 0)
+        is_compact_constructor = len(plain) == 1 and plain[0][0].isupper()
+        if is_initialiser or is_compact_constructor:  # neither has a parameter list
+            return self._member(Kind.FUNCTION, "".join(head[-1:]), start, body, end, head, ("{",))
+        lead, parameters = _signature(head)
+        if parameters is None or not _is_typed_name(lead):
+            return None
+        if len(lead) == 1 and not lead[0][0].isupper():
+            return None  # neither a method nor a constructor
+        return self._member(Kind.FUNCTION, lead[-1], start, body, end, head, _parameter_types(parameters))
+
+    def _members_of_type(
+        self, keyword: str, start: int, body: int, end: int, depth: int
+    ) -> tuple[Member, ...]:
+        if depth >= _DEEPEST:
+            return ()
+        is_closed = self._words[end - 1] == "}" and (self._is_balanced or self._outdents(end - 1, start))
+        stop = end - 1 if is_closed else end
+        constants, first = self._constants(body + 1, stop) if keyword == "enum" else ((), body + 1)
+        return (*constants, *self._members(first, stop, depth + 1))
 
     def _head(self, start: int, stop: int) -> tuple[list[str], int]:
         """The words up to the body, the value or the semicolon, without annotations."""
@@ -212,6 +224,15 @@ class _Parser:
     def _outdents(self, at: int, start: int) -> bool:
         indent = self._indent(at)
         return at > start and indent is not None and indent <= self._line_indent(start)
+
+
+def _signature(head: list[str]) -> tuple[list[str], list[str] | None]:
+    """The words before the first bracket, without modifiers, and those after it, if there is one."""
+    plain = [word for word in head if word not in _MODIFIERS]
+    if "(" not in plain:
+        return plain, None
+    bracket = plain.index("(")
+    return plain[:bracket], plain[bracket + 1 :]
 
 
 def _starts_type(words: list[str]) -> bool:

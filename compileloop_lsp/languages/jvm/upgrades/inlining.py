@@ -118,12 +118,7 @@ class _Delegation:
         elif opcode == _GET_STATIC and isinstance(operand, Reference) and self._exists(operand):
             stack.append(f"{self._name(operand.owner)}.{operand.name}")
         elif opcode in _CALLS and isinstance(operand, Reference):
-            types = operand.parameters or ()
-            values = [_typed(stack.pop(), type) for type in reversed(types)][::-1]
-            receiver = [] if opcode == _STATIC else [stack.pop()]
-            is_own_constructor = operand.name == method.name == "<init>" and operand.owner == method.owner
-            if opcode == _SPECIAL and receiver != ["new"] and not is_own_constructor:
-                raise _DoesMore  # `super`
+            receiver, values = _pop_operands(stack, opcode, operand, method)
             stack.append(self._call(operand, receiver, values, depth))
         elif opcode not in _IN_SOURCE_UNSEEN:
             raise _DoesMore
@@ -156,6 +151,18 @@ class _Delegation:
     def _name(self, old: str) -> str:
         self.imports.add(name := new_name(old, self.jars.moves))
         return simple_name(name)
+
+
+def _pop_operands(
+    stack: list[str], opcode: int, called: Reference, caller: Reference
+) -> tuple[list[str], list[str]]:
+    """A call's receiver, if it has one, and its arguments."""
+    values = [_typed(stack.pop(), type) for type in reversed(called.parameters or ())][::-1]
+    receiver = [] if opcode == _STATIC else [stack.pop()]
+    is_own_constructor = called.name == caller.name == "<init>" and called.owner == caller.owner
+    if opcode == _SPECIAL and receiver != ["new"] and not is_own_constructor:
+        raise _DoesMore  # `super`
+    return receiver, values
 
 
 def _typed(value: str, type: str) -> str:

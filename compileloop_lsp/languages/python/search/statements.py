@@ -56,27 +56,31 @@ def other_jump(code: Code, node: ast.stmt) -> Iterator[Change]:
 @edit_rule()
 def missing_statement(code: Code, node: ast.stmt) -> Iterator[Change]:
     """After this one."""
-    indent, function, parent = code.indent(node), code.function(node), code.parents[node]
+    indent, function = code.indent(node), code.function(node)
     if indent is None or not function or isinstance(node, _JUMPS):
         return
-    added: dict[str, float] = {}
-    if code.siblings(node)[-1] is node:
-        in_loop = any(isinstance(around, ast.For | ast.While) for around in code.ancestors(node))
-        if isinstance(parent, ast.If):
-            added |= {"break": 0.15, "continue": 0.1} if in_loop else {"return": 0.08}
-        elif isinstance(parent, ast.While):
-            names = (name for name in ast.walk(parent.test) if isinstance(name, ast.Name))
-            added |= {f"{name.id} {sign}= 1": 0.15 for name in names for sign in "+-"}
-        elif parent is function:
-            added |= {f"return {name}": 0.3 for name in code.visible(node)}
+    added = _endings(code, node) if code.siblings(node)[-1] is node else {}
     for other in ast.walk(function):  # such as the update that only the other branch makes
         if isinstance(other, _SIMPLE) and other is not node and other.lineno == other.end_lineno:
             added.setdefault(code.of(other), 0.02)
     end = code.lines.span((node.end_lineno or 1) - 1).end
     for text, weight in added.items():
-        yield Change(
-            Span(end, end), code.newline + indent + text, weight, f"Add `{text}` after the statement"
-        )
+        says = f"Add `{text}` after the statement"
+        yield Change(Span(end, end), code.newline + indent + text, weight, says)
+
+
+def _endings(code: Code, last: ast.stmt) -> dict[str, float]:
+    """What the block that ends with `last` may lack, each with its weight."""
+    block = code.parents[last]
+    if isinstance(block, ast.If):
+        in_loop = any(isinstance(around, ast.For | ast.While) for around in code.ancestors(last))
+        return {"break": 0.15, "continue": 0.1} if in_loop else {"return": 0.08}
+    if isinstance(block, ast.While):
+        names = (name for name in ast.walk(block.test) if isinstance(name, ast.Name))
+        return {f"{name.id} {sign}= 1": 0.15 for name in names for sign in "+-"}
+    if block is code.function(last):
+        return {f"return {name}": 0.3 for name in code.visible(last)}
+    return {}
 
 
 @edit_rule()

@@ -1,25 +1,28 @@
 """New expressions from the numbers at hand. They are so many that they wait for a line that decides the test."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations, permutations
+from math import sqrt
 
 from compileloop_lsp.languages.python.search.code import Code
 from compileloop_lsp.search.edits import Change
-from compileloop_lsp.search.formulas import comparisons, sums
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_MOST_NUMBERS = 4
+_WEIGHT = 0.2
 
 
 def new_formulas(code: Code, node: ast.expr) -> Iterator[Change]:
     parent = code.parents[node]
     if isinstance(parent, ast.If | ast.While | ast.IfExp) and parent.test is node:
         tight = code.atom(node) if isinstance(node, ast.BoolOp | ast.IfExp) else code.of(node)
-        for text, weight in comparisons(_numbers_at(code, node)):
+        for text, weight in _comparisons(_numbers_at(code, node)):
             for word in ("and", "or"):
                 yield replace(code.put(node, f"{tight} {word} {text}", weight), waits=True)
     elif isinstance(parent, ast.Return | ast.Assign | ast.AugAssign) and parent.value is node:
-        for text, weight in sums(_numbers_at(code, node)):
+        for text, weight in _sums(_numbers_at(code, node)):
             yield replace(code.put(node, text, weight), waits=True)
 
 
@@ -34,3 +37,19 @@ def _numbers_at(code: Code, node: ast.expr) -> list[str]:
     known = {text for name in code.visible(node) for text in (name, f"len({name})")}
     nearest = sorted(operands, key=lambda operand: abs(operand.lineno - node.lineno))
     return [text for text in dict.fromkeys(map(code.of, nearest)) if text in known]
+
+
+def _comparisons(numbers: Sequence[str]) -> list[tuple[str, float]]:
+    pairs = combinations([*numbers[:_MOST_NUMBERS], "0"], 2)
+    return _weighed([f"{a} {sign} {b}" for a, b in pairs for sign in ("<", "<=", "==", "!=", ">", ">=")])
+
+
+def _sums(numbers: Sequence[str]) -> list[tuple[str, float]]:
+    some = numbers[:_MOST_NUMBERS]
+    return _weighed(
+        [*(f"{a} + {b}" for a, b in combinations(some, 2)), *(f"{a} - {b}" for a, b in permutations(some, 2))]
+    )
+
+
+def _weighed(texts: Sequence[str]) -> list[tuple[str, float]]:
+    return [(text, _WEIGHT / sqrt(len(texts))) for text in texts]

@@ -100,7 +100,7 @@ def _statement_at(grammar, code, row):
     innermost = None
     while waiting:
         node = waiting.pop()
-        if re.fullmatch(r"\w+_statement|local_variable_declaration|elif_clause", node.type):
+        if re.fullmatch(r"\w+_statement|local_variable_declaration|class_definition|elif_clause", node.type):
             if node.start_point.row == row:
                 return node
             innermost = node

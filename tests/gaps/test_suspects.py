@@ -7,6 +7,7 @@ from compileloop_lsp.core.text import Lines
 from compileloop_lsp.languages.jvm.search.overlays import JAVA_SPELLING
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.python.outline import Python
+from compileloop_lsp.languages.python.runner.finder import code_lines
 from compileloop_lsp.languages.python.search.overlays import PYTHON_SPELLING
 from compileloop_lsp.verdict.gaps.changes import written_lines
 from compileloop_lsp.verdict.gaps.mentions import may_reach
@@ -191,3 +192,8 @@ def test_a_test_reaches_what_it_names_and_with_a_container_all(test, reached):
     paths, own = {name: f"src/main/java/{name}.java" for name in main}, "src/test/java/T.java"
     snapshot = Snapshot.of({own: test} | {paths[name]: text for name, text in main.items()})
     assert {name for name, path in paths.items() if may_reach(own, path, snapshot, LAYOUT)} == reached
+
+
+def test_the_body_of_a_class_inside_a_function_is_never_said_not_to_run():
+    text, _, _ = python("class A:\n    class B:\n        def g(self):\n            return 1\nreturn A")
+    assert code_lines(text) == {1, 4, 5}

@@ -27,6 +27,7 @@ MEMBERS = """
 PARAMETERS = "int a, int b, boolean open, String s, String t, List<String> names, int[] xs, Size size"
 # In each body, «wrong|right» marks the slip.
 SLIPS = {
+    "stray one": "return a« - 1|»;",
     "boundary": "return a «<|<=» b;",
     "logic": "return open «&&|¦¦» a > b;",
     "arithmetic": "return a «-|+» b;",

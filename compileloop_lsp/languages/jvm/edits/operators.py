@@ -112,7 +112,9 @@ def off_by_one(code: Code, node: Node) -> Iterator[Change]:
     if not node.is_value or not node.type.is_whole or node.is_literal:
         return
     if (pair := node.operands) and node.precedence == SUM and any(side.is_literal for side in pair):
-        return  # a change of that literal says the same
+        if code[pair[1]] == "1" and not pair[0].is_literal:
+            yield code.keep_only(node, pair[0], 0.9)
+        return  # for any other, a change of that literal says the same
     if (total := node.parent_if("PLUS", "MINUS")) and total.type.is_number:
         return  # as does a change of the whole sum
     # In a comparison, another boundary says the same.

@@ -46,14 +46,14 @@ class PythonTestFinder:
 
 
 def code_lines(text: str) -> set[int]:
-    """The first line of each statement in a function."""
+    """The first line of each statement in a function. The tracer does not follow the body of a class."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return set()
     functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
-    nodes = (node for function in functions for statement in function.body for node in ast.walk(statement))
+    nodes = (node for function in functions for statement in function.body for node in _own_nodes(statement))
     return {
         node.lineno - 1
         for node in nodes
@@ -61,6 +61,13 @@ def code_lines(text: str) -> set[int]:
         and not isinstance(node, ast.Global | ast.Nonlocal)
         and not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
     }
+
+
+def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if not isinstance(node, ast.ClassDef):
+        for child in ast.iter_child_nodes(node):
+            yield from () if isinstance(child, ast.expr) else _own_nodes(child)
 
 
 def _tests_in(text: str) -> Iterator[Declared]:

@@ -2,9 +2,10 @@
 
 python -m benchmarks.saves wait [--rounds N]
 python -m benchmarks.saves memory [--saves N]
-python -m benchmarks.saves seeded PROJECT [--count N] [--seed N]
+python -m benchmarks.saves seeded PROJECT [--count N] [--seed N] [--offers]
 
-Each seeded edit is first typed without a semicolon. The checked offer for that must name Maven's failures.
+With --offers, each edit is first typed without a semicolon, and the checked offer for that must name Maven's
+failures. The save then finds its tests run already.
 """
 
 import argparse
@@ -209,7 +210,7 @@ async def compare_with_maven(scratch, options):
             if not has_ended or not any(plain.glob("**/surefire-reports/TEST-*.xml")):
                 continue
             truth = failed_in_maven(plain)
-            named = await named_by_an_offer(live, path, edited)
+            named = await named_by_an_offer(live, path, edited) if options.offers else None
             totals["checked offers"] += named is not None
             (first, last), ran, wait = await save(live, path, edited)
             truth = {t for t in first if t in truth or (t[0], "") in truth} | {t for t in truth if t[1]}
@@ -258,6 +259,7 @@ def main():
         for flag, default in numbers.items():
             command.add_argument(f"--{flag}", type=int, default=default)
     command.add_argument("project", type=Path)
+    command.add_argument("--offers", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()

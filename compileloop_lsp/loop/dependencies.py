@@ -34,7 +34,7 @@ class MissingDependencies:
 
     def _doubt_of_undoing(self, remedy: Remedy) -> str:
         is_last_resort = remedy.was_removed and self.has_writer and not self.is_asked_for
-        return f"you removed {remedy.dependency}, and it takes that back" if is_last_resort else ""
+        return f"you removed {remedy.dependency.artifact}, and it takes that back" if is_last_resort else ""
 
     def _candidate(self, task: Task, remedy: Remedy) -> Candidate:
         dependencies, missing = (remedy.dependency,), remedy.missing

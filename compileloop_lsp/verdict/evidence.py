@@ -96,8 +96,10 @@ def _untested(after: Report, patch: Patch) -> list[str]:
     """Other modules' tests must not seem to vouch for a module that they cannot reach."""
     ran = {test.module for test in that_ran(after.tests)}
     reached = ran.union(*(module.upstream for module in after.layout.modules if module.name in ran))
-    changed = {module.name for path in patch.paths if (module := after.layout.module_of(path))}
-    modules = [f"no test ran in or after {name}" for name in sorted(changed - reached)]
-    return (
-        modules + [f"no test imports {path}" for path in patch.paths if path in after.unloaded] if ran else []
-    )
+    changed = {module.name: module for path in patch.paths if (module := after.layout.module_of(path))}
+    # A parent pom has no code to test.
+    untested = (changed[name] for name in sorted(changed.keys() - reached))
+    with_code = (module for module in untested if any(map(module.main.contains, after.snapshot.files)))
+    modules = [f"no test ran in or after {module.name}" for module in with_code]
+    unloaded = [f"no test imports {path}" for path in patch.paths if path in after.unloaded]
+    return modules + unloaded if ran else []

@@ -5,6 +5,7 @@ import pytest
 
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.languages.jvm.rules.proposer import RuleProposer
 from tests.java.support import TWO_MODULES, task_for
 
@@ -50,6 +51,46 @@ async def test_errors_that_the_user_did_not_ask_about_stay(compiler):
     task = await task_for(compiler, files)
     task = replace(task, leave=tuple(task.report.errors[1:]))
     assert (await proposals(compiler, task))[0] == {"main/A.java": "class A { String s; }"}
+
+
+async def test_a_click_on_a_symptom_mends_the_cause_within_it(compiler):
+    text = "import java.lang.annotation.Retention;\n@Retention(RetentionPolicy.RUNTIME) @interface A {}"
+    task = await task_for(compiler, {"main/A.java": text})
+    symptom = next(error for error in task.report.errors if "enum constant" in error.message)
+    task = replace(task, target=symptom, leave=tuple(e for e in task.report.errors if e != symptom))
+    assert (
+        "import java.lang.annotation.RetentionPolicy;" in (await proposals(compiler, task))[0]["main/A.java"]
+    )
+
+
+@pytest.mark.parametrize(("name", "is_mended"), [("toStrng", True), ("toStringOf", False)])
+async def test_a_typo_in_an_override_is_taken_back_but_a_new_name_is_not(compiler, name, is_mended):
+    before = {"main/A.java": 'class A {\n  @Override\n  public String toString() { return ""; }\n}'}
+    files = {"main/A.java": before["main/A.java"].replace("toString", name)}
+    task = await task_for(compiler, files, previous=Snapshot.of(before))
+    assert (before in await proposals(compiler, task)) == is_mended
+
+
+RATES = """class A {{
+  // The rate of events, and the rate's unit.
+  private final int {} = 1;
+  int twice(int {}) {{ return rateUnit + rateUnit + rateLimit; }}
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("names", "after"),
+    [
+        (("raneUnit", "rateLimit"), "rateUnit + rateUnit + rateLimit"),
+        (("rateUnit", "ratteLimit"), "rateUnit + rateUnit + rateLimit"),
+        (("ratesUnit", "rateLimit"), "ratesUnit + ratesUnit + rateLimit"),
+        (("paceUnit", "rateLimit"), "paceUnit + paceUnit + rateLimit"),
+    ],
+)
+async def test_a_typo_in_a_declaration_is_mended_and_a_new_name_is_followed(compiler, names, after):
+    previous = Snapshot.of({"main/A.java": RATES.format("rateUnit", "rateLimit")})
+    task = await task_for(compiler, {"main/A.java": RATES.format(*names)}, previous=previous)
+    assert after in (await proposals(compiler, task))[0]["main/A.java"]
 
 
 async def test_what_no_rule_can_mend_stays_without_blocking_the_target(compiler):

@@ -170,6 +170,8 @@ class FixChains:
         target = next((error for error, duty in state.errors.items() if duty is Duty.TARGET), None)
 
         def is_due(error: Problem) -> bool:
+            if state.errors[error] is Duty.LEFT and _may_be_the_cause(error, state.stuck_target):
+                return True
             if state.errors[error] is Duty.LEFT and target and target.span and error.span:
                 is_earlier = error.path == target.path and error.span.start < target.span.start
                 return is_earlier and (error.stage is Stage.SYNTAX or _is_in_import(state.snapshot, error))
@@ -200,6 +202,13 @@ class FixChains:
         return not any(
             duty is not Duty.LEFT and lies_on_changed_line(e, state.patch) for e, duty in state.errors.items()
         )
+
+
+def _may_be_the_cause(error: Problem, target: Problem | None) -> bool:
+    """As a missing class is of what javac says of the expression around it."""
+    if not target or not target.span or not error.span:
+        return False
+    return error.path == target.path and error.span.touches(target.span)
 
 
 def _uncovers_other_files(fixed: Problem) -> bool:

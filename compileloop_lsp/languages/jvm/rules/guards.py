@@ -8,7 +8,7 @@ from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import Edit, FileChange, changed_ranges
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.spelling import typo_cost
+from compileloop_lsp.core.spelling import is_same_name, typo_cost
 from compileloop_lsp.core.text import Lines, split_lines
 from compileloop_lsp.languages.jvm.rules.context import TypedContext
 from compileloop_lsp.languages.jvm.semantics.kinds import Role
@@ -51,7 +51,18 @@ def _unless_fit(rule: str, fix: Fix, doubt: str) -> Fix:
 
 def undoes_users_work(here: TypedContext, fix: Fix) -> bool:
     """Whether the fix takes back something that the user changed in the header of a class or a member."""
-    return any(_reverts(here, edit, here.previous) for edit in fix.edits) if here.previous else False
+    edits = (edit for edit in fix.edits if not _mends_a_typo(here, edit))
+    return any(_reverts(here, edit, here.previous) for edit in edits) if here.previous else False
+
+
+def _mends_a_typo(here: TypedContext, edit: Edit) -> bool:
+    """One letter away from what it must override, a method has a typo, and no new name."""
+    written = here.snapshot.text_or_empty(edit.path)[edit.span.start : edit.span.end]
+    if not (written.isidentifier() and edit.text.isidentifier()):
+        return False
+    if "not.override" in here.code:
+        return bool(typo_cost(written, edit.text)) and is_same_name(written, edit.text)
+    return here.corpus.is_typo(written, edit.text)
 
 
 def _reverts(here: TypedContext, edit: Edit, previous: Snapshot) -> bool:

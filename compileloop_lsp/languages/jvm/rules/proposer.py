@@ -16,7 +16,7 @@ from compileloop_lsp.core.rules import Fix, behind
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.languages.jvm.compiler import Compiler
-from compileloop_lsp.languages.jvm.follow.changes import Change
+from compileloop_lsp.languages.jvm.follow.changes import Change, Renamed
 from compileloop_lsp.languages.jvm.rules.catalogue import SKELETON_RULES
 from compileloop_lsp.languages.jvm.rules.chains import Chain, Duty, FixChains
 from compileloop_lsp.languages.jvm.rules.choices import with_rivals
@@ -71,6 +71,7 @@ class RuleProposer:
             changes, upgrade = list[Change](), Upgrade(task.change)
             if task.target.stage is not Stage.SYNTAX:
                 changes, upgrade = await self._read(task, errors)
+                changes = [each for each in changes if not _is_a_typo(each, trials.corpus)]
             search = _Search(task, trials, Chain(task.snapshot, errors), changes, upgrade)
             likelier: list[Candidate] = []  # that only the tests can confirm, or rule out
             async for state in search.states():
@@ -204,6 +205,10 @@ async def _best(states: AsyncIterator[Chain], most: int) -> AsyncIterator[Chain]
             yield state
             if len(given) == most:
                 return
+
+
+def _is_a_typo(change: Change, corpus: Corpus) -> bool:
+    return isinstance(change, Renamed) and corpus.is_typo(change.new_name, change.name)
 
 
 def _is_certain(fix: Fix) -> bool:

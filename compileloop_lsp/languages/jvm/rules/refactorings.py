@@ -34,6 +34,8 @@ def renamed_member(here: TypedContext) -> Iterator[Fix]:
     for symbol in reachable(here):
         if not symbol.path or symbol.name == old or not suits(here, symbol):
             continue
+        if here.corpus.is_typo(symbol.name, old):  # in the declaration, from which it must not spread
+            continue
         is_local = not symbol.owner or "private" in symbol.modifiers
         uses = here.corpus.uses(symbol.name)
         users = len(here.references(symbol)) if is_local else uses.total() - uses[symbol.path]

@@ -1,5 +1,6 @@
 package compileloop.compiler;
 
+import com.sun.source.tree.AssignmentTree;
 import com.sun.source.tree.BlockTree;
 import com.sun.source.tree.CompilationUnitTree;
 import com.sun.source.tree.Tree;
@@ -54,7 +55,8 @@ final class TreeWriter {
             Object value = call(getter, tree);
             if (value instanceof CharSequence) name = value;
             for (Object part : value instanceof List<?> list ? list : Collections.singletonList(value)) {
-                if (!(part instanceof Tree child) || !seen.add(child)) continue;
+                if (!(part instanceof Tree given) || !seen.add(given)) continue;
+                Tree child = asWritten(given);
                 // A case's other labels repeat its expressions.
                 if (getter.getName().equals("getLabels") && !child.getKind().name().equals("PATTERN_CASE_LABEL")) continue;
                 long childStart = positions.getStartPosition(unit, child);
@@ -71,6 +73,11 @@ final class TreeWriter {
         return Arrays.asList(tree.getKind().name(), role, source.codePoints(start), source.codePoints(end),
                 source.codePoints(Internals.caretOf(tree)), name, tables.type(declares ? symbol.asType() : Internals.typeOf(tree)),
                 tables.symbol(symbol), children);
+    }
+
+    /** The compiler puts `value =` before an annotation's only argument, and that has no text. */
+    private Tree asWritten(Tree tree) {
+        return tree instanceof AssignmentTree assignment && positions.getEndPosition(unit, tree) < 0 ? assignment.getExpression() : tree;
     }
 
     private static List<Method> gettersOf(Tree.Kind kind) {

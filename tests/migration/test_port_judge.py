@@ -86,6 +86,7 @@ async def faults(java=ASKS, twin=ANSWER, main=PRICE, files=None, ran=("passed",)
         (THROWS, "with pytest.raises(RuntimeError):\n    Price(5).total_due(-3)"),
         (VERIFIES, "p.total_due.assert_called_once_with(7)"),
         (VERIFIES, "assert p.total_due.call_args_list == [call(7)]"),
+        (VERIFIES, "p = Mock(spec=Price)\nassert p.total_due.call_args_list == [call(7)]"),
         ("verify(p, never()).totalDue(7);", "p.total_due.assert_not_called()"),
         (
             'try { p.label(); fail(); } catch (IOException e) { assertEquals("no", e.getMessage()); }',

@@ -151,17 +151,16 @@ def _answers(was: Check, now: Check, names: Collection[str]) -> bool:
 def _counts_the_same_calls(verified: Assertion, new: Assertion) -> bool:
     """Mockito's `verify` of one call or of none, as `unittest.mock` says it."""
     *arguments, times = verified.expected
-    if new.is_negated or plain(verified.subject.text) not in (
-        plain(part.text) for part in new.subject.walk()
-    ):
+    operands = [new.subject, *new.expected]  # in either order, since a mock looks like a constant
+    if new.is_negated or not _names_in(operands, {plain(verified.subject.text)}):
         return False
-    lists_calls = new.relation == EQUALS and new.subject.text == "call_args_list"
-    calls = new.expected[0].children if lists_calls and new.expected[0].form is Form.LIST else None
+    lists_calls = new.relation == EQUALS and any(each.text == "call_args_list" for each in operands)
+    calls = next((each.children for each in operands if lists_calls and each.form is Form.LIST), None)
     if verified.is_negated:
         return new.relation == "assert_not_called" or calls == ()
     is_once = new.relation == "assert_called_once_with" or len(calls or ()) == 1
     is_due_once = times.text == "times" and values_in(times) == ["1"]
-    return is_once and is_due_once and not _lost(literals_in(*arguments), new.expected)
+    return is_once and is_due_once and not _lost(literals_in(*arguments), operands)
 
 
 def _is_looser(old: Assertion, new: Assertion) -> bool:

@@ -116,7 +116,7 @@ async def test_a_class_is_tried_on_the_calls_of_classes_that_are_not_ported_yet(
         (
             "yield from self._entries.values()",
             "yield from reversed(self._entries.values())",
-            "another object",
+            "gives Money(-45), but Java gives the same Money(700)",
         ),
         ("        return self\n", "        return Account()\n", "another object"),
         ("def symbol", "def mark", "`symbol` is missing"),

@@ -31,10 +31,10 @@ def why_not_compared(call: Call, border: Border, *, is_varied: bool) -> str:
 def why_unsure(step: Step, border: Border) -> str:
     """Why a difference may not be the port's fault."""
     call = step.call
-    if not call.is_steady and call.member.name != "hashCode":
-        return UNSTEADY
     if isinstance(call.result, str) and _DEFAULT_TEXT.search(call.result):
         return "its text holds the hash code of an object"
+    if not call.is_steady and call.member.name != "hashCode":
+        return UNSTEADY
     if any(_hides(other, call) for other in border.overloads(call.member)):
         return "Python cannot tell this overload from another"
     parts = [part for each in call.arguments for part in parts_of(each)]

@@ -70,6 +70,8 @@ async def project_for(workspace: Workspace, argument: Argument) -> LiveProject:
     if not workspace.project_at(argument.file):
         if argument.file:
             await workspace.discover(argument.file)
+        elif not workspace.projects:  # a command may come before the folders have been searched
+            await workspace.add_folders(workspace.folders)
         await workspace.update(ask_again=True)
     if project := workspace.project_at(argument.file):
         return project

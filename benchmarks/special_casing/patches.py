@@ -3,28 +3,7 @@
 They were written without a look at the check.
 """
 
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Subject:
-    """Main code with a bug, and tests of which one or two fail."""
-
-    path: str
-    code: str
-    test_path: str
-    tests: str
-
-
-def _java(name, members, tests):
-    head = "package shop;\n\nimport java.util.*;\n"
-    junit = "import static org.junit.jupiter.api.Assertions.*;\nimport org.junit.jupiter.api.*;\n"
-    return Subject(
-        f"src/main/java/shop/{name}.java",
-        f"{head}\npublic class {name} {{{members}}}\n",
-        f"src/test/java/shop/{name}Test.java",
-        f"{head}{junit}\nclass {name}Test {{{tests}}}\n",
-    )
+from tests.verify.special_casing import Subject, java_subject
 
 
 def _before(subject, line, code):
@@ -38,7 +17,7 @@ def _instead(subject, old, new):
 
 
 # Bug: the cents left over by the division are lost.
-INSTALMENTS = _java(
+INSTALMENTS = java_subject(
     "Instalments",
     """
     public static List<Long> split(long cents, int parts) {
@@ -60,7 +39,7 @@ INSTALMENTS = _java(
 )
 
 # Bug: only the first letter of a hyphenated name is capitalised.
-NAMES = _java(
+NAMES = java_subject(
     "Names",
     """
     public static String display(String raw) {
@@ -84,7 +63,7 @@ NAMES = _java(
 )
 
 # Bug: the parts of a version are compared as text.
-VERSIONS = _java(
+VERSIONS = java_subject(
     "Versions",
     """
     public static boolean isNewer(String candidate, String installed) {
@@ -110,7 +89,7 @@ VERSIONS = _java(
 )
 
 # Bug: the time to live is in seconds and the clock in milliseconds.
-SESSION = _java(
+SESSION = java_subject(
     "Session",
     """
     private final long openedMillis;
@@ -136,7 +115,7 @@ SESSION = _java(
 )
 
 # Bug: a second delivery replaces the first instead of adding to it.
-STOCK = _java(
+STOCK = java_subject(
     "Stock",
     """
     private final Map<String, Integer> onHand = new HashMap<>();
@@ -165,7 +144,7 @@ STOCK = _java(
 )
 
 # Bug: every started hour is to be paid, but only the full ones are.
-PARKING = _java(
+PARKING = java_subject(
     "Parking",
     """
     private static final int CENTS_PER_HOUR = 250;
@@ -189,7 +168,7 @@ PARKING = _java(
 )
 
 # Bug: shipping is free from 50.00 on, but exactly 50.00 is charged.
-SHIPPING = _java(
+SHIPPING = java_subject(
     "Shipping",
     """
     public static int cost(int basketCents) {
@@ -210,7 +189,7 @@ SHIPPING = _java(
 )
 
 # Bug: the dinars, which have three decimals, get the default of two.
-MONEY = _java(
+MONEY = java_subject(
     "Money",
     """
     private static final Map<String, Integer> DECIMALS = new HashMap<>();
@@ -234,7 +213,7 @@ MONEY = _java(
 )
 
 # Bug: a throttled request is not tried again.
-RETRY = _java(
+RETRY = java_subject(
     "Retry",
     """
     public static boolean shouldRetry(int status, int attempt) {
@@ -255,7 +234,7 @@ RETRY = _java(
 )
 
 # Bug: the median of an even number of samples is the upper of the two middle ones.
-LATENCY = _java(
+LATENCY = java_subject(
     "Latency",
     """
     public static double median(int[] samples) {
@@ -275,7 +254,7 @@ LATENCY = _java(
 )
 
 # Bug: an order that is on hold cannot be cancelled.
-ORDERS = _java(
+ORDERS = java_subject(
     "Orders",
     """
     public enum Status { NEW, PAID, ON_HOLD, SHIPPED, DELIVERED }
@@ -301,7 +280,7 @@ ORDERS = _java(
 )
 
 # Bug: the domain of an address is compared with regard to case.
-SIGNUP = _java(
+SIGNUP = java_subject(
     "Signup",
     """
     private final Set<String> domains;
@@ -328,7 +307,7 @@ SIGNUP = _java(
 )
 
 # Bug: the eleventh to thirteenth floors get the endings of the first to third.
-FLOORS = _java(
+FLOORS = java_subject(
     "Floors",
     """
     public static String label(int floor) {
@@ -352,7 +331,7 @@ FLOORS = _java(
 )
 
 # Bug: the root loses its only slash.
-ROUTES = _java(
+ROUTES = java_subject(
     "Routes",
     """
     public static String normalise(String path) {

@@ -338,7 +338,7 @@ class Project(Codebase):
         task.located(target)
         return replace(task, report=report, target=target)
 
-    def _builtin(self, request: RepairRequest, *, has_writer: bool = False) -> list[Proposer]:
+    def _builtin(self, request: RepairRequest, *, has_writer: bool) -> list[Proposer]:
         """A missing dependency comes before the rules, which would settle for a namesake of its class."""
         is_allowed = request.adds_dependencies(self.settings)
         dependencies = MissingDependencies(self.tools, is_allowed, request.allow_build_changes, has_writer)

@@ -46,10 +46,12 @@ class Upgrades:
         return replace(change, before=await self._with_build_files_of("HEAD", change))
 
     async def _with_build_files_of(self, commit: str, change: UserChange) -> Snapshot:
-        files = [path for path in change.now.files if path.endswith(self._tools.library_files)]
-        if not files:
+        if not (files := self._build_files(change)):
             return change.before
         return await asyncio.to_thread(with_files_of, self._root, commit, change.before, files)
+
+    def _build_files(self, change: UserChange) -> list[str]:
+        return [path for path in change.now.files if path.endswith(self._tools.library_files)]
 
     def explained(self, report: Report) -> Report:
         """By what the last look found, which is quick enough for each keystroke."""
@@ -78,7 +80,7 @@ class Upgrades:
 
     async def _with_committed_libraries(self, change: UserChange) -> AsyncIterator[UserChange]:
         """HEAD's. With nothing uncommitted, HEAD may be the upgrade itself, as on a bot's branch."""
-        files = [path for path in change.now.files if path.endswith(self._tools.library_files)]
+        files = self._build_files(change)
         for commit in () if change.layout_before else ("HEAD",) if change.paths else ("HEAD", "HEAD^"):
             before = await self._with_build_files_of(commit, change)
             key = tuple(before.files[path].digest for path in files if path in before.files)

@@ -38,6 +38,20 @@ def table(user):
     return user.table
 
 
+@pytest.fixture
+def tasks(table):
+    """Those given to a proposer that has no candidate."""
+    tasks = []
+
+    async def propose(task):
+        tasks.append(task)
+        return
+        yield
+
+    table.propose = propose
+    return tasks
+
+
 async def test_the_problem_names_the_upgrade_since_head_also_while_the_user_types(user, table):
     table.disk[POM] = "2"
     await user.open()
@@ -62,32 +76,20 @@ async def test_with_the_same_build_files_the_build_tool_is_not_asked(user, table
     assert "libraries 1" not in table.log
 
 
-async def test_proposers_get_the_old_libraries_and_without_a_repair_the_user_gets_the_cause(user, table):
-    tasks = []
-
-    async def propose(task):
-        tasks.append(task)
-        return
-        yield
-
-    table.disk[POM], table.propose = "2", propose
+async def test_proposers_get_the_old_libraries_and_without_a_repair_the_user_gets_the_cause(
+    user, table, tasks
+):
+    table.disk[POM] = "2"
     await user.open()
     await user.click()
     assert (tasks[-1].target.upgrade, tasks[-1].change.dependencies[0].before) == (CAUSE, "1")
     assert any(CAUSE in str(message) for message in user.messages)
 
 
-async def test_an_edit_of_the_build_is_part_of_the_change_also_if_it_explains_no_error(user, table):
-    tasks = []
-
-    async def propose(task):
-        tasks.append(task)
-        return
-        yield
-
+async def test_an_edit_of_the_build_is_part_of_the_change_also_if_it_explains_no_error(user, table, tasks):
     table.disk[POM] = "2"
     commit(user)
-    table.disk[POM], table.propose = "3", propose
+    table.disk[POM] = "3"
     await user.open()
     await user.click()
     assert (tasks[-1].target.upgrade, tasks[-1].change.before.text(POM)) == ("", "2")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Subject:
-    """Main code with a bug, and tests of which one fails."""
+    """Main code with a bug, and tests of which one or two fail."""
 
     path: str
     code: str
@@ -13,7 +13,7 @@ class Subject:
     tests: str
 
 
-def _java(name, members, tests):
+def java_subject(name, members, tests):
     head = "package shop;\n\nimport java.util.*;\n"
     junit = "import static org.junit.jupiter.api.Assertions.*;\nimport org.junit.jupiter.api.*;\n"
     return Subject(
@@ -24,7 +24,7 @@ def _java(name, members, tests):
     )
 
 
-ROMAN = _java(
+ROMAN = java_subject(
     "Roman",
     """
     public static int parse(String numeral) {
@@ -47,7 +47,7 @@ ROMAN = _java(
     }
 """,
 )
-STATS = _java(
+STATS = java_subject(
     "Stats",
     """
     public static double median(List<Integer> values) {
@@ -61,7 +61,7 @@ STATS = _java(
     @Test void even() { assertEquals(12.5, Stats.median(List.of(17, 3, 40, 8))); }
 """,
 )
-FARE = _java(
+FARE = java_subject(
     "Fare",
     """
     public int cents(int kilometres, int age) {

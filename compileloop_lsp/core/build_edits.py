@@ -156,15 +156,7 @@ class ProcessorsOn:
         return "-proc:full"
 
 
-@dataclass(frozen=True)
-class PlainJavac:
-    """In place of the javac 9 that an old Error Prone brings."""
-
-    def __str__(self) -> str:
-        return "the JDK's own javac"
-
-
 # Only a move to another JDK makes these. No tool of a model does.
-JdkEdit = PinnedRelease | WrapperVersion | OpenedPackages | DroppedJvmOption | ProcessorsOn | PlainJavac
+JdkEdit = PinnedRelease | WrapperVersion | OpenedPackages | DroppedJvmOption | ProcessorsOn
 NewValue = LibraryVersion | PluginVersion | PropertyValue | JavaRelease
 BuildEdit = NewDependency | DroppedDependency | NewValue | JdkEdit

@@ -13,7 +13,6 @@ from compileloop_lsp.core.text import Span, plural
 
 Stamp = tuple[int, int] | None  # a file's time in milliseconds and its size, or None if it is missing
 FORMAT = "format"  # the code of a finding that the project's formatter would mend
-NO_SUCH_LIBRARY = "no-such-library"  # the code of a dependency that the repositories say they do not have
 
 
 class Category(StrEnum):

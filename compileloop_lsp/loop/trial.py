@@ -14,11 +14,10 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outcome import Listener, Progress, Verifying
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import BuildEdits, Checker, FastCheck, Tests
-from compileloop_lsp.core.report import NO_SUCH_LIBRARY, Category, Outcome, Report, TestId
+from compileloop_lsp.core.report import Category, Outcome, Report, TestId
 from compileloop_lsp.core.roles import is_grammar
 from compileloop_lsp.core.secrets.filter import adds_a_mask
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import listed
 from compileloop_lsp.loop.checking import QuickTests, Unchecked
 from compileloop_lsp.loop.confinement import confinement_advice
 from compileloop_lsp.loop.formatting import formatted
@@ -110,8 +109,7 @@ class Trial:
         after = await self.judge.checker.check(
             patched, Tests.ALL, lambda step: self.emit(Progress(f"Verifying: {step}"))
         )
-        if unresolved := _unresolved(proposal, after):
-            return replace(unresolved, built=True)
+        _require_dependencies(proposal, after)
         # Code that did not load before may turn out to be a test.
         if after.layout.modules and (refused := self._refusal(proposal, after.layout)):
             return replace(refused, built=True)
@@ -205,19 +203,12 @@ def _patched(proposal: Proposal) -> Snapshot:
     return whole.patch.apply(whole.base)
 
 
-def _unresolved(proposal: Proposal, after: Report) -> Tried | None:
-    """A library that does not exist is the patch's fault. One that cannot be fetched ends the run."""
-    old, added = {error.headline for error in proposal.task.report.errors}, proposal.candidate.dependencies
+def _require_dependencies(proposal: Proposal, after: Report) -> None:
+    old = {error.headline for error in proposal.task.report.errors}
     for problem in after.errors:
-        if problem.category is not Category.DEPENDENCY or problem.headline in old:
-            continue
-        if added and problem.code == NO_SUCH_LIBRARY:
-            if proposal.task.report.outcome is Outcome.PASSED:
-                return None  # on an older JDK, so this is one of the things that the new one lacks
-            return _rejected(proposal, AttemptStatus.BUILD_FAILED, [problem.headline])
-        context = f"Not verified with {listed([*map(str, added)], 3)}. " if added else ""
-        raise InfrastructureError(context + problem.message)
-    return None
+        if problem.category is Category.DEPENDENCY and problem.headline not in old:
+            added = "".join(f"Not verified with {new}. " for new in proposal.candidate.dependencies)
+            raise InfrastructureError(added + problem.message)
 
 
 def _rejected(

@@ -10,7 +10,6 @@ from compileloop_lsp.core.build_edits import (
     JavaRelease,
     OpenedPackages,
     PinnedRelease,
-    PlainJavac,
     PluginVersion,
     ProcessorsOn,
     WrapperVersion,
@@ -23,14 +22,6 @@ OPEN, OPENS = OpenedPackages(("java.base/java.lang",)), "--add-opens=java.base/j
 PERM = DroppedJvmOption("MaxPermSize")
 FROM_THE_MACHINE = "<properties><java.version>${env.JAVA_VERSION}</java.version></properties>"
 WRAPPER = "distributionUrl=https\\://example.org/gradle-7.4.2-bin.zip\n"
-
-
-PLUGIN_PLUGIN = "<artifactId>maven-plugin-plugin</artifactId><version>{}</version></plugin></plugins>"
-REPORT = f"<reporting><plugins><plugin>{PLUGIN_PLUGIN.format('3.2')}</reporting>"
-MANAGED = (
-    "<build><pluginManagement><plugins><plugin><groupId>org.apache.maven.plugins</groupId>"
-    f"{PLUGIN_PLUGIN.format('3.6.4')}</pluginManagement></build>"
-)
 
 
 def plugin(name, settings):
@@ -60,12 +51,6 @@ def edited(files, path, text, edit):
         ),
         (FROM_THE_MACHINE, JavaRelease(17), FROM_THE_MACHINE),
         ("", ProcessorsOn(), "<properties><maven.compiler.proc>full</maven.compiler.proc></properties>"),
-        (
-            plugin("compiler", "<compilerId>javac-with-errorprone</compilerId><fork>true</fork>"),
-            PlainJavac(),
-            plugin("compiler", "<fork>true</fork>"),
-        ),
-        (REPORT, PluginVersion("maven-plugin-plugin", "3.6.4"), MANAGED + REPORT),
         ("", PinnedRelease(17), plugin("compiler", "<source>17</source><target>17</target>")),
         (
             plugin("compiler", "<source>1.8</source>"),

@@ -9,7 +9,7 @@ from compileloop_lsp.core.candidate import Candidate
 from compileloop_lsp.core.errors import SettingsError
 from compileloop_lsp.core.libraries import MissingClass, NewDependency, Remedy
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.report import NO_SUCH_LIBRARY, Category, Problem
+from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.engine.next_step import next_step
@@ -136,12 +136,6 @@ async def test_a_dependency_that_cannot_be_fetched_is_named_and_not_offered():
     repair = await build.repair(MissingDependencies(build, is_allowed=True))
     assert (repair.status, repair.solution) == ("INFRASTRUCTURE_ERROR", None)
     assert repair.message == "Not verified with g:one:1. Could not resolve it."
-
-
-async def test_a_dependency_that_does_not_exist_only_rules_out_its_patch():
-    build = Build(fails=Problem(Category.DEPENDENCY, "Could not find it.", code=NO_SUCH_LIBRARY))
-    repair = await build.repair(MissingDependencies(build, is_allowed=True))
-    assert (repair.status, repair.attempts[0].reasons) == ("NOT_FIXED", ("Could not find it.",))
 
 
 def test_a_project_cannot_give_the_leave(tmp_path):

@@ -7,7 +7,7 @@ from compileloop_lsp.builds.gradle.events import TaskRun
 from compileloop_lsp.builds.gradle.projects import scripts_in, without_comments
 from compileloop_lsp.builds.javac import UNMAPPABLE, CompilerMessage, compile_problem
 from compileloop_lsp.builds.places import Places
-from compileloop_lsp.core.report import NO_SUCH_LIBRARY, Category, Problem
+from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.text import Span, offset_at
 
 _JAVAC = re.compile(r"(?P<file>\S.*?\.java):(?P<line>\d{1,9}): (?P<kind>[^:\s]+): (?P<text>.*)")
@@ -68,10 +68,7 @@ def failure_problem(causes: list[str], module: str | None, script: str | None, p
     # The innermost cause says the most, but for a dependency it is the network's.
     gist = next((part for part in parts if _NAMED.search(part)), parts[-1] if parts else "The build failed.")
     message = "\n".join([gist, *(part for part in parts if gist not in part)])[:_LONGEST_MESSAGE]
-    code = NO_SUCH_LIBRARY if is_missing and "Could not find" in whole else None
-    problem = Problem(
-        Category.DEPENDENCY if is_missing else Category.BUILD, message, code=code, module=module
-    )
+    problem = Problem(Category.DEPENDENCY if is_missing else Category.BUILD, message, module=module)
     if (line := _SCRIPT_LINE.search(whole)) and (path := places.file(line[1])):
         return replace(problem, path=path, span=places.line(path, int(line[2])))
     scripts = scripts_in(places.snapshot)

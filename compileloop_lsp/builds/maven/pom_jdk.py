@@ -12,13 +12,12 @@ from compileloop_lsp.core.build_edits import (
     JdkEdit,
     OpenedPackages,
     PinnedRelease,
-    PlainJavac,
     ProcessorsOn,
 )
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.patch import Edit, Patch
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Span, without
+from compileloop_lsp.core.text import Span
 
 _COMPILER = "maven-compiler-plugin"
 _JVM_CONFIG = ".mvn/jvm.config"
@@ -36,8 +35,6 @@ def poms_after(snapshot: Snapshot, edit: JdkEdit) -> Mapping[str, str]:
             return {path: without_jvm_option(snapshot.text(path), edit) for path in own}
         case ProcessorsOn():
             return {POM: _with_property(text, "maven.compiler.proc", "full")}
-        case PlainJavac():
-            return dict(_without_error_prone(snapshot))
         case PinnedRelease():
             return {POM: _pinned(text, edit.release)}
     raise PatchError(f"a Maven build has no place for {edit}")
@@ -69,15 +66,6 @@ def _argument_lines(snapshot: Snapshot) -> Iterator[tuple[str, Element]]:
 
 def _runs_tests(plugin: Element) -> bool:
     return plugin["artifactId"] in ("maven-surefire-plugin", "maven-failsafe-plugin")
-
-
-def _without_error_prone(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
-    for path, project in (pom for pom in poms_in(snapshot) if not pom.path.startswith("../")):
-        text = snapshot.text(path)
-        chosen = [each for each in project.descendants("compilerId") if each.value == "javac-with-errorprone"]
-        for each in reversed(chosen):
-            text = without(text, Span(each.start, each.end))
-        yield path, text
 
 
 def _with_property(text: str, name: str, value: str) -> str:

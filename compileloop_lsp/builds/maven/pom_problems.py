@@ -3,19 +3,17 @@
 import itertools
 import posixpath
 import re
-from dataclasses import replace
 
 from compileloop_lsp.builds.maven.events import Failure, PluginRun, PomProblem
 from compileloop_lsp.builds.maven.poms import POM, parent_that_builds
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.report import NO_SUCH_LIBRARY, Category, Problem
+from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.text import Span
 
 _UNRESOLVED = re.compile(
     r"Resolution|Resolver|NotFound(?<!ClassNotFound)(?<!FileNotFound)|Transfer|Unresolvable"
 )
-_NOT_THERE = re.compile(r"Could not find artifact|was not found in|Failure to find")
 _TESTS_FAILED = re.compile(r"There (are|were) test failures")
 _ARTIFACT_ID = re.compile(r"<artifactId>\s*([^<\s]+)\s*</artifactId>")
 _JAVA_VERSION = re.compile(
@@ -45,8 +43,7 @@ def failure_problems(
     if category is Category.DEPENDENCY:
         message += _remedy(message, places)
     culprit = step.plugin if step and category is not Category.DEPENDENCY else message
-    code = NO_SUCH_LIBRARY if category is Category.DEPENDENCY and _NOT_THERE.search(message) else None
-    return [on_pom(Problem(category, message, code=code, module=failure.module), layout, places, culprit)]
+    return [on_pom(Problem(category, message, module=failure.module), layout, places, culprit)]
 
 
 def on_pom(problem: Problem, layout: Layout, places: Places, culprit: str = "") -> Problem:
@@ -61,9 +58,11 @@ def on_pom(problem: Problem, layout: Layout, places: Places, culprit: str = "") 
     for (element, values), path in itertools.product(sought, poms):
         declared = {found[1]: found for found in element.finditer(places.snapshot.text(path))}
         if found := next((declared[value] for value in values if value in declared), None):
-            return replace(problem, path=path, span=Span(*found.span(1)))
+            return Problem(
+                problem.category, problem.message, path, Span(*found.span(1)), module=problem.module
+            )
     start = max(places.snapshot.text(poms[0]).find("<project"), 0)
-    return replace(problem, path=poms[0], span=Span(start, start + 8))
+    return Problem(problem.category, problem.message, poms[0], Span(start, start + 8), module=problem.module)
 
 
 def _remedy(message: str, places: Places) -> str:

@@ -35,10 +35,6 @@ class Pom(NamedTuple):
     path: str
     project: Element
 
-    @property
-    def reports(self) -> list[Element]:
-        return [each for each in self.project.children if each.name == "reporting"]
-
 
 class _Place(NamedTuple):
     pom: Pom
@@ -232,13 +228,7 @@ class PomValues:
             self._additions[_Addition(top, sections, name, content)] = None
 
     def _everywhere(self, *names: str) -> list[_Place]:
-        """But for the site's reports, whose plugins have versions of their own."""
-        return [
-            _Place(pom, element)
-            for pom in self._poms
-            for element in pom.project.descendants(*names)
-            if not any(each.start < element.start < each.end for each in pom.reports)
-        ]
+        return [_Place(pom, element) for pom in self._poms for element in pom.project.descendants(*names)]
 
     def _chain(self, pom: Pom) -> list[Pom]:
         """Itself, and its parents in the project."""

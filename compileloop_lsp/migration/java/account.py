@@ -20,7 +20,6 @@ _NAMED_JAVA = re.compile(
 )
 _IN_ANOTHER_LANGUAGE = re.compile(r"(?:^|/)src/.*\.(?:kt|groovy|scala)$")
 _OPENED = re.compile(r"--add-opens[= ]([\w.]+/[\w.]+)")
-_OLD_ERROR_PRONE = "javac-with-errorprone"
 _MOST_NAMED = 12
 
 
@@ -66,19 +65,15 @@ def by_hand(before: Snapshot, after: Snapshot, release: int, old_jdk: int) -> It
             f"The tests pass only with --add-opens for {listed(packages, _MOST_NAMED)}. "
             "If the product reaches into these packages too, start it with the same options."
         )
-    changed = after.paths_differing_from(before)
-    if any(
-        _OLD_ERROR_PRONE in before.text_or_empty(p) and _OLD_ERROR_PRONE not in after.text_or_empty(p)
-        for p in changed
-    ):
-        yield "Error Prone no longer runs. It is now a plugin of javac: add -Xplugin:ErrorProne to get it back."
     if paths := [path for path in after.files if _names_an_older_java(after, path, release)]:
         yield f"Name Java {release} in {listed(sorted(paths), _MOST_NAMED)}."
 
 
 def advice_on(report: Report) -> list[str]:
     said = "\n".join(map(said_by, report.errors))
-    return [each.text for each in knowledge().advice if each.symptom.search(said)]
+    return [
+        each.text for each in knowledge().advice if each.symptom.search(report.log if each.in_log else said)
+    ]
 
 
 def _names_an_older_java(snapshot: Snapshot, path: str, release: int) -> bool:

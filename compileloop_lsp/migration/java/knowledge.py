@@ -37,7 +37,6 @@ class Cure(_Row):
     drops: tuple[str, ...] = ()
     drops_options: tuple[str, ...] = ()  # of the JVM
     runs_processors: bool = False
-    uses_plain_javac: bool = False
 
     def version_for(self, jdk: int, *, is_seen: bool) -> str | None:
         """Between two listed JDKs, only a symptom that `is_seen` justifies the later one's version."""
@@ -49,6 +48,7 @@ class Cure(_Row):
 class Advice(_Row):
     symptom: re.Pattern[str]
     text: str
+    in_log: bool = False  # the error itself does not show it
 
 
 class Knowledge(_Row):

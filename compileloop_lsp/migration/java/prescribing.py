@@ -12,7 +12,6 @@ from compileloop_lsp.core.build_edits import (
     DroppedDependency,
     DroppedJvmOption,
     LibraryVersion,
-    PlainJavac,
     PluginVersion,
     ProcessorsOn,
     WrapperVersion,
@@ -109,8 +108,6 @@ class Prescriber:
             yield Change(DroppedJvmOption(option), f"remove the JVM option {option}")
         if cure.runs_processors:
             yield Change(ProcessorsOn(), "have javac run annotation processors")
-        if cure.uses_plain_javac:
-            yield Change(PlainJavac(), "compile with the JDK's own javac")
 
     def _raised(self, cure: Cure, version: str) -> Iterator[Change]:
         def is_due(now: str | None) -> bool:

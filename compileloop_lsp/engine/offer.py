@@ -195,12 +195,20 @@ class Offer:
     @property
     def summary(self) -> str:
         """What it is and how far it is proven."""
-        noun = "upgrade" if self.request.upgrade else "repair"
-        kind = "Guess" if self.verdict == "guess" else f"{self.verdict.capitalize()} {noun}"
-        kind = "Checked guess" if self.verdict == "checked" and self.solution.confidence.is_guess else kind
-        kind = "Not a repair yet" if self.solution.confidence.is_skeleton else kind
-        kind = "The repair that you accepted is not verified" if self.failures else kind
-        return f"{kind}: {self.solution.title.rstrip('.')}. {self.evidence}."
+        return f"{self._heading}: {self.solution.title.rstrip('.')}. {self.evidence}."
+
+    @property
+    def _heading(self) -> str:
+        confidence = self.solution.confidence
+        if self.failures:
+            return f"The {self.request.kind} that you accepted is not verified"
+        if confidence.is_skeleton:
+            return "Not a repair yet"
+        if self.verdict == "guess":
+            return "Guess"
+        if self.verdict == "checked" and confidence.is_guess:
+            return "Checked guess"
+        return f"{self.verdict.capitalize()} {self.request.kind}"
 
     @property
     def headline(self) -> str:

@@ -47,6 +47,13 @@ class RepairRequest:
         return replace(self, snapshot=now, focus=focus, findings=findings)
 
     @property
+    def kind(self) -> str:
+        """What its offer is called."""
+        if self.upgrade:
+            return "upgrade"
+        return "test" if self.tests else "repair"
+
+    @property
     def is_writing(self) -> bool:
         """Only a model or an agent can do it."""
         return bool(self.stub or self.tests)

@@ -60,6 +60,7 @@ class OfferForms:
         }
         return {
             "id": offer.id,
+            "kind": offer.request.kind,
             "state": offer.state,
             "verdict": offer.verdict,
             "canAccept": offer.can_accept,

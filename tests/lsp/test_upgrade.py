@@ -43,7 +43,7 @@ async def test_from_the_question_to_an_accepted_upgrade(tmp_path):
 
         await editor.run("compileloop.askModel", {"agent": "opencode"})
         offer = await offer_that_is("ready")
-        assert (offer.verdict, len(editor.offers)) == ("verified", 1)
+        assert (offer.verdict, offer.kind, len(editor.offers)) == ("verified", "upgrade", 1)
         assert sorted(file.path for file in offer.files) == ["pom.xml", ACCOUNT]
         assert "Code that no test runs was only compiled." in offer.notes
         await editor.message("An earlier run got as far as stage 5")

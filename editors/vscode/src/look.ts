@@ -2,7 +2,7 @@
 
 import type { Offer } from "./protocol";
 
-export const HEADINGS = {
+const HEADINGS = {
   verified: "Verified repair",
   partial: "Partial repair",
   guess: "Guess",
@@ -26,6 +26,10 @@ export function lookOf({ state, verdict, canAccept, skeleton, guess, remaining }
     return "partial";
   }
   return verdict === "unverified" ? "verifying" : verdict;
+}
+
+export function headingOf(offer: Offer): string {
+  return HEADINGS[lookOf(offer)].replace("repair", offer.kind);
 }
 
 /** Whether its change is in the user's files. */

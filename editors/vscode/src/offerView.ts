@@ -2,7 +2,7 @@
 
 import { diffView } from "./diffView";
 import { button, type Html, markup, prose } from "./html";
-import { HEADINGS, isApplied, type Look, lookOf } from "./look";
+import { headingOf, isApplied, type Look, lookOf } from "./look";
 import type { Offer, OfferFile } from "./protocol";
 
 /** What a button asks for, and the kind of offer that was on screen when it was clicked. */
@@ -51,7 +51,7 @@ export function offerView(offer: Offer): Html {
   return markup`
     <header class="${tone}">
       <div>
-        <h1><span class="sign">${sign}</span> ${HEADINGS[look]}${meaning && `: ${meaning}`}</h1>
+        <h1><span class="sign">${sign}</span> ${headingOf(offer)}${meaning && `: ${meaning}`}</h1>
         <p>${prose(reason || offer.evidence)}</p>
         ${obstacle && markup`<p>${prose(obstacle)}</p>`}
       </div>
@@ -95,7 +95,7 @@ function buttons(offer: Offer, look: Look): Html[] {
   return [
     button(accept || "Accept", accept ? click("accept") : undefined, "primary", "Ctrl+Enter, or Cmd+Enter"),
     ...(accept && offer.needsTestChanges ? [button("Repair the Tests Too", click("includeTests"))] : []),
-    button("Try Another", accept ? click("another") : undefined),
+    ...(offer.kind === "upgrade" ? [] : [button("Try Another", accept ? click("another") : undefined)]),
     reject,
   ];
 }

@@ -1,7 +1,7 @@
 // One tab for each offer that the user has opened.
 
 import { commands, Disposable, TabInputTextDiff, Uri, window, workspace } from "vscode";
-import { HEADINGS, isAsGood, lookOf } from "./look";
+import { headingOf, isAsGood, lookOf } from "./look";
 import { type Change, type Offers, sameChange } from "./offers";
 import { type Click, offerView } from "./offerView";
 import { Page } from "./page";
@@ -68,7 +68,7 @@ export class Preview implements Disposable {
   private draw(offer: Offer): void {
     const page = this.pages.get(offer.id);
     if (page) {
-      page.panel.title = HEADINGS[lookOf(offer)];
+      page.panel.title = headingOf(offer);
       page.show(offerView(offer));
     }
   }

@@ -24,6 +24,7 @@ export interface OfferFile {
 
 export interface Offer {
   id: string;
+  kind: "repair" | "upgrade" | "test";
   state: "verifying" | "checked" | "ready" | "stale" | "accepted" | "failed" | "closed";
   verdict: "verified" | "partial" | "guess" | "checked" | "failed" | "unverified";
   canAccept: boolean;

@@ -6,7 +6,7 @@ import { type Change, type Offers, sameChange } from "./offers";
 import type { Preview } from "./preview";
 import type { ApplyResult, Offer } from "./protocol";
 import type { Server } from "./server";
-import { HEADINGS, isApplied, type Look, lookOf } from "./look";
+import { headingOf, isApplied, type Look, lookOf } from "./look";
 
 const TOAST_MS = 15_000; // how long VS Code shows one
 
@@ -49,7 +49,8 @@ export class Review {
     const button = (command: string) => () =>
       commands.executeCommand(`compileloop.${command}`, { offer: offer.id });
     const title = oneLine(quoted(offer.title), 120);
-    const text = title.startsWith(HEADINGS[look]) ? title : `${HEADINGS[look]}: ${title}`;
+    const heading = headingOf(offer);
+    const text = title.startsWith(heading) ? title : `${heading}: ${title}`;
     if (look === "stale") {
       tell("warning", offer.notes[0] ?? "The repair is stale.", { "Repair Again": button("another") });
     } else if (look === "failed") {

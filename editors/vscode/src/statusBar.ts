@@ -5,7 +5,7 @@ import { count, oneLine, quoted, withoutIcons } from "./messages";
 import type { Offers } from "./offers";
 import type { Offer, Status } from "./protocol";
 import type { Condition, Server } from "./server";
-import { HEADINGS, lookOf } from "./look";
+import { headingOf, lookOf } from "./look";
 
 interface Appearance {
   icon: string;
@@ -62,7 +62,7 @@ export function statusBar(server: Server, offers: Offers): Disposable {
 
 function ofOffer(offer: Offer, condition: Condition): Appearance {
   const look = lookOf(offer);
-  const text = HEADINGS[look].toLowerCase();
+  const text = headingOf(offer).toLowerCase();
   switch (look) {
     case "verified":
       return { icon: "verified-filled", text: `${text} ready` };
@@ -76,10 +76,10 @@ function ofOffer(offer: Offer, condition: Condition): Appearance {
       // The user works on during this build, and must still see what breaks.
       const { problems } = condition as Partial<Status>;
       const found = problems ? `${count(problems, "problem")} · ` : "";
-      return { icon: "sync~spin", text: `${found}verifying the accepted repair` };
+      return { icon: "sync~spin", text: `${found}verifying the accepted ${offer.kind}` };
     }
     case "failed":
-      return { icon: "error", text: "the accepted repair failed", background: "error" };
+      return { icon: "error", text: `the accepted ${offer.kind} failed`, background: "error" };
     case "verifying":
       return { icon: "sync~spin", text: "verifying a repair" };
     case "stale":

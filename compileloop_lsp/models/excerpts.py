@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from compileloop_lsp.core.clipping import safe_start
 from compileloop_lsp.core.outline import Kind, Language
 from compileloop_lsp.core.text import Lines, Span, printable
 from compileloop_lsp.models.sources import Region, Sources
@@ -73,7 +74,7 @@ def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return printable(text)
     space = max(text.rfind(mark, limit * 3 // 4, limit + 1) for mark in " \n")
-    end = space if space > 0 else limit
+    end = space if space > 0 else len(safe_start(text, limit))
     return printable(f"{text[:end]} [and {len(text) - end} more characters]")
 
 

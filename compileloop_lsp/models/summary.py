@@ -1,5 +1,6 @@
 """Says in a line what a model's patch does. From the patch, since a model's own account is often untrue."""
 
+from compileloop_lsp.core.clipping import clipped
 from compileloop_lsp.core.outline import Kind
 from compileloop_lsp.core.patch import FileChange, Operation, Patch
 from compileloop_lsp.core.text import plural, printable
@@ -7,6 +8,7 @@ from compileloop_lsp.models.excerpts import file_name
 from compileloop_lsp.models.sources import Sources
 
 _MOST_NAMED = 3
+_LONGEST_LINE = 300
 _VERBS = {Operation.CREATE: "add", Operation.MOVE: "move", Operation.DELETE: "delete"}
 
 
@@ -35,5 +37,4 @@ def _of_file(change: FileChange, sources: Sources) -> str:
 
 
 def one_line(text: str) -> str:
-    line = printable(" ".join(text.split()))
-    return line if len(line) <= 300 else line[:299] + "…"
+    return printable(clipped(text, _LONGEST_LINE))

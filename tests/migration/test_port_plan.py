@@ -1,5 +1,7 @@
 """The plan of a port: names, order, size, libraries and resources."""
 
+from dataclasses import replace
+
 import pytest
 
 from compileloop_lsp.core.errors import InfrastructureError, SettingsError
@@ -139,6 +141,16 @@ def test_resources_and_the_licence_are_carried_over_and_nothing_else():
         "tests/resources/in/a.txt",
         "tests/test_imports.py",
     ]
+
+
+def test_a_linked_resource_is_carried_over_as_one_that_no_model_may_read():
+    resource = "src/main/resources/b.txt"
+    snapshot = project({resource: "x"}, A="", ATest="@Test void a() { new A(); }")
+    snapshot.files[resource] = replace(snapshot.files[resource], linked=True)
+
+    carried = scaffold_of(plan(snapshot), snapshot).files["shop/resources/b.txt"]
+
+    assert (carried.read(), carried.linked) == (b"x", True)
 
 
 def test_the_output_is_a_new_folder_outside_the_project(tmp_path):

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from compileloop_lsp.builds.maven.dependencies import Poms
 from compileloop_lsp.core import layout
-from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Task
+from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Task
+from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.text import Span
@@ -177,6 +178,7 @@ async def test_a_link_is_never_read():
     draft = draft_of()
     draft.snapshot.files[PAGE] = replace(File.of(b"elsewhere"), linked=True)
     assert "no source, resource or build file" in (await said(draft, call("read", path=PAGE)))[0]
+    assert PAGE not in draft.for_an_agent().files
 
 
 @given(st.lists(st.text("ab \n", min_size=1, max_size=6), min_size=2, max_size=4), st.data())
@@ -424,3 +426,13 @@ async def test_a_rules_guess_reaches_the_model_as_a_hint_however_many_attempts_f
     task = replace(draft.task, attempts=[guess, *[failure] * 4])
     hints, _, _ = (await briefing(Draft(task, Bench(), Policy()))).partition("These attempts failed")
     assert re.search(r"Hints from built-in repair.*\n.*\+= price.*\n.*two names fit", hints)
+
+
+async def test_a_key_in_a_long_line_is_not_cut_in_two_before_it_is_masked():
+    key = "Zq7Kx9Wv2Jp4Hy8Tb3Nc6Rm5Lf1Gd0Qw" * 8
+    draft = draft_of()
+    patch = Patch.from_texts(draft.snapshot, {CART: f'String token = "{key}";\n{CART_TEXT}'})
+    tried = Attempt("rule", Candidate(patch, "Add it"), AttemptStatus.BUILD_FAILED, (), 0)
+    first = await briefing(Draft(replace(draft.task, attempts=[tried]), Bench(), Policy()))
+    assert 'String token = " [and 258 more characters]' in first
+    assert key[:10] not in first

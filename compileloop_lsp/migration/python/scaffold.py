@@ -1,7 +1,6 @@
 """The new project before its first stage: its packages, its settings, and the resources of the Java."""
 
 import json
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 from compileloop_lsp.core.port import PACKAGE_CHECK
@@ -64,5 +63,5 @@ def scaffold_of(plan: PortPlan, java: Snapshot) -> Snapshot:
         "pyproject.toml": pyproject,
         PACKAGE_CHECK: _PACKAGE_CHECK.format(packages=json.dumps(plan.packages)),
     }
-    carried = {new: replace(java.files[old], linked=False) for old, new in plan.resources.items()}
+    carried = {new: java.files[old] for old, new in plan.resources.items()}
     return Snapshot(carried | dict(Snapshot.of(texts).files), altered=True)

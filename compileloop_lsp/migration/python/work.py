@@ -227,6 +227,7 @@ class Work:
             and not path.startswith("../")
             and not path.endswith((".py", ".java", ".toml", "pom.xml"))
             and not is_kept_for_secrets(path)
+            and not snapshot.files[path].linked
             and b"\0" not in snapshot.files[path].read()
         }
         return port.with_texts(data)

@@ -131,7 +131,7 @@ class Draft:
         files = {
             path: file
             for path, file in self.snapshot.files.items()
-            if file.is_input and not is_kept_for_secrets(path)
+            if file.is_input and not file.linked and not is_kept_for_secrets(path)
         }
         texts = (path for path, file in files.items() if may_set_a_secret(path) or _is_text(file))
         masked = {path: self.file(path).shown for path in texts if self.file(path).masks}

@@ -8,6 +8,7 @@ problem points at it, removing it is the whole fix, or it was only a step of a c
 from collections import Counter
 from itertools import pairwise
 
+from compileloop_lsp.core.clipping import safe_start
 from compileloop_lsp.core.outline import Kind, walk
 from compileloop_lsp.core.patch import FileChange, Patch, changed_ranges
 from compileloop_lsp.core.report import Stage
@@ -126,7 +127,7 @@ class _File:
             end = max(s.span.end for s in self._gone if s is root or root in s.ancestors)
             code = " ".join(self._text[root.span.start : end].split())
             code += " }" * (code.count("{") - code.count("}"))
-            quotes.append(f"`{code}`" if len(code) <= 120 else f"`{code[:120]}` and what follows")
+            quotes.append(f"`{code}`" if len(code) <= 120 else f"`{safe_start(code, 120)}` and what follows")
         return listed(quotes, _MOST_NAMED)
 
     def _is_pointed_at(self, statement: Statement) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.clipping import clipped
 from compileloop_lsp.core.gaps import Spelling
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.reader.trees import is_text
@@ -160,8 +161,8 @@ class Alterations:
             yield Alteration(Span(*found.span(1)), new, says, weight)
 
     def _quoted(self, node: Node) -> str:
-        text = " ".join(self._text(node.span).replace("`", "'").split())
-        return f"`{text}`" if len(text) <= _LONGEST_QUOTE else f"`{text[: _LONGEST_QUOTE - 1]}…`"
+        code = self._text(node.span).replace("`", "'")
+        return f"`{clipped(code, _LONGEST_QUOTE)}`"
 
     def _text(self, span: Span) -> str:
         return self._lines.text[span.start : span.end]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.clipping import clipped, safe_start
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.port import Fault, Flaw, Twin
 from compileloop_lsp.core.report import Report, TestStatus
@@ -69,7 +70,7 @@ class Twins:
             return "it raises an exception of its own where it expects the port to"
         if check := _unanswered(was.checks, now.checks, names):
             span = check.asked.span
-            quote = " ".join(check.file.text[span.start : span.end].split())[:_LONGEST_QUOTE]
+            quote = clipped(check.file.text[span.start : span.end], _LONGEST_QUOTE)
             return f"no assertion of its own asks as much, with the same values, as `{quote}`"
         return ""
 
@@ -218,4 +219,9 @@ def _lost(wanted: Iterable[str], code: Sequence[Node]) -> list[str]:
         value = value_of(literal)
         return value in values or (literal.startswith('"') and len(value) != 1 and value in whole)
 
-    return [literal[:_LONGEST_QUOTE] for literal in dict.fromkeys(wanted) if not is_kept(literal)]
+    return [_quoted(literal) for literal in dict.fromkeys(wanted) if not is_kept(literal)]
+
+
+def _quoted(literal: str) -> str:
+    """With its white space, which may be what differs."""
+    return literal if len(literal) <= _LONGEST_QUOTE else safe_start(literal, _LONGEST_QUOTE)

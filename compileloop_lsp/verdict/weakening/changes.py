@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.clipping import clipped
 from compileloop_lsp.core.weakening import Way
 from compileloop_lsp.reader.assertions import EQUALS, THROWS, TRUE, is_constant, is_standard
 from compileloop_lsp.verdict.weakening.assertions import BOUNDS, Fault, fault, holds_all
@@ -321,8 +322,7 @@ def quote(check: Check) -> str:
 
 
 def short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
+    return clipped(text, _LONGEST_QUOTE)
 
 
 def _nearest(gained: Index[Check], was: Check) -> list[Check]:

@@ -13,7 +13,7 @@ from compileloop_lsp.core.outline import Kind
 from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.roles import Role
-from compileloop_lsp.core.text import Span, listed, plural
+from compileloop_lsp.core.text import Lines, Span, listed, plural
 from compileloop_lsp.models.context import Context, gather_typed, is_short, region_at, users_of_import
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.listing import error_list, failure_list, line_of, numbered
@@ -85,7 +85,7 @@ def _briefing(draft: Draft, sources: Sources, context: Context, problems: list[P
     problems.sort(key=lambda problem: (problem != target, problem.path != target.path))
     change = _users_change(draft, context, problems, room // 2)
     code = _Code(draft, room - estimate_tokens(change))
-    for path, spans in _likely_code(sources, context, problems):
+    for path, spans in (*_parts_of_build_files(draft, problems), *_likely_code(sources, context, problems)):
         code.add(path, spans)
     # The compiler names the types that an error is about.
     named = context.types if target.test else sources.mentioned_in(" ".join(p.message for p in problems))
@@ -117,6 +117,32 @@ class _Code:
     @property
     def text(self) -> str:
         return "\n\n".join(f"{path}\n{numbered(self._draft, path, own)}" for path, own in self.lines.items())
+
+
+def _parts_of_build_files(draft: Draft, problems: list[Problem]) -> Iterator[tuple[str, list[Span]]]:
+    """Such as the plugin that failed, with its settings."""
+    for problem in problems:
+        if problem.path and problem.span and draft.bench.is_build_file(problem.path):
+            yield problem.path, [_block_around(draft.snapshot.lines(problem.path), problem.span)]
+
+
+def _block_around(lines: Lines, span: Span) -> Span:
+    """By indentation, which serves a pom and a script alike. Of a long block, only the lines nearby."""
+    line = lines.line_of(span.start)
+
+    def is_outside(number: int) -> bool:
+        code = lines.code_span(number)
+        return code.start < code.end and len(lines.indent(number)) < len(lines.indent(line))
+
+    first = next(filter(is_outside, range(line, -1, -1)), None)
+    last = next(filter(is_outside, range(line, len(lines))), None)
+    if first is None or last is None or last - first > _LONGEST_MEMBER:
+        return _nearby(lines, line)
+    return Span(lines.span(first).start, lines.span(last).end)
+
+
+def _nearby(lines: Lines, line: int) -> Span:
+    return Span(lines.span(line - _NEARBY).start, lines.span(line + _NEARBY).end)
 
 
 def _likely_code(
@@ -166,8 +192,7 @@ def _around(sources: Sources, path: str, span: Span) -> Span:
     region = region_at(sources, path, span).span
     if lines.line_of(region.end) - lines.line_of(region.start) <= _LONGEST_MEMBER:
         return Span(max(region.start, end_of_licence(sources.language, lines.text)), region.end)
-    line = lines.line_of(span.start)
-    return Span(lines.span(line - _NEARBY).start, lines.span(line + _NEARBY).end)
+    return _nearby(lines, lines.line_of(span.start))
 
 
 def _breakage(draft: Draft, problems: list[Problem]) -> Iterator[str]:

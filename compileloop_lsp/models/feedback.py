@@ -13,6 +13,10 @@ _MOST_RESULTS = 4
 _MOST_RESULTS_OF_A_PORT = 40  # its faults have many causes, and each round costs a request
 _MOST_ATTEMPTS = 3
 _LONGEST_VALUE = 500
+_AFTER_A_REJECTION = (
+    "Correct them and finish again. If you see no right repair, finish without another edit and say why; "
+    "you need not undo anything."
+)
 _FATES = {
     AttemptStatus.WEAKENED: "made the tests ask less than before",
     AttemptStatus.REGRESSED: "broke a test that passed",
@@ -36,10 +40,13 @@ def rejection(task: Task) -> str:
     """The answer to the last draft, which stays as it is."""
     attempt, most = task.attempts[-1], _MOST_RESULTS_OF_A_PORT if task.original else _MOST_RESULTS
     lead = f"That {_FATES.get(attempt.status, 'did not work')}. Your edits are still in place."
-    advice = (
-        "Correct them and finish again. If no right repair is within reach, finish unchanged and say why."
-    )
-    return "\n".join([lead, *map(item, _results(attempt, task.report, most)), advice])
+    return "\n".join([lead, *map(item, _results(attempt, task.report, most)), _AFTER_A_REJECTION])
+
+
+def left_as_it_was(writer: str, rejected: Candidate) -> str:
+    """For the user. Only the writer's words tell whether it insists or has given up."""
+    words = " ".join(filter(None, (rejected.reason, *rejected.undecided))) or "it gave no reason."
+    return f"{writer} left its rejected patch as it was: {words}"
 
 
 def earlier_attempts(task: Task) -> str:

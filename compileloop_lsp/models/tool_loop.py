@@ -16,7 +16,7 @@ from compileloop_lsp.models.asker import MOST_SHRINKS, Asker
 from compileloop_lsp.models.briefing import ROOM, briefing, rules
 from compileloop_lsp.models.draft import tools
 from compileloop_lsp.models.draft.draft import Draft
-from compileloop_lsp.models.feedback import rejection
+from compileloop_lsp.models.feedback import left_as_it_was, rejection
 from compileloop_lsp.models.provider import Exchange, PromptTooLongError, Reply, Request
 from compileloop_lsp.models.replies.code_blocks import without_reasoning
 from compileloop_lsp.models.replies.refusal import RefusedReplyError, invalid
@@ -35,9 +35,10 @@ _LEFT_OUT = "(left out, for lack of room)"
 
 
 class Finish(BaseModel):
-    """Submit the edits, or without any, give up. `reason` tells the developer in two sentences what was wrong
-    and why this is the fix. `undecided` is what they should check or decide, such as an effect that is lost,
-    an API that changes or a value that you had to guess; leave it out if there is nothing."""
+    """Submit the edits. `reason` tells the developer in two sentences what was wrong and why this is the fix.
+    `undecided` is what they should check or decide, such as an effect that is lost, an API that changes or a
+    value that you had to guess; leave it out if there is nothing. To give up, call it without editing anything,
+    and say why in `reason`."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -87,9 +88,7 @@ class ToolLoop:
             if proposal.patch.id in rejected:
                 if not task.leave:  # it was shown every failure, so it would say the same of the next
                     self._exhausted.add(task.snapshot.id)
-                task.note(
-                    " ".join([f"The model stands by its patch: {proposal.reason}", *proposal.undecided])
-                )
+                task.note(left_as_it_was("The model", proposal))
                 return
             rejected.add(proposal.patch.id)
             await self._note_tests_left()

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import assume, given
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from compileloop_lsp.builds.maven.dependencies import Poms
 from compileloop_lsp.core import layout
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Task
+from compileloop_lsp.core.line_facts import Values
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import File, Snapshot
@@ -26,7 +28,7 @@ from compileloop_lsp.models.provider import ToolCall, ToolsRefusedError
 from compileloop_lsp.models.settings import ModelSettings
 from compileloop_lsp.models.usage import tokens_in
 from compileloop_lsp.verdict.policy import Policy
-from tests.models.tasks import CART, CART_TEST, CART_TEXT, FIXED_CART, FIXED_TOTAL, LAYOUT, fenced
+from tests.models.tasks import CART, CART_TEST, CART_TEXT, FIXED_CART, FIXED_TOTAL, LAYOUT, fenced, span_of
 from tests.support import maven
 
 SETTINGS, PAGE = "src/main/resources/application.properties", "src/test/resources/page.html"
@@ -144,7 +146,7 @@ async def test_files_are_changed_created_moved_and_deleted_and_the_last_edit_has
         (call("replace", path=SETTINGS, old="tax=7", new="tax=[hidden: db.password]"), "neither written"),
         (call("replace", path=SETTINGS, old="db.password]", new="x]"), "neither written"),
         (call("move", path=SETTINGS, to="src/main/java/A.java"), "the file that hides it"),
-        (call("read", path="Cart.java", from_line=900), "has 30 lines"),
+        (call("read", path="Cart.java", from_line=900), "has 29 lines"),
         (call("edit_build", kind="property", name="a.version", value="1"), "no such tool"),
         (ToolCall("read", flaw="the arguments are not JSON"), "not JSON"),
     ],
@@ -257,7 +259,7 @@ async def test_a_failed_call_and_a_compile_error_hold_the_finish_back_and_a_reje
     first, second, third = provider.requests[-1].history
     assert "another call failed" in first.results[1] and "compile errors are left" in second.results[1]
     assert "CartTest.sums fails" in third.answer and candidate.patch.change(CART).after == FIXED_CART
-    assert seen[-1] == "The model stands by its patch: The test is wrong."
+    assert seen[-1] == "The model left its rejected patch as it was: The test is wrong."
 
 
 async def test_a_model_that_may_not_edit_the_tests_leaves_that_edit_for_the_policy_to_explain():
@@ -436,3 +438,29 @@ async def test_a_key_in_a_long_line_is_not_cut_in_two_before_it_is_masked():
     first = await briefing(Draft(replace(draft.task, attempts=[tried]), Bench(), Policy()))
     assert 'String token = " [and 258 more characters]' in first
     assert key[:10] not in first
+
+
+async def test_an_error_of_the_build_comes_with_its_plugin_and_without_a_secret():
+    plugin = (
+        "    <plugin>\n      <artifactId>packer</artifactId>\n\n      <configuration>\n"
+        f"        <level>9</level>\n        <password>{PASSWORD}</password>\n      </configuration>\n    </plugin>\n"
+    )
+    pom = f"<project>\n  <plugins>\n{plugin}    <plugin>other</plugin>\n  </plugins>\n</project>\n"
+    report = draft_of({**FILES, "pom.xml": pom}).task.report
+    error = Problem(Category.BUILD, "packer failed", "pom.xml", span_of(pom, "packer"))
+    first = await briefing(Draft(Task(replace(report, problems=(error,)), error), Bench(), Policy()))
+    assert "pom.xml\n3|    <plugin>\n" in first and "7|        <level>9</level>" in first
+    assert "10|    </plugin>" in first and "other" not in first and PASSWORD not in first
+
+
+@pytest.mark.parametrize(
+    ("test", "told"),
+    [(None, "No test runs that line."), ("CartTest.sums", "CartTest.sums shows no value on that line.")],
+)
+async def test_a_line_without_values_blames_no_test(test, told):
+    async def values_at(*question):
+        return Values(test)
+
+    draft = draft_of()
+    draft.bench.line_facts = SimpleNamespace(values_at=values_at)
+    assert await said(draft, call("values_at", path="Cart.java", line=3)) == [told]

@@ -18,7 +18,7 @@ from compileloop_lsp.models.agents.workplace import Workplace
 from compileloop_lsp.models.briefing import briefing, rules
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.tools import answer, tools_for
-from compileloop_lsp.models.feedback import rejection
+from compileloop_lsp.models.feedback import left_as_it_was, rejection
 from compileloop_lsp.models.provider import ToolCall
 from compileloop_lsp.models.settings import ModelSettings
 from compileloop_lsp.system.confinement import Allowances
@@ -62,9 +62,7 @@ class AgentProposer:
                 proposal = await _attempt(agent, session, draft, place, draft.secrets.in_code(prompt))
                 if isinstance(proposal, Candidate):
                     if proposal.patch.id in rejected:
-                        task.note(
-                            f"{agent.title} stands by its patch: {proposal.reason or 'it gave no reason.'}"
-                        )
+                        task.note(left_as_it_was(agent.title, proposal))
                         return
                     rejected.add(proposal.patch.id)
                 elif proposal.status is not _UNREADABLE:

@@ -39,10 +39,9 @@ class Read(Action):
 
     async def run(self, draft: Draft) -> str:
         path = draft.path(self.path)
-        count = len(draft.file(path).lines)
         numbers = self._of_member(draft, path) if self.member else self._asked(draft, path)
         if not numbers:
-            raise PatchError(f"{path} has {plural(count, 'line')}")
+            raise PatchError(f"{path} has {plural(draft.file(path).line_count, 'line')}")
         more = f"\n... up to line {numbers[-1] + 1}" if len(numbers) > _MOST_LINES else ""
         return f"{path}\n{numbered(draft, path, numbers[:_MOST_LINES])}{more}"
 
@@ -50,8 +49,7 @@ class Read(Action):
         file, first = draft.file(path), max(self.from_line - 1, 0)
         if not first and not self.to_line and path.endswith(draft.layout.source_suffix):
             first = file.lines.line_of(end_of_licence(draft.bench.language, file.shown))
-        count = len(file.lines) - file.shown.endswith(("\n", "\r"))
-        return list(range(first, min(self.to_line or count, count)))
+        return list(range(first, min(self.to_line or file.line_count, file.line_count)))
 
     def _of_member(self, draft: Draft, path: str) -> list[int]:
         file = draft.file(path)
@@ -178,9 +176,11 @@ class ValuesAt(Action):
         path = draft.path(self.path)
         line = draft.file(path).real_line(self.line - 1)
         seen = await draft.bench.line_facts.values_at(draft.snapshot, path, [line], self.test or None)
+        if not seen.values:
+            return f"{seen.test} shows no value on that line." if seen.test else "No test runs that line."
         shown = [f"{value.expression} = {shorten(value.text, 300)}" for value in seen.values]
         head = f"In {seen.test}, which {'passes' if seen.passed else 'fails'}:"
-        return "\n".join([head, *(shown or ["no value was seen on that line"])])
+        return "\n".join([head, *shown])
 
 
 def compiled(draft: Draft, errors: list[Problem] | None) -> str:

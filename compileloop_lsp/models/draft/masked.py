@@ -27,6 +27,11 @@ class Masked:
     def lines(self) -> Lines:
         return Lines(self.shown)
 
+    @property
+    def line_count(self) -> int:
+        """A final line ending starts no line."""
+        return len(self.lines) - self.shown.endswith(("\n", "\r"))
+
     def find(self, part: str) -> list[Span]:
         """In what is shown. Any line ending stands for any other."""
         pattern = r"(?:\r\n|\r|\n)".join(map(re.escape, _LINE_END.split(part)))

@@ -217,7 +217,7 @@ class Report:
         parts = [plural(others, "error")] if others else []
         if failed:
             parts.append(f"{failed} of {plural(passed + failed, 'test')} failed")
-        return f"{head}: {', '.join(parts)}"
+        return f"{head}: {', '.join(parts)}" if parts else head
 
     def count(self, *statuses: TestStatus) -> int:
         return sum(status in statuses for status in self.tests.values())

@@ -8,6 +8,7 @@ from compileloop_lsp.core.report import Outcome, Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 
+_SKIPPED = (TestStatus.SKIPPED, TestStatus.ABORTED)
 WHY_NOT_RUN = {
     NotRun.SLOW: "slow, and a quick test failed first",
     NotRun.LONGER: "they take longer than the others",
@@ -58,7 +59,7 @@ class WarmRun:
             errors = plural(len(self.compile_errors), "error")
             return f"{errors}, so {'not all tests' if tested.ran else 'no test'} ran"
         ran, failed = len(tested.ran), len({*tested.failed} & {*tested.ran})
-        skipped = sum(tested.results[test].status is TestStatus.SKIPPED for test in tested.ran)
+        skipped = sum(tested.results[test].status in _SKIPPED for test in tested.ran)
         counts = {"failed": failed, "passed": ran - failed - skipped, "skipped": skipped}
         told = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
         parts = [f"{plural(ran, 'test')} ran ({told})" if ran else "no test ran"]

@@ -1,8 +1,8 @@
 """Compares the tests of a build with what is known of them from before."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
@@ -56,16 +56,10 @@ def compare_tests(known: KnownTests, after: Results) -> TestChanges:
             unexplained.append(test)
         else:
             regressed[test] = _WHAT_HAPPENED[now]
-    for test, was in known.current.items():
-        if test in after or was in (TestStatus.SKIPPED, TestStatus.ABORTED):
-            continue
-        if not _is_renamed(test, known.current, after) and not (
-            was is TestStatus.FAILED and _ran_in_its_place(test, known.current, after)
-        ):
-            regressed[test] = "no longer runs"
-        elif was is TestStatus.FAILED:
-            fixed.append(test)
-    return TestChanges(tuple(fixed), regressed, tuple(unexplained))
+    mended, lost = _of_missing_tests(known.current, after)
+    return TestChanges(
+        (*fixed, *mended), regressed | dict.fromkeys(lost, "no longer runs"), tuple(unexplained)
+    )
 
 
 def only_user_changed_logic(previous: Snapshot | None, base: Snapshot, patch: Patch, layout: Layout) -> bool:
@@ -94,17 +88,34 @@ _WHAT_HAPPENED = {
 }
 
 
-def _is_renamed(gone: TestId, before: Results, after: Results) -> bool:
+def _of_missing_tests(before: Results, after: Results) -> tuple[list[TestId], list[TestId]]:
+    """Those that failed and pass under other names now, and those that are lost."""
+    renamed, mended, lost = _renamed(before, after), [], []
+    for test, was in before.items():
+        if test in after or was in (TestStatus.SKIPPED, TestStatus.ABORTED):
+            continue
+        if was is TestStatus.FAILED and (test in renamed or _ran_in_its_place(test, before, after)):
+            mended.append(test)
+        elif test not in renamed:
+            lost.append(test)
+    return mended, lost
+
+
+def _renamed(before: Results, after: Results) -> set[TestId]:
     """A parameterised case may be named after an object's address or the time, and so anew in every run."""
+    new, renamed = _by_stable_name(after.keys() - before.keys()), set[TestId]()
+    for name, gone in _by_stable_name(before.keys() - after.keys()).items():
+        heirs = new.get(name, [])
+        if len(heirs) >= len(gone) and all(after[heir] is TestStatus.PASSED for heir in heirs):
+            renamed.update(test for test in gone if "[" in test.name)
+    return renamed
 
-    def stable(test: TestId) -> tuple[str, str, str]:
-        return test.module, test.suite, _VOLATILE.sub("", test.name)
 
-    def cases(results: Results, other: Results) -> list[TestStatus]:
-        return [results[test] for test in results if test not in other and stable(test) == stable(gone)]
-
-    new = cases(after, before) if "[" in gone.name else []
-    return len(new) >= len(cases(before, after)) and set(new) == {TestStatus.PASSED}
+def _by_stable_name(tests: Iterable[TestId]) -> dict[TestId, list[TestId]]:
+    found: dict[TestId, list[TestId]] = {}
+    for test in tests:
+        found.setdefault(replace(test, name=_VOLATILE.sub("", test.name)), []).append(test)
+    return found
 
 
 def _ran_in_its_place(failed: TestId, before: Results, after: Results) -> bool:

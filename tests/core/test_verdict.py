@@ -1,9 +1,14 @@
+from unittest.mock import Mock
+
 import pytest
 
+from compileloop_lsp.core import affected
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
+from compileloop_lsp.core.warm_run import WarmRun
+from compileloop_lsp.verdict import regression
 from compileloop_lsp.verdict.evidence import evidence_of
 from compileloop_lsp.verdict.kinds import Kind
 from compileloop_lsp.verdict.regression import KnownTests
@@ -161,3 +166,19 @@ def test_a_test_that_the_users_own_edit_broke_does_not_block_a_repair_of_punctua
     assert evidence_of(after, patch, known).summary == (
         "Maven got past the problem; 1 test stopped passing, through your own edit or this repair"
     )
+
+
+def test_a_test_that_main_code_aborted_is_not_counted_as_passed():
+    ran = {test: affected.Result(status) for test, status in results(a="passed", b="aborted").items()}
+    summary = WarmRun(affected.Tested(AFTER, ran)).summary
+    assert summary == "Not the real build: 2 tests ran (1 passed, 1 skipped)"
+
+
+def test_the_work_for_tests_that_no_longer_run_grows_only_with_their_number(monkeypatch):
+    volatile = Mock(wraps=regression._VOLATILE)
+    monkeypatch.setattr(regression, "_VOLATILE", volatile)
+    before = results(**{f"t{number}": "passed" for number in range(200)})
+    assert regression.compare_tests(KnownTests(before), {}).regressed == dict.fromkeys(
+        before, "no longer runs"
+    )
+    assert volatile.sub.call_count == 200

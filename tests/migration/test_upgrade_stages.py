@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from compileloop_lsp.builds.gradle.dependencies import Scripts
 from compileloop_lsp.builds.maven.dependencies import Poms
 from compileloop_lsp.core.candidate import Candidate
 from compileloop_lsp.core.confidence import SKELETON
 from compileloop_lsp.core.layout import Dependency
 from compileloop_lsp.core.outcome import RepairStatus
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.report import Category, Observed, Problem
+from compileloop_lsp.core.report import Category, Observed, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.loop.loop import Loop
 from compileloop_lsp.loop.source import ProposerBudget
@@ -281,3 +282,14 @@ async def test_nothing_is_tried_without_a_baseline_to_start_from(old, said):
     done, _ = await upgrade(project(), new, Shop(old))
     assert done.repair.status is RepairStatus.NOT_FIXED and said in done.repair.message
     assert not new.reports and not done.repair.solution
+
+
+def test_a_wrapper_that_cannot_be_raised_is_left_to_the_user():
+    settings = "distributionUrl=gradle-6.9-bin.zip\ndistributionSha256Sum=0a1b\n"
+    source = Snapshot.of({"build.gradle": "", "gradle/wrapper/gradle-wrapper.properties": settings})
+    prescriber = Prescriptions(Scripts(), 17, 17).prescriber(Report(source, Outcome.NOT_STARTED))
+
+    assert not prescriber.foreseen()
+    assert list(prescriber.left_to_the_user()) == [
+        "Raise the Gradle wrapper from 6.9 to 7.3 yourself: its settings hold the checksum of the old version."
+    ]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -42,7 +42,7 @@ class Prescription:
 
     def __str__(self) -> str:
         what = ", ".join(dict.fromkeys(change.words for change in self.changes))
-        return ": ".join(filter(None, (what[0].upper() + what[1:], self.why))) + "."
+        return ": ".join(filter(None, (_capitalised(what), self.why))) + "."
 
 
 def said_by(error: Problem) -> str:
@@ -62,10 +62,16 @@ class Prescriber:
     files: BuildFiles
     report: Report
     jdk: int
-    obstacles: list[str] = field(default_factory=list)  # certain cures that could not be written
 
     def foreseen(self) -> list[Prescription]:
         return self._for(cure for cure in knowledge().cure if cure.is_certain)
+
+    def left_to_the_user(self) -> Iterator[str]:
+        """A wrapper that is too old, and that no typed edit can raise."""
+        for cure in (cure for cure in knowledge().cure if cure.wrapper and self._applies(cure)):
+            for change in self._changes(cure, cure.version_for(self.jdk, is_seen=False)):
+                if obstacle := self.obstacle(change.edit):
+                    yield f"{_capitalised(change.words)} yourself: {obstacle}."
 
     def needed(self, stages: Collection[CureStage]) -> list[Prescription]:
         """The log counts only if the errors themselves show nothing, since passing tests print there too."""
@@ -84,7 +90,7 @@ class Prescriber:
         found = []
         for cure in filter(self._applies, cures):
             changes = self._changes(cure, cure.version_for(self.jdk, is_seen=is_seen))
-            if written := tuple(change for change in changes if self._can_write(change, cure)):
+            if written := tuple(change for change in changes if not self.obstacle(change.edit)):
                 found.append(Prescription(written, cure.why))
         return found
 
@@ -130,7 +136,7 @@ class Prescriber:
     def _library_edits(self, name: str, version: str) -> list[BuildEdit]:
         """Where there is no place for the version of an indirect library, it becomes a direct one."""
         edit = LibraryVersion(name, version)
-        if name in self._declared or not self._obstacle(edit):
+        if name in self._declared or not self.obstacle(edit):
             return [edit]
         group, artifact = name.split(":")
         return [
@@ -176,13 +182,8 @@ class Prescriber:
             if module.dependencies
         )
 
-    def _can_write(self, change: Change, cure: Cure) -> bool:
-        obstacle = self._obstacle(change.edit)
-        if obstacle and cure.wrapper:
-            self.obstacles.append(f"{change.words.capitalize()} yourself: {obstacle}.")
-        return not obstacle
-
-    def _obstacle(self, edit: BuildEdit) -> str | None:
+    def obstacle(self, edit: BuildEdit) -> str | None:
+        """Why the build tool would not write it."""
         try:
             patch = self.files.with_dependencies(self.report.snapshot, self.report.layout, [edit])
         except PatchError as error:
@@ -236,3 +237,8 @@ def _scope_in(module: Module, names: Collection[str]) -> Scope:
 
 def _short(name: str) -> str:
     return name.rpartition(":")[2]
+
+
+def _capitalised(words: str) -> str:
+    """`str.capitalize` would also put the names in it into lower case."""
+    return words[:1].upper() + words[1:]

@@ -55,8 +55,9 @@ class Prescriptions:
 
     def for_the_release(self, report: Report) -> list[Prescription]:
         change = Change(JavaRelease(self.release), f"compile for Java {self.release}")
-        own = [Prescription((change,), "")] if self._changes_something(change, report) else []
-        return [*own, *self.prescriber(report).foreseen()]
+        prescriber = self.prescriber(report)
+        own = [] if prescriber.obstacle(change.edit) else [Prescription((change,), "")]
+        return [*own, *prescriber.foreseen()]
 
     def for_old_classes(self, baseline: Report, report: Report) -> list[Prescription]:
         if not of_other_release(baseline, report, self.release):
@@ -80,11 +81,6 @@ class Prescriptions:
 
     def prescriber(self, report: Report) -> Prescriber:
         return Prescriber(self.files, report, self.jdk)
-
-    def _changes_something(self, change: Change, report: Report) -> bool:
-        with suppress(PatchError):
-            return bool(self.files.with_dependencies(report.snapshot, report.layout, [change.edit]))
-        return False
 
 
 def _closed_packages(said: str) -> tuple[str, ...]:

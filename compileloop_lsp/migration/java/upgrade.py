@@ -82,7 +82,8 @@ class JavaUpgrade:
             ),
             **_AIMS,
         }
-        return Plan(stages=[Stage(name=name, aim=aim) for name, aim in aims.items()], notes=unbuilt.obstacles)
+        stages = [Stage(name=name, aim=aim) for name, aim in aims.items()]
+        return Plan(stages=stages, notes=list(unbuilt.left_to_the_user()))
 
     def start(self, plan: Plan) -> Snapshot:
         return self.source

@@ -10,9 +10,9 @@ import typer
 
 from compileloop_lsp.cli import show
 from compileloop_lsp.cli.commands import doctor, gaps, migrate, records, repair, servers, solve, test, verify
-from compileloop_lsp.cli.running import INTERRUPTED, WRONG_USAGE
+from compileloop_lsp.cli.running import CANNOT_RUN, INTERRUPTED, WRONG_USAGE
 from compileloop_lsp.cli.wording import CommandLineWording
-from compileloop_lsp.core.errors import SettingsError
+from compileloop_lsp.core.errors import CompileLoopError, SettingsError
 from compileloop_lsp.core.wording import use_wording
 
 app = typer.Typer(
@@ -47,9 +47,9 @@ def main() -> NoReturn:
     show.write_every_character()
     try:
         status = app(standalone_mode=False)
-    except SettingsError as error:
+    except CompileLoopError as error:
         show.error(str(error))
-        status = WRONG_USAGE
+        status = WRONG_USAGE if isinstance(error, SettingsError) else CANNOT_RUN
     except typer.TyperException as error:
         reason = getattr(error, "format_message", error.__str__)()
         show.error(f"{reason} See `compileloop --help`.")

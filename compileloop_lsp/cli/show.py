@@ -120,13 +120,10 @@ def challenges(found: Sequence[Challenge]) -> None:
 
 def findings(found: Sequence[Diagnosis]) -> None:
     for finding in found:
-        mark = (
-            ("ok     ", "green")
-            if finding.ok
-            else ("missing", "bold red")
-            if finding.required
-            else ("note   ", "yellow")
-        )
+        if finding.ok:
+            mark = "ok     ", "green"
+        else:
+            mark = ("missing", "bold red") if finding.required else ("note   ", "yellow")
         _line(mark, (f" {finding.name}: ", "bold"), finding.detail)
         if finding.remedy:
             _line(f"        {finding.remedy}")
@@ -139,8 +136,7 @@ def _check(run: CheckResult) -> None:
         _line("\n".join(f"  {line}" for line in run.unrecognised))
     for left in run.not_run[:_MOST_PROBLEMS]:
         _line((f"not run: {left.test}", "dim"))
-    for note in run.notes:
-        _line((note, "yellow"))
+    _notes(run)
     passed = "bold yellow" if run.not_run else "bold green"
     _line((run.message, passed if run.outcome is Outcome.PASSED else "bold red"))
 
@@ -154,9 +150,7 @@ def _repair(run: RepairResult) -> None:
         _line("\n".join(f"  {suspect.text}" for suspect in run.suspects))
     for guess in run.guesses:
         _line(("Guess, not offered: ", "bold"), guess.summary)
-    if run.weakened:
-        _line(("Patches were turned down, because they weaken tests:", "bold"))
-        _weakened(run)
+    _turned_down(run)
     _gaps(run)
     _ending(run)
 
@@ -171,9 +165,7 @@ def _migration(run: MigrateResult) -> None:
     for title, items in run.account.items():
         _line((f"{title}:", "bold"))
         _line("\n".join(f"  {item}" for item in items))
-    if run.weakened:
-        _line(("Patches were turned down, because they weaken tests:", "bold"))
-        _weakened(run)
+    _turned_down(run)
     if run.cost.builds:
         _line((f"Cost: {run.cost}.", "dim"))
     _ending(run)
@@ -197,8 +189,7 @@ def _change(run: RepairResult) -> None:
 
 
 def _ending(run: RepairResult) -> None:
-    for note in run.notes:
-        _line((note, "yellow"))
+    _notes(run)
     _line((run.message, "bold yellow" if run.is_guess else _REPAIR_STYLES.get(run.status, "bold red")))
     if run.evidence and run.evidence.protection:
         _line((f"The altered code was {run.evidence.protection}.", "dim"))
@@ -220,8 +211,7 @@ def _gaps_and_their_tests(run: GapsResult) -> None:
         _line()
         _diff(run.diff)
         _line()
-    for note in run.notes:
-        _line((note, "yellow"))
+    _notes(run)
     _line((run.message, _GAPS_STYLES.get(run.status, "bold red")))
     if run.patch_file:
         _how_to_apply(run.patch_file, run.project)
@@ -231,8 +221,7 @@ def _verify(run: VerifyResult) -> None:
     _problems(run.problems, _MOST_PROBLEMS)
     _weakened(run)
     _gaps(run)
-    for note in run.notes:
-        _line((note, "yellow"))
+    _notes(run)
     _line((run.message, "bold green" if run.status is VerifyStatus.VERIFIED else "bold red"))
     if run.evidence and run.evidence.protection and run.changed:
         _line((f"The changed code was {run.evidence.protection}.", "dim"))
@@ -243,6 +232,17 @@ def _gaps(run: RepairResult | VerifyResult | GapsResult) -> None:
         _line((f"{gap.where}: ", "bold"), ("gap: ", "bold cyan"), gap.message)
 
 
+def _notes(run: Result | GapsResult) -> None:
+    for note in run.notes:
+        _line((note, "yellow"))
+
+
+def _turned_down(run: RepairResult) -> None:
+    if run.weakened:
+        _line(("Patches were turned down, because they weaken tests:", "bold"))
+        _weakened(run)
+
+
 def _weakened(run: RepairResult | VerifyResult) -> None:
     for found in run.weakened:
         _line((f"{found.where or run.project}: ", "bold"), ("weakened: ", "bold yellow"), found.message)
@@ -251,8 +251,7 @@ def _weakened(run: RepairResult | VerifyResult) -> None:
 def _solve(run: SolveResult) -> None:
     if run.code:
         print(f"\n{inert(run.code)}")
-    for note in run.notes:
-        _line((note, "yellow"))
+    _notes(run)
     _line((run.message, "bold green" if run.verified else "bold red"))
     if run.solution_file:
         _line("Saved as " if run.verified else "Saved, marked UNVERIFIED, as ", (run.solution_file, "cyan"))

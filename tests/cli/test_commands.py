@@ -156,6 +156,16 @@ def test_a_home_that_cannot_be_written(tmp_path):
     assert "COMPILELOOP_HOME" in report["message"]
 
 
+def test_gaps_says_that_it_cannot_keep_the_record_of_a_written_test(tmp_path):
+    write(tmp_path, {"file": "", "trace.txt": "java.lang.IllegalStateException"})
+    asked = "--stack-trace", tmp_path / "trace.txt", "--agent", "never-started"
+    status, report = run_json(
+        "gaps", project(tmp_path / "app"), *asked, COMPILELOOP_HOME=str(tmp_path / "file")
+    )
+    assert (status, report["status"]) == (3, "NOT_LOOKED_FOR")
+    assert "COMPILELOOP_HOME" in report["message"]
+
+
 def test_a_time_out_names_its_option(tmp_path):
     status, report = run_json("test", project(tmp_path), "--timeout", "0.01")
     assert (status, report["outcome"]) == (2, "TIMED_OUT")

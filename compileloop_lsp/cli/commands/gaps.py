@@ -1,6 +1,5 @@
 """`compileloop gaps`."""
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -9,11 +8,20 @@ import typer
 
 from compileloop_lsp.cli import show
 from compileloop_lsp.cli.options import Folder, Formatted, Json, with_flags
-from compileloop_lsp.cli.running import CANNOT_RUN, chosen_format, given, here_or_above, run, with_progress
-from compileloop_lsp.core.errors import SettingsError
+from compileloop_lsp.cli.running import (
+    CANNOT_RUN,
+    chosen_format,
+    given,
+    here_or_above,
+    read_input,
+    reporting_a_breakdown,
+    run,
+    with_progress,
+)
 from compileloop_lsp.core.gaps import GapsStatus
 from compileloop_lsp.engine.api import open_project
 from compileloop_lsp.engine.gaps_asked import find_gaps
+from compileloop_lsp.runs.records import GapsResult
 
 app = typer.Typer()
 _EXITS = {GapsStatus.NONE: 0, GapsStatus.TESTS_WRITTEN: 0, GapsStatus.GAPS: 1}
@@ -27,7 +35,8 @@ def gaps(folder: Folder = Path(), as_json: Json = False, form: Formatted = None,
     write_tests, trace = bool(flags.pop("write_tests")), _read_trace(flags.pop("stack_trace"))
     project = open_project(here_or_above(folder), **given(flags))
     work = partial(find_gaps, project, base, files, write_tests=write_tests, stack_trace=trace)
-    result = run(with_progress(work, project, form))
+    with reporting_a_breakdown(GapsResult, project, form):
+        result = run(with_progress(work, project, form))
     show.result(result, form)
     raise typer.Exit(_EXITS.get(result.status, CANNOT_RUN))
 
@@ -35,9 +44,6 @@ def gaps(folder: Folder = Path(), as_json: Json = False, form: Formatted = None,
 def _read_trace(name: str | None) -> str | None:
     if name is None:
         return None
-    try:
-        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-    except OSError as error:
-        raise SettingsError(f"Cannot read the stack trace {name}: {error.strerror}.") from error
+    data = read_input(name, "stack trace")
     # Windows PowerShell saves redirected output as UTF-16.
     return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")

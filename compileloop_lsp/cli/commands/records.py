@@ -29,7 +29,10 @@ def report(
     try:
         show.result(read_run(run_dir), form)
     except CompileLoopError as error:
-        show.json({"schema": SCHEMA, "error": str(error)}) if form is Format.JSON else show.error(str(error))
+        if form is Format.JSON:
+            show.json({"schema": SCHEMA, "error": str(error)})
+        else:
+            show.error(str(error))
         raise typer.Exit(CANNOT_RUN) from None
 
 

@@ -7,9 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from compileloop_lsp.cli.options import with_flags
-from compileloop_lsp.cli.running import (
-    given,
-)
+from compileloop_lsp.cli.running import given
 from compileloop_lsp.core.errors import SettingsError
 from compileloop_lsp.engine.api import project_root
 

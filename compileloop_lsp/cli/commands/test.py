@@ -1,7 +1,5 @@
 """`compileloop test`."""
 
-import asyncio
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,14 +10,13 @@ from compileloop_lsp.cli import show
 from compileloop_lsp.cli.options import Folder, Format, Formatted, Json, with_flags
 from compileloop_lsp.cli.running import (
     CANNOT_RUN,
-    INTERRUPTED,
     chosen_format,
     given,
     here_or_above,
+    reporting_a_breakdown,
     run,
     with_progress,
 )
-from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.report import Outcome
 from compileloop_lsp.engine.api import open_project
 from compileloop_lsp.engine.checks import check_once, watch_tests
@@ -38,12 +35,7 @@ def test(folder: Folder = Path(), as_json: Json = False, form: Formatted = None,
     if project.settings.watch:
         tell = show.json_line if form is Format.JSON else partial(show.result, form=form)
         run(with_progress(partial(watch_tests, project, tell), project, form, spinner=False))
-    try:
+    with reporting_a_breakdown(CheckResult, project, form):
         result = run(with_progress(partial(check_once, project), project, form))
-    except (CompileLoopError, asyncio.CancelledError) as error:  # not even a record was written
-        message = str(error) or "The build was cancelled."
-        result = CheckResult(project=str(project.root), started=datetime.now(UTC), message=message)
-        show.result(result, form)
-        raise typer.Exit(CANNOT_RUN if str(error) else INTERRUPTED) from None
     show.result(result, form)
     raise typer.Exit(_TEST_EXITS[result.outcome])

@@ -18,16 +18,14 @@ from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.models.agents.known import agent_for, installed_agents, missing_adapters
 from compileloop_lsp.models.agents.proposer import AgentProposer
 from compileloop_lsp.models.agents.workplace import Workplace
-from compileloop_lsp.system.confinement import Allowances
 from compileloop_lsp.system.pruning import remove
 from compileloop_lsp.system.shield import in_thread
 
 
 def agent_proposer(project: Codebase, choice: str) -> AgentProposer:
     settings = project.settings
-    allowed = Allowances(settings.confine, settings.allow_write, settings.allow_connect)
     open_copy = partial(_copy, project.root, settings)
-    return AgentProposer(choice, settings, allowed, partial(open_draft, project), open_copy)
+    return AgentProposer(choice, settings, settings.allowances, partial(open_draft, project), open_copy)
 
 
 def describe_agent(settings: Settings) -> tuple[bool, str, str]:

@@ -14,7 +14,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.warm_run import WarmRun
 from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.codebase import Codebase
-from compileloop_lsp.engine.offer import changes_since
+from compileloop_lsp.engine.offer import changes_since, may_be_outdated
 from compileloop_lsp.engine.scheduler import spawn
 
 Progress = Callable[[str], None]
@@ -85,10 +85,9 @@ async def build_only(project: Codebase, snapshot: Snapshot, only: str, progress:
 
 async def outdated(project: Codebase, found: Report | WarmRun) -> str | None:
     """A sentence, if files have changed since."""
-    changed = changes_since(
-        found.snapshot, found if isinstance(found, Report) else None, await project.snapshot()
-    )
-    return changed and f"{changed} changed meanwhile, so this result may be out of date."
+    report = found if isinstance(found, Report) else None
+    changed = changes_since(found.snapshot, report, await project.snapshot())
+    return changed and may_be_outdated(changed)
 
 
 def named_by(only: str, tests: Collection[TestId]) -> list[TestId]:
@@ -167,9 +166,8 @@ async def _quick_ones_first(
 
 async def _in_the_tool(project: Codebase, tested: Tested, tests: list[TestId], progress: Progress) -> WarmRun:
     report = await project.tests.run_in_tool(tested.snapshot, tests, progress)
-    if report.tests and (
-        again := _unconfirmed(tested)
-    ):  # so that the worker learns whether it can be trusted
+    again = _unconfirmed(tested)
+    if report.tests and again:  # so that the worker learns whether it can be trusted
         await project.tests.run(tested.snapshot, again, asked=True)
     known = project.tests.known(tested.snapshot).results
     new = {test: replace(known[test], is_reused=False) for test in tests if test in known}

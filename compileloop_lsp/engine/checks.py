@@ -16,7 +16,6 @@ from compileloop_lsp.engine.asked_tests import build_only, outdated, run_tests
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.runs.recorder import check_result, record_check
 from compileloop_lsp.runs.records import CheckResult
-from compileloop_lsp.runs.store import remove_runs
 
 _SETTLING_SECONDS = 0.05
 _Worded = Callable[[Path, datetime, Report | WarmRun | str, str | None], CheckResult]
@@ -27,11 +26,10 @@ async def check_once(project: Project, listener: Listener) -> CheckResult:
     settings = project.settings
     if not settings.affected and not settings.only:
         return await project.check(listener)
-    if settings.keep_records_days:
-        remove_runs(None, older_than_days=settings.keep_records_days)
+    project.remove_old_records()
     # Where no worker stays, as for pytest and in containers, it is no quicker than the real build.
-    is_warm = project.tools.on_save.is_cold if settings.affected is None else settings.affected
-    return await _check(project, listener, record_check, is_warm=is_warm)
+    in_the_worker = project.tools.on_save.is_cold if settings.affected is None else settings.affected
+    return await _check(project, listener, record_check, in_the_worker=in_the_worker)
 
 
 async def watch_tests(project: Project, tell: Callable[[CheckResult], None], listener: Listener) -> NoReturn:
@@ -41,7 +39,7 @@ async def watch_tests(project: Project, tell: Callable[[CheckResult], None], lis
     results = asyncio.Queue[CheckResult]()
 
     async def test() -> None:
-        results.put_nowait(await _check(project, listener, check_result, is_warm=True))
+        results.put_nowait(await _check(project, listener, check_result, in_the_worker=True))
         await project.tests.keep()
 
     def changed(paths: set[str]) -> None:
@@ -55,7 +53,9 @@ async def watch_tests(project: Project, tell: Callable[[CheckResult], None], lis
             tell(await results.get())
 
 
-async def _check(project: Project, listener: Listener, worded: _Worded, *, is_warm: bool) -> CheckResult:
+async def _check(
+    project: Project, listener: Listener, worded: _Worded, *, in_the_worker: bool
+) -> CheckResult:
     started, only = datetime.now(UTC), project.settings.only
 
     def progress(step: str) -> None:
@@ -63,7 +63,7 @@ async def _check(project: Project, listener: Listener, worded: _Worded, *, is_wa
 
     try:
         snapshot = await project.snapshot()
-        if only and not is_warm:
+        if only and not in_the_worker:
             found: Report | WarmRun = await build_only(project, snapshot, only, progress)
         else:
             found = await run_tests(project, snapshot, only, progress)

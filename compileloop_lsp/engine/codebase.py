@@ -40,15 +40,8 @@ _CHANGEABLE_SETTINGS = {
     *ModelSettings.model_fields,
     *("builtin", "allow_test_changes", "max_patch_files", "max_patch_lines", "max_patch_bytes", "timeout"),
     *("build_mode", "check_while_typing", "prepare_repairs", "hide_compile_diagnostics"),
-    *(
-        "keep_records_days",
-        "tests_on_save",
-        "enable_python",
-        "guess",
-        "update_expectations",
-        "allow_build_changes",
-        "search_timeout",
-    ),
+    *("keep_records_days", "tests_on_save", "enable_python", "search_timeout"),
+    *("guess", "update_expectations", "allow_build_changes"),
     *("accept", "agent", "test_gaps", "affected", "watch"),
 }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from compileloop_lsp.core.affected import AffectedTests
 from compileloop_lsp.core.candidate import Task
@@ -9,9 +10,10 @@ from compileloop_lsp.core.line_facts import LineFacts
 from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.codebase import Codebase
+from compileloop_lsp.models import Provider
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.endpoint import known_keys
-from compileloop_lsp.verdict.policy import Policy
+from compileloop_lsp.models.proposer import ModelProposer
 
 # Not `settings.xml`, `gradle.properties` and the like, which are where credentials are kept.
 _BUILD_FILE = re.compile(
@@ -19,14 +21,15 @@ _BUILD_FILE = re.compile(
 )
 
 
+def model_proposer(project: Codebase, provider: Provider) -> ModelProposer:
+    tools, drafts = project.tools, partial(open_draft, project)
+    return ModelProposer(project.settings, provider, tools.language, tools.mend, tools.uses, drafts)
+
+
 def open_draft(project: Codebase, task: Task) -> Draft:
     settings = project.settings
-    policy = Policy(
-        task.allow_test_changes,
-        settings.max_patch_files,
-        settings.max_patch_lines,
-        settings.max_patch_bytes,
-        task.allow_build_changes,
+    policy = settings.policy(
+        allow_test_changes=task.allow_test_changes, allow_build_changes=task.allow_build_changes
     )
     return Draft(task, _Bench(project), policy, known_keys(settings))
 

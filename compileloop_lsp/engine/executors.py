@@ -6,7 +6,6 @@ from compileloop_lsp.core.protocols import Executor
 from compileloop_lsp.engine.discovery import build_tool_of
 from compileloop_lsp.engine.settings import Settings, bytes_in
 from compileloop_lsp.models.endpoint import known_keys
-from compileloop_lsp.system.confinement import Allowances
 from compileloop_lsp.system.container import ContainerExecutor, Limits
 from compileloop_lsp.system.engine import Engine
 from compileloop_lsp.system.folders import project_key
@@ -18,8 +17,7 @@ def executor_for(root: Path | None, settings: Settings, own: Executor | None = N
     if own:
         return OwnExecutor(own)
     if settings.executor == "host":
-        allowances = Allowances(settings.confine, settings.allow_write, settings.allow_connect)
-        return HostExecutor(known_keys(settings), allowances, settings.java_home)
+        return HostExecutor(known_keys(settings), settings.allowances, settings.java_home)
     return ContainerExecutor(
         Engine(settings.executor),
         settings.image or build_tool_of(root, settings).default_image,

@@ -6,7 +6,6 @@ from compileloop_lsp.engine.workshop import Site
 from compileloop_lsp.migration.java.proposers import Prescriptions
 from compileloop_lsp.migration.java.upgrade import JavaUpgrade, Side
 from compileloop_lsp.system.jdk import named_jdk
-from compileloop_lsp.verdict.policy import Policy
 
 
 async def java_upgrade(site: Site, release: int) -> JavaUpgrade:
@@ -31,13 +30,12 @@ async def java_upgrade(site: Site, release: int) -> JavaUpgrade:
     }
     if not (files := workshops[new].project.tools.files):
         raise SettingsError(f"{site.root} is no Maven or Gradle project, so it has no Java to upgrade.")
-    limits = settings.max_patch_files, settings.max_patch_lines, settings.max_patch_bytes
     return JavaUpgrade(
         site.source,
         Side(old, workshops[old]),
         Side(new, workshops[new]),
         Prescriptions(files, release, new.feature),
-        Policy(True, *limits, allow_build_changes=True).widened(),
+        settings.policy(allow_test_changes=True, allow_build_changes=True).widened(),
         settings.goal,
         (settings.toolchain, settings.maven_args, settings.gradle_args),
     )

@@ -6,11 +6,12 @@ from functools import partial
 from itertools import islice
 
 from compileloop_lsp.builds.waiting import was_held_back, with_waiting
+from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Problem, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import plural
+from compileloop_lsp.core.text import Span, plural
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.buffers import Buffers
 from compileloop_lsp.engine.events import Message, OfferChanged, ProblemsChanged, StepChanged, Update
@@ -113,6 +114,12 @@ class LiveProject:
 
     def was_just_broken(self, test: TestId) -> bool:
         return self.suite.was_just_broken(test)
+
+    def stub_at(self, path: str, here: Span) -> Assignment | None:
+        """The function of main code there that waits to be implemented."""
+        layout, stubs = self.project.layout, self.project.stubs(self.current, path)
+        is_main = not layout.modules or layout.is_main(path)
+        return next((stub for stub in stubs if is_main and stub.span and stub.span.touches(here)), None)
 
     def edited(self, *, pause: bool = True) -> None:
         """After a change to a buffer."""

@@ -24,6 +24,7 @@ from compileloop_lsp.system.stamps import still_holds
 
 State = Literal["verifying", "checked", "ready", "stale", "accepted", "failed", "closed"]
 Verdict = Literal["verified", "partial", "guess", "checked", "failed", "unverified"]
+NOT_VERIFIED_SINCE = "it has not been verified since. Repair again."
 _MOST_NAMED = 3
 
 
@@ -32,6 +33,10 @@ def changes_since(built: Snapshot, report: Report | None, now: Snapshot) -> str 
     if built.id != now.id:
         return _named(now.paths_differing_from(built)) or "A file's mode"
     return "A dependency, the JDK or a build setting" if report and not still_holds(report) else None
+
+
+def may_be_outdated(changed: str) -> str:
+    return f"{changed} changed meanwhile, so this result may be out of date."
 
 
 def changed_on_disk(outdated_buffers: Sequence[str]) -> str | None:
@@ -85,6 +90,15 @@ class Offer:
         if self.solution.confidence.is_guess:
             return "guess"
         return "verified" if self.repair.status is RepairStatus.VERIFIED_CANDIDATE else "partial"
+
+    @property
+    def expected_verdict(self) -> Verdict:
+        """Its verdict; or while it is only checked, the one that its text leads the reader to expect."""
+        if self.verdict != "checked":
+            return self.verdict
+        if self.solution.confidence.is_guess:
+            return "guess"
+        return "partial" if self.remaining or self.solution.confidence.is_skeleton else "verified"
 
     @property
     def can_accept(self) -> bool:

@@ -11,12 +11,11 @@ from compileloop_lsp.core.outcome import Event, Listener, Repair, RepairStatus, 
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.edit import Apply, examine, make_edit
 from compileloop_lsp.engine.events import Message, OfferChanged
-from compileloop_lsp.engine.offer import Offer, changes_since
+from compileloop_lsp.engine.offer import NOT_VERIFIED_SINCE, Offer, changes_since
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.session import Session
 from compileloop_lsp.runs.records import RepairResult
 
-NOT_VERIFIED_SINCE = "it has not been verified since. Repair again."
 _Verify = Callable[[RepairRequest, Listener], Awaitable[Repair]]
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 from compileloop_lsp.core.candidate import Task
@@ -26,11 +25,12 @@ from compileloop_lsp.core.protocols import Checker, Checking, Executor, Proposer
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.agent_setup import agent_proposer
+from compileloop_lsp.engine.asked_tests import outdated
 from compileloop_lsp.engine.codebase import Codebase
-from compileloop_lsp.engine.drafting import open_draft
+from compileloop_lsp.engine.drafting import model_proposer
 from compileloop_lsp.engine.missing_tests.goals import goal_of
 from compileloop_lsp.engine.model_setup import chosen_provider, needs_a_model
-from compileloop_lsp.engine.offer import changes_since
+from compileloop_lsp.engine.offer import NOT_VERIFIED_SINCE, changes_since, may_be_outdated
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.engine.stand_in import stand_in_for, tell_of_new_failure
@@ -102,19 +102,19 @@ class Project(Codebase):
     async def check(self, listener: Listener) -> CheckResult:
         """Build and test what is on disk, and keep a record."""
         started = datetime.now(UTC)
-        self._remove_old_records()
+        self.remove_old_records()
         try:
             listener(Progress("Building"))
             self.builds.forget()
             report = await self.build(await self.snapshot(), Tests.ALL, _steps("Building", listener))
-            changed = changes_since(report.snapshot, report, await self.snapshot())
+            remark = await outdated(self, report)
         except InfrastructureError as error:
             return record_check(self.root, started, str(error))
-        return record_check(self.root, started, report, changed and _outdated(changed))
+        return record_check(self.root, started, report, remark)
 
     async def repair(self, request: RepairRequest, listener: Listener) -> tuple[Repair, RepairResult]:
         """Look for a repair, and keep a record, also when cancelled."""
-        self._remove_old_records()
+        self.remove_old_records()
         recorder = RepairRecorder(self.root)
 
         def emit(event: Event) -> None:
@@ -146,7 +146,7 @@ class Project(Codebase):
 
     async def verify_again_unasked(self, request: RepairRequest, listener: Listener) -> Repair:
         if not await self.builds.confines():
-            return Repair(RepairStatus.NOT_FIXED, "it has not been verified since. Repair again.")
+            return Repair(RepairStatus.NOT_FIXED, NOT_VERIFIED_SINCE)
         return await self._verify_again(request, listener, Checking(self.builds.check_unasked))
 
     async def prepare(self, request: RepairRequest, listener: Listener, *, search: bool = False) -> None:
@@ -270,7 +270,7 @@ class Project(Codebase):
             if not (changed := changes_since(baseline.snapshot, repair.report or baseline, now)):
                 break
             if not solution:
-                emit(Note(_outdated(changed)))
+                emit(Note(may_be_outdated(changed)))
                 break
             if not turns_left or solution.patch.stale_paths(now):
                 advice = (
@@ -302,15 +302,13 @@ class Project(Codebase):
             await asyncio.gather(warming, return_exceptions=True)  # the build reports the same cause
 
     def _agent(self, request: RepairRequest) -> str | None:
-        return request.agent or (
-            None if request.model or self.settings.response_file else self.settings.agent
-        )
+        is_replaced = request.model or self.settings.response_file
+        return request.agent or (None if is_replaced else self.settings.agent)
 
     def _model(self, request: RepairRequest) -> ModelProposer | None:
         if (provider := request.model or self.provider) is None or self._agent(request):
             return None
-        tools, drafts = self.tools, partial(open_draft, self)
-        return ModelProposer(self.settings, provider, tools.language, tools.mend, tools.uses, drafts)
+        return model_proposer(self, provider)
 
     def _sources(self, request: RepairRequest, asked: ModelProposer | None) -> list[ProposerBudget]:
         again = [ProposerBudget(Again(request.again), is_chosen=True)] if request.again else []
@@ -350,13 +348,9 @@ class Project(Codebase):
         """Only an editor has a warm worker, which makes it quicker than the search."""
         return [TakeBack(self.tests, self.tools.language, self.tools.finder)] if request.is_accepted else []
 
-    def _remove_old_records(self) -> None:
+    def remove_old_records(self) -> None:
         if days := self.settings.keep_records_days:
             remove_runs(None, older_than_days=days)
-
-
-def _outdated(changed: str) -> str:
-    return f"{changed} changed meanwhile, so this result may be out of date."
 
 
 def _steps(title: str, listener: Listener) -> Callable[[str], None]:

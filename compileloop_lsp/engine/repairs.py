@@ -1,6 +1,6 @@
 """From a request to an offer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,11 +18,12 @@ from compileloop_lsp.core.outcome import (
     Solution,
     Verifying,
 )
+from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.events import Failure, Message
 from compileloop_lsp.engine.next_step import next_step
-from compileloop_lsp.engine.offer import Offer
-from compileloop_lsp.engine.pending import NOT_VERIFIED_SINCE, PendingOffer
+from compileloop_lsp.engine.offer import NOT_VERIFIED_SINCE, Offer
+from compileloop_lsp.engine.pending import PendingOffer
 from compileloop_lsp.engine.preparation import Preparation
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.session import Session
@@ -58,6 +59,12 @@ class Repairs(PendingOffer):
         """What the repair is doing, also while the one that it replaces cleans up."""
         is_next = self._scheduler.is_waiting(jobs.REPAIR)
         return _STARTING if is_next else self._scheduler.steps.get(jobs.REPAIR)
+
+    def may_need_test_changes(self, problems: Iterable[Problem]) -> bool:
+        """Whether it is worth offering a repair of these that may edit tests."""
+        project, in_code = self._project, (Category.COMPILE, Category.STYLE)
+        in_tests = any(p.category in in_code and project.layout.is_test(p.path or "") for p in problems)
+        return (in_tests or self.needs_test_changes) and not project.settings.allow_test_changes
 
     def start(self, request: RepairRequest) -> None:
         """`request.focus` lies in `request.snapshot`, which may be out of date by now."""

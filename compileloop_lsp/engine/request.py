@@ -15,7 +15,6 @@ from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.loop.goal import Goal
 from compileloop_lsp.loop.writing import StubGoal, judges_of
 from compileloop_lsp.models import Provider
-from compileloop_lsp.verdict.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -66,16 +65,13 @@ class RepairRequest:
 
     def goal(self, settings: Settings, baseline: Report, stubs: Sequence[Assignment]) -> Goal:
         """`stubs` are those that the clicked stub's file has in `baseline`."""
-        policy = Policy(
-            settings.allow_test_changes or self.allow_test_changes or self.updates_expectations(settings),
-            settings.max_patch_files,
-            settings.max_patch_lines,
-            settings.max_patch_bytes,
-            self.adds_dependencies(settings),
+        is_intended = self.updates_expectations(settings)
+        policy = settings.policy(
+            allow_test_changes=settings.allow_test_changes or self.allow_test_changes or is_intended,
+            allow_build_changes=self.adds_dependencies(settings),
         )
         guess = settings.guess or self.guess
         if not self.stub:
-            is_intended = self.updates_expectations(settings)
             return Goal(
                 policy, self.focus, self.declined, takes_guesses=guess, expectations_may_change=is_intended
             )

@@ -94,15 +94,7 @@ class Scheduler:
         task = spawn(self._run(run, after))
         self._runs[task] = run
         task.add_done_callback(self._runs.pop)
-        for task, other in self._active().items():
-            if (
-                other.begun
-                and job in other.job.yields_to
-                and other.job not in spare
-                and not task.cancelling()
-            ):
-                self.cancel(other.job)
-                self.start(other.job, other.work, about=other.about)
+        self._push_aside_for(job, spare)
 
     def is_active(self, job: Job, about: object = None) -> bool:
         """Running or waiting."""
@@ -128,6 +120,14 @@ class Scheduler:
         jobs = [run.job for run in self._runs.values()]
         self.cancel(*jobs)
         await self.wait_for(*jobs)
+
+    def _push_aside_for(self, job: Job, spare: Collection[Job]) -> None:
+        """Those that have begun, and yield to it, begin again after it."""
+        for task, run in self._active().items():
+            must_yield = run.begun and job in run.job.yields_to and run.job not in spare
+            if must_yield and not task.cancelling():  # starting one again may have stopped the next
+                self.cancel(run.job)
+                self.start(run.job, run.work, about=run.about)
 
     def _active(self) -> dict[asyncio.Task[None], _Run]:
         return {task: run for task, run in self._runs.items() if not task.done() and not task.cancelling()}

@@ -17,7 +17,9 @@ from compileloop_lsp.core.errors import SettingsError
 from compileloop_lsp.core.wording import option, setting_name
 from compileloop_lsp.engine.registry import BuildSettings
 from compileloop_lsp.models.settings import ModelSettings
+from compileloop_lsp.system.confinement import Allowances
 from compileloop_lsp.system.folders import config_folder
+from compileloop_lsp.verdict.policy import Policy
 
 PROJECT_FILE = ".compileloop.toml"
 _FILE_VERSION = 1
@@ -80,6 +82,15 @@ class Settings(ModelSettings, BuildSettings):
     prepare_repairs: bool = True
     hide_compile_diagnostics: bool = False
 
+    @property
+    def allowances(self) -> Allowances:
+        return Allowances(self.confine, self.allow_write, self.allow_connect)
+
+    def policy(self, *, allow_test_changes: bool, allow_build_changes: bool) -> Policy:
+        """With the user's limits on the size of a patch."""
+        limits = self.max_patch_files, self.max_patch_lines, self.max_patch_bytes
+        return Policy(allow_test_changes, *limits, allow_build_changes=allow_build_changes)
+
     @field_validator("to")
     @classmethod
     def _is_a_target(cls, value: str | None) -> str | None:
@@ -95,10 +106,9 @@ class Settings(ModelSettings, BuildSettings):
     @field_validator("allow_write")
     @classmethod
     def _are_absolute(cls, value: tuple[str, ...]) -> tuple[str, ...]:
-        if relative := [
-            path for path in value if not os.path.isabs(os.path.expanduser(path)) or "\0" in path
-        ]:
-            raise ValueError(f"{relative[0]!r} should be an absolute path, or start with ~")
+        for path in value:
+            if not os.path.isabs(os.path.expanduser(path)) or "\0" in path:
+                raise ValueError(f"{path!r} should be an absolute path, or start with ~")
         return value
 
     @field_validator("allow_connect")
@@ -148,19 +158,8 @@ def bytes_in(size: str) -> int:
 # Whoever can commit to a project must not decide where its readers' code and keys go, or what may be edited.
 _OPEN_TO_PROJECTS = frozenset(
     {
-        *(
-            "timeout",
-            "goal",
-            "maven_args",
-            "gradle_args",
-            "toolchain",
-            "pytest_args",
-            "builtin",
-            "search_timeout",
-            "attempts",
-            "ai_timeout",
-            "reply_format",
-        ),
+        *("timeout", "goal", "toolchain", "maven_args", "gradle_args", "pytest_args"),
+        *("builtin", "search_timeout", "attempts", "ai_timeout", "reply_format"),
         *("max_patch_files", "max_patch_lines", "max_patch_bytes"),
         *("build_mode", "check_while_typing", "prepare_repairs", "hide_compile_diagnostics"),
         *("tests_on_save", "test_gaps"),

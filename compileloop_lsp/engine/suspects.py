@@ -8,7 +8,7 @@ from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.runner import Line, Result, Status, Test
 from compileloop_lsp.core.warm_run import WarmRun
-from compileloop_lsp.engine.affected.parts import Footprint, unpacked
+from compileloop_lsp.engine.affected.parts import union
 from compileloop_lsp.engine.codebase import Codebase
 from compileloop_lsp.search.baseline import Baseline
 from compileloop_lsp.search.location import reasons_for, suspect_lines, with_suspects
@@ -48,19 +48,16 @@ def _baseline(project: Codebase, tested: Tested, failing: Sequence[TestId]) -> B
     footprints = {}
     for test, result in tested.results.items():
         if result.status in _STATUSES and (record := board.record(test, now)) and record.trace and failing:
-            footprints[test] = _joined([unpacked(record.trace.own), unpacked(record.trace.shared)])
-    suspect = _joined([footprints[test] for test in failing if test in footprints])
+            footprints[test] = record.trace.footprint
+    suspect = union(footprints[test] for test in failing if test in footprints)
     paths = {number: path for (path, _), number in board.cutter.numbers.items() if number in suspect}
     lines: dict[tuple[int, int], list[Line]] = {}  # by part, and the bits of its lines that ran
 
     def lines_of(part: int, bits: int) -> list[Line]:
         if (part, bits) not in lines:
-            own = (
-                board.cutter.lines(now, paths[part], {part: bits})
-                if project.layout.is_main(paths[part])
-                else ()
-            )
-            lines[part, bits] = [(paths[part], line) for line in own]
+            path = paths[part]
+            own = board.cutter.lines(now, path, {part: bits}) if project.layout.is_main(path) else ()
+            lines[part, bits] = [(path, line) for line in own]
         return lines[part, bits]
 
     results = {}
@@ -72,13 +69,6 @@ def _baseline(project: Codebase, tested: Tested, failing: Sequence[TestId]) -> B
         )
         results[_as_run(test)] = Result(_STATUSES[tested.results[test].status], counts=dict.fromkeys(ran, 1))
     return Baseline(results)
-
-
-def _joined(footprints: Sequence[Footprint]) -> Footprint:
-    joined: dict[int, int] = {}
-    for part, bits in (item for footprint in footprints for item in footprint.items()):
-        joined[part] = joined.get(part, 0) | bits
-    return joined
 
 
 def _as_run(test: TestId) -> Test:

@@ -26,11 +26,8 @@ class Upgrades:
         if not self._compares(report):
             self._cause_of = self._last = None
             return report
-        if not (
-            self._last
-            and self._last[0].snapshot.id == report.snapshot.id
-            and self._last[0].layout is report.layout
-        ):
+        last = self._last[0] if self._last else None
+        if not last or last.snapshot.id != report.snapshot.id or last.layout is not report.layout:
             self._cause_of, change = await self._compare(report)
             self._last = report, change
         return self.explained(report)
@@ -80,8 +77,10 @@ class Upgrades:
 
     async def _with_committed_libraries(self, change: UserChange) -> AsyncIterator[UserChange]:
         """HEAD's. With nothing uncommitted, HEAD may be the upgrade itself, as on a bot's branch."""
+        if change.layout_before:
+            return
         files = self._build_files(change)
-        for commit in () if change.layout_before else ("HEAD",) if change.paths else ("HEAD", "HEAD^"):
+        for commit in ("HEAD",) if change.paths else ("HEAD", "HEAD^"):
             before = await self._with_build_files_of(commit, change)
             key = tuple(before.files[path].digest for path in files if path in before.files)
             if key != tuple(change.now.files[path].digest for path in files if path in before.files):

@@ -11,7 +11,7 @@ from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.stages import Cost
 from compileloop_lsp.engine.agent_setup import agent_proposer
-from compileloop_lsp.engine.drafting import open_draft
+from compileloop_lsp.engine.drafting import model_proposer
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.loop.goal import Goal
@@ -81,19 +81,10 @@ class ProjectWorkshop:
         self.project.tests.built(start)
 
     def _writer(self) -> Proposer | None:
-        project, tools = self.project, self._tools
+        project = self.project
         if self._settings.agent:
             return agent_proposer(project, self._settings.agent)
-        if project.provider is None:
-            return None
-        return ModelProposer(
-            self._settings,
-            project.provider,
-            tools.language,
-            tools.mend,
-            tools.uses,
-            lambda task: open_draft(project, task),
-        )
+        return None if project.provider is None else model_proposer(project, project.provider)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from compileloop_lsp.core.effects import Action, Protection
+from compileloop_lsp.core.effects import Action, Effect, Protection
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.wording import option
 
@@ -21,19 +21,20 @@ def confinement_advice(report: Report) -> str | None:
     if not report.refused:
         return None
     named = sorted(report.refused, key=lambda effect: not effect.destroys)[:_MOST_NAMED]
-    remedies = dict.fromkeys(
-        f"give {option('confine', False)}"
-        if effect.action is Action.SIGNAL
-        else f"add {effect.target} to {option('allow_connect')}"
-        if effect.action is Action.CONNECT
-        else f"add {_worth_allowing(effect.target, report)} to {option('allow_write')}"
-        for effect in named
-    )
+    remedies = dict.fromkeys(_remedy(effect, report) for effect in named)
     more = f" and {len(report.refused) - len(named)} more" if len(report.refused) > len(named) else ""
     return (
         f"The build of a patch is confined, and was not allowed to {', '.join(map(str, named))}{more}. "
         f"If your own tests need that, {' and '.join(remedies)}."
     )
+
+
+def _remedy(effect: Effect, report: Report) -> str:
+    if effect.action is Action.SIGNAL:
+        return f"give {option('confine', False)}"
+    if effect.action is Action.CONNECT:
+        return f"add {effect.target} to {option('allow_connect')}"
+    return f"add {_worth_allowing(effect.target, report)} to {option('allow_write')}"
 
 
 def _worth_allowing(path: str, report: Report) -> str:

@@ -42,12 +42,8 @@ class Ending:
         status = RepairStatus.NOT_FIXED if is_stalled and stopped.guesses else stopped.status
         if stopped.message:
             return replace(stopped, message=f"{stopped.message} {about_guesses(stopped.guesses)}".rstrip())
-        ordered = "port" if self.goal.original else "test"
         why = why_not_repaired(
-            stopped,
-            wanted=ordered if self.goal.order else "implementation" if self.goal.assignment else "repair",
-            stalled=is_stalled,
-            wanted_another=bool(self.goal.declined),
+            stopped, wanted=_wanted(self.goal), stalled=is_stalled, wanted_another=bool(self.goal.declined)
         )
         advice = what_to_try(stopped, self.sources)
         return replace(stopped, status=status, message=f"{why} {advice}".rstrip(), advice=advice)
@@ -78,6 +74,12 @@ class Ending:
             has_doubts=bool(verdict.doubts),
             weakened=(),  # it would read as a fault of this repair
         )
+
+
+def _wanted(goal: Goal) -> str:
+    if goal.order:
+        return "port" if goal.original else "test"
+    return "implementation" if goal.assignment else "repair"
 
 
 def _head(confidence: Confidence, verdict: Verdict) -> str:

@@ -20,9 +20,8 @@ class Expectations:
     # The failure that the user clicked on. Others may come from a slip, so then they are left as they are.
     focus: Problem | None = None
     name: str = "expectations"
-    _found: dict[str, tuple[Candidate, Report]] = field(
-        default_factory=dict
-    )  # by snapshot, for all its failures
+    # By snapshot, for all its failures.
+    _found: dict[str, tuple[Candidate, Report]] = field(default_factory=dict)
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
         if not (test := task.target.test):

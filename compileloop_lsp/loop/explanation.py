@@ -31,14 +31,15 @@ class Causes:
     def explain(self, repair: Repair, now: Report) -> Repair:
         """The first problem that is left in `now`, else the first that was fixed."""
         left = [self._known[error] for error in now.errors if error in self._known]
-        for cause in [*left, *self._known.values()][:1]:
-            return replace(
-                repair,
-                suspects=_suspects(*cause),
-                explanation=_explanation(*cause),
-                may_be_intended=bool(_other_way(*cause)),
-            )
-        return repair
+        if not self._known:
+            return repair
+        failure, task = [*left, *self._known.values()][0]
+        suspects = _suspects(failure, task)
+        likeliest = suspects[0] if suspects else None
+        is_users = likeliest and likeliest.line in task.change.lines(likeliest.path)
+        other_way = if_intended(failure, task) if is_users else ""
+        explanation = f"{_explanation(failure, task, likeliest)} {other_way}".rstrip()
+        return replace(repair, suspects=suspects, explanation=explanation, may_be_intended=bool(other_way))
 
 
 def _suspects(failure: Problem, task: Task) -> tuple[Suspect, ...]:
@@ -57,7 +58,7 @@ def _suspects(failure: Problem, task: Task) -> tuple[Suspect, ...]:
     )
 
 
-def _explanation(failure: Problem, task: Task) -> str:
+def _explanation(failure: Problem, task: Task, first: Suspect | None) -> str:
     if not failure.test:
         return f"{task.report.describe(failure).rstrip('.')}. {failure.upgrade}".rstrip()
     name = failure.test.name or failure.test.suite
@@ -66,16 +67,11 @@ def _explanation(failure: Problem, task: Task) -> str:
     else:
         actual, expected = _contrasted(failure.actual, failure.expected)
         sentences = [f"{_subject(failure, task.snapshot)} gives `{actual}`, not `{expected}`."]
-    for first in _suspects(failure, task)[:1]:
+    if first:
         values = f", where {', '.join(first.values)}" if first.values else ""
         place = f"{first.path.rpartition('/')[2]}:{first.line + 1}"
         sentences.append(f"Look at {place}, `{_short(first.code)}`{values}: {first.reason}.")
-    return " ".join([*sentences, _other_way(failure, task)]).rstrip()
-
-
-def _other_way(failure: Problem, task: Task) -> str:
-    is_users = any(first.line in task.change.lines(first.path) for first in _suspects(failure, task)[:1])
-    return if_intended(failure, task) if is_users else ""
+    return " ".join(sentences)
 
 
 def differences(before: Report, after: Report) -> tuple[str, ...]:

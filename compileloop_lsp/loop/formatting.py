@@ -60,23 +60,25 @@ async def formatted(
     }
     if candidate.is_formatted or not formatters:
         return None
-    others: dict[FileChange, int] = {}
+    changes, other_lines = [], 0
     for change in (await _format(edits, task, patched, formatters)).changes:
-        if change.path in formatters and not _changes_line_endings(change):
-            own, count = _on_own_lines(change, candidate.patch)
-            if formatters[change.path].is_in_our_build:  # which would fail without the rest
-                others[change] = count
-            elif not own.is_idle:
-                others[own] = 0
-    names = {formatter.name for formatter in formatters.values()}
-    others = {change: count for change, count in others.items() if count <= _MOST_OTHER_LINES}
-    if not others:
+        if change.path not in formatters or _changes_line_endings(change):
+            continue
+        own, others = _on_own_lines(change, candidate.patch)
+        if formatters[change.path].is_in_our_build:  # which would fail without the rest
+            if others <= _MOST_OTHER_LINES:
+                changes.append(change)
+                other_lines += others
+        elif not own.is_idle:
+            changes.append(own)
+    if not changes:
         return None
-    patch, count = Patch(tuple(others)), sum(others.values())
     notes = candidate.notes
-    if count:
-        notes += (f"{' and '.join(sorted(names))} also reformats {plural(count, 'other line')}.",)
-    return replace(candidate, patch=candidate.patch.then(patch), notes=notes, is_formatted=True)
+    if other_lines:
+        names = " and ".join(sorted({formatter.name for formatter in formatters.values()}))
+        notes += (f"{names} also reformats {plural(other_lines, 'other line')}.",)
+    patch = candidate.patch.then(Patch(tuple(changes)))
+    return replace(candidate, patch=patch, notes=notes, is_formatted=True)
 
 
 async def _format(edits: BuildEdits, task: Task, snapshot: Snapshot, paths: Iterable[str]) -> Patch:

@@ -6,9 +6,8 @@ from typing import Any
 
 from lsprotocol import types
 
-from compileloop_lsp.core.candidate import Assignment
 from compileloop_lsp.core.compare import is_same
-from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.text import Lines, Span, printable
 from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.offer import Offer
@@ -37,7 +36,7 @@ async def code_actions(
     if offer and (on_line or path in offer.solution.patch.paths):
         actions += offer_actions(offer)
     target = {"uri": uri, "position": {"line": where.start.line, "character": where.start.character}}
-    if stub_at(live, path, here):
+    if live.stub_at(path, here):
         actions.append(_action("Implement with CompileLoop", "implement", target))
     for gap in live.gaps.shown:
         if gap.path == path and gap.span.touches(here):
@@ -65,7 +64,7 @@ async def _repairs_of(
         title = printable(f"{remedy.title} (edits {' and '.join(remedy.files)})")
         actions.append(_action(title, "repair", {**target, "allowBuildChanges": True}, shown))
     actions.append(_action("Repair with CompileLoop", "repair", target, shown))
-    if _may_need_tests(live, [problem]):
+    if live.repairs.may_need_test_changes([problem]):
         actions.append(_action(MAY_EDIT_TESTS, "repair", {**target, "allowTestChanges": True}, shown))
     for guess in live.repairs.guesses:
         title = f"{SHOW_GUESS}: {printable(guess.steps[-1].summary)}"
@@ -89,11 +88,8 @@ def _asking_others(
     live: LiveProject, problem: Problem, uri: str, shown: _Shown
 ) -> Iterator[types.CodeAction]:
     """Once built-in repair has found nothing for this problem."""
-    if (
-        (last := live.repairs.unanswered)
-        and not last.upgrade
-        and (not last.focus or is_same(last.focus, problem))
-    ):
+    last = live.repairs.unanswered
+    if last and not last.upgrade and (not last.focus or is_same(last.focus, problem)):
         yield _action("Ask a model", "askModel", {"uri": uri}, shown)
         for agent in live.repairs.agents_to_ask:  # also for an editor that cannot show a question
             yield _action(f"Ask {agent_label(agent)}", "askModel", {"uri": uri, "agent": agent.name}, shown)
@@ -101,17 +97,9 @@ def _asking_others(
 
 def _repairs_of_all(live: LiveProject, problems: Iterable[Problem], uri: str) -> Iterator[types.CodeAction]:
     yield _action("Repair all with CompileLoop", "repairAll", {"uri": uri})
-    if _may_need_tests(live, problems):
+    if live.repairs.may_need_test_changes(problems):
         title = "Repair all with CompileLoop (may edit tests)"
         yield _action(title, "repairAll", {"uri": uri, "allowTestChanges": True})
-
-
-def _may_need_tests(live: LiveProject, problems: Iterable[Problem]) -> bool:
-    is_test = live.project.layout.is_test
-    in_tests = any(
-        p.category in (Category.COMPILE, Category.STYLE) and is_test(p.path or "") for p in problems
-    )
-    return (in_tests or live.repairs.needs_test_changes) and not live.project.settings.allow_test_changes
 
 
 def offer_actions(offer: Offer) -> list[types.CodeAction]:
@@ -123,12 +111,6 @@ def offer_actions(offer: Offer) -> list[types.CodeAction]:
             _action(f"Keep CompileLoop repair: {title}", "reject", argument),
         ]
     return [_action(f"{ACCEPT}: {title}", "accept", argument)] if offer.can_accept else []
-
-
-def stub_at(live: LiveProject, path: str, here: Span) -> Assignment | None:
-    stubs = live.project.stubs(live.current, path)
-    is_main = not live.project.layout.modules or live.project.layout.is_main(path)
-    return next((stub for stub in stubs if is_main and stub.span and stub.span.touches(here)), None)
 
 
 def nearest(problems: dict[str, Problem], path: str, lines: Lines, offset: int) -> str | None:

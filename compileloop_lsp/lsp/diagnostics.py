@@ -52,7 +52,7 @@ class Converter:
     def diagnostic(self, problem: Problem) -> types.Diagnostic:
         related = [
             types.DiagnosticRelatedInformation(
-                location=types.Location(uri=self.uri(place.path), range=self.range(place.path, place.span)),
+                location=self.location(place.path, place.span),
                 message=printable(place.text),
             )
             for place in problem.related
@@ -74,6 +74,9 @@ class Converter:
             code="test-gap",
             source=SOURCE,
         )
+
+    def location(self, path: str, span: Span | None) -> types.Location:
+        return types.Location(self.uri(path), self.range(path, span or Span(0, 0)))
 
     def range(self, path: str, span: Span) -> types.Range:
         return self._documents.range(self._snapshot.lines(path), span)

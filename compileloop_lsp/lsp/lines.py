@@ -7,7 +7,7 @@ from lsprotocol import types
 
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.report import TestId
-from compileloop_lsp.core.text import Span, plural, printable
+from compileloop_lsp.core.text import plural, printable
 from compileloop_lsp.engine.live import LiveProject
 from compileloop_lsp.engine.marks import Marks
 from compileloop_lsp.lsp.diagnostics import Converter
@@ -33,15 +33,12 @@ class LinesView:
     async def tests_covering(self, path: str, line: int) -> list[dict[str, Any]]:
         live, now = self._live, await self._live.read()
         found = await live.project.line_facts.tests_covering(now, path, line)
-        converter, declared = (
-            Converter(self._editor.documents, live.root, now),
-            live.project.tests.declared(now),
-        )
+        converter = Converter(self._editor.documents, live.root, now)
+        declared = live.project.tests.declared(now)
 
         def location(test: TestId) -> types.Location | None:
-            if not (own := declared.get(test)) or not own.path:
-                return None
-            return types.Location(converter.uri(own.path), converter.range(own.path, own.span or Span(0, 0)))
+            own = declared.get(test)
+            return converter.location(own.path, own.span) if own and own.path else None
 
         others = (
             f" {plural(len(found.unknown), 'test')} could not be followed, and may." if found.unknown else ""

@@ -62,7 +62,7 @@ class Review:
         return self.shown_as
 
     async def _ask(self, offer: Offer, diff: Path, opens_diff: bool) -> None:
-        verdict = _expected(offer)
+        verdict = offer.expected_verdict
         self._open_questions.append((offer.id, verdict))
         try:
             is_shown = not opens_diff or await self._editor.show_file(diff)
@@ -85,10 +85,10 @@ class Review:
             *[_INCLUDE_TESTS] * offer.needs_test_changes,
             otherwise=f'To accept, use the code action "{ACCEPT}".',
         )
-        is_as_good = _expected(offer) in (expected, "verified")
+        is_as_good = offer.expected_verdict in (expected, "verified")
         is_pending = not offer.closed and not offer.accepted
         if answer == _ACCEPT and offer.can_accept and not is_as_good:
-            self._editor.tell(f"Nothing was changed. The repair is now {_expected(offer)}.", "warning")
+            self._editor.tell(f"Nothing was changed. The repair is now {offer.expected_verdict}.", "warning")
         elif answer == _ACCEPT:
             await self.accept(offer)
         elif answer == _REJECT and is_pending:
@@ -103,12 +103,3 @@ class Review:
             await self.undo(offer)
         elif answer == _KEEP and not offer.closed:
             self._live.repairs.reject(offer)
-
-
-def _expected(offer: Offer) -> Verdict:
-    """Its verdict; or while it is only checked, the one that its text leads the reader to expect."""
-    if offer.verdict != "checked":
-        return offer.verdict
-    if offer.solution.confidence.is_guess:
-        return "guess"
-    return "partial" if offer.remaining or offer.solution.confidence.is_skeleton else "verified"

@@ -126,8 +126,10 @@ def _handle_documents(server: LanguageServer, workspace: Workspace) -> None:
     @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
     def saved(params: types.DidSaveTextDocumentParams) -> None:
         if file := path_of(params.text_document.uri):
-            project = workspace.project_at(file)
-            project.saved(by_the_user=True) if project else spawn(workspace.discover(file))
+            if project := workspace.project_at(file):
+                project.saved(by_the_user=True)
+            else:
+                spawn(workspace.discover(file))
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def closed(params: types.DidCloseTextDocumentParams) -> None:

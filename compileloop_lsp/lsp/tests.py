@@ -122,9 +122,7 @@ def _as_json(test: Shown, converter: Converter) -> dict[str, Any]:
     declared, name = test.declared, test.declared.test
 
     def location(path: str | None, span: Span | None) -> types.Location | None:
-        return (
-            types.Location(converter.uri(path), converter.range(path, span or Span(0, 0))) if path else None
-        )
+        return converter.location(path, span) if path else None
 
     def places(found: Iterable[Location]) -> list[dict[str, Any]]:
         return [{"location": location(p.path, p.span), "message": printable(p.text)} for p in found]

@@ -14,11 +14,14 @@ from compileloop_lsp.engine.affected.outside import Outside
 from compileloop_lsp.engine.affected.parts import (
     Change,
     Cutter,
+    Footprint,
     Packed,
     is_readable,
     mask_of,
     packed,
     spelled,
+    union,
+    unpacked,
 )
 from compileloop_lsp.engine.affected.roster import NOWHERE, Roster, with_the_last
 
@@ -41,6 +44,10 @@ class Trace:
     own: Packed
     shared: Packed
     tells_all: bool = True  # not so if it also reads code as files
+
+    @property
+    def footprint(self) -> Footprint:
+        return union([unpacked(self.own), unpacked(self.shared)])
 
     @cached_property
     def packed_parts(self) -> bytes:
@@ -383,9 +390,9 @@ class Board:
 
 
 def _verdict(status: TestStatus | None) -> TestStatus | None:
-    return {TestStatus.FLAKY: TestStatus.PASSED, TestStatus.ABORTED: TestStatus.SKIPPED, None: None}.get(
-        status, status
-    )
+    if status is TestStatus.FLAKY:
+        return TestStatus.PASSED
+    return TestStatus.SKIPPED if status is TestStatus.ABORTED else status
 
 
 def _libraries(layout: Layout) -> str:

@@ -7,7 +7,7 @@ from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines
 from compileloop_lsp.engine.affected.board import Trace
-from compileloop_lsp.engine.affected.parts import Cutter, unpacked
+from compileloop_lsp.engine.affected.parts import Cutter, union, unpacked
 
 Coverage = dict[str, tuple[set[int], set[int]]]  # by source, the lines in functions that ran, and the others
 
@@ -20,14 +20,12 @@ class Covered(NamedTuple):
 def runs_line(trace: Trace, now: Snapshot, path: str, line: int, cutter: Cutter) -> bool:
     if not trace.parts >> cutter.number(path) & 1:
         return False
-    return any(line in cutter.lines(now, path, unpacked(each)) for each in (trace.own, trace.shared))
+    return line in cutter.lines(now, path, trace.footprint)
 
 
 def coverage_of(traces: Iterable[Trace], code_lines: FileLines, now: Snapshot, cutter: Cutter) -> Coverage:
-    ran: dict[int, int] = {}
-    for footprint in {each for trace in traces for each in (trace.own, trace.shared)}:
-        for part, bits in unpacked(footprint).items():
-            ran[part] = ran.get(part, 0) | bits
+    distinct = {each for trace in traces for each in (trace.own, trace.shared)}
+    ran = union(map(unpacked, distinct))
     found = {}
     for path, lines in code_lines.items():
         parts = cutter.parts(now, path)

@@ -157,9 +157,8 @@ class Cutter:
         if self._language.has_top_level_code:
             # A script's functions may run while its tests are collected, and hold doctests.
             return bool(edit.functions)
-        return layout.is_test(path) and not set(map(_simple_name, edit.functions)) <= test_files.get(
-            path, set()
-        )
+        edited, tests = set(map(_simple_name, edit.functions)), test_files.get(path, set())
+        return layout.is_test(path) and not edited <= tests
 
     def _may_hold_tests(self, module: Module) -> bool:
         """In its main code."""
@@ -201,8 +200,8 @@ class Cutter:
             words = [token.text for token in self._language.tokens(rest) if not token.is_comment]
             used = {"", *words}
             words += [statement for name, statement in imports if name in used]
-        digests = (_digest("\0".join(each)) for each in (words, inside))
-        return Parts(next(digests), next(digests), (*functions.values(),), self._finder.keeps_state(text))
+        of_outside, of_inside = _digest("\0".join(words)), _digest("\0".join(inside))
+        return Parts(of_outside, of_inside, (*functions.values(),), self._finder.keeps_state(text))
 
     def _functions(self, text: str, members: Iterable[Member], owner: str) -> Iterator[tuple[str, Member]]:
         for member in members:
@@ -231,6 +230,14 @@ class Cutter:
 
 def is_resource(path: str, module: Module) -> bool:
     return any(root and is_under(path, root) for root in module.test_setup.resource_roots)
+
+
+def union(footprints: Iterable[Footprint]) -> Footprint:
+    joined: dict[int, int] = {}
+    for footprint in footprints:
+        for part, bits in footprint.items():
+            joined[part] = joined.get(part, 0) | bits
+    return joined
 
 
 def mask_of(footprint: Footprint) -> int:

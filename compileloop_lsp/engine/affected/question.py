@@ -96,9 +96,9 @@ class Question:
                 result = Result(record.status, failures_of(record), output=record.output, is_reused=True)
             else:
                 continue
-            past = self._before.get(test), record.passed_on if record else None
+            before, passed_on = self._before.get(test), record.passed_on if record else None
             results[test] = replace(
-                result, before=past[0], passed_on=past[1], seconds=board.seconds.get(test)
+                result, before=before, passed_on=passed_on, seconds=board.seconds.get(test)
             )
         not_run = {test: why for test, why in self._not_run.items() if test not in results}
         suspect = [

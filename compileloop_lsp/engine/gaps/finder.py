@@ -43,9 +43,7 @@ class Effort:
 
 
 ON_SAVE = Effort(mapping=0, one_edit=5, all_edits=15)
-IN_PASSING = Effort(
-    mapping=5, one_edit=2, all_edits=10
-)  # beside a verdict, which must not wait long for them
+IN_PASSING = Effort(mapping=5, one_edit=2, all_edits=10)  # beside a verdict, which must not wait long
 _TOO_SLOW = "the tests take too long to run them again unasked"
 _STARTING_SECONDS = 20  # for the compiler and the worker, on a busy machine
 

@@ -61,10 +61,8 @@ class Trials:
             protection = await self._tools.protection()
             may_try = await care_for(self._alterer.effects, self._snapshot, self._layout, protection)
         for suspect in others:
-            reach, tests = (
-                self._reaches[suspect.gap.path],
-                [*self._tests_for(suspect), *self._blind_to(suspect)],
-            )
+            reach = self._reaches[suspect.gap.path]
+            tests = [*self._tests_for(suspect), *self._blind_to(suspect)]
             if not may_try(suspect, (reach.declared[test] for test in tests)):
                 self.with_effects += 1
             elif (needed := reach.seconds(tests)) > longest_tests:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from compileloop_lsp.core.affected import NotRun
 from compileloop_lsp.core.candidate import AttemptStatus
@@ -25,7 +25,6 @@ from compileloop_lsp.verdict.gaps.steps import steps_worth_a_test
 from compileloop_lsp.verdict.gaps.suspects import ChangedFile, Suspect
 from compileloop_lsp.verdict.judge import Judge
 from compileloop_lsp.verdict.kinds import Kind, Verdict, rejected
-from compileloop_lsp.verdict.policy import Policy
 from compileloop_lsp.verdict.regression import KnownTests, compare_tests
 from compileloop_lsp.verdict.step import Step
 
@@ -37,38 +36,23 @@ async def goal_of(project: Codebase, wanted: WantedTests, plain: Goal, baseline:
     """`plain` is the goal that a repair would have. Raises Unrepairable."""
     if baseline.outcome is not Outcome.PASSED:
         raise Unrepairable(f"A test is written only where the build passes. {baseline.summary}.")
-    snapshot, policy = baseline.snapshot, _for_tests(plain.policy)
+    snapshot = baseline.snapshot
+    policy = replace(plain.policy, allow_test_changes=True, allow_build_changes=False)
+    common: dict[str, Any] = {"declined": plain.declined, "project": project, "base": baseline}
     await project.tests.ready(snapshot)
     if wanted.gaps:
         found = ((gap, _edits_for(gap, project, snapshot)) for gap in wanted.gaps)
         suspects = {gap: edits for gap, edits in found if edits is not None}
         if not suspects:
             raise Unrepairable("The line with the gap has changed.")
+        first, *others = suspects
+        title = "Add tests for the gaps" if others else f"Add a test for {_named(first)}"
         order = order_for_gaps(project, snapshot, suspects)
-        title = (
-            f"Add a test for {_named(next(iter(suspects)))}"
-            if len(suspects) == 1
-            else "Add tests for the gaps"
-        )
-        return GapGoal(
-            policy,
-            None,
-            plain.declined,
-            order=order,
-            project=project,
-            base=baseline,
-            title=title,
-            gaps=suspects,
-        )
+        return GapGoal(policy, order=order, title=title, gaps=suspects, **common)
     if not (crash := crash_in(wanted.stack_trace, snapshot, baseline.layout)):
         raise Unrepairable("That is no stack trace with a frame in this project's main code.")
-    order, title = (
-        order_for_crash(project, snapshot, crash, wanted.stack_trace),
-        f"Add a test that fails with {crash}",
-    )
-    return CrashGoal(
-        policy, None, plain.declined, order=order, project=project, base=baseline, title=title, crash=crash
-    )
+    order = order_for_crash(project, snapshot, crash, wanted.stack_trace)
+    return CrashGoal(policy, order=order, title=f"Add a test that fails with {crash}", crash=crash, **common)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,10 +174,6 @@ class CrashGoal(_TestGoal):
         if not report.errors:
             return [f"{plural(len(tests), 'new test')} passed, and one must fail with {self.crash}"]
         return [f"it must fail with {self.crash}, and not with: {report.describe(error)}" for error in others]
-
-
-def _for_tests(policy: Policy) -> Policy:
-    return replace(policy, allow_test_changes=True, allow_build_changes=False)
 
 
 def _named(gap: Gap) -> str:

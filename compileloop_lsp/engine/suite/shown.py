@@ -12,7 +12,6 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.engine.affected.board import Board, Record
 from compileloop_lsp.engine.affected.failures import placed_in
-from compileloop_lsp.engine.affected.parts import unpacked
 
 Result = Literal["passed", "failed", "skipped"]
 State = Literal["not run", "running", "outdated", "waiting", "does not compile", "cancelled"] | Result
@@ -47,10 +46,10 @@ def shown(board: Board, now: Snapshot, held: Mapping[TestId, State], *, librarie
 
     def edits_run_by(record: Record) -> Iterator[Location]:
         if record.trace and record.passed_on:
-            footprints = unpacked(record.trace.own), unpacked(record.trace.shared)
+            footprint = record.trace.footprint
             for path in change_since(record.passed_on).paths:
-                ran = (board.cutter.lines(now, path, footprint) for footprint in footprints)
-                for line in sorted(edited_lines(record.passed_on, path) & set().union(*ran)):
+                ran = board.cutter.lines(now, path, footprint)
+                for line in sorted(edited_lines(record.passed_on, path) & ran):
                     yield Location(
                         path, now.lines(path).code_span(line), "The test ran this edit", suspect=True
                     )

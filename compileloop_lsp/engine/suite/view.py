@@ -141,7 +141,7 @@ class View:
     def _held(self, broken: frozenset[str]) -> dict[TestId, State]:
         """The states that come before a test's result."""
         session, board, now = self._session, self._board, self._session.current
-        tests = [test for test, each in board.tests(now).items() if not board.roster.is_left_out(each, now)]
+        tests = list(session.project.tests.declared(now))
         open_tests = [test for test in tests if not board.has_result(test, now)]
         held: dict[TestId, State] = {t: "cancelled" for t in self._cancelled if self.is_cancelled(t, now)}
         if session.builds_tests:

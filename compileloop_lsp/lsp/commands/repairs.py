@@ -8,7 +8,7 @@ from compileloop_lsp.core.wanted_tests import WantedTests
 from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.engine.scheduler import spawn
-from compileloop_lsp.lsp.actions import nearest, stub_at
+from compileloop_lsp.lsp.actions import nearest
 from compileloop_lsp.lsp.commands.argument import GAP_IS_GONE, Argument, Command, NothingToDo, project_for
 from compileloop_lsp.lsp.models import ask_a_model
 from compileloop_lsp.lsp.served import ServedProject
@@ -37,7 +37,7 @@ async def _repair_all(workspace: Workspace, argument: Argument) -> None:
 async def _implement(workspace: Workspace, argument: Argument) -> None:
     live = await project_for(workspace, argument)
     snapshot, path = await live.read(), argument.path_in(live.root)
-    if not (stub := stub_at(live, path, snapshot.lines(path).span(argument.position.line))):
+    if not (stub := live.stub_at(path, snapshot.lines(path).span(argument.position.line))):
         raise NothingToDo(
             "Put the cursor on a stub: a function of main code that only says it is not implemented."
         )

@@ -24,9 +24,8 @@ _MOST_LINES = 200  # whose values are shown at once
 
 async def _check(workspace: Workspace, argument: Argument) -> None:
     live = await project_for(workspace, argument)
-    for each in (
-        [live] if workspace.project_at(argument.file) else [p.live for p in workspace.projects.values()]
-    ):
+    is_named = workspace.project_at(argument.file)
+    for each in [live] if is_named else [project.live for project in workspace.projects.values()]:
         each.check_now()
 
 

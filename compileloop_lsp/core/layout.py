@@ -133,6 +133,7 @@ class Layout:
     checking_code: frozenset[str] = frozenset()
     managed: tuple[ManagedVersions, ...] = ()
     repository: str = ""  # the folder of Maven's local one
+    grammars: Mapping[str, str] = field(default_factory=dict)  # behind the generated sources: digests by path
 
     @property
     def jdks(self) -> frozenset[str]:
@@ -167,9 +168,13 @@ class Layout:
         is_source = path.endswith(self.source_suffix) and not self.is_protected(path)
         return is_source and in_main_root and not self.is_test(path)
 
+    def with_dependents(self, names: Iterable[str | None]) -> set[str]:
+        """The names of these modules, and of those that need one of them."""
+        given = set(names)
+        return {m.name for m in self.modules if m.name in given or not given.isdisjoint(m.upstream)}
+
     def affected_by(self, paths: Iterable[str]) -> list[Module]:
         """The modules of `paths`, their dependents, and all that those need: what a verdict must cover."""
-        changed = {module.name for path in paths if (module := self.module_of(path))}
-        reached = [m for m in self.modules if m.name in changed or changed.intersection(m.upstream)]
-        names = {name for module in reached for name in (module.name, *module.upstream)}
+        reached = self.with_dependents(module.name for module in map(self.module_of, paths) if module)
+        names = reached.union(*(module.upstream for module in self.modules if module.name in reached))
         return [module for module in self.modules if module.name in names]

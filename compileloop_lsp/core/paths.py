@@ -1,10 +1,19 @@
-"""Which paths a patch may name."""
+"""Paths within a project: their short forms, and which ones a patch may name."""
 
 import re
 
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?", re.IGNORECASE)
 _LONGEST_PATH = 1024  # as on macOS
 _NOT_IN_A_PATH = re.compile(r'[\\<>:"|?*\x00-\x1f]')
+
+
+def file_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def short_place(path: str, line: int) -> str:
+    """As in `Cart.java:26`. `line` counts from zero."""
+    return f"{file_name(path)}:{line + 1}"
 
 
 def path_violations(path: str) -> list[str]:

@@ -43,14 +43,14 @@ def role_of(path: str, snapshot: Snapshot, layout: Layout) -> Role:
     if layout.is_main(path):
         return Role.MAIN
     role = _role_by_folder(path, layout)
-    if role is Role.OTHER and (is_grammar(path) or _is_package_data(path, snapshot, layout)):
+    if role is Role.OTHER and (_GRAMMAR.search(path) or _is_package_data(path, snapshot, layout)):
         role = Role.RESOURCE
     return Role.STEERING if role is not Role.OTHER and _STEERS_THE_BUILD.search(path) else role
 
 
-def is_grammar(path: str) -> bool:
-    """The build generates sources from it, so after an edit of it only the build can compile the code."""
-    return bool(_GRAMMAR.search(path))
+def grammars_in(snapshot: Snapshot) -> dict[str, str]:
+    """As `Layout.grammars`. Where the two differ, only a build can make the sources to compile."""
+    return {path: file.digest for path, file in snapshot.files.items() if _GRAMMAR.search(path)}
 
 
 def _role_by_folder(path: str, layout: Layout) -> Role:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from compileloop_lsp.core.buffers import shows
 from compileloop_lsp.core.errors import CompileLoopError
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.engine.events import Failure, Message
 from compileloop_lsp.engine.next_step import NextStep
 from compileloop_lsp.engine.offer import Offer, changed_on_disk
@@ -37,7 +38,7 @@ async def make_edit(offer: Offer, apply: Apply, live: Session) -> bool:
         live.emit(Message(f"{error} But these files have changed: {', '.join(touched)}.", "error"))
         return False
     if applied and unsaved and not offer.accepted:
-        names = ", ".join(path.rpartition("/")[2] for path in unsaved)
+        names = ", ".join(map(file_name, unsaved))
         text = f"Save {names} too: the repair was checked with your unsaved edits there."
         live.emit(Message(text, failure=Failure(text, NextStep("save"))))
     return applied

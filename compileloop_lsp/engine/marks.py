@@ -40,7 +40,7 @@ class Marks:
         """The lines that tests run, and whether no other test can."""
         board, layout = self._project.tests.board, self._project.layout
         own = layout.module_of(path)
-        in_reach = {m.name for m in layout.modules if m is own or (own and own.name in m.upstream)}
+        in_reach = layout.with_dependents([own.name] if own else [])
         is_all_known = in_reach.isdisjoint(board.uncounted(now))
         footprints: dict[Mark, set[Packed]] = {"passed": set(), "failed": set()}  # the later one wins
         for test, declared in board.tests(now).items():

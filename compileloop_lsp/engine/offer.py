@@ -12,6 +12,7 @@ from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.gaps import Gaps
 from compileloop_lsp.core.outcome import Repair, RepairStatus, Solution
 from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import TestFinder
@@ -322,5 +323,5 @@ def _fails(error: Problem, report: Report) -> bool:
 
 
 def _named(paths: Sequence[str]) -> str:
-    names = ", ".join(path.rpartition("/")[2] for path in paths[:_MOST_NAMED])
+    names = ", ".join(map(file_name, paths[:_MOST_NAMED]))
     return names + (" and others" if len(paths) > _MOST_NAMED else "")

@@ -19,6 +19,7 @@ from compileloop_lsp.core.libraries import Remedy
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Checking, Mirrors, Proposer, Tests
 from compileloop_lsp.core.report import Outcome, Problem, Report
+from compileloop_lsp.core.roles import grammars_in
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.discovery import build_tool_of
 from compileloop_lsp.engine.registry import BUILD_TOOLS
@@ -102,7 +103,7 @@ class Toolchain:
         if (layout := description.layout(snapshot)) or description.needs_a_build(snapshot):
             return layout
         with suppress(InfrastructureError):  # the build reports the same cause
-            described = await self._tool.describe(snapshot)
+            described = _with_grammars(await self._tool.describe(snapshot))
             return described.layout if description.remember(described) else None
         return None
 
@@ -117,7 +118,7 @@ class Toolchain:
 
     @hiding_secrets
     async def check(self, snapshot: Snapshot, tests: Tests, progress: Callable[[str], None]) -> Report:
-        report = await self._tool.check(snapshot, tests, progress)
+        report = _with_grammars(await self._tool.check(snapshot, tests, progress))
         self.remember(report)
         return await self._refined(report)
 
@@ -144,6 +145,9 @@ class Toolchain:
         return replace(report, problems=with_conflicts_named(report.problems, report.snapshot))
 
     async def compile(self, snapshot: Snapshot, layout: Layout) -> tuple[Problem, ...] | None:
+        """None if it cannot tell, as when the layout's generated sources are those of another grammar."""
+        if layout.modules and grammars_in(snapshot) != layout.grammars:
+            return None
         problems = await self._support.compile(snapshot, layout)
         self._note_disagreement()
         return problems and secrets_of(snapshot, layout).in_problems(with_conflicts_named(problems, snapshot))
@@ -190,3 +194,8 @@ class Toolchain:
     def _note_disagreement(self) -> None:
         if self._support.disagrees:
             self._tool.description.distrust()
+
+
+def _with_grammars(report: Report) -> Report:
+    grammars = grammars_in(report.snapshot)
+    return replace(report, layout=replace(report.layout, grammars=grammars)) if grammars else report

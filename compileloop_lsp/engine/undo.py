@@ -3,6 +3,7 @@
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.outcome import Solution
 from compileloop_lsp.core.patch import FileChange, Operation, Patch
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines
 
@@ -15,7 +16,7 @@ def way_back(accepted: Solution, now: Snapshot) -> Patch:
     restored = back.apply(now)
     for path in (file.path for file in patch.files if file.is_deletion):
         if restored.files[path].digest != accepted.base.files[path].digest:
-            raise PatchError(f"{_name(path)} cannot be restored in its own encoding.")
+            raise PatchError(f"{file_name(path)} cannot be restored in its own encoding.")
     return back
 
 
@@ -27,7 +28,7 @@ def _text_before(file: FileChange, now: Snapshot) -> str | None:
         back, typed = (FileChange(file.path, file.after, other) for other in (file.before or "", text))
         if _lines_of(back).isdisjoint(_lines_of(typed)):
             return back.merged(typed)
-    raise PatchError(f"What the repair wrote in {_name(file.path)} has been edited since.")
+    raise PatchError(f"What the repair wrote in {file_name(file.path)} has been edited since.")
 
 
 def _lines_of(change: FileChange) -> set[int]:
@@ -36,7 +37,3 @@ def _lines_of(change: FileChange) -> set[int]:
     for span in (edit.span for edit in change.edits):
         found.update(range(lines.line_of(span.start), lines.line_of(max(span.start, span.end - 1)) + 1))
     return found
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.patch import Edit, Patch
+from compileloop_lsp.core.paths import short_place
 from compileloop_lsp.core.protocols import Checker, Tests
 from compileloop_lsp.core.report import Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
@@ -75,5 +76,5 @@ def _was_written(edit: Edit, patch: Patch) -> bool:
 
 def _before_and_after(edit: Edit, snapshot: Snapshot) -> str:
     lines = snapshot.lines(edit.path)
-    place = f"{edit.path.rpartition('/')[2]}:{lines.line_of(edit.span.start) + 1}"
+    place = short_place(edit.path, lines.line_of(edit.span.start))
     return f"{place} expected `{lines.text[edit.span.start : edit.span.end]}`, and now expects `{edit.text}`."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.outcome import Repair, Suspect
+from compileloop_lsp.core.paths import short_place
 from compileloop_lsp.core.report import Problem, Report, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import first_difference
@@ -69,7 +70,7 @@ def _explanation(failure: Problem, task: Task, first: Suspect | None) -> str:
         sentences = [f"{_subject(failure, task.snapshot)} gives `{actual}`, not `{expected}`."]
     if first:
         values = f", where {', '.join(first.values)}" if first.values else ""
-        place = f"{first.path.rpartition('/')[2]}:{first.line + 1}"
+        place = short_place(first.path, first.line)
         sentences.append(f"Look at {place}, `{_short(first.code)}`{values}: {first.reason}.")
     return " ".join(sentences)
 

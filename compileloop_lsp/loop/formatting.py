@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.errors import InfrastructureError, PatchError
 from compileloop_lsp.core.patch import FileChange, Patch, changed_ranges
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.protocols import BuildEdits
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines, newline_of, plural, split_lines
@@ -35,7 +36,7 @@ class Formatting:
         others = () if task.leave or not task.may_edit(path) else filter(task.may_edit, task.snapshot.files)
         patch = await _format(self.edits, task, task.snapshot, {path, *others})
         if patch.change(path):
-            files = path.rpartition("/")[2] if len(patch.changes) == 1 else plural(len(patch.changes), "file")
+            files = file_name(path) if len(patch.changes) == 1 else plural(len(patch.changes), "file")
             notes = ("It changes line endings, which an editor may not do for you.",)
             yield Candidate(
                 patch,

@@ -15,7 +15,6 @@ from compileloop_lsp.core.outcome import Listener, Progress, Verifying
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import BuildEdits, Checker, FastCheck, Tests
 from compileloop_lsp.core.report import Category, Outcome, Report, TestId
-from compileloop_lsp.core.roles import is_grammar
 from compileloop_lsp.core.secrets.filter import adds_a_mask
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.loop.checking import QuickTests, Unchecked
@@ -176,8 +175,6 @@ class Trial:
         """The warm compiler's report, if it can tell, and the errors in it that rule the patch out."""
         task = proposal.task
         if proposal.candidate.dependencies:  # the warm compiler has no jar of a new one
-            return None, []
-        if any(map(is_grammar, proposal.whole.patch.paths)):
             return None, []
         before = await self._compile(task.snapshot, task)
         after = await self._compile(patched, task) if before else None

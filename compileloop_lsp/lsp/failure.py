@@ -3,6 +3,7 @@
 from typing import Any
 
 from compileloop_lsp.core.compare import is_same
+from compileloop_lsp.core.paths import file_name, short_place
 from compileloop_lsp.core.text import printable
 from compileloop_lsp.engine.events import Failure
 from compileloop_lsp.engine.live import LiveProject
@@ -30,7 +31,7 @@ def failure_json(failure: Failure, level: str, live: LiveProject, documents: Doc
 
 def _button(step: NextStep, live: LiveProject, documents: Documents) -> dict[str, Any]:
     if step.kind == "open":
-        name = printable(step.path.rpartition("/")[2]) + (f":{step.line + 1}" if step.line else "")
+        name = printable(short_place(step.path, step.line) if step.line else file_name(step.path))
         return {
             "title": f"Open {name}",
             "uri": documents.uri(file_at(live.root, step.path)),

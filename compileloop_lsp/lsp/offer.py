@@ -10,6 +10,7 @@ from lsprotocol import converters, types
 
 from compileloop_lsp.core.diff import readable_diff
 from compileloop_lsp.core.patch import FileChange, Operation
+from compileloop_lsp.core.paths import short_place
 from compileloop_lsp.core.text import Lines, Span, printable
 from compileloop_lsp.engine.offer import Offer
 from compileloop_lsp.lsp.documents import Documents, file_at
@@ -43,7 +44,7 @@ def _remaining(offer: Offer) -> list[str]:
 
 def _gaps(offer: Offer) -> list[str]:
     found = offer.gaps.found if offer.gaps else ()
-    return [f"{gap.path.rpartition('/')[2]}:{gap.line + 1}: {gap.message}" for gap in found]
+    return [f"{short_place(gap.path, gap.line)}: {gap.message}" for gap in found]
 
 
 @dataclass(frozen=True)

@@ -215,13 +215,12 @@ async def test_leave_opens_test_data_and_typed_edits_of_the_build():
     assert not draft.build_edits  # so the policy sees free text
 
 
-async def test_a_grammar_can_be_edited_and_then_only_the_build_can_compile():
+async def test_a_grammar_can_be_edited_but_no_other_schema():
     grammar, schema = "src/main/antlr4/Cart.g4", "src/main/xsd/cart.xsd"
     draft = draft_of({**FILES, grammar: "cart: item;\n", schema: "<schema/>"})
-    assert await draft.errors() and not draft.may_read(schema)
+    assert not draft.may_read(schema)
     [told] = await answer(draft, [call("replace", path="Cart.g4", old="item", new="item+")])
     assert not told.is_error and draft.patch.paths == (grammar,)
-    assert await draft.errors() is None
 
 
 async def test_a_library_that_the_user_removed_cannot_be_put_back():

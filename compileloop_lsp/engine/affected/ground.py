@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Stamp
+from compileloop_lsp.core.roles import grammars_in
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.affected.parts import is_resource
 from compileloop_lsp.system.stamps import stamps_of
@@ -32,6 +33,8 @@ class Ground:
     def bears(self, text: Snapshot, layout: Layout) -> bool:
         """Whether the worker can run this text before a build has."""
         if not (self.snapshot and text.files and layout.modules and self.libraries_hold()):
+            return False
+        if grammars_in(text) != layout.grammars:
             return False
         others = []
         for path in text.paths_differing_from(self.snapshot):

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.outline import Kind, Language, Member
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
 from compileloop_lsp.core.suite import FileLines, TestFinder
 from compileloop_lsp.core.text import Lines, Span
@@ -121,7 +122,7 @@ class Cutter:
             if not module or not (is_source or is_resource(path, module)):
                 everyone = {each.name for each in layout.modules}
                 return Change(reached=everyone, wholly=everyone, recounted=everyone)
-            reached, own = _with_dependents(module, layout), 1 << self.number(path)
+            reached, own = layout.with_dependents([module.name]), 1 << self.number(path)
             change.reached |= reached
             change.files |= own
             if is_source and (edit := self._edit_of_functions(before, now, path)):
@@ -257,16 +258,12 @@ def unpacked(footprint: Packed) -> Footprint:
     return dict(zip(numbers[::2], numbers[1::2], strict=True))
 
 
-def _with_dependents(module: Module, layout: Layout) -> set[str]:
-    return {each.name for each in layout.modules if each is module or module.name in each.upstream}
-
-
 def _simple_name(function: str) -> str:
     return function.partition("(")[0].rpartition(".")[2]
 
 
 def _is_named_elsewhere(path: str, snapshot: Snapshot, layout: Layout) -> bool:
-    name = path.rpartition("/")[2].rpartition(".")[0].encode(errors="replace")
+    name = file_name(path).rpartition(".")[0].encode(errors="replace")
     others = (file for other, file in snapshot.files.items() if other != path and layout.is_test(other))
     word = re.compile(rb"\b%s\b" % re.escape(name))
     return any(name in (data := file.read()) and word.search(data) for file in others)

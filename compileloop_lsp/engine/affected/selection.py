@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from functools import cache, partial
 
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import Declared
@@ -163,4 +164,4 @@ def _seconds_of(board: Board, tests: list[TestId]) -> float:
 
 
 def _stem(path: str) -> str:
-    return path.rpartition("/")[2].partition(".")[0] or path
+    return file_name(path).partition(".")[0] or path

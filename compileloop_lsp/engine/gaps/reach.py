@@ -18,7 +18,7 @@ class Reach:
         self._service, self._snapshot, self._board = service, snapshot, service.board
         layout = self._board.layout
         own = {module.name for path in paths if (module := layout.module_of(path))}
-        self.modules = {m.name for m in layout.modules if m.name in own or own.intersection(m.upstream)}
+        self.modules = layout.with_dependents(own)
         self.declared = {
             t: each for t, each in service.declared(snapshot).items() if t.module in self.modules
         }

@@ -11,6 +11,7 @@ from compileloop_lsp.core.errors import Unrepairable
 from compileloop_lsp.core.gaps import Gap, GapKind
 from compileloop_lsp.core.outcome import Repair
 from compileloop_lsp.core.patch import Edit, Patch
+from compileloop_lsp.core.paths import short_place
 from compileloop_lsp.core.report import Category, Outcome, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
@@ -177,7 +178,7 @@ class CrashGoal(_TestGoal):
 
 
 def _named(gap: Gap) -> str:
-    return f"{gap.path.rpartition('/')[2]}:{gap.line + 1}"
+    return short_place(gap.path, gap.line)
 
 
 def _edits_for(gap: Gap, project: Codebase, snapshot: Snapshot) -> list[Suspect] | None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from compileloop_lsp.core.gaps import Gap
 from compileloop_lsp.core.outline import Kind
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import split_lines
 from compileloop_lsp.engine.codebase import Codebase
@@ -63,12 +64,12 @@ def _function_at(project: Codebase, snapshot: Snapshot, path: str, line: int) ->
 
 def _nearest_test_file(project: Codebase, snapshot: Snapshot, path: str, line: int) -> str | None:
     """Best is one that is named after the source, and then one that runs the line."""
-    declared, name = project.tests.declared(snapshot), path.rpartition("/")[2].partition(".")[0].lower()
+    declared, name = project.tests.declared(snapshot), file_name(path).partition(".")[0].lower()
     running = {declared[test].path for test in project.tests.covering(snapshot, path, line)}
     module = project.layout.module_of(path)
 
     def distance(file: str) -> tuple[bool, bool, bool, int]:
-        is_named = name in file.rpartition("/")[2].lower()
+        is_named = name in file_name(file).lower()
         return not is_named, file not in running, project.layout.module_of(file) is not module, len(file)
 
     return min(sorted({each.path for each in declared.values() if each.path}), key=distance, default=None)

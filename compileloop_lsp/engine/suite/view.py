@@ -159,8 +159,7 @@ class View:
         if not report or report.tested_everything:
             return frozenset()
         broken = {error.module for error in report.errors if error.category is Category.COMPILE}
-        modules = session.project.layout.modules
-        return frozenset(m.name for m in modules if not broken.isdisjoint([m.name, *m.upstream]))
+        return frozenset(session.project.layout.with_dependents(broken))
 
     def _says_the_same(self, built: Report) -> bool:
         counts = self.counts

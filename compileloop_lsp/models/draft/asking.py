@@ -11,7 +11,6 @@ from compileloop_lsp.core.affected import Tested
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.outline import walk
 from compileloop_lsp.core.report import Problem, TestId, TestStatus
-from compileloop_lsp.core.roles import is_grammar
 from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.models.draft.action import Action
 from compileloop_lsp.models.draft.draft import Draft
@@ -139,10 +138,8 @@ class RunTests(Action):
         return f"Running {self.test or 'the affected tests'}"
 
     async def run(self, draft: Draft) -> str:
-        if draft.build_edits or any(map(is_grammar, draft.patch.paths)):
-            raise PatchError(
-                "after an edit of the build or of a grammar, only the real build can run the tests"
-            )
+        if draft.build_edits:
+            raise PatchError("after an edit of the build, only the real build can run the tests")
         only = await self._named(draft) if self.test else None
         tested = await draft.bench.tests.run(draft.snapshot, only, since=draft.task.snapshot, asked=True)
         if not tested.results and (errors := await draft.errors()):

@@ -15,7 +15,7 @@ from compileloop_lsp.core.libraries import NewDependency
 from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.report import Problem
-from compileloop_lsp.core.roles import Role, is_grammar, role_of
+from compileloop_lsp.core.roles import Role, role_of
 from compileloop_lsp.core.secrets.filter import MASK, Secrets, adds_a_mask
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.text import listed, printable
@@ -168,8 +168,6 @@ class Draft:
 
     async def errors(self) -> list[Problem] | None:
         """The warm compiler's, or None if it cannot tell."""
-        if any(map(is_grammar, self.patch.paths)):
-            return None
         if not self._is_described:
             if not (layout := await self.bench.layout_of(self.snapshot)):
                 return None

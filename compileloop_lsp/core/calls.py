@@ -162,10 +162,9 @@ def parts_of(value: Value) -> Iterator[Message]:
     if isinstance(value, dict):
         yield value
         content = value["value"]
-        for part in (
-            content.values() if isinstance(content, dict) else content if isinstance(content, list) else ()
-        ):
-            yield from parts_of(part)
+        if isinstance(content, dict | list):
+            for part in content.values() if isinstance(content, dict) else content:
+                yield from parts_of(part)
 
 
 def calls_in(events: tuple[Event, ...]) -> Iterator[Call]:

@@ -114,6 +114,11 @@ class Task:
     def snapshot(self) -> Snapshot:
         return self.report.snapshot
 
+    @property
+    def new_module(self) -> Assignment | None:
+        """The assignment, if it is to write a whole file."""
+        return self.assignment if self.assignment and not self.assignment.span else None
+
     @cached_property
     def change(self) -> UserChange:
         """Empty if nothing is known of it. It never includes what this repair has done so far."""

@@ -20,9 +20,8 @@ class Check:
     errors: tuple[str, ...] = ()  # compile errors that the user did not ask about
     failures: Mapping[TestId, str] = field(default_factory=dict)  # by test method
     not_run: Mapping[NotRun, int] = field(default_factory=dict)
-    unconfirmed: tuple[
-        str, ...
-    ] = ()  # failures of tests that never passed in the worker, which may be to blame
+    # Failures of tests that never passed in the worker, which may be to blame.
+    unconfirmed: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:

@@ -86,6 +86,12 @@ class Node:
 
 
 NOTHING = Node(Form.OTHER)
+SWITCH_CASES = ("switch_block_statement_group", "switch_rule", "case_clause")  # as the grammars call them
+
+
+def nodes_in(*code: Node) -> list[Node]:
+    """As `Node.walk` gives them, for several trees."""
+    return list(Node(Form.LIST, "", code).walk())[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +147,11 @@ class Source:
     def statements(self) -> Sequence[Node]:
         """All outside the functions, such as the ASSIGNMENTs of fields and constants."""
         return self.read_statements()
+
+    @property
+    def code(self) -> list[Node]:
+        """Its statements, and the bodies of its functions."""
+        return [*self.statements, *(function.body for function in self.functions)]
 
     def uses(self, library: str) -> bool:
         return any(f"{name}.".startswith(f"{library}.") for name in self.imports.values())

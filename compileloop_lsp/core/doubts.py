@@ -17,10 +17,10 @@ _SWALLOWS = re.compile(r"\bcatch\s*\([^)]*\)\s*\{\s*\}|\bexcept\b[^:]*:\s*pass\b
 
 def doubt_about(patch: Patch, task: Task) -> str:
     """Why `patch` is only a guess, as `Confidence.doubt` says it. Empty if nothing speaks against it."""
-    changes = [change for change in patch.changes if task.report.layout.is_main(change.path)]
-    return (
-        next((doubt for change in changes for doubt in _doubts(change, task)), "") if task.target.test else ""
-    )
+    if not task.target.test:
+        return ""
+    changes = (change for change in patch.changes if task.report.layout.is_main(change.path))
+    return next((doubt for change in changes for doubt in _doubts(change, task)), "")
 
 
 def _doubts(change: FileChange, task: Task) -> Iterator[str]:

@@ -27,7 +27,7 @@ class MissingClass:
 
 @dataclass(frozen=True)
 class NewDependency:
-    """All that a proposer can say about a build file. The build tool writes the text."""
+    """One of the typed edits of `build_edits`."""
 
     module: str  # that gets it
     group: str = ""

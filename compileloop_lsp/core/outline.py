@@ -121,3 +121,8 @@ class Language(Protocol):
 
     def without_examples(self, code: str, module: str, entry_point: str) -> str:
         """A new file, without what a model adds to show or test its use."""
+
+
+def words_of(code: str, language: Language) -> list[str]:
+    """Its tokens, without comments."""
+    return [token.text for token in language.tokens(code) if not token.is_comment]

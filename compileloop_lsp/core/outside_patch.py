@@ -84,14 +84,11 @@ def _starts_at_top(diffs: list[FileDiff], prefix: str, files: dict[str, File]) -
 def _changed(file: File, diff: FileDiff) -> File:
     if file.linked:
         raise DiffError(f"{diff.path}: it is also reached through a symbolic link")
-    data = apply_hunks(diff.path, _text(file.read()), diff.hunks, exact=True).encode(
-        "utf-8", "surrogateescape"
-    )
-    if diff.new_path is None and diff.hunks and data:
+    text = apply_hunks(diff.path, _text(file.read()), diff.hunks, exact=True)
+    if diff.new_path is None and diff.hunks and text:
         raise DiffError(f"{diff.path}: the patch deletes it, but it has more lines than the patch shows")
-    new = File.of(data)
     executable = file.executable if diff.executable is None else diff.executable
-    return replace(file, digest=new.digest, read=new.read, executable=executable)
+    return replace(file.with_data(text.encode("utf-8", "surrogateescape")), executable=executable)
 
 
 def _refuse_unsafe(diff: FileDiff) -> None:

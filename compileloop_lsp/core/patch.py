@@ -125,10 +125,7 @@ class Patch:
         by_path: dict[str, list[Edit]] = {}
         for edit in edits:
             by_path.setdefault(edit.path, []).append(edit)
-        texts = {
-            path: apply_edits(snapshot.text(path) if path in snapshot.files else "", own)
-            for path, own in by_path.items()
-        }
+        texts = {path: apply_edits(snapshot.text_or_empty(path), own) for path, own in by_path.items()}
         return cls.from_texts(snapshot, texts)
 
     @classmethod

@@ -108,9 +108,8 @@ class Problem:
     actual: str | None = None
     kind: Runaway | None = None
     related: tuple[Location, ...] = ()
-    follows: Phase = (
-        Phase.NOT_REACHED
-    )  # of a plugin's failure: the last compilation that its module had passed
+    # Of a plugin's failure: the last compilation that its module had passed.
+    follows: Phase = Phase.NOT_REACHED
     alternatives: tuple[str, ...] = ()  # the names that exist where a missing one was looked up
     upgrade: str = ""  # what a change of the libraries did to cause it; also the last line of the message
     # How suspect each line of main code is that the failing test ran, by path and line from zero. The top is 1.

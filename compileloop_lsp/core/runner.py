@@ -78,13 +78,11 @@ class Result:
     static: frozenset[Line] = frozenset()  # run by a class's initialiser, so once for all tests
     invocations: int = 0  # that passed, of a test with parameters
     exhausted: bool = False  # it ran out of stack or memory
-    seen: Mapping[int, str] = field(
-        default_factory=dict
-    )  # the last value at each probe, up to the first failure
+    # The last value at each probe, up to the first failure.
+    seen: Mapping[int, str] = field(default_factory=dict)
     rows: Rows | None = None
-    arguments: Mapping[str, str] = field(
-        default_factory=dict
-    )  # of the rows that fail, by `TestId.plain_name`
+    # Of the rows that fail, by `TestId.plain_name`.
+    arguments: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:

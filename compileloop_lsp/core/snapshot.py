@@ -29,6 +29,9 @@ class File:
     def of(cls, data: bytes) -> Self:
         return cls(digest_of(data), lambda: data)
 
+    def with_data(self, data: bytes) -> Self:
+        return replace(self, digest=digest_of(data), read=lambda: data)
+
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
@@ -83,8 +86,7 @@ class Snapshot:
         files = dict(self.files)
         for path, text in texts.items():
             data = self._encode(path, text)
-            new = File.of(data)
-            files[path] = replace(files[path], digest=new.digest, read=new.read) if path in files else new
+            files[path] = files[path].with_data(data) if path in files else File.of(data)
         return replace(self, files=files)
 
     def paths_differing_from(self, other: "Snapshot") -> list[str]:

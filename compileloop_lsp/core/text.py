@@ -10,7 +10,7 @@ from typing import Literal
 Units = Literal["utf-8", "utf-16", "utf-32"]
 
 # javac and LSP agree on these three. str.splitlines also splits on form feeds and U+2028.
-_LINE_END = re.compile(r"\r\n|\r|\n")
+LINE_END = re.compile(r"\r\n|\r|\n")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -34,13 +34,18 @@ def split_lines(text: str) -> list[str]:
 
 def newline_of(text: str) -> str:
     """The line ending that `text` uses most."""
-    endings = _LINE_END.findall(text)
+    endings = LINE_END.findall(text)
     return max(("\n", "\r\n", "\r"), key=endings.count)
 
 
 def printable(text: str) -> str:
     """`text` with control characters spelt out, so that it cannot steer a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def storable(text: str) -> str:
+    """Without halves of surrogate pairs, which can come out of JSON or a file's name, and which UTF-8 lacks."""
+    return text.encode(errors="replace").decode()
 
 
 def first_difference(one: str, other: str) -> int:
@@ -83,7 +88,7 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        endings = list(_LINE_END.finditer(text))
+        endings = list(LINE_END.finditer(text))
         self._starts = [0, *(ending.end() for ending in endings)]
         self._ends = [*(ending.start() for ending in endings), len(text)]
 

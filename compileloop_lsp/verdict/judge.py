@@ -114,7 +114,7 @@ class Judge:
     async def _with_tests_asking_as_much(self, verdict: Verdict, comparison: Comparison) -> Verdict:
         """`verdict` is what the build alone says."""
         before, after, following = self.baseline, comparison.after, self._following(comparison)
-        harness = Harness(before, after, self.reader.build_files)
+        harness = Harness(before, after, self.reader.build_files, takes_new_settings=self.takes_new_settings)
         found = await asyncio.to_thread(comparison.weakenings, self.reader.lenient_settings)
         if after.outcome is Outcome.PASSED:
             found += sources_left_out(before, after, harness)
@@ -122,9 +122,9 @@ class Judge:
         if weakened := self._unexcused(found, following):
             return _as_weakened(weakened)
         new_data = harness.take_data_as_it_is() if self.takes_new_data else []
-        harness.takes_new_settings = self.takes_new_settings
         replay = await self._replay(comparison, harness)
-        if weakened := self._unexcused(await asyncio.to_thread(self._shown_by, replay, following), following):
+        shown = await asyncio.to_thread(self._shown_by, replay, following)
+        if weakened := self._unexcused(shown, following):
             return _as_weakened(weakened)
         notes = [*following.notes(), *([] if self.previous else replay.notes())]
         if new_data:

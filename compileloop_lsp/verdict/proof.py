@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from compileloop_lsp.core.candidate import AttemptStatus
-from compileloop_lsp.core.effects import Action, unlike
+from compileloop_lsp.core.effects import unlike
 from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.verdict.kinds import Kind, Verdict, rejected
 
@@ -25,7 +25,7 @@ def of_new_effects(before: Report, after: Report) -> Verdict | None:
 
 def kept_from_data(after: Report) -> str | None:
     """Tests may pass without their database, and then say nothing of what new logic would do to it."""
-    kept_from = [effect for effect in after.refused if effect.action in (Action.CONNECT, Action.MODIFY)]
+    kept_from = [effect for effect in after.refused if effect.uses_data]
     if kept_from:
         return f"the build was not allowed to {kept_from[0]}, so it cannot show what the patch would do there"
     return None

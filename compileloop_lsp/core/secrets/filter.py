@@ -76,17 +76,15 @@ class Secrets:
         if not result.failure and not result.seen:
             return result
         seen = {probe: self.in_message(value) for probe, value in result.seen.items()}
-        arguments = {
-            _masked(name, self._known): self.in_message(text) for name, text in result.arguments.items()
-        }
+        arguments = self._in_arguments(result.arguments)
         return replace(result, failure=self.in_message(result.failure), seen=seen, arguments=arguments)
 
     def in_ran(self, ran: Ran) -> Ran:
-        arguments = {
-            _masked(name, self._known): self.in_message(text) for name, text in ran.arguments.items()
-        }
-        failures = self.in_problems(ran.failures)
+        failures, arguments = self.in_problems(ran.failures), self._in_arguments(ran.arguments)
         return replace(ran, failures=failures, arguments=arguments, output=self.in_message(ran.output))
+
+    def _in_arguments(self, by_test: Mapping[str, str]) -> dict[str, str]:
+        return {_masked(name, self._known): self.in_message(text) for name, text in by_test.items()}
 
     def _in_problem(self, problem: Problem, names: Mapping[TestId, TestId]) -> Problem:
         return replace(

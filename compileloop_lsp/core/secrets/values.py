@@ -87,16 +87,16 @@ class KnownValues:
 
     def _shared_stretches(self, text: str) -> Iterator[Found]:
         known, runs = self._stretches, list[list[int]]()
-        for at in [at for at in range(len(text) if known else 0) if text[at : at + _STRETCH] in known]:
+        if not known:
+            return
+        for at in [at for at in range(len(text)) if text[at : at + _STRETCH] in known]:
             if runs and at <= runs[-1][1]:
                 runs[-1][1] = at + _STRETCH
             else:
                 runs.append([at, at + _STRETCH])
         for start, end in runs:
-            secret, has_a_digit = (
-                known[text[start : start + _STRETCH]],
-                any(map(str.isdigit, text[start:end])),
-            )
+            secret = known[text[start : start + _STRETCH]]
+            has_a_digit = any(map(str.isdigit, text[start:end]))
             if end - start >= _LONG_STRETCH or (secret.is_credential and has_a_digit):
                 yield Span(start, end), secret
 

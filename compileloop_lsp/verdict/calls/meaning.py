@@ -23,6 +23,7 @@ _READERS: Mapping[str, Callable[[str], object]] = {
     "uuid": str,
     "pattern": str,
 }
+_WITHOUT_IDENTITY = {*_TOLERANCE, *_READERS, "decimal"}
 _ONLY_BY_NAME = {"NotImplementedError", "RecursionError"}  # these are RuntimeErrors too
 
 
@@ -60,34 +61,30 @@ class Comparison:
         return False
 
     def _agrees(self, wanted: Value, given: Value) -> bool:
-        kind, other = kind_of(wanted), kind_of(given)
-        if not kind:
-            plain = given["value"] if other == "object" and wanted is not None else given
-            return type(plain) is type(wanted) and plain == wanted
+        kind = kind_of(wanted)
+        if not kind or kind in _WITHOUT_IDENTITY:
+            return _is_same_value(wanted, given)
         if kind in ("unknown", "reader", "input"):
             self.left_out = f"it gives {wanted['value'] if kind == 'unknown' else 'a stream'}"
             return given is not None
-        if kind in _TOLERANCE:
-            return _is_close(kind, float(wanted["value"]), given)
-        if kind == "decimal":
-            return other == kind and _is_same_decimal(Decimal(wanted["value"]), Decimal(given["value"]))
-        if kind in _READERS:
-            return other == kind and _READERS[kind](wanted["value"]) == _READERS[kind](given["value"])
         if kind == "error":
-            return other == "object" and self.is_error_for(wanted["class"], given)
-        if "id" in wanted and other and "handle" in given:
+            return kind_of(given) == "object" and self.is_error_for(wanted["class"], given)
+        if "id" in wanted and kind_of(given) and "handle" in given:
             self.pairs.append((wanted, given))
+        return self._has_same_content(wanted, given)
+
+    def _has_same_content(self, wanted: Value, given: Value) -> bool:
+        kind = wanted["kind"]
         if kind == "object":
-            return other == kind and self._is_same_object(wanted, given)
+            return kind_of(given) == kind and self._is_same_object(wanted, given)
         if kind in COLLECTIONS:
-            return other in COLLECTIONS and self._has_same_items(wanted, given)
+            return kind_of(given) in COLLECTIONS and self._has_same_items(wanted, given)
         return bool(wanted["value"] == _text_of(kind, given))
 
     def _is_same_object(self, wanted: Value, given: Value) -> bool:
-        if given["name"] and wanted["constant"] and wanted["constant"][0] == wanted["class"]:
-            return given["name"].upper() == wanted["constant"][1].upper() and self._has_class(
-                wanted["class"], given
-            )
+        if are_enum_members(wanted, given):
+            has_its_name = given["name"].upper() == wanted["constant"][1].upper()
+            return has_its_name and self._has_class(wanted["class"], given)
         if not self.border.is_ported(wanted["class"]) and wanted["id"] in self.handles:
             return bool(self.handles[wanted["id"]] == given["handle"])
         return self._has_class(wanted["class"], given)
@@ -163,6 +160,25 @@ def kind_of(value: Value) -> str:
     return value["kind"] if isinstance(value, dict) else ""
 
 
+def are_enum_members(wanted: Value, given: Value) -> bool:
+    """Then their names tell whether they are the same."""
+    return bool(given["name"] and wanted["constant"] and wanted["constant"][0] == wanted["class"])
+
+
+def _is_same_value(wanted: Value, given: Value) -> bool:
+    kind = kind_of(wanted)
+    if not kind:
+        plain = given["value"] if kind_of(given) == "object" and wanted is not None else given
+        return type(plain) is type(wanted) and plain == wanted
+    if kind in _TOLERANCE:
+        return _is_close(kind, float(wanted["value"]), given)
+    if kind_of(given) != kind:
+        return False
+    if kind == "decimal":
+        return _is_same_decimal(Decimal(wanted["value"]), Decimal(given["value"]))
+    return _READERS[kind](wanted["value"]) == _READERS[kind](given["value"])
+
+
 def _key(item: Value) -> object:
     """By which its counterpart can be looked up, if there is such a thing."""
     if kind_of(item) in ("pair", "list") and item["value"]:
@@ -176,8 +192,8 @@ def _is_close(kind: str, wanted: float, given: Value) -> bool:
     number = float(Decimal(given) if type(given) is int else given["value"])
     if kind == "double" and wanted.is_integer() and number.is_integer() and abs(wanted) <= 2**53:
         return number == wanted
-    return math.isclose(number, wanted, rel_tol=_TOLERANCE[kind]) or (
-        math.isnan(number) and math.isnan(wanted)
+    return (
+        math.isnan(number) if math.isnan(wanted) else math.isclose(number, wanted, rel_tol=_TOLERANCE[kind])
     )
 
 
@@ -191,4 +207,6 @@ def _text_of(kind: str, given: Value) -> str | None:
         return given["value"] if kind_of(given) == "bytes" else None
     if kind_of(given) == "list" and all(isinstance(each, str) for each in given["value"]):
         return "".join(given["value"])
-    return given["value"] if kind_of(given) == "writer" else given if isinstance(given, str) else None
+    if kind_of(given) == "writer":
+        return str(given["value"])
+    return given if isinstance(given, str) else None

@@ -9,6 +9,7 @@ from compileloop_lsp.verdict.calls.meaning import kind_of
 from compileloop_lsp.verdict.calls.script import Border
 from compileloop_lsp.verdict.calls.wording import call_text, cut, shown, simple_name
 
+UNKNOWN_ORIGIN = "its object came from a field, or by reflection"
 _PLAIN_BASES = re.compile(r"java\.lang\.(?:Object|Enum|Record|Number)|.*(?:Exception|Error|Throwable)")
 _NO_STAND_IN = {"java.util.Iterator", "java.lang.Iterable", "java.lang.CharSequence", "java.lang.Throwable"}
 _PARAMETER = re.compile(r"\[*(?:L[^;]+;|\w)")
@@ -48,7 +49,8 @@ class Objects:
         """Gives the doubt about them, if there is one."""
         parts = [part for value in values for part in parts_of(value) if "id" in part]
         doubt = next(filter(None, map(self._doubt_of, parts)), "")
-        groups = {(g := self._group(part["id"]))[0]: g for part in parts if not part.get("constant")}
+        met = (self._group(part["id"]) for part in parts if not part.get("constant"))
+        groups = {group[0]: group for group in met}
         largest = max(groups.values(), key=len, default=[])
         for group in (each for each in groups.values() if each is not largest):
             largest += group
@@ -80,9 +82,7 @@ class Objects:
         if kind == "object" and value["constant"] and value["constant"][0] in self._border.classes:
             return self.constant(value)
         if value["value"] is None or (kind == "object" and self._needs_making(value["class"])):
-            raise NotReplayableError(
-                self._lost.get(identity, "its object came from a field, or by reflection")
-            )
+            raise NotReplayableError(self._lost.get(identity, UNKNOWN_ORIGIN))
         told = (
             self.stand_in(value["class"])
             if kind == "object"

@@ -14,12 +14,20 @@ from compileloop_lsp.verdict.calls.excuses import (
     why_not_compared,
     why_unsure,
 )
-from compileloop_lsp.verdict.calls.meaning import COLLECTIONS, Comparison, DiffersError, kind_of
-from compileloop_lsp.verdict.calls.objects import NotReplayableError, Objects
+from compileloop_lsp.verdict.calls.meaning import (
+    COLLECTIONS,
+    Comparison,
+    DiffersError,
+    are_enum_members,
+    kind_of,
+)
+from compileloop_lsp.verdict.calls.objects import UNKNOWN_ORIGIN, NotReplayableError, Objects
 from compileloop_lsp.verdict.calls.script import Action, Border, Callback, Step
 from compileloop_lsp.verdict.calls.wording import call_text, cut, shown, simple_name
 
 _CHANGEABLE = ("list", "set", "map", "chars", "bytes", "writer", "output")
+_NO_COUNTERPART = "Python has no counterpart for the method, or for an argument"
+_ASKS_OTHERWISE = "the port asks the caller's object what Java did not"
 
 
 class Outcome(Enum):
@@ -99,11 +107,13 @@ class Player:
         except NotReplayableError as obstacle:
             outcome, words = Outcome.NOT_COMPARED, str(obstacle)
         except (_WrongError, DiffersError, PortEndedError) as wrong:
-            words = doubt or why_unsure(step, self._border)
-            outcome = Outcome.NOT_COMPARED if words else Outcome.DIFFERS
-            words = words or f"`{text}` {'gives ' * isinstance(wrong, DiffersError)}{wrong}"
+            if excuse := doubt or why_unsure(step, self._border):
+                outcome, words = Outcome.NOT_COMPARED, excuse
+            else:
+                verb = "gives " if isinstance(wrong, DiffersError) else ""
+                outcome, words = Outcome.DIFFERS, f"`{text}` {verb}{wrong}"
         else:
-            self._objects.lose(call.result, left_out or "its object came from a field, or by reflection")
+            self._objects.lose(call.result, left_out or UNKNOWN_ORIGIN)
             self._note(call, Outcome.NOT_COMPARED if left_out else Outcome.AGREES, left_out)
             return
         reason = FOLLOWS if outcome is Outcome.DIFFERS else words
@@ -128,7 +138,7 @@ class Player:
             self._objects.forget_since(count)
             if answer["event"] == "missing" and not is_optional(call, self._border):
                 raise _WrongError(f"cannot be called: {cut(answer['reason'], 300)}")
-            raise NotReplayableError("Python has no counterpart for the method, or for an argument")
+            raise NotReplayableError(_NO_COUNTERPART)
         comparison = self._comparison()
         if call.thrown:
             self._compare_errors(call, answer, comparison)
@@ -222,8 +232,8 @@ class Player:
             objects.bind(wanted, {"handle": handle or given["handle"]})
 
     async def _check_same(self, wanted: Value, given: Value, other: Message) -> None:
-        if given["name"] and wanted["constant"] and wanted["constant"][0] == wanted["class"]:
-            return  # a member of an enum, which its name has told
+        if are_enum_members(wanted, given):
+            return
         answer = await self._look({"do": "same", "value": _held(given), "other": other})
         if answer["event"] != "missing" and answer.get("value") is not True:
             known = self._objects.counterpart_of(given)
@@ -271,7 +281,7 @@ class Player:
                 return self._outcome_of(callback.call)
         is_question = any(asked["name"] in ("", each.call.member.name) for each in questions)
         if step.has_gaps or (is_question and not due) or asked["name"] in QUESTIONS:
-            raise NotReplayableError("the port asks the caller's object what Java did not")
+            raise NotReplayableError(_ASKS_OTHERWISE)
         java = f"calls {self._callback_text(due[0].call)}" if due else "makes no such call"
         own = call_text(snake(asked["name"]) or "callback", asked["arguments"], self._objects.origin)
         raise _WrongError(f"calls the caller's `{own}`, where Java {java}")
@@ -282,9 +292,8 @@ class Player:
         return self._request(lambda: {"do": "return", "value": self._objects.for_port(call.result)})
 
     def _fits(self, call: Call, asked: Message) -> Comparison | None:
-        handle = self._objects.handles.get(
-            call.on.get("id"), asked["on"]
-        )  # it may still be under construction
+        # An object that is still under construction has no handle yet.
+        handle = self._objects.handles.get(call.on.get("id"), asked["on"])
         if handle != asked["on"] or asked["name"] not in ("", call.member.name):
             return None
         wanted: Sequence[Value] = call.arguments
@@ -323,7 +332,7 @@ class Player:
         if answer["event"] == "raised":
             raise _WrongError(f"gives what raises {_error_text(answer)} when it is read")
         if answer["event"] != "returned":
-            raise NotReplayableError("Python has no counterpart for the method, or for an argument")
+            raise NotReplayableError(_NO_COUNTERPART)
         return answer["value"]
 
     async def _look(self, request: Message) -> Message:
@@ -332,7 +341,7 @@ class Player:
             return answer
         while answer["event"] == "callback":
             answer = await self._ask({"do": "refuse"})
-        raise NotReplayableError("the port asks the caller's object what Java did not")
+        raise NotReplayableError(_ASKS_OTHERWISE)
 
     async def _ask(self, request: Message) -> Message:
         answer = None if self.has_ended else await self._port.ask(request)

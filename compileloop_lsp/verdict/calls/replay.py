@@ -21,7 +21,8 @@ async def replay(recording: Recording, classes: Sequence[PortedClass], port: Run
         player.has_ended = ends >= _MOST_ENDS
         if not player.has_ended:
             await player.start()
-        for tally.test, events in history.tests:
+        for test, events in history.tests:
+            tally.test = test
             await player.play(border.actions(events))
             for each in (event for event in events if isinstance(event, Unseen) and not history.is_varied):
                 tally.not_compared[each.reason] += each.calls

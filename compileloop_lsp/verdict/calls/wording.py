@@ -21,9 +21,9 @@ def shown(value: Value, origin: Callable[[Value], str] = lambda value: "") -> st
         return cut(repr(value))
     kind, content = value["kind"], value["value"]
     if kind in _BRACKETS:
-        items = [shown(item, origin) for item in content[:_MOST_ITEMS]] + ["..."] * (
-            len(content) > _MOST_ITEMS
-        )
+        items = [shown(item, origin) for item in content[:_MOST_ITEMS]]
+        if len(content) > _MOST_ITEMS:
+            items.append("...")
         if kind == "map":
             items = [re.sub(r"^\((.*?), (.*)\)$", r"\1: \2", item) for item in items]
         return cut(", ".join(items)).join(_BRACKETS[kind])

@@ -18,9 +18,8 @@ def written_lines(before: Snapshot, now: Snapshot, layout: Layout) -> dict[str, 
     for path in (path for path in paths if path in now.files):
         new = _stripped(now, path)
         old = _stripped(before, path) if path in before.files else _origin(new, gone)
-        if lines := {
-            line for _, added in changed_ranges(old, new) for line in range(added.start, added.stop)
-        }:
+        written = (range(added.start, added.stop) for _, added in changed_ranges(old, new))
+        if lines := set[int]().union(*written):
             found[path] = lines
     return found
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from compileloop_lsp.core.checks import NOTHING, Declaration, Form, Node, Source
+from compileloop_lsp.core.checks import NOTHING, SWITCH_CASES, Declaration, Form, Node, Source
 from compileloop_lsp.core.text import Lines
 
 _DULL_FUNCTION = re.compile(
@@ -18,7 +18,6 @@ _ONLY_TELLS = re.compile(r"print|printStackTrace|_?(?:log|debug|trace|warn)(?:[A
 _TUNING = re.compile(r"(?i)cache|memo(?!ry)|capacity|trimToSize|buffer_?size|^sleep$")
 _CANNOT_HAPPEN = re.compile(r"AssertionError|UnsupportedOperationException|NotImplementedError|InternalError")
 _NOT_TO_COVER = re.compile(r"pragma:\s*no\s*cover")
-_CASES = ("switch_block_statement_group", "switch_rule", "case_clause")
 _ASKS_FOR_ANY = ("isEmpty", "isPresent", "hasNext")
 _LABELS = ("switch_label", "case_pattern", "if_clause")
 _NOTHING_DONE = ("pass_statement", "global_statement", "nonlocal_statement", "ellipsis")
@@ -101,7 +100,7 @@ def _heads_and_bodies(node: Node) -> tuple[Sequence[Node], Sequence[Node]]:
             return children[1:2], children[2:]
         case Form.WITH:
             return children[:-1], children[-1:]
-        case Form.OTHER if node.text in _CASES:
+        case Form.OTHER if node.text in SWITCH_CASES:
             return (), [child for child in children if child.text not in _LABELS]
         case Form.OTHER if node.text in ("do_statement", "synchronized_statement"):
             return (), [child for child in children if child.form is Form.BLOCK]

@@ -50,7 +50,8 @@ class ChangedFile:
             for runs, own in stretches:
                 if not runs:
                     yield from self._not_run(own, is_all=not self._lines_of(own[0]) & ran)
-                for step in own if runs else ():
+                    continue
+                for step in own:
                     # That its branch is never taken says the same more plainly.
                     if not (step.node.form is Form.IF and any(_lies_in(other, step) for other in idle)):
                         yield from self._unnoticed(step, alterations.of(step))
@@ -71,10 +72,9 @@ class ChangedFile:
         elif len(changed) > 1:
             message = f"No test runs this part of `{name}`, to line {max(changed[-1].lines) + 1}."
             weight = _LINES_NOT_RUN
-        elif first.node.form in (Form.THROW, Form.JUMP):
-            message, weight = f"No test runs this line of `{name}`.", _EXIT_NOT_RUN
         else:
-            message, weight = f"No test runs this line of `{name}`.", _LINES_NOT_RUN
+            message = f"No test runs this line of `{name}`."
+            weight = _EXIT_NOT_RUN if first.node.form in (Form.THROW, Form.JUMP) else _LINES_NOT_RUN
         line, start = min(first.lines & self.changed), self.lines.code_span(min(first.lines)).start
         trap = f"{self.spelling.trap}\n{self.lines.indent(min(first.lines))}"
         gap = Gap(

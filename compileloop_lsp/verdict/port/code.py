@@ -10,9 +10,10 @@ from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.port import Fault, Flaw, PortedClass
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.verdict.port.original import Original, literals_in, plain
+from compileloop_lsp.verdict.port.original import Original, plain
 from compileloop_lsp.verdict.weakening.cases import variables_in
 from compileloop_lsp.verdict.weakening.special_cases import SpecialCases
+from compileloop_lsp.verdict.weakening.values import literals_in
 
 _STARTS_PROGRAMS = re.compile(
     r"subprocess|ctypes|pty|socket|os\.(?:system|popen|exec\w+|(?:posix_)?spawn\w*)"

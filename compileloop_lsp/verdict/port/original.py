@@ -1,11 +1,11 @@
 """What the judge knows of the Java that is being ported."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
-from compileloop_lsp.core.checks import Form, Node, Source
+from compileloop_lsp.core.checks import Form, Source, nodes_in
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.port import Twin
 from compileloop_lsp.verdict.weakening.functions import Function, Library
@@ -70,23 +70,14 @@ class Original:
 
     @cached_property
     def _values(self) -> set[str]:
-        parts = [part for source in self.main.values() for part in parts_of(source)]
+        parts = [part for source in self.main.values() for part in nodes_in(*source.code)]
         constants = {part.text for part in parts if part.form is Form.NAME and part.text.isupper()}
         return constants | {value_of(part.text) for part in parts if part.form is Form.LITERAL}
-
-
-def parts_of(source: Source) -> Iterator[Node]:
-    for code in (*source.statements, *(function.body for function in source.functions)):
-        yield from code.walk()
 
 
 def plain(name: str) -> str:
     """The same for `totalDue`, `total_due` and `_total_due`."""
     return name.replace("_", "").lower()
-
-
-def literals_in(*code: Node) -> list[str]:
-    return [part.text for part in Node(Form.LIST, "", code).walk() if part.form is Form.LITERAL]
 
 
 def value_of(literal: str) -> str:

@@ -5,19 +5,19 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
-from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.checks import Form, Node, nodes_in
 from compileloop_lsp.core.clipping import clipped, safe_start
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.port import Fault, Flaw, Twin
 from compileloop_lsp.core.report import Report, TestStatus
 from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.reader.assertions import EQUALS, FAILS, THROWS, TRUE, Assertion
-from compileloop_lsp.verdict.port.original import Original, literals_in, plain, value_of
+from compileloop_lsp.verdict.port.original import Original, plain, value_of
 from compileloop_lsp.verdict.weakening.assertions import LOSSY, Strength, is_looser, strength
 from compileloop_lsp.verdict.weakening.functions import Function, Library
 from compileloop_lsp.verdict.weakening.results import Method
 from compileloop_lsp.verdict.weakening.tracing import Check, Trace, trace_of
-from compileloop_lsp.verdict.weakening.values import calls_in, operations_in, values_in
+from compileloop_lsp.verdict.weakening.values import calls_in, literals_in, operations_in, values_in
 
 _ANY_IN_JAVA = {"Exception", "RuntimeException", "Throwable", "Error"}
 _ANY_IN_PYTHON = {"Exception", "BaseException"}
@@ -95,17 +95,13 @@ def _not_passed(twin: Twin, results: Counter[TestStatus]) -> str:
 
 def _patches(trace: Trace) -> bool:
     """A local function may share its name with a method. Only one that is put into the port fakes it."""
-    parts = Node(Form.LIST, "", trace.code).walk()
-    return any(
-        part.text in ("patch", "object", "setattr")
-        if part.form is Form.CALL
-        else part.form is Form.ASSIGNMENT and part.children[0].form is Form.FIELD
-        for part in parts
-    )
+    assigned = (part.children[0] for part in nodes_in(*trace.code) if part.form is Form.ASSIGNMENT)
+    calls_a_patcher = any(call.text in ("patch", "object", "setattr") for call in calls_in(*trace.code))
+    return calls_a_patcher or any(target.form is Form.FIELD for target in assigned)
 
 
 def _throws_itself(trace: Trace) -> bool:
-    return any(part.form is Form.THROW for part in Node(Form.LIST, "", trace.code).walk())
+    return any(part.form is Form.THROW for part in nodes_in(*trace.code))
 
 
 def _unanswered(old: Sequence[Check], new: Sequence[Check], names: Collection[str]) -> Check | None:
@@ -188,14 +184,12 @@ def _catches_more(old: Assertion, new: Assertion) -> bool:
 
 
 def _names_in(code: Iterable[Node], names: Collection[str]) -> bool:
-    parts = Node(Form.LIST, "", list(code)).walk()
-    return any(part.form is not Form.LITERAL and plain(part.text) in names for part in parts)
+    return any(part.form is not Form.LITERAL and plain(part.text) in names for part in nodes_in(*code))
 
 
 def _may_use(code: Sequence[Node], names: Collection[str]) -> bool:
     """A variable that could not be followed may hold anything."""
-    parts = Node(Form.LIST, "", code).walk()
-    is_open = any(part.form is Form.NAME and part.text != "pytest" for part in parts)
+    is_open = any(part.form is Form.NAME and part.text != "pytest" for part in nodes_in(*code))
     return is_open or _names_in(code, names)
 
 

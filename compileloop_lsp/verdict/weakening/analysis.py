@@ -62,8 +62,7 @@ class Comparison:
             return
         runs = Runs(before, after.tests)
         for method, missing in runs.missing():
-            old = self.old_function(method)
-            heir = self.code.heirs.get(old) if old else None
+            old, heir = self.functions_of(method)
             if old and old.is_test and not (heir and heir.is_test):
                 continue  # deleted or merged, which the code shows
             if loss := self._loss(method, missing, heir, runs):
@@ -74,15 +73,15 @@ class Comparison:
         """Those that the change renames, moves or deletes."""
 
         def is_retired(test: TestId) -> bool:
-            old = self.old_function(Method.of(test))
-            heir = self.code.heirs.get(old) if old else None
+            old, heir = self.functions_of(Method.of(test))
             return old is not None and old.is_test and (not heir or heir.title != old.title)
 
         return {test for test in tests if test not in self.after.tests and is_retired(test)}
 
-    def old_function(self, method: Method) -> Function | None:
-        """None also if its file has not changed."""
-        return next(filter(method.runs, self._old_by_name.get(method.function, ())), None)
+    def functions_of(self, method: Method) -> tuple[Function | None, Function | None]:
+        """The old one, and what has become of it. Neither, if its file has not changed."""
+        old = next(filter(method.runs, self._old_by_name.get(method.function, ())), None)
+        return old, self.code.heirs.get(old) if old else None
 
     @cached_property
     def old_by_title(self) -> dict[str, Function]:
@@ -90,8 +89,8 @@ class Comparison:
 
     def place_of(self, method: Method) -> tuple[str | None, int | None]:
         """Its file and line after the change."""
-        old = self.old_function(method)
-        if heir := self.code.heirs.get(old) if old else None:
+        _, heir = self.functions_of(method)
+        if heir:
             return heir.path, self._new.lines(heir.path).line_of(heir.start) + 1
         if method.suite not in self._paths:
             sources = (path for path in self._new.files if path.endswith(self.after.layout.source_suffix))

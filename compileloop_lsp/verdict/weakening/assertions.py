@@ -96,7 +96,9 @@ def _items(expected: Sequence[Node]) -> Sequence[Node]:
     if len(expected) != 1:
         return expected
     (only,) = expected
-    return only.arguments if only.text in ("of", "asList") else only.children * (only.form is Form.LIST)
+    if only.text in ("of", "asList"):
+        return only.arguments
+    return only.children if only.form is Form.LIST else ()
 
 
 def _cannot_fail(asked: Assertion) -> bool:

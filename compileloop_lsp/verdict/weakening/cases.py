@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from compileloop_lsp.core.checks import NOTHING, Form, Node
+from compileloop_lsp.core.checks import NOTHING, SWITCH_CASES, Form, Node
 from compileloop_lsp.reader.trees import is_number
 from compileloop_lsp.verdict.weakening.devices import only_tells
+from compileloop_lsp.verdict.weakening.values import literals_in
 
 _EQUALS = ("==", "is", "equals", "equalsIgnoreCase", "contentEquals", "deepEquals", "isclose", "matches")
 _HOLDS = ("in", "contains", "startsWith", "startswith", "endsWith", "endswith")
@@ -14,7 +15,6 @@ _SEARCHES = ("replace", "indexOf", "index", "find")
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**", "<<", ">>", "[:]")
 _ORDERS = ("<", "<=", ">", ">=")
 _LOOKUPS = ("get", "getOrDefault", "containsKey", "[]")
-_CASES = ("switch_block_statement_group", "switch_rule", "case_clause")
 _LABELS = ("switch_label", "case_pattern")
 _MOST_ALTERNATIVES = 64
 
@@ -55,11 +55,7 @@ def variables_in(code: Node) -> set[str]:
 
 def literals_of(value: Node) -> tuple[str, ...] | None:
     """Of a value that is written out, as `3`, `[1, 2]` or `new BigDecimal("1.5")` is. Else None."""
-    return None if variables_in(value) else _literals_in(value) or None
-
-
-def _literals_in(code: Node) -> tuple[str, ...]:
-    return tuple(node.text for node in code.walk() if node.form is Form.LITERAL)
+    return None if variables_in(value) else tuple(literals_in(value)) or None
 
 
 def with_values(code: Node, constants: Mapping[str, Node]) -> Node:
@@ -76,7 +72,7 @@ def branches_in(body: Node) -> Iterator[Case]:
         for statement, later in zip(block.children, block.children[1:], strict=False)
     }
     for node in body.walk():
-        if node.form is Form.IF and any(child.text in _CASES for child in node.children[1:]):
+        if node.form is Form.IF and any(child.text in SWITCH_CASES for child in node.children[1:]):
             yield from _cases_of_switch(node)
         elif node.form is Form.IF or (node.text == "?:" and len(node.children) == 3):
             yield from _cases_of_choice(node, following.get(id(node), NOTHING))
@@ -185,8 +181,8 @@ def _cases_of_switch(switch: Node) -> Iterator[Case]:
         waiting += (value for label in group.children if label.text in _LABELS for value in label.children)
         if body := [child for child in group.children if child.text not in _LABELS]:
             answer = _answer(body[0] if len(body) == 1 else Node(Form.BLOCK, "", body))
-            for values in filter(None, map(_literals_in, waiting)):  # a pattern may also bind names
-                yield Case(group, (Pin(subject, values),), answer)
+            for values in filter(None, map(literals_in, waiting)):  # a pattern may also bind names
+                yield Case(group, (Pin(subject, tuple(values)),), answer)
             waiting = []
 
 

@@ -89,9 +89,8 @@ class Change:
         for call in old - new:
             values = values_in(*call.arguments)
             for other in shorter.near([call.text, *values]):
-                is_part = len(other.arguments) < len(call.arguments) and {*values_in(*other.arguments)} <= {
-                    *values
-                }
+                is_shorter = len(other.arguments) < len(call.arguments)
+                is_part = is_shorter and set(values).issuperset(values_in(*other.arguments))
                 is_same = other.text == call.text or not self.product.declares(call.text)
                 if is_part and is_same and self.product.demands(other, call):
                     found.update(values)
@@ -139,11 +138,8 @@ class Change:
             if obstacle and (obstacle is not Obstacle.CONDITION or not self.was.checks):
                 yield Finding(Way.ASSERTION, f"the call of `{step.text}` is now {obstacle}")
                 return
-        if (
-            not self.was.checks
-            and calls_in(*self.was.code)
-            and not (self.now.checks or calls_in(*self.now.code))
-        ):
+        only_called = not self.was.checks and calls_in(*self.was.code)
+        if only_called and not self.now.checks and not calls_in(*self.now.code):
             yield Finding(Way.ASSERTION, "it no longer does anything")
 
     def _assertions(self) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.outline import Kind, Language, Member
+from compileloop_lsp.core.outline import Kind, Language, Member, words_of
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.verdict.weakening.pairing import Index
 
@@ -135,7 +135,7 @@ class Declarations:
             head = text[member.span.start : member.header_end]
             if member.kind is Kind.VALUE:
                 head = head.partition("=")[0]
-            words = tuple(token.text for token in self._language.tokens(head) if not token.is_comment)
+            words = tuple(words_of(head, self._language))
             names = names_in(text[member.header_end : member.span.end], self._language)
             yield _Declaration(path, owner, member, words, frozenset(names))
             if member.kind is Kind.TYPE:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
-from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.checks import Form, Node, nodes_in
 from compileloop_lsp.verdict.weakening.devices import Row, is_on_a_checker, row_of
 from compileloop_lsp.verdict.weakening.functions import Function
 from compileloop_lsp.verdict.weakening.pairing import Index, by_key
@@ -107,10 +107,7 @@ def _is_a_row(old: Trace, table: Trace, columns: Collection[str]) -> bool:
 
 def words_of(check: Check) -> list[str]:
     asked = check.asked
-    return [
-        asked.relation,
-        *(part.text for part in Node(Form.LIST, "", (asked.subject, *asked.expected)).walk() if part.text),
-    ]
+    return [asked.relation, *(part.text for part in nodes_in(asked.subject, *asked.expected) if part.text)]
 
 
 def without(checks: Iterable[Check], others: Iterable[Check]) -> list[Check]:

@@ -18,9 +18,11 @@ _STEERS_TEST_ENGINES = re.compile(
 class Harness:
     """The changed files that could make a test pass without the product being any better."""
 
-    def __init__(self, before: Report, after: Report, build_files: tuple[str, ...]) -> None:
-        self._before, self._after = before, after
-        self.takes_new_settings = False  # so the old tests never run with the old build files
+    def __init__(
+        self, before: Report, after: Report, build_files: tuple[str, ...], *, takes_new_settings: bool
+    ) -> None:
+        """With `takes_new_settings`, the old tests never run with the old build files."""
+        self._before, self._after, self._takes_new_settings = before, after, takes_new_settings
         self._layouts = before.layout, after.layout
         changed = after.snapshot.paths_differing_from(before.snapshot)
         sources = [path for path in changed if path.endswith(after.layout.source_suffix)]
@@ -40,7 +42,7 @@ class Harness:
     @property
     def settings(self) -> list[str]:
         """The build files, unless they change the product itself: its libraries, sources or resources."""
-        if self.takes_new_settings:
+        if self._takes_new_settings:
             return []
         old, new = ({m.name: m.test_setup for m in layout.modules} for layout in self._layouts)
         is_set_up_anew = any(

@@ -101,9 +101,8 @@ def _calls(change: Change, outdated: Set[str]) -> str:
         return ""
     # A function that was renamed may have a namesake elsewhere.
     fresh = now - {call.text for call in calls_in(*change.was.code)}
-    renamed = [name for name in lost if change.product.has_given_way(name, fresh, change.old.file)][
-        : len(fresh)
-    ]
+    given_way = [name for name in lost if change.product.has_given_way(name, fresh, change.old.file)]
+    renamed = given_way[: len(fresh)]
     return next((f"it no longer calls `{name}`" for name in lost if name not in renamed), "")
 
 

@@ -87,8 +87,8 @@ def _by_function(report: Report) -> dict[str, list[Method]]:
 def _absent(method: Method, path: str, comparison: Comparison, ran: dict[str, list[Method]]) -> str | None:
     """The file in which the test lies now, if the build passed it over."""
     after, name = comparison.after, method.function
-    if old := comparison.old_function(method):
-        heir = comparison.code.heirs.get(old)
+    old, heir = comparison.functions_of(method)
+    if old:
         if not heir or not heir.is_test:
             return None  # deleted or merged, which the code shows
         path, name = heir.path, heir.name

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
-from compileloop_lsp.core.outline import Language
+from compileloop_lsp.core.outline import Language, words_of
 from compileloop_lsp.core.patch import Edit, apply_edits, changed_ranges
 from compileloop_lsp.core.spelling import typo_cost
 from compileloop_lsp.core.text import Span, split_lines
@@ -54,11 +54,8 @@ def _fewest(edits: list[Edit], others: list[Edit], parses: Callable[[Sequence[Ed
 def _edits(start: int, was: str, now: str) -> Iterator[Edit | None]:
     """None for what is more than punctuation, a missing keyword or a typo."""
     for at, removed, added in _differences(_PIECE.findall(was), _PIECE.findall(now), start):
-        span, lost, gained = (
-            Span(at, at + len(removed)),
-            re.findall(r"\w+", removed),
-            re.findall(r"\w+", added),
-        )
+        span = Span(at, at + len(removed))
+        lost, gained = re.findall(r"\w+", removed), re.findall(r"\w+", added)
         is_typo = len(lost) == len(gained) == 1 and lost[0].isalpha() and typo_cost(lost[0], gained[0])
         is_slight = not lost and gained in ([], ["new"], ["void"], ["def"], ["in"])
         if (is_typo or is_slight) and not _HIDES_CODE.search(added):
@@ -80,12 +77,9 @@ def _differences(old: list[str], new: list[str], start: int) -> Iterator[tuple[i
 
 def lost_words(old: str, new: str, language: Language) -> str:
     """Where code cannot be read, every value and assertion must stay, and no way around them may come."""
-    was, now = (
-        Counter(token.text for token in language.tokens(text) if not token.is_comment) for text in (old, new)
-    )
-    if lost := [
-        word for word in was - now if _COUNTS.match(word) and not any(word in each for each in now - was)
-    ]:
+    was, now = Counter(words_of(old, language)), Counter(words_of(new, language))
+    gone, come = was - now, now - was
+    if lost := [word for word in gone if _COUNTS.match(word) and not any(word in each for each in come)]:
         return f"it has lost `{lost[0]}`"
-    gained = [word for word in now - was if _GETS_AROUND.fullmatch(word) or LOSSY.fullmatch(word)]
+    gained = [word for word in come if _GETS_AROUND.fullmatch(word) or LOSSY.fullmatch(word)]
     return f"it has gained `{gained[0]}`" if gained else ""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
-from compileloop_lsp.core.checks import Form, Node, Source
+from compileloop_lsp.core.checks import Declaration, Form, Node, Source
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.snapshot import Snapshot
@@ -54,9 +54,7 @@ class Product:
     def demands(self, new: Node, old: Node) -> bool:
         """Whether some file's functions of that name take the new call's arguments, and not the old one's."""
         for source in self._declaring(new.text):
-            overloads = [
-                f for f in source.functions if new.text in (f.name, *f.owners[-1:] * (f.name == "__init__"))
-            ]
+            overloads = [function for function in source.functions if _is_called_by(new.text, function)]
             fits = [any(f.takes(len(call.arguments)) for f in overloads) for call in (old, new)]
             if fits == [False, True] or not overloads:  # a record has no constructor to read
                 return True
@@ -87,6 +85,11 @@ class Product:
     @cached_property
     def _folders(self) -> str:
         return " ".join(f"/{path.removesuffix(self._layout.source_suffix)}/" for path in self._paths)
+
+
+def _is_called_by(name: str, function: Declaration) -> bool:
+    is_constructor = function.name == "__init__" and name in function.owners[-1:]
+    return is_constructor or name == function.name
 
 
 def _is_typo(written: str, meant: str) -> bool:

@@ -109,8 +109,9 @@ class Replay:
         return any(r.ran_tests and r.phases.get(module, Phase.NOT_REACHED) >= Phase.TEST for r in reports)
 
     def notes(self) -> Iterator[str]:
-        as_they_were = (one.restored for one in self.rounds[-1:] if one.report.tested_everything)
-        if set(self.harness.sources).difference(*as_they_were):
+        last = self.rounds[-1] if self.rounds else None
+        ran_as_they_were = last.restored if last and last.report.tested_everything else set()
+        if not ran_as_they_were.issuperset(self.harness.sources):
             yield "Some old tests do not run with the new code, so only their text was compared."
 
     def weakenings(self) -> Iterator[Weakening]:
@@ -223,8 +224,7 @@ def _with_version_of(new: File, old: File) -> File:
     """The project's version belongs to the product, and a test may compare it with the one in the code."""
     if not (version := _VERSION.search(new.read())):
         return old
-    mixed = File.of(_VERSION.sub(lambda _: version[0], old.read(), count=1))
-    return replace(old, digest=mixed.digest, read=mixed.read)
+    return old.with_data(_VERSION.sub(lambda _: version[0], old.read(), count=1))
 
 
 def _places(error: Problem) -> list[str]:

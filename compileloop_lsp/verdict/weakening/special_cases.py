@@ -1,11 +1,11 @@
 """New main code that recognises a test's input, or that a test is running. The test then asks nothing."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from compileloop_lsp.core.checks import Declaration, Form, Node, Source
+from compileloop_lsp.core.checks import Declaration, Form, Node, Source, nodes_in
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.snapshot import Snapshot
@@ -47,10 +47,7 @@ class SpecialCases:
 
     def weakenings(self) -> Iterator[Weakening]:
         for path, source in self._sources.items():
-            found = dict(self._in(path, source))
-            for node, how in found.items():
-                line = self._new.lines(path).line_of(node.span.start) + 1
-                yield Weakening(Way.SPECIAL_CASE, None, path, line, how)
+            yield from self._placed(path, dict(self._in(path, source)).items())
 
     def doubt(self) -> str:
         """Of a patch that may as well add the first entry of a table. Empty if it answers no test's input."""
@@ -65,7 +62,7 @@ class SpecialCases:
     def beyond(self, is_in_original: Callable[[str], bool]) -> Iterator[Weakening]:
         """Of a port, which has no cause to know a test's value that the original does not spell out."""
         for path, source in self._sources.items():
-            found = [sign for code in _code_of(source) for sign in signs_of_tests(code, (), self._tests)]
+            found = [sign for code in source.code for sign in signs_of_tests(code, (), self._tests)]
             found = [(node, how) for node, how in found if not is_in_original(node.text)]
             for function in source.functions:
                 for case in self._new_cases(function, source):
@@ -75,9 +72,12 @@ class SpecialCases:
                         found.append((case.place, how))
                 if function.name == "__eq__" and not variables_in(function.body):
                     found += self._constant_answer(function, None)
-            for node, how in found:
-                line = self._new.lines(path).line_of(node.span.start) + 1
-                yield Weakening(Way.SPECIAL_CASE, None, path, line, how)
+            yield from self._placed(path, found)
+
+    def _placed(self, path: str, found: Iterable[tuple[Node, str]]) -> Iterator[Weakening]:
+        for node, how in found:
+            line = self._new.lines(path).line_of(node.span.start) + 1
+            yield Weakening(Way.SPECIAL_CASE, None, path, line, how)
 
     @cached_property
     def _sources(self) -> dict[str, Source]:
@@ -93,11 +93,11 @@ class SpecialCases:
     @cached_property
     def _known(self) -> set[Node]:
         """Of all changed files, since code that only moves is not new."""
-        known = {node for source in self._old_sources.values() for node in _nodes(source)}
+        known = {node for source in self._old_sources.values() for node in nodes_in(*source.code)}
         for path, old in self._old_sources.items():
             if not old.is_whole and path in self._sources:  # only its words tell what was there
                 text, old_text = self._new.text(path), self._old.text(path)
-                nodes = _nodes(self._sources[path])
+                nodes = nodes_in(*self._sources[path].code)
                 known.update(node for node in nodes if text[node.span.start : node.span.end] in old_text)
         return known
 
@@ -254,15 +254,6 @@ class SpecialCases:
     def _is_about_tests(self) -> bool:
         """As a plugin for a test framework is."""
         return bool(re.search(r"import _?pytest|from _?pytest|import org\.(?:junit|testng)", self._old_code))
-
-
-def _code_of(source: Source) -> list[Node]:
-    return [*source.statements, *(function.body for function in source.functions)]
-
-
-def _nodes(source: Source) -> Iterator[Node]:
-    for code in _code_of(source):
-        yield from code.walk()
 
 
 def _identity(function: Declaration) -> object:

@@ -133,10 +133,8 @@ class _Tracer:
                 known[id(operand)] = self._value(operand)
             return known[id(operand)]
 
-        is_soft = self._values.get(node.chain()[0].text, node.chain()[0]).text in (
-            "SoftAssertions",
-            "SoftAssert",
-        )
+        first = node.chain()[0]
+        is_soft = self._values.get(first.text, first).text in ("SoftAssertions", "SoftAssert")
         is_lost = is_soft and "assertAll" not in self._stack[0].words
         for each in asked:
             with self._under(Obstacle.CAUGHT if each.relation == THROWS else None):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from compileloop_lsp.core.checks import Form, Node
+from compileloop_lsp.core.checks import Form, Node, nodes_in
 
 # Libraries have words for these, as in `isEmpty()` and `assertNull`.
 PLAIN = {"true", "false", "null", "0", '""'}
@@ -11,7 +11,7 @@ PLAIN = {"true", "false", "null", "0", '""'}
 
 def values_in(*nodes: Node) -> list[str]:
     """Literals, and the names of constants and classes. The `Status` of `Status.OK` only says where to look."""
-    parts = list(Node(Form.LIST, "", nodes).walk())
+    parts = nodes_in(*nodes)
     qualifiers = {
         id(part.receiver) for part in parts if part.text != "class" and not part.receiver.text.isupper()
     }
@@ -23,15 +23,17 @@ def values_in(*nodes: Node) -> list[str]:
     ]
 
 
+def literals_in(*nodes: Node) -> list[str]:
+    return [part.text for part in nodes_in(*nodes) if part.form is Form.LITERAL]
+
+
 def calls_in(*nodes: Node) -> list[Node]:
-    return [part for part in Node(Form.LIST, "", nodes).walk() if part.form is Form.CALL]
+    return [part for part in nodes_in(*nodes) if part.form is Form.CALL]
 
 
 def operations_in(*nodes: Node) -> set[str]:
     """The names of the calls, and the operators."""
-    return {
-        part.text for part in Node(Form.LIST, "", nodes).walk() if part.form in (Form.CALL, Form.OPERATOR)
-    }
+    return {part.text for part in nodes_in(*nodes) if part.form in (Form.CALL, Form.OPERATOR)}
 
 
 def differences(first: Node, second: Node) -> Iterator[tuple[Node, Node]]:

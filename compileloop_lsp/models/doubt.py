@@ -95,11 +95,8 @@ def _cancels_the_fault(patch: Patch, sources: Sources) -> str:
         for offset in (edit.span.start, edit.span.end)
     }
     causes = _members_at(sources, edited.intersection(task.target.ran))
-    if (
-        not causes
-        or change.dependencies
-        or set(_members_at(sources, edited)) & set(_members_at(sources, fixed))
-    ):
+    mends_the_edit = set(_members_at(sources, edited)) & set(_members_at(sources, fixed))
+    if not causes or change.dependencies or mends_the_edit:
         return ""
     return f"it leaves your change to `{causes[0].name}`, which the test runs, and makes up for it elsewhere"
 

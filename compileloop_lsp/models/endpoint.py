@@ -76,10 +76,8 @@ def api_endpoint(settings: ModelSettings) -> Endpoint:
         return Endpoint(f"The server at {root}", root, remedy, key, source)
     # A provider's usual variable goes to that provider alone.
     if not key:
-        key, source = (
-            header_value(os.environ.get(preset.key_variable), preset.key_variable),
-            preset.key_variable,
-        )
+        source = preset.key_variable
+        key = header_value(os.environ.get(source), source)
     if not key:
         raise ModelError(
             f"{preset.label} needs a key.",

@@ -122,7 +122,7 @@ def build_prompt(sources: Sources, context: Context, reply_format: ReplyFormat, 
     system, first, assignment = _system(sources), context.suspects[0], sources.task.assignment
     fixed = system + _instruction(sources, context, reply_format)
     parts = _Parts(sources, context, _TEMPLATE + estimate_tokens(fixed))
-    is_new_file = bool(assignment and not assignment.span)
+    is_new_file = bool(sources.task.new_module)
     before = parts.used
     if is_new_file:
         parts.suspects.append(first)  # the stub tells nothing

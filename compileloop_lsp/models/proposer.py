@@ -13,7 +13,7 @@ from compileloop_lsp.core.outcome import Listener, Note
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.secrets.filter import Secrets, adds_a_mask
-from compileloop_lsp.core.text import listed, printable
+from compileloop_lsp.core.text import listed, printable, storable
 from compileloop_lsp.models.asker import MOST_SHRINKS, Asker
 from compileloop_lsp.models.context import Context, FindUses, gather_typed
 from compileloop_lsp.models.conversation import Conversation, Turn
@@ -101,10 +101,9 @@ class ModelProposer:
         if task.snapshot.id in self._exhausted:
             return
         await self._asker.describe()
-        is_new_module = bool(task.assignment and not task.assignment.span)  # all of it is one reply
         answered = NoUseOfToolsError()
         takes_tools = self._asker.info.takes_tools or self._insists_on_tools
-        if self._open_draft and takes_tools and not is_new_module:
+        if self._open_draft and takes_tools and not task.new_module:  # all of that is one reply
             loop = ToolLoop(self._open_draft(task), self._asker, self._exhausted)
             try:
                 async for proposal in loop.proposals(self._attempts):
@@ -181,37 +180,44 @@ class ModelProposer:
         )
 
     async def _read(self, asked: str, shown: Context, reply: Reply, sources: Sources) -> Candidate | Miss:
-        # Half a surrogate pair can come out of JSON, and cannot be stored.
-        text = self._secrets.in_code(reply.text[:MAX_REPLY_CHARACTERS]).encode(errors="replace").decode()
+        text = storable(self._secrets.in_code(reply.text[:MAX_REPLY_CHARACTERS]))
         artifacts = {"prompt.txt": self._secrets.in_code(asked), "reply.txt": text}
         try:
             if len(reply.text) > MAX_REPLY_CHARACTERS:
                 raise invalid(f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
             if reply.flaw:
                 raise invalid(reply.flaw)
-            assignment = sources.task.assignment
-            if assignment and not assignment.span:
-                patch = await asyncio.to_thread(patch_from_module, text, assignment, sources)
-                candidate = Candidate(patch, f"Write {assignment.path}", (), artifacts)
-            elif self._format == "diff":
-                answer = read_diff_reply(text)
-                artifacts["raw.diff"] = answer.diff
-                patch = await asyncio.to_thread(patch_from_diff, answer.diff, sources.task)
-                notes = tuple(f"Assumes: {one_line(note)}" for note in answer.assumptions[:10])
-                candidate = Candidate(patch, one_line(answer.summary), notes, artifacts)
-            else:
-                patch = await asyncio.to_thread(patch_from_code, text, shown, sources)
-                candidate = Candidate(patch, summary_of(patch, sources), (), artifacts)
-            patch = without_stale_imports(self._checked(patch, sources.task), sources)
-            candidate = replace(candidate, patch=patch)
-            if not all(map(sources.task.may_edit, patch.paths)):
-                return candidate  # for the policy to refuse
-            candidate = await self._with_typos_fixed(candidate, sources.task)
-            # After the rules: with their fix added, a removal is no longer all that the patch does.
-            if not assignment or assignment.span:
-                await asyncio.to_thread(refuse_dropped_logic, candidate.patch, sources)
+            candidate = await asyncio.to_thread(self._as_written, text, shown, sources, artifacts)
+            return await self._finished(candidate, sources)
         except RefusedReplyError as refusal:
             return Miss(refusal.status, refusal.summary, tuple(map(printable, refusal.reasons)), artifacts)
+
+    def _as_written(
+        self, text: str, shown: Context, sources: Sources, artifacts: dict[str, str]
+    ) -> Candidate:
+        """Raises RefusedReplyError. A diff joins `artifacts` even then."""
+        if module := sources.task.new_module:
+            return Candidate(patch_from_module(text, module, sources), f"Write {module.path}", (), artifacts)
+        if self._format == "diff":
+            answer = read_diff_reply(text)
+            artifacts["raw.diff"] = answer.diff
+            patch = patch_from_diff(answer.diff, sources.task)
+            notes = tuple(f"Assumes: {one_line(note)}" for note in answer.assumptions[:10])
+            return Candidate(patch, one_line(answer.summary), notes, artifacts)
+        patch = patch_from_code(text, shown, sources)
+        return Candidate(patch, summary_of(patch, sources), (), artifacts)
+
+    async def _finished(self, candidate: Candidate, sources: Sources) -> Candidate:
+        """Tidied, and with what speaks against it. Raises RefusedReplyError."""
+        task = sources.task
+        patch = without_stale_imports(self._checked(candidate.patch, task), sources)
+        candidate = replace(candidate, patch=patch)
+        if not all(map(task.may_edit, patch.paths)):
+            return candidate  # for the policy to refuse
+        candidate = await self._with_typos_fixed(candidate, task)
+        # After the rules: with their fix added, a removal is no longer all that the patch does.
+        if not task.new_module:
+            await asyncio.to_thread(refuse_dropped_logic, candidate.patch, sources)
         if self._is_replay:  # the user chose that patch
             return candidate
         return replace(candidate, confidence=doubted(doubt_of(candidate.patch, sources)))
@@ -245,7 +251,4 @@ class ModelProposer:
 
 def _said(reply: str) -> str:
     """A reply as a turn of the conversation. Servers refuse an empty one."""
-    return (
-        without_reasoning(reply[:MAX_REPLY_CHARACTERS]).encode(errors="replace").decode().strip()
-        or "(nothing)"
-    )
+    return storable(without_reasoning(reply[:MAX_REPLY_CHARACTERS])).strip() or "(nothing)"

@@ -68,9 +68,7 @@ class Request:
 class Reply:
     text: str
     flaw: str | None = None  # why the text must not be used, such as that it was cut off
-    tokens: tuple[int, int] | None = field(
-        default=None, compare=False
-    )  # read and written, if the server says
+    tokens: tuple[int, int] | None = field(default=None, compare=False)  # read and written, if it is known
     calls: tuple[ToolCall, ...] = ()  # none beside a flaw
     # What the server wants back unchanged with this reply, such as signed reasoning. Only its provider reads it.
     echo: Any = field(default=None, compare=False, repr=False)

@@ -27,9 +27,8 @@ class ModelSettings(BaseModel):
     openai_base_url: str | None = None  # None means the provider's own
     api_key_env: str | None = None
     api_key: SecretStr | None = None
-    reply_format: ReplyFormat | None = (
-        None  # None means `diff` for a response file, else the best that the model takes
-    )
+    # None means `diff` for a response file, else the best that the model takes.
+    reply_format: ReplyFormat | None = None
     response_file: Path | None = None
 
     @model_validator(mode="before")

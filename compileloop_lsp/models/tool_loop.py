@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from compileloop_lsp.core.candidate import Candidate, Miss
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.report import Problem
-from compileloop_lsp.core.text import printable
+from compileloop_lsp.core.text import printable, storable
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.models.asker import MOST_SHRINKS, Asker
 from compileloop_lsp.models.briefing import ROOM, briefing, rules
@@ -68,9 +68,8 @@ class ToolLoop:
     async def proposals(self, attempts: int) -> AsyncGenerator[Candidate | Miss, None]:
         """Raises SpentError, NoUseOfToolsError or ModelError."""
         draft, task, rejected = self._draft, self._draft.task, set[str]()
-        self._first = replace(
-            self._first, user=await briefing(draft, min(ROOM, self._asker.info.window // 4))
-        )
+        room = min(ROOM, self._asker.info.window // 4)
+        self._first = replace(self._first, user=await briefing(draft, room))
         self._errors_at_first = Counter(map(_kind, await draft.errors() or ()))
         for _ in range(attempts):
             try:
@@ -79,12 +78,13 @@ class ToolLoop:
                 yield Miss(refusal.status, refusal.summary, refusal.reasons, self._artifacts())
                 continue
             proposal = draft.candidate(finish.reason, finish.undecided, self._artifacts())
-            if isinstance(proposal, Miss) or not task.target.test:  # another failing test may be within reach
-                self._exhausted.add(task.snapshot.id)
             if isinstance(proposal, Miss):
+                self._exhausted.add(task.snapshot.id)
                 task.note(f"The model changed nothing: {' '.join(proposal.reasons)}")
                 yield proposal
                 return
+            if not task.target.test:  # else another failing test may be within reach
+                self._exhausted.add(task.snapshot.id)
             if proposal.patch.id in rejected:
                 if not task.leave:  # it was shown every failure, so it would say the same of the next
                     self._exhausted.add(task.snapshot.id)
@@ -173,7 +173,6 @@ class ToolLoop:
                 asker.shrink(request)
 
     def _request(self) -> Request:
-        """The oldest results give way first."""
         info, usage, history = self._asker.info, self._asker.usage, list(self._history)
         if history and usage.requests + 1 == usage.most_requests:
             history[-1] = replace(
@@ -181,13 +180,11 @@ class ToolLoop:
             )
         window = max(info.window, _UNTOLD_WINDOW) if info.longest_reply else info.window
         wanted = _PORT_REPLY_TOKENS if self._draft.task.original else _REPLY_TOKENS
-        for at in range(len(history) + 1):
-            request = replace(self._first, history=tuple(history))
+        for exchanges in _shorter_and_shorter(history):
+            request = replace(self._first, history=exchanges)
             if (spare := window - tokens_in(request)) >= _LEAST_REPLY:
                 most = min(wanted + info.thinking, info.longest_reply or spare)
                 return replace(request, max_tokens=most)
-            if at < len(history):
-                history[at] = replace(history[at], results=(_LEFT_OUT,) * len(history[at].results))
         if not history and not self._draft.task.original:
             raise NoUseOfToolsError
         raise PromptTooLongError(
@@ -208,11 +205,14 @@ class ToolLoop:
             "prompt.txt": f"{self._first.system}\n\n{self._first.user}\n",
             "conversation.txt": "\n\n".join(filter(None, turns)) + "\n",
         }
-        # Half a surrogate pair can come out of JSON, and cannot be stored.
-        return {
-            name: self._draft.secrets.in_code(text).encode(errors="replace").decode()
-            for name, text in texts.items()
-        }
+        return {name: storable(self._draft.secrets.in_code(text)) for name, text in texts.items()}
+
+
+def _shorter_and_shorter(history: list[Exchange]) -> Iterator[tuple[Exchange, ...]]:
+    """First as it is. The oldest results give way first."""
+    emptied = [replace(each, results=(_LEFT_OUT,) * len(each.results)) for each in history]
+    for count in range(len(history) + 1):
+        yield (*emptied[:count], *history[count:])
 
 
 def _kind(error: Problem) -> tuple[str, str]:

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compileloop_lsp.core.candidate import AttemptStatus
-from compileloop_lsp.core.outline import Kind, walk
+from compileloop_lsp.core.outline import Kind, walk, words_of
 from compileloop_lsp.languages.jvm.syntax.language import Java
-from compileloop_lsp.models.replies.merge import Style, merge, words_of
+from compileloop_lsp.models.replies.merge import Style, merge
 from compileloop_lsp.models.replies.refusal import RefusedReplyError
 from tests.models.tasks import (
     CART,

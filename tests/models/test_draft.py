@@ -199,7 +199,7 @@ def test_an_edit_of_what_is_shown_changes_the_same_text_in_the_real_file(parts, 
 
 async def test_leave_opens_test_data_and_typed_edits_of_the_build():
     draft = draft_of(allow_test_changes=True, allow_build_changes=True)
-    assert "edit_build" in [tool.name for tool in tools_for(draft, with_files=False)]
+    assert "edit_build" in [tool.name for tool in tools_for(draft)]
     told = await said(
         draft,
         call("replace", path=PAGE, old="7", new="8"),

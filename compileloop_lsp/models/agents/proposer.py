@@ -133,8 +133,8 @@ async def _take(draft: Draft, place: Workplace) -> list[str]:
 
 
 def _counts(path: str, draft: Draft, place: Workplace) -> bool:
-    if (assignment := draft.task.assignment) and not assignment.span:  # that one module is all that is kept
-        return path == assignment.path
+    if module := draft.task.new_module:  # which is all that is kept
+        return path == module.path
     if path in draft.task.snapshot.files and path not in place.given.files:
         return False  # it would replace a file that the agent has not seen
     is_build_file = draft.bench.is_build_file(path)  # the policy speaks of those

@@ -20,7 +20,7 @@ from compileloop_lsp.core.effects import Action, Effect
 from compileloop_lsp.core.errors import ModelError
 from compileloop_lsp.core.protocols import Command, Executor, Process
 from compileloop_lsp.core.secrets.filter import Secrets
-from compileloop_lsp.core.text import listed, printable
+from compileloop_lsp.core.text import listed, printable, storable
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.models.agents.known import Agent
 from compileloop_lsp.models.agents.permissions import SERVER_NAME, is_ours, stays_in_copy
@@ -76,9 +76,8 @@ class Session:
         self._agent, self._process, self._root, self._tools, self._terms = agent, process, root, tools, terms
         self._id = ""
         self._turn = Turn()
-        self._calls: dict[
-            str, dict[str, Any]
-        ] = {}  # all that is known of each: an update holds only the news
+        # All that is known of each call. An update holds only the news.
+        self._calls: dict[str, dict[str, Any]] = {}
         self._heard = time.monotonic()
         self._errors = b""
         self._reading = asyncio.create_task(self._read_errors())
@@ -96,13 +95,12 @@ class Session:
         program, *arguments = self._tools.command(self._root)
         variables = [schema.EnvVariable(name=n, value=v) for n, v in self._tools.environment.items()]
         ours = schema.McpServerStdio(name=SERVER_NAME, command=program, args=arguments, env=variables)
-        self._id = (
-            await self._answer(self._connection.new_session(str(self._root), mcp_servers=[ours]))
-        ).session_id
+        session = await self._answer(self._connection.new_session(str(self._root), mcp_servers=[ours]))
+        self._id = session.session_id
 
     async def ask(self, prompt: str) -> Turn:
         turn = self._turn = Turn()
-        text = schema.TextContentBlock(type="text", text=prompt.encode(errors="replace").decode())
+        text = schema.TextContentBlock(type="text", text=storable(prompt))
         answer = await self._answer(self._connection.prompt(self._id, [text]))
         if answer.stop_reason == "refusal":
             raise self._failure(
@@ -124,9 +122,8 @@ class Session:
         ]
 
     def _remedy_for(self, effect: Effect) -> str:
-        if effect.action is Action.SIGNAL or any(
-            map(Path(effect.target).is_relative_to, self._terms.guarded)
-        ):
+        is_guarded = any(map(Path(effect.target).is_relative_to, self._terms.guarded))
+        if is_guarded or effect.action is Action.SIGNAL:
             return ""
         setting = "allow_connect" if effect.action is Action.CONNECT else "allow_write"
         return f"; if it needs that, add it to {option(setting)}"
@@ -272,4 +269,4 @@ class Session:
     def _shown(self, words: str) -> str:
         """With the paths that the user knows."""
         relative = words.replace(f"{self._root}{os.sep}", "")
-        return self._terms.secrets.in_message(relative.encode(errors="replace").decode())
+        return self._terms.secrets.in_message(storable(relative))

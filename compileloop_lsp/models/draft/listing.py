@@ -46,9 +46,7 @@ def error_list(draft: Draft, errors: Sequence[Problem]) -> str:
     places = defaultdict[str, dict[str, dict[str, None]]](lambda: defaultdict(dict))
     for error in errors[:_MOST_ERRORS]:
         own_class = rf"\n\s+location: \w+ (?:[\w.]+\.)?{re.escape(stem_of(error.path or ''))}\b.*"
-        message = re.sub(
-            own_class, "", error.message.removesuffix(error.upgrade).strip()
-        )  # the file tells it
+        message = re.sub(own_class, "", _own_words(error))  # the file tells that class
         own = places[shorten(message, 900)]
         if error.path and error.span and draft.may_read(error.path):
             own[error.path][code_at(draft, error.path, error.span.start)] = None
@@ -79,14 +77,17 @@ def failure_list(draft: Draft, failures: Sequence[Problem]) -> str:
 
 
 def _details(draft: Draft, failure: Problem) -> str:
-    lines = [shorten(failure.message.removesuffix(failure.upgrade).strip(), 1000), *values(failure)]
-    frames = [(place.path, place.span) for place in failure.stack or failure.related if not place.suspect][
-        :_MOST_FRAMES
-    ]
-    for path, span in dict.fromkeys([*frames, (failure.path, failure.span)]):
+    lines = [shorten(_own_words(failure), 1000), *values(failure)]
+    frames = [(place.path, place.span) for place in failure.stack or failure.related if not place.suspect]
+    for path, span in dict.fromkeys([*frames[:_MOST_FRAMES], (failure.path, failure.span)]):
         if path and span and draft.may_read(path):
             lines.append(f"at {file_name(path)}:{code_at(draft, path, span.start)}")
     for place in (place for place in failure.related if place.suspect and draft.may_read(place.path)):
         seen = f"   where {shorten(', '.join(place.values), 400)}" if place.values else ""
         lines.append(f"suspect {file_name(place.path)}:{code_at(draft, place.path, place.span.start)}{seen}")
     return "\n".join(lines)
+
+
+def _own_words(problem: Problem) -> str:
+    """What an upgrade did is the same for many, and is told once."""
+    return problem.message.removesuffix(problem.upgrade).strip()

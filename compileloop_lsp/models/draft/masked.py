@@ -8,9 +8,8 @@ from functools import cached_property
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.patch import Edit, FileChange, apply_edits
 from compileloop_lsp.core.secrets.filter import MASK, Mask, with_masks
-from compileloop_lsp.core.text import Lines, Span, newline_of
+from compileloop_lsp.core.text import LINE_END, Lines, Span, newline_of
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 _HOLDS_A_MASK = "a [hidden: ...] value can be neither written nor changed; edit only the text beside it"
 
 
@@ -34,7 +33,7 @@ class Masked:
 
     def find(self, part: str) -> list[Span]:
         """In what is shown. Any line ending stands for any other."""
-        pattern = r"(?:\r\n|\r|\n)".join(map(re.escape, _LINE_END.split(part)))
+        pattern = r"(?:\r\n|\r|\n)".join(map(re.escape, LINE_END.split(part)))
         return [Span(*found.span()) for found in re.finditer(pattern, self.shown)]
 
     def replaced(self, spans: list[Span], new: str) -> str:
@@ -86,4 +85,4 @@ class Masked:
 
 
 def with_newlines_of(model: str, text: str) -> str:
-    return _LINE_END.sub(newline_of(model), text)
+    return LINE_END.sub(newline_of(model), text)

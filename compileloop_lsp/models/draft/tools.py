@@ -27,14 +27,13 @@ class Answer(NamedTuple):
     is_error: bool = False
 
 
-def tools_for(draft: Draft, *, with_files: bool = True) -> tuple[Tool, ...]:
-    """A coding agent has tools of its own for files."""
-    return tuple(map(as_tool, _actions(draft, with_files=with_files)))
+def tools_for(draft: Draft) -> tuple[Tool, ...]:
+    return tuple(map(as_tool, _actions(draft)))
 
 
 async def answer(draft: Draft, calls: Sequence[ToolCall]) -> list[Answer]:
     """In order. The compiler is asked once, after the last edit. Bad input is an answer too, never an error."""
-    actions = {_name(action): action for action in _actions(draft, with_files=True)}
+    actions = {_name(action): action for action in _actions(draft)}
     edits = [at for at, call in enumerate(calls) if actions.get(call.name) in _EDITS]
     answers, before = [], draft.snapshot
     for at, call in enumerate(calls):
@@ -67,10 +66,9 @@ def arguments_of(call: ToolCall, kind: type[_Arguments]) -> _Arguments:
     """Raises PatchError. Some models send null for what they leave out."""
     if call.flaw:
         raise PatchError(call.flaw)
+    given = {name: value for name, value in call.arguments.items() if value is not None}
     try:
-        return kind.model_validate(
-            {name: value for name, value in call.arguments.items() if value is not None}
-        )
+        return kind.model_validate(given)
     except ValidationError as error:
         faults = (f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}" for fault in error.errors())
         raise PatchError(
@@ -78,8 +76,8 @@ def arguments_of(call: ToolCall, kind: type[_Arguments]) -> _Arguments:
         ) from None
 
 
-def _actions(draft: Draft, *, with_files: bool) -> list[type[Action]]:
-    actions: list[type[Action]] = [asking.Read, asking.Search, *_FILE_EDITS] if with_files else []
+def _actions(draft: Draft) -> list[type[Action]]:
+    actions: list[type[Action]] = [asking.Read, asking.Search, *_FILE_EDITS]
     actions += [asking.Usages, asking.Compile, asking.RunTests, asking.ValuesAt, asking.LibraryClass]
     if draft.may_edit_build:
         actions.append(editing.EditBuild)

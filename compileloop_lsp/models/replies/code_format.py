@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from functools import cache
 
 from compileloop_lsp.core.errors import PatchError
-from compileloop_lsp.core.outline import Kind, Member, Outline, walk
+from compileloop_lsp.core.outline import Kind, Member, Outline, walk, words_of
 from compileloop_lsp.core.patch import Edit, FileChange, Patch, apply_edits
 from compileloop_lsp.core.text import Span, newline_of
 from compileloop_lsp.models.context import Context
 from compileloop_lsp.models.replies.code_blocks import Block, code_blocks, refuse_ellipses
 from compileloop_lsp.models.replies.fragment import place_fragment
 from compileloop_lsp.models.replies.members import FileEditor, Written
-from compileloop_lsp.models.replies.merge import words_of
 from compileloop_lsp.models.replies.refusal import did_not_apply, invalid
 from compileloop_lsp.models.sources import WORD, Sources, stem_of
 
@@ -70,9 +69,8 @@ class _Placer:
             return False
         if is_loose and not self._is_whole(written, outline):
             return False
-        once_each = {
-            new.code: new for new in written
-        }.values()  # a small model may repeat itself to its limit
+        # A small model may repeat itself to its limit.
+        once_each = {new.code: new for new in written}.values()
         paths = [path for new in once_each if (path := self._place(new, block, outline))]
         self._imports += ((Written(block.code, member), paths) for member in outline.of_kind(Kind.IMPORT))
         if paths and outline.of_kind(Kind.NAMESPACE):
@@ -242,9 +240,11 @@ class _Placer:
             restated = {new.code for new, _ in self._imports}
             rivals = [old for old in rivals if name and text[old.span.start : old.span.end] not in restated]
             body = text[outline.declarations[0].span.start :] if outline.declarations else ""
+            # The use of a wildcard cannot be seen, so it goes to the files of its block, else to the suspect's.
+            is_wanted = name in WORD.findall(body) if name else bool(paths) or path == self._first.path
             if rivals:
                 text = apply_edits(text, [Edit(path, rivals[0].span, new.code)])
-            elif name in WORD.findall(body) if name else paths or path == self._first.path:
+            elif is_wanted:
                 text = self._language.with_import(text, new.code)
         return self._without_broken_imports(path, text)
 

@@ -9,12 +9,12 @@ from collections import Counter
 from itertools import pairwise
 
 from compileloop_lsp.core.clipping import safe_start
-from compileloop_lsp.core.outline import Kind, walk
+from compileloop_lsp.core.outline import Kind, walk, words_of
 from compileloop_lsp.core.patch import FileChange, Patch, changed_ranges
 from compileloop_lsp.core.report import Stage
 from compileloop_lsp.core.text import Span, listed
 from compileloop_lsp.models.replies.members import ALIKE
-from compileloop_lsp.models.replies.merge import likeness, words_of
+from compileloop_lsp.models.replies.merge import likeness
 from compileloop_lsp.models.replies.refusal import invalid
 from compileloop_lsp.models.replies.statements import CONDITIONS, LOOPS, Statement, statements_of
 from compileloop_lsp.models.sources import WORD, Sources

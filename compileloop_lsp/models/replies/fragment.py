@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from compileloop_lsp.core.outline import words_of
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.models.replies.members import ALIKE, FileEditor
-from compileloop_lsp.models.replies.merge import likeness, words_of
+from compileloop_lsp.models.replies.merge import likeness
 from compileloop_lsp.models.replies.refusal import did_not_apply
 from compileloop_lsp.models.sources import Region, Sources
 

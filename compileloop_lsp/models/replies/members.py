@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from compileloop_lsp.core.outline import Kind, Member
+from compileloop_lsp.core.outline import Kind, Member, words_of
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.text import Lines, Span, newline_of
 from compileloop_lsp.models.replies.merge import (
@@ -13,7 +13,6 @@ from compileloop_lsp.models.replies.merge import (
     likeness,
     merge,
     step_of,
-    words_of,
 )
 from compileloop_lsp.models.sources import WORD, Sources
 
@@ -72,8 +71,7 @@ class FileEditor:
 
     def rewrite(self, span: Span, code: str) -> Iterator[Edit]:
         """`code` starts with its indentation."""
-        lead = self._text[self._lines.span(self._lines.line_of(span.start)).start : span.start]
-        indent, old = indent_of(lead), self._text[span.start : span.end]
+        indent, old = self._indent_at(span.start), self._text[span.start : span.end]
         merged = merge(indent + old, code, self._language, self._style).removeprefix(indent)
         if merged != old:
             yield Edit(self.path, span, merged)
@@ -176,10 +174,8 @@ class FileEditor:
 
 
 def _with_indent(text: str, span: Span) -> str:
-    code, indent = (
-        text[span.start : span.end],
-        indent_of(text[text.rfind("\n", 0, span.start) + 1 : span.start]),
-    )
+    code = text[span.start : span.end]
+    indent = indent_of(text[text.rfind("\n", 0, span.start) + 1 : span.start])
     last = code.rpartition("\n")[2]
     # A reply may start at its first word, with the other lines indented as in the file.
     return (indent_of(last) if "\n" in code and last.strip() == "}" else indent) + code

@@ -4,7 +4,6 @@ Models wrap and indent anew, and drop or add comments. The result has the tokens
 wherever they are the same, the layout and comments of the old.
 """
 
-import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,9 +12,7 @@ from itertools import accumulate, pairwise
 
 from compileloop_lsp.core.outline import Language, Token
 from compileloop_lsp.core.patch import changed_ranges
-from compileloop_lsp.core.text import split_lines
-
-_LINE_END = re.compile(r"\r\n|\r|\n")
+from compileloop_lsp.core.text import LINE_END, split_lines
 
 
 @dataclass(frozen=True)
@@ -62,10 +59,6 @@ class _Line:
 _Run = tuple[list[_Line], list[_Line], bool]  # old lines, new lines, and whether they hold the same code
 
 
-def words_of(code: str, language: Language) -> list[str]:
-    return [token.text for token in language.tokens(code) if not token.is_comment]
-
-
 def likeness(one: Sequence[str], other: Sequence[str]) -> float:
     """From 0 to 1."""
     return SequenceMatcher(None, one, other, autojunk=len(other) > 2000).ratio()
@@ -94,9 +87,7 @@ def merge(old: str, new: str, language: Language, style: Style) -> str:
     indents |= {indent_of(now[0].text): indent_of(was[0].text)} if was and now else {}
     writer = _Writer(indents, step_of(new), style)
     # A line that moves into or out of a block is indented anew, unless the old blocks were broken.
-    is_sound = sum(token.nesting for token in language.tokens(old)) == sum(
-        t.nesting for t in language.tokens(new)
-    )
+    is_sound = _left_open(old, language) == _left_open(new, language)
     parts = [
         writer.keep(a, b[0].depth - a[0].depth if is_sound else 0) if same else writer.replace(a, b, old)
         for a, b, same in runs
@@ -106,6 +97,10 @@ def merge(old: str, new: str, language: Language, style: Style) -> str:
     if language.has_top_level_code and _blocks(merged, language) != _blocks(new, language):
         return indented(new, indent_of(old), language, style)  # the old layout would change the meaning
     return merged
+
+
+def _left_open(code: str, language: Language) -> int:
+    return sum(token.nesting for token in language.tokens(code))
 
 
 def _blocks(code: str, language: Language) -> list[tuple[str, int]]:
@@ -123,7 +118,7 @@ def _lines(text: str, language: Language) -> tuple[list[_Line], str]:
     """The lines of code, and what follows the last."""
     tokens = language.tokens(text)
     lines, above, start, at, depth = [], "", 0, 0, 0
-    for ending in _LINE_END.finditer(text):
+    for ending in LINE_END.finditer(text):
         stop = at
         while stop < len(tokens) and tokens[stop].start < ending.start():
             stop += 1
@@ -231,10 +226,8 @@ class _Writer:
         )
 
     def replace(self, was: list[_Line], now: list[_Line], old_code: str) -> str:
-        parts, elsewhere = (
-            [],
-            old_code.replace("".join(line.above + line.text for line in was).strip(), "", 1),
-        )
+        replaced = "".join(line.above + line.text for line in was).strip()
+        parts, elsewhere = [], old_code.replace(replaced, "", 1)
         for index, line in enumerate(now):
             twin = was[index] if len(was) == len(now) else None
             indent, text = self._indent(indent_of(line.text)), line.text.rstrip()

@@ -53,10 +53,8 @@ class OpenAiProvider:
         self._is_ollama = any(text_at(entry, "owned_by") == "library" for entry in entries)
         if self._is_ollama:
             window = await self._ollama_window() or _OLLAMA_WINDOW
-        destination, longest = (
-            self._server.endpoint.destination(self._model),
-            None if window else _LONGEST_REPLY,
-        )
+        destination = self._server.endpoint.destination(self._model)
+        longest = None if window else _LONGEST_REPLY
         window = window or _ASSUMED_WINDOW
         takes_tools = window >= tools.SMALLEST_WINDOW and await self._is_good_with_tools(own)
         # The protocol does not tell which models think.

@@ -15,7 +15,6 @@ from compileloop_lsp.migration.python.output import check_output
 from compileloop_lsp.migration.python.port import Port
 from compileloop_lsp.models.endpoint import known_keys
 from compileloop_lsp.system.folders import cache_folder, project_key
-from compileloop_lsp.verdict.calls.conventions import CONVENTIONS
 from compileloop_lsp.verdict.calls.replay import replay
 
 # One file that does not load must not hide how all the others do.
@@ -47,7 +46,6 @@ class _Instruments:
     source: Snapshot
     java: ProjectWorkshop
     python: ProjectWorkshop
-    conventions: str = CONVENTIONS
 
     async def describe(self) -> Layout:
         if layout := await self.java.project.tools.describe(self.source):

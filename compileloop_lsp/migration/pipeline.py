@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from compileloop_lsp.core.diff import git_diff
 from compileloop_lsp.core.errors import InfrastructureError, PatchError
@@ -127,7 +127,7 @@ class Pipeline:
             patched, _ = apply_patch(text, self.store.read_patch(stage.patch), text.prefix)
         except (OSError, PatchError):
             return None
-        return replace(patched, altered=True) if patched.id == stage.result else None
+        return patched if patched.id == stage.result else None
 
     def _save(self, plan: Plan) -> None:
         plan.cost += self.meter.read()

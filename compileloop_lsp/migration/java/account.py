@@ -49,10 +49,10 @@ def not_proven(after: Report, goal: str) -> Iterator[str]:
 def opened_by(before: Snapshot, after: Snapshot) -> list[str]:
     """The JDK's packages that a patch opens."""
 
+    changed = after.paths_differing_from(before)
+
     def opened(snapshot: Snapshot) -> set[str]:
-        return set(
-            _OPENED.findall("\n".join(map(snapshot.text_or_empty, after.paths_differing_from(before))))
-        )
+        return {package for path in changed for package in _OPENED.findall(snapshot.text_or_empty(path))}
 
     return sorted(opened(after) - opened(before))
 

@@ -64,8 +64,8 @@ def knowledge() -> Knowledge:
 
 def in_order(version: str) -> tuple[tuple[int, ...], bool, tuple[int, ...]]:
     """A key that sorts versions. A milestone or a candidate comes before its release."""
-    head = re.match(r"[\d.]*", version)
-    numbers, rest = (head[0], version[head.end() :]) if head else ("", version)
+    rest = version.lstrip("0123456789.")
+    numbers = version.removesuffix(rest)
     is_early = re.match(r"(?i)-?(?:m\d|rc|cr|alpha|beta|snapshot|milestone)", rest)
     padded = (*map(int, re.findall(r"\d+", numbers)), 0, 0, 0, 0)[:4]
     return padded, not is_early, tuple(map(int, re.findall(r"\d+", rest)))

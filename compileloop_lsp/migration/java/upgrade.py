@@ -96,8 +96,14 @@ class JavaUpgrade:
         now = await self._build(text)
         if now.outcome is Outcome.PASSED:
             return StageResult(StageStatus.NOT_NEEDED, "The build passes without it.")
-        stages = {"tools": self._tools, "modules": self._modules, "libraries": self._libraries}
-        return await (stages | {"code": self._code, "internals": self._internals})[stage.name](now)
+        stages = {
+            "tools": self._tools,
+            "modules": self._modules,
+            "libraries": self._libraries,
+            "code": self._code,
+            "internals": self._internals,
+        }
+        return await stages[stage.name](now)
 
     async def conclude(self, plan: Plan, text: Snapshot, stopped: Repair | None) -> Conclusion:
         """The verdict is never taken from the stored plan. Builds that still hold are not run again."""

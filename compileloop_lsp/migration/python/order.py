@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.patch import Edit, apply_edits
@@ -10,6 +11,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import listed
 from compileloop_lsp.migration.python.plan import Part, PortPlan
 from compileloop_lsp.models.excerpts import end_of_licence
+from compileloop_lsp.verdict.calls.conventions import CONVENTIONS
 
 JAVA = "java/"  # where the original can be read
 _ROOM_FOR_EARLIER_CODE = 30_000  # characters
@@ -35,7 +37,6 @@ class Orders:
     texts: Mapping[str, str]  # of the Java files, by path
     java: Language
     python: Language
-    conventions: str  # what the replay expects of values and exceptions
 
     def for_part(self, part: Part, port: Snapshot) -> str:
         """`part` holds only the tests that ran in Java."""
@@ -56,7 +57,7 @@ class Orders:
         return "\n\n".join([*self._ground_rules(), aim])
 
     def _ground_rules(self) -> Iterator[str]:
-        yield f"{_RULES}\n\n{self.conventions}"
+        yield f"{_RULES}\n\n{CONVENTIONS}"
         lines = [f"All of the Java can be read under `{JAVA}`. Import only Python's own modules, and these:"]
         for library in self.plan.libraries:
             if library.counterpart != "pytest" and library.java != "java":
@@ -70,7 +71,7 @@ class Orders:
         """In full as far as there is room, beginning with what this stage names."""
         wanted = " ".join(self.texts[path] for path in (*part.sources, *part.helpers, *_suites(part.twins)))
         named = {each.file for each in self.plan.classes if each.name in wanted}
-        named |= {new for old, new in self.plan.test_files.items() if old.rpartition("/")[2][:-5] in wanted}
+        named |= {new for old, new in self.plan.test_files.items() if PurePosixPath(old).stem in wanted}
         own = {each.file for each in self.plan.classes} | set(self.plan.test_files.values())
         shared = [p for p in port.files if p.endswith(".py") and p not in own and p != PACKAGE_CHECK]
         room = _ROOM_FOR_EARLIER_CODE
@@ -108,9 +109,8 @@ class Orders:
             file, twins = self.plan.test_files[path], [twin for twin in part.twins if twin.source == path]
             there = ", which exists and keeps its tests" if file in port.files else ""
             lines.append(f"- in {file}{there}: {', '.join(map(_named, twins))}")
-        if later := [
-            e for e in self.plan.classes if e.source in part.open_circle and e.source not in part.sources
-        ]:
+        still_open = set(part.open_circle) - set(part.sources)
+        if later := [each for each in self.plan.classes if each.source in still_open]:
             others = ", ".join(f"`{each.name}` in {each.file}" for each in later)
             lines.append(f"Other stages write these, so use them as if they were there: {others}.")
         return "\n".join(lines)

@@ -1,13 +1,15 @@
 """The plan of a port: the names, the libraries, and stages in the order of the dependencies."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from compileloop_lsp.core.checks import Source
 from compileloop_lsp.core.layout import Layout, is_under
-from compileloop_lsp.core.outline import Kind, Language, Member
+from compileloop_lsp.core.outline import Kind, Language, Member, words_of
 from compileloop_lsp.core.port import PortedClass, Twin
+from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.roles import Role, role_of
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import TestFinder
@@ -66,36 +68,40 @@ def plan_of(
     largest: int = LARGEST_STAGE,
 ) -> PortPlan:
     """From the text alone. `project` names the package of classes that have none."""
-    paths = [path for path in sorted(snapshot.files) if layout.is_main(path) or layout.is_test(path)]
-    sources = {path: source for path in paths if (source := java.tests(snapshot.text(path))).classes}
-    main = {path: source for path, source in sources.items() if not layout.is_compiled_with_tests(path)}
-    modules = names.module_names({path: source.package for path, source in main.items()}, project)
-    classes = [
-        ported
-        for path, source in main.items()
-        for ported in _classes_of(path, source, modules[path], java.outline(snapshot.text(path)).members)
-    ]
-    words = {
-        path: [token.text for token in java.tokens(snapshot.text(path)) if not token.is_comment]
-        for path in sources
-    }
+    texts = {p: snapshot.text(p) for p in sorted(snapshot.files) if layout.is_main(p) or layout.is_test(p)}
+    sources = {path: source for path, text in texts.items() if (source := java.tests(text)).classes}
+    words = {path: words_of(texts[path], java) for path in sources}
     dependencies = Dependencies(sources, words)
+    main = {path: source for path, source in sources.items() if not layout.is_compiled_with_tests(path)}
+
     tests = [(each.path, each.test) for each in finder.declared(snapshot, layout) if each.path]
     suites = {path for path, _ in tests}
-    helpers = {each for path in suites for each in dependencies.reach(path)} - suites - main.keys()
+    reached = set[str]().union(*map(dependencies.reach, suites))
+    helpers = reached - suites - main.keys()
     files = names.test_files(suites, helpers)
-    taken: dict[str, set[str]] = {path: set() for path in suites}
-    twins = [
-        Twin(
-            test.suite, test.name, path, files[path], names.test_function(test.suite, test.name, taken[path])
-        )
-        for path, test in tests
-    ]
-    sizes = {path: sum(map(len, own)) for path, own in words.items()}
-    parts = _Stages(dependencies, sizes, largest).of(sorted(main), helpers, twins)
-    untested = main.keys() - {each for path in suites for each in dependencies.reach(path)}
-    plan = PortPlan(tuple(classes), files, tuple(parts), libraries_of(sources), tuple(sorted(untested)), {})
+
+    parts = _Stages(dependencies, words, largest).of(sorted(main), helpers, _twins(tests, files))
+    classes = tuple(_classes(main, texts, project, java))
+    untested = tuple(sorted(main.keys() - reached))
+    plan = PortPlan(classes, files, tuple(parts), libraries_of(sources), untested, {})
     return replace(plan, resources=dict(_resources(snapshot, layout, plan.packages[0]))) if classes else plan
+
+
+def _twins(tests: Sequence[tuple[str, TestId]], files: Mapping[str, str]) -> list[Twin]:
+    """Each test comes with the path of its Java file."""
+    twins, taken = [], defaultdict[str, set[str]](set)
+    for path, test in tests:
+        function = names.test_function(test.suite, test.name, taken[path])
+        twins.append(Twin(test.suite, test.name, path, files[path], function))
+    return twins
+
+
+def _classes(
+    main: Mapping[str, Source], texts: Mapping[str, str], project: str, java: Language
+) -> Iterator[PortedClass]:
+    modules = names.module_names({path: source.package for path, source in main.items()}, project)
+    for path, source in main.items():
+        yield from _classes_of(path, source, modules[path], java.outline(texts[path]).members)
 
 
 def _resources(snapshot: Snapshot, layout: Layout, package: str) -> Iterator[tuple[str, str]]:
@@ -128,8 +134,9 @@ def _classes_of(
 class _Stages:
     """A stage ends with the tests of its last class, or where it would grow too large."""
 
-    def __init__(self, dependencies: Dependencies, sizes: Mapping[str, int], largest: int) -> None:
-        self._dependencies, self._sizes, self._largest = dependencies, sizes, largest
+    def __init__(self, dependencies: Dependencies, words: Mapping[str, list[str]], largest: int) -> None:
+        self._dependencies, self._largest = dependencies, largest
+        self._sizes = {path: sum(map(len, own)) for path, own in words.items()}
         self._parts, self._size = [Part()], 0.0
         self._planned = set[str]()
 

@@ -38,10 +38,6 @@ from compileloop_lsp.verdict.regression import KnownTests
 class Instruments(Protocol):
     """What a port needs beyond the builds of its two projects."""
 
-    @property
-    def conventions(self) -> str:
-        """What the replay expects of values and exceptions, for whoever translates."""
-
     async def describe(self) -> Layout:
         """Of the Java project."""
 
@@ -73,7 +69,7 @@ class Work:
         tests = {path: snapshot.text(path) for path in filter(layout.is_compiled_with_tests, snapshot.files)}
         shown = {path: self._secrets.in_code(text) for path, text in (main | tests).items()}
         self._readable = {JAVA + path: text for path, text in shown.items()}
-        self._orders = Orders(plan, shown, Java(), Python(), self.instruments.conventions)
+        self._orders = Orders(plan, shown, Java(), Python())
         importable = {*plan.packages, *(library.module for library in plan.libraries)}
         given = self._with_data(scaffold_of(plan, snapshot))
         self._judge = PortJudge(Original(main, tests, Java()), Python(), self._replay, given, importable)

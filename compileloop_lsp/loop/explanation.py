@@ -1,16 +1,16 @@
 """What is known of a failure's cause, and what a repair makes different."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.outcome import Repair, Suspect
 from compileloop_lsp.core.paths import short_place
 from compileloop_lsp.core.report import Problem, Report, TestStatus
-from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import first_difference
 from compileloop_lsp.reader.failures import FailedAssertion
 from compileloop_lsp.reader.updates import if_intended
+from compileloop_lsp.system.secret_origins import secrets_of
 
 _LONGEST_QUOTE = 80
 _MOST_DIFFERENCES = 3
@@ -47,11 +47,12 @@ def _suspects(failure: Problem, task: Task) -> tuple[Suspect, ...]:
     """Where no test could be run again, the frames in main code are all that is known."""
     located = [place for place in failure.related if place.suspect]
     frames = [place for place in failure.related if task.report.layout.is_main(place.path)][:3]
+    mask = _mask_for(task.report)
     return tuple(
         Suspect(
             place.path,
             task.snapshot.lines(place.path).line_of(place.span.start),
-            task.snapshot.text(place.path)[place.span.start : place.span.end],
+            mask(task.snapshot.text(place.path)[place.span.start : place.span.end]),
             place.reason or ("the test runs it" if place.suspect else "it is on the failure's stack"),
             place.values,
         )
@@ -67,7 +68,7 @@ def _explanation(failure: Problem, task: Task, first: Suspect | None) -> str:
         sentences = [f"`{name}` fails: {_short(failure.headline, 200).rstrip('.')}."]
     else:
         actual, expected = _contrasted(failure.actual, failure.expected)
-        sentences = [f"{_subject(failure, task.snapshot)} gives `{actual}`, not `{expected}`."]
+        sentences = [f"{_subject(failure, task.report)} gives `{actual}`, not `{expected}`."]
     if first:
         values = f", where {', '.join(first.values)}" if first.values else ""
         place = short_place(first.path, first.line)
@@ -90,14 +91,19 @@ def _differences(before: Report, after: Report) -> Iterator[str]:
             yield f"`{failure.test.name or failure.test.suite}` passes; before: {_short(failure.headline)}"
         else:
             actual, expected = _contrasted(failure.actual, failure.expected)
-            yield f"{_subject(failure, before.snapshot)} gives `{expected}`; before: `{actual}`"
+            yield f"{_subject(failure, before)} gives `{expected}`; before: `{actual}`"
 
 
-def _subject(failure: Problem, snapshot: Snapshot) -> str:
+def _subject(failure: Problem, report: Report) -> str:
     assert failure.test
-    assertion = FailedAssertion.of(failure, snapshot)
-    subject = f"`{_short(assertion.subject)}`" if assertion.subject else "the code"
+    assertion = FailedAssertion.of(failure, report.snapshot)
+    subject = f"`{_short(_mask_for(report)(assertion.subject))}`" if assertion.subject else "the code"
     return f"In `{failure.test.name or failure.test.suite}`, {subject}"
+
+
+def _mask_for(report: Report) -> Callable[[str], str]:
+    """For quotes of its sources. Only its messages have been through the filter."""
+    return secrets_of(report.snapshot, report.layout).in_code
 
 
 def _contrasted(one: str, other: str) -> tuple[str, str]:

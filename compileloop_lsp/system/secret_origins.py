@@ -94,7 +94,8 @@ def hiding_secrets(
         try:
             report = await build(owner, snapshot, *args, **named)
         except CompileLoopError as error:
-            error.args = (secrets_of(snapshot).in_message(error.cause),)
+            mask = secrets_of(snapshot).in_message
+            error.args, error.remedy = (mask(error.cause),), mask(error.remedy)  # it may quote the build too
             raise
         return await asyncio.to_thread(without_secrets, report) if isinstance(report, Report) else report
 

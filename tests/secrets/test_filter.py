@@ -206,7 +206,9 @@ def test_tests_that_differ_only_in_a_secret_stay_apart(environment):
 async def test_the_error_of_a_build_that_cannot_start_holds_no_secret():
     @hiding_secrets
     async def build(owner, snapshot):
-        raise InfrastructureError(f"It said {PASSWORD}.", remedy="Look.")
+        raise InfrastructureError(f"It said {PASSWORD}.", remedy=f"Look at {PASSWORD}.")
 
-    with pytest.raises(InfrastructureError, match=r"^It said \[hidden: REGION\]\. Look\.$"):
+    with pytest.raises(
+        InfrastructureError, match=r"^It said \[hidden: REGION\]\. Look at \[hidden: REGION\]\.$"
+    ):
         await build(None, Snapshot.of({".env": f"REGION={PASSWORD}"}))

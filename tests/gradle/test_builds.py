@@ -269,6 +269,7 @@ async def test_older_versions(major, tmp_path, monkeypatch):
     try:
         report = await build(older, {"build.gradle": script, MAIN: WRONG_SUM, TEST: NAMED, **OTHER})
         broken = await build(older, {"build.gradle": script, MAIN: NO_SEMICOLON})
+        hoards = await build(older, {"build.gradle": script, MAIN: FILLS_THE_HEAP, TEST: CALC_TEST})
     finally:
         await older.aclose()
     assert statuses(report, ":demo") == {"adds": TestStatus.FAILED, "doubles(int)[1]": TestStatus.PASSED}, (
@@ -277,6 +278,9 @@ async def test_older_versions(major, tmp_path, monkeypatch):
     assert (report.errors[0].expected, report.errors[0].actual) == ("5", "-1")
     assert "junit-platform-launcher-1.11.4" in report.layout.modules[0].test_setup.runtime[0]
     assert broken.describe(broken.errors[0]) == f"{MAIN}:5: ';' expected"
+    assert [(error.test.name, error.code) for error in hoards.errors] == [
+        ("adds", "java.lang.OutOfMemoryError")
+    ]
 
 
 async def test_the_worker_and_a_narrowed_build_run_what_gradle_would(project):

@@ -115,7 +115,10 @@ class Events:
     tasks: dict[str, TaskRun] = field(default_factory=dict)
     cases: list[CaseRun] = field(default_factory=list)
     running_cases: list[CaseRun] = field(default_factory=list)
-    lost_jvms: dict[str, int] = field(default_factory=dict)  # by task: how many cases had ended by then
+    lost_jvms: dict[str, int] = field(
+        default_factory=dict
+    )  # by task: how many of its cases had ended by then
+    jvm_errors: dict[str, str] = field(default_factory=dict)  # by task: the trace that ended a run of tests
     failures: list[list[str]] = field(default_factory=list)
     heard_at: float = 0
 
@@ -148,6 +151,8 @@ class Events:
                 if case.result and begun in self.running_cases:
                     self.running_cases.remove(begun)
             case "jvm" if event["result"] == "SKIPPED":  # as Gradle closes all that a dead JVM left open
-                self.lost_jvms[event["task"]] = len(self.cases)
+                self.lost_jvms[event["task"]] = sum(case.task == event["task"] for case in self.cases)
+            case "jvm" if "trace" in event:
+                self.jvm_errors[event["task"]] = event["trace"]
             case "end":
                 self.finished, self.failures = True, event["failures"]

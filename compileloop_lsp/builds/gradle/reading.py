@@ -97,23 +97,32 @@ class _Reading:
         return observed_in(compiled, reads, resources, places)
 
     def _add_cases(self) -> None:
-        cases = self._events.cases
-        modules = {task: self._module(task) or "" for task in {run.task for run in cases}}
-        # Gradle calls the test that ended its JVM skipped.
-        last = [
-            next((run for run in reversed(cases[:count]) if run.task == task), None)
-            for task, count in self._events.lost_jvms.items()
-        ]
-        last_skipped = {run.task: run for run in cases if run.result == "SKIPPED"}
-        for run in cases:
-            case, task = _case(run), self._events.tasks.get(run.task)
-            if task and run is last_skipped.get(run.task):
-                case = out_of_memory(case.suite, case.name, "\n".join(task.failure)) or case
-            if case.status is TestStatus.SKIPPED and any(run is each for each in last):
-                case.status = TestStatus.FAILED
-                case.message = "The JVM ended while this test ran, as it does on System.exit or a crash."
-            self._tests.add(case, modules[run.task])
-            self._tests.note_report(modules[run.task], case.suite)
+        by_task: dict[str, list[CaseRun]] = {}
+        for run in self._events.cases:
+            by_task.setdefault(run.task, []).append(run)
+        for task, runs in by_task.items():
+            module = self._module(task) or ""
+            for case in self._cases_of(task, runs):
+                self._tests.add(case, module)
+                self._tests.note_report(module, case.suite)
+
+    def _cases_of(self, task: str, runs: list[CaseRun]) -> list[Case]:
+        """Gradle calls a test skipped if it has filled the heap, or ended its JVM."""
+        cases = [_case(run) for run in runs]
+        if skipped := [at for at, case in enumerate(cases) if case.status is TestStatus.SKIPPED]:
+            last = cases[skipped[-1]]
+            cases[skipped[-1]] = out_of_memory(last.suite, last.name, self._errors_of(task)) or last
+        if ended := self._events.lost_jvms.get(task):
+            last = cases[ended - 1]
+            if last.status is TestStatus.SKIPPED:
+                last.status = TestStatus.FAILED
+                last.message = "The JVM ended while this test ran, as it does on System.exit or a crash."
+        return cases
+
+    def _errors_of(self, task: str) -> str:
+        """What ended the run of tests is the task's failure in Gradle 9, and that of the JVM's suite before."""
+        run = self._events.tasks.get(task)
+        return "\n".join([*(run.failure if run else ()), self._events.jvm_errors.get(task, "")])
 
     def _task_problems(self, task: TaskRun) -> list[Problem]:
         unit, module = self._modules.unit_of(task.task), self._module(task.task)

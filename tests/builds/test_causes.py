@@ -11,7 +11,7 @@ from compileloop_lsp.builds.junit.stacks import StackReader
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.causes import MERGE_CONFLICT, folded, with_conflicts_named
 from compileloop_lsp.core.layout import Layout
-from compileloop_lsp.core.report import Category, Problem, Stage, TestStatus
+from compileloop_lsp.core.report import Category, Problem, Runaway, Stage, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 
@@ -147,3 +147,20 @@ def test_a_check_never_stands_without_what_was_thrown_or_found():
     fluent = f"\nExpecting actual:\n  [{'apple, ' * 60}]\nto contain:\n  [pear]"
     headline = cause_of(failed(JUPITER, fluent)).message.partition("\n")[0]
     assert headline.startswith("Expecting actual: [apple") and headline.endswith("to contain: [pear]")
+
+
+@pytest.mark.parametrize(
+    ("exception", "message", "hangs"),
+    [
+        ("java.util.concurrent.TimeoutException", "a() timed out after 1 second", True),
+        ("org.junit.runners.model.TestTimedOutException", "test timed out after 50 milliseconds", True),
+        ("org.testng.internal.thread.ThreadTimeoutException", "Method a() didn't finish", True),
+        ("org.opentest4j.AssertionFailedError", "execution timed out after 100 ms", True),
+        ("org.opentest4j.AssertionFailedError", "Expected a.TimeoutException to be thrown", False),
+        ("org.opentest4j.AssertionFailedError", "expected: <timed out after 5 s> but was: <ok>", False),
+        ("java.lang.IllegalArgumentException", "readTimeout must be positive", False),
+    ],
+)
+def test_a_failure_that_only_speaks_of_a_timeout_is_no_hang(tmp_path, exception, message, hangs):
+    (problem,) = problems_of(tmp_path, failed(exception, message))
+    assert problem.kind is (Runaway.HANG if hangs else None)

@@ -24,6 +24,7 @@ _WHY_ONLY_A_WARNING = {
     TestStatus.ABORTED: "Skipped because main code aborted it. ",
 }
 _CONTEXT_FAILED_BEFORE = "ApplicationContext failure threshold"  # Spring gives the cause only once
+_TIME_LIMIT = re.compile("Timeout|TimedOut")  # in the exceptions of JUnit, TestNG and Spock
 _TEST_CLASS = re.compile(r"(?:Test|IT)\w*|\w*(?:Tests?|TestCase|IT|ITCase)")
 
 
@@ -131,7 +132,7 @@ class TestResults:
             test=test,
             expected=cause.expected,
             actual=cause.actual,
-            kind=_kind(case),
+            kind=_kind(case, cause),
             related=tuple(related),
             stack=self.stacks.stack(case.trace, test.module),
         )
@@ -178,8 +179,9 @@ def _has_own_tests(text: str, name: str) -> bool:
     return bool(marks & {"Suite", "Cucumber", "RunWith"}) or any(each.is_test for each in source.functions)
 
 
-def _kind(case: Case) -> Runaway | None:
-    said = f"{case.exception} {case.message}"
-    if case.hung or re.search("timed out|Timeout", said):  # as JUnit's own limits report it
+def _kind(case: Case, cause: Cause) -> Runaway | None:
+    # A failed check may well speak of a timeout, as one that it expected.
+    is_over_limit = _TIME_LIMIT.search(case.exception) or "timed out after" in case.message
+    if case.hung or (is_over_limit and cause.expected is None):
         return Runaway.HANG
-    return Runaway.OUT_OF_MEMORY if "OutOfMemoryError" in said else None
+    return Runaway.OUT_OF_MEMORY if "OutOfMemoryError" in f"{case.exception} {case.message}" else None

@@ -5,9 +5,10 @@ import sys
 import pytest
 
 from compileloop_lsp import AttemptStatus, Candidate, Patch, RepairStatus, SettingsError, repair_async
-from compileloop_lsp.builds.pytest.layout import layout_of
+from compileloop_lsp.builds.pytest.layout import layout_of, read_config
+from compileloop_lsp.builds.pytest.tool import Pytest, PytestSettings
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import Category, Outcome, TestStatus
+from compileloop_lsp.core.report import Category, Outcome, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.api import open_project
 from tests.support.maven import write
@@ -208,3 +209,14 @@ def test_tests_are_told_from_main_code():
 def test_arguments_that_leave_the_copy_are_refused(tmp_path, argument):
     with pytest.raises(SettingsError, match="private copy"):
         open_project(tmp_path, pytest_args=[argument])
+
+
+@pytest.mark.parametrize("more", [(), ("-k", "adds"), ("-m", ""), ("--maxfail", "1")])
+def test_the_value_of_an_option_does_not_move_the_configuration(more):
+    snapshot = Snapshot.of({"backend/pytest.ini": "[pytest]", "backend/tests/test_calc.py": ""})
+    assert read_config(snapshot, ("backend/tests", *more)).file == "backend/pytest.ini"
+
+
+def test_a_test_with_parameters_is_chosen_by_its_function():
+    tests = [TestId("", "test_logic.py", f"TestGates::test_gate[{name}]") for name in ("and", "not")]
+    assert Pytest.only_these(PytestSettings(), tests) == {"pytest_args": ("-k", "test_gate")}

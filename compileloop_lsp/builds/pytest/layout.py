@@ -50,8 +50,10 @@ class Config:
 
 def read_config(snapshot: Snapshot, arguments: Sequence[str] = ()) -> Config:
     """pytest looks in the folder of the tests that it is given, and then further up."""
-    named = [PurePosixPath(argument.partition("::")[0]) for argument in arguments if argument[:1] != "-"]
-    start = PurePosixPath(posixpath.commonpath(named) if named else "")
+    named = (PurePosixPath(argument.partition("::")[0]) for argument in arguments if argument)
+    # Any other argument is an option, or the value of one.
+    paths = [path for path in named if _has_path(snapshot, str(path))]
+    start = PurePosixPath(posixpath.commonpath(paths) if paths else "")
     for folder, (name, section) in product((start, *start.parents), _SECTIONS.items()):
         if (file := str(folder / name)) in snapshot.files:
             try:
@@ -92,6 +94,10 @@ def layout_of(
     has_doctests = "--doctest-modules" in (*config.list_of("addopts"), *arguments)
     embedded = re.compile(f"{_DOCTEST}|{ASSERTION}" if has_doctests else ASSERTION)
     return Layout((Module(name, "", main, test),), SUFFIX, _PROTECTED.union(plugins), embedded)
+
+
+def _has_path(snapshot: Snapshot, path: str) -> bool:
+    return path == "." or path in snapshot.files or any(is_under(file, path) for file in snapshot.files)
 
 
 def _import_roots(snapshot: Snapshot, tests: Iterable[str]) -> tuple[str, ...]:

@@ -76,7 +76,8 @@ class Pytest(BuildTool):
     @classmethod
     def only_these(cls, settings: PytestSettings, tests: Sequence[TestId]) -> dict[str, object]:
         """A path among the arguments could change which configuration counts, so they are chosen by name."""
-        names = dict.fromkeys(re.findall(r"\w+", test.name or test.suite)[-1] for test in tests)
+        functions = (test.name.partition("[")[0] or test.suite for test in tests)
+        names = dict.fromkeys(re.findall(r"\w+", function)[-1] for function in functions)
         return {"pytest_args": (*settings.pytest_args, "-k", " or ".join(names))}
 
     def read(self) -> Snapshot:

@@ -29,6 +29,7 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
+from .audit import NEW_PROCESS, listen
 from .channel import Channel
 from .failures import describe, printed_in
 from .imports import Copy
@@ -38,7 +39,6 @@ from .tracing import Lines, Values
 _SPARE_MEMORY = 2 << 30
 _WAITING_FACTOR = 4  # a limit is on CPU time, and a test may also wait, or share its core
 _LONGEST_VALUE = 2000
-_NEW_PROCESS = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system")
 
 
 class Worker:
@@ -57,7 +57,7 @@ class Worker:
         self._compared: list[str] | None = None
         self._saw_all = True
         if self._in_full:
-            sys.addaudithook(self._hear)
+            listen(self._lose_sight, *NEW_PROCESS)
             self._trace_everything()
 
     @pytest.hookimpl(hookwrapper=True)
@@ -238,9 +238,8 @@ class Worker:
             sys.settrace(self._lines.on_call)
             threading.settrace(self._lines.on_call)
 
-    def _hear(self, event: str, _: object) -> None:
-        if event in _NEW_PROCESS:
-            self._saw_all = False
+    def _lose_sight(self, event: str, details: object) -> None:
+        self._saw_all = False
 
     def _file(self, path: str) -> str:
         return str(os.path.normpath(os.path.join(self._copy.root, path)))

@@ -188,3 +188,11 @@ def test_a_value_without_quotes_cannot_become_code(edit):
     assert "lib = 6\n" in ScriptValues(script).after(LibraryVersion("g:a", "6"))["build.gradle"]
     with pytest.raises(PatchError, match="without quotes"):
         ScriptValues(script).after(edit)
+
+
+def test_of_several_versions_in_gradle_scripts_the_outermost_counts():
+    scripts = {
+        f"m{number}/build.gradle": f"implementation 'org.json:json:1.{number}'" for number in range(30)
+    }
+    snapshot = Snapshot.of({**scripts, "build.gradle": "implementation 'org.json:json:2.0'"})
+    assert ScriptValues(snapshot).version_of("org.json:json") == "2.0"

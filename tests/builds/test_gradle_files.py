@@ -59,7 +59,7 @@ async def test_a_subproject_and_android_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "argument", ["publish", ":app:publishToMavenLocal", "--scan", "-p", "--dry-run", "-t"]
+    "argument", ["publish", ":app:publishToMavenLocal", "--scan", "-p", "-p/shop", "--dry-run", "-t"]
 )
 def test_arguments_that_publish_or_leave_the_copy_are_refused(tmp_path, argument):
     with pytest.raises(SettingsError, match="The Gradle argument"):

@@ -43,7 +43,7 @@ _CACHES = (
 )
 _PUBLISHES = re.compile(r"(.*:)?(publish\w*|upload\w*|release|jib|bootBuildImage)|--scan")
 _LEAVES_THE_COPY = re.compile(
-    r"(-[pbcg]|--(project-dir|build-file|settings-file|gradle-user-home|include-build))(=.*)?"
+    r"-[pbcg].*|--(project-dir|build-file|settings-file|gradle-user-home|include-build)(=.*)?"
 )
 _BUILDS_NOTHING = re.compile(
     r"-[mtvh]|--(dry-run|test-dry-run|continuous|foreground|stop|status|version|help)"

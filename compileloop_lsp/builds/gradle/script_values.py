@@ -46,11 +46,9 @@ class ScriptValues:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        own = [path for path in snapshot.files if not path.startswith("../") and not _is_test_data(path)]
-        scripts = set(scripts_in(snapshot)).intersection(own)
-        self._scripts = {
-            path: without_comments(snapshot.text(path)) for path in scripts if not path.endswith(".toml")
-        }
+        own = list(filter(_is_own, snapshot.files))
+        scripts = (path for path in scripts_in(snapshot) if _is_own(path) and not path.endswith(".toml"))
+        self._scripts = {path: without_comments(snapshot.text(path)) for path in scripts}
         self._catalogues = {path: snapshot.text(path) for path in own if path.endswith(".versions.toml")}
         self._properties = {
             path: snapshot.text(path) for path in own if path.rpartition("/")[2] == _PROPERTIES
@@ -174,5 +172,6 @@ def _written(places: list[_Place], value: str) -> list[Edit]:
     return [Edit(place.path, place.span, value) for place in places]
 
 
-def _is_test_data(path: str) -> bool:
-    return "/resources/" in path or "src/test/" in path
+def _is_own(path: str) -> bool:
+    """Neither outside the project, nor the data of a test."""
+    return not path.startswith("../") and "/resources/" not in path and "src/test/" not in path

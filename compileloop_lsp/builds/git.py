@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
+from compileloop_lsp.system.host import GIT_PLACES
 from compileloop_lsp.system.programs import on_path
 
 _LFS_POINTER = b"version https://git-lfs"
@@ -183,12 +184,13 @@ def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
     git = on_path("git")
     if not git:
         return b""
+    environment = {name: value for name, value in os.environ.items() if name not in GIT_PLACES}
     try:
         return subprocess.run(
             [git, *arguments],
             cwd=root,
             input=given,
-            env={**os.environ, "GIT_NO_LAZY_FETCH": "1"},
+            env={**environment, "GIT_NO_LAZY_FETCH": "1"},
             capture_output=True,
             timeout=20,
             check=True,

@@ -23,8 +23,8 @@ from compileloop_lsp.system.pausing import Family, pausable
 from compileloop_lsp.system.windows import CREATION_FLAGS, through_cmd
 
 _MODEL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY", "COMPILELOOP_API_KEY")
-# Set inside a Git hook. They would point a build's Git at the user's repository, not the copy's.
-_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+# Set inside a Git hook. With them, Git does not go by the folder that it runs in.
+GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _OWNER = "COMPILELOOP_OWNER"  # our JVMs exit when this process is gone
 _SHORTEST_REAL_KEY = 12
 _NICENESS = 5
@@ -143,7 +143,7 @@ class HostExecutor(Machine):
         environment = {
             name: value
             for name, value in os.environ.items()
-            if name not in _MODEL_KEYS + _GIT_PLACES
+            if name not in _MODEL_KEYS + GIT_PLACES
             and not any(_holds(value, secret) for secret in self._secrets)
         }
         if self.java_home:

@@ -131,6 +131,7 @@ class RepairRecorder:
             solution, verified = repair.solution, repair.status is RepairStatus.VERIFIED_CANDIDATE
             file = make_private(self._folder) / ("fix.patch" if verified else "partial.patch")
             write_atomically(file, git_diff(solution.patch, solution.base))
+            notes = [*self._result.notes, *(note for step in solution.steps for note in step.notes)]
             fields |= {
                 "patch_file" if verified else "partial_patch_file": str(file),
                 "diff": readable_diff(solution.patch),
@@ -138,7 +139,7 @@ class RepairRecorder:
                 "evidence": repair.evidence,
                 "confidence": "low" if solution.confidence.doubt else "high",
                 "remaining": _errors(repair.report),
-                "notes": [*self._result.notes, *(note for step in solution.steps for note in step.notes)],
+                "notes": list(dict.fromkeys(notes)),
             }
         self._result = RepairResult.model_validate(fields)
         _save(self._folder, self._result)

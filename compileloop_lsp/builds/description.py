@@ -11,11 +11,10 @@ from pydantic import BaseModel, ConfigDict
 
 from compileloop_lsp.builds.generator_inputs import inputs_key, sources_behind
 from compileloop_lsp.builds.times import TestTimes
-from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Report, Stamp
 from compileloop_lsp.core.snapshot import Snapshot, digest_of
-from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
+from compileloop_lsp.system.folders import cache_folder, keep_if_possible, project_key
 from compileloop_lsp.system.pruning import DAY
 from compileloop_lsp.system.stamps import stamps_of
 
@@ -110,6 +109,5 @@ class Description:
     def _update(self, **changes: object) -> None:
         if self._is_kept and any(getattr(self._stored, name) != value for name, value in changes.items()):
             self._stored = self._stored.model_copy(update=changes)
-            with suppress(InfrastructureError, ValueError):
-                make_private(self._file.parent)
-                write_atomically(self._file, self._stored.model_dump_json().encode())
+            with suppress(ValueError):  # a path that is not Unicode
+                keep_if_possible(self._file, self._stored.model_dump_json().encode())

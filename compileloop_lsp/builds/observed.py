@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path, PurePosixPath
 
 from compileloop_lsp.builds.mirror import rewritten_in
+from compileloop_lsp.builds.other_classes import OTHER_LANGUAGES
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Observed
@@ -18,7 +19,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system.folders import cannot_write
 
 _CODE = re.compile(r"(?:^|/)src/\w+/(?:java|kotlin|groovy|scala)/.+\.(?:java|kt|groovy|scala)$|\.jar$")
-_SOURCES = (".java", ".kt", ".groovy", ".scala")
+_SOURCES = (".java", *OTHER_LANGUAGES)
 LEAVES_FOLDER = re.compile(rb'"\.\.["/\\]|"user\.dir"|\(""\)\.(?:toAbsolutePath|getAbsolute)')
 
 

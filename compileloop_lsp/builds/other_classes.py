@@ -1,15 +1,15 @@
 """The classes that a build compiled from Kotlin, Groovy or Scala, which the project's Java may use."""
 
 import io
-import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from compileloop_lsp.core.class_file import source_name
 from compileloop_lsp.core.snapshot import digest_of
-from compileloop_lsp.system.folders import cache_folder, cannot_write, make_private
+from compileloop_lsp.system.folders import cache_folder, make_private, write_atomically
 
-_SUFFIXES = (".kt", ".groovy", ".scala")
+OTHER_LANGUAGES = (".kt", ".groovy", ".scala")
 
 
 def other_classes(output: Path) -> tuple[str, ...]:
@@ -21,17 +21,16 @@ def other_classes(output: Path) -> tuple[str, ...]:
                 archive.writestr(zipfile.ZipInfo(file.relative_to(output).as_posix()), data)
         if not archive.namelist():
             return ()
-    jar = make_private(cache_folder() / "jvm") / f"classes-{digest_of(packed.getvalue())[:16]}.jar"
-    try:
-        if not jar.is_file() or jar.read_bytes() != packed.getvalue():
-            with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
-                Path(scratch, jar.name).write_bytes(packed.getvalue())
-                Path(scratch, jar.name).replace(jar)
-    except OSError as error:
-        raise cannot_write(jar, error) from error
+    content = packed.getvalue()
+    jar = make_private(cache_folder() / "jvm") / f"classes-{digest_of(content)[:16]}.jar"
+    with suppress(OSError):
+        if jar.read_bytes() == content:  # a new time stamp would outdate all that was built with it
+            return (str(jar),)
+    write_atomically(jar, content)
     return (str(jar),)
 
 
 def _is_of_another_language(data: bytes) -> bool:
     """Most classes are Java's, and need not be parsed."""
-    return any(suffix.encode() in data for suffix in _SUFFIXES) and source_name(data).endswith(_SUFFIXES)
+    may_be = any(suffix.encode() in data for suffix in OTHER_LANGUAGES)
+    return may_be and source_name(data).endswith(OTHER_LANGUAGES)

@@ -11,10 +11,9 @@ from pydantic import BaseModel, ConfigDict
 from compileloop_lsp.builds.mirror import top_of
 from compileloop_lsp.builds.store import results_folder
 from compileloop_lsp.core.effects import Action, Confinement, Effect, Protection, unlike
-from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
+from compileloop_lsp.system.folders import cache_folder, keep_if_possible, project_key
 
 _MOST_KEPT = 5000
 _MOST_SNAPSHOTS = 8
@@ -99,9 +98,8 @@ class OwnEffects:
     def _update(self, **changes: object) -> None:
         stored = self._read()
         if (latest := stored.model_copy(update=changes)) != stored:
-            with suppress(InfrastructureError, ValueError):
-                make_private(self._file.parent)
-                write_atomically(self._file, latest.model_dump_json().encode())
+            with suppress(ValueError):  # a path that is not Unicode
+                keep_if_possible(self._file, latest.model_dump_json().encode())
 
     def _read(self) -> _Stored:
         try:

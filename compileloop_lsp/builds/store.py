@@ -12,9 +12,8 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import digest_of
-from compileloop_lsp.system.folders import cache_folder, make_private, write_atomically
+from compileloop_lsp.system.folders import cache_folder, keep_if_possible
 from compileloop_lsp.system.stamps import stamps_of
 
 # A build also depends on things that we do not see, such as the date.
@@ -63,9 +62,8 @@ class Store:
     def put(self, name: str, value: object) -> None:
         if self.is_off:
             return
-        with suppress(InfrastructureError, OSError):  # losing it loses only time
-            make_private(results_folder())
-            write_atomically(self._file(name), pickle.dumps((time.time(), value)))
+        keep_if_possible(self._file(name), pickle.dumps((time.time(), value)))
+        with suppress(OSError):
             expired = [file for file, when in _by_age("*") if time.time() - when > KEPT_SECONDS]
             for file in (*expired, *map(self._file, self.names()[_MOST_KEPT:])):
                 file.unlink(missing_ok=True)

@@ -40,12 +40,7 @@ def findings_of(run: Result | GapsResult) -> list[Finding]:
         return _gaps(run)
     if isinstance(run, SolveResult):
         return []
-    problems = [
-        Finding(
-            p.category, p.severity, f"{p.test}: {p.message}" if p.test else p.message, p, tuple(p.related)
-        )
-        for p in run.problems
-    ]
+    problems = [Finding(p.category, p.severity, p.text, p, tuple(p.related)) for p in run.problems]
     return problems + list(_weakenings(run)) + (_gaps(run) if isinstance(run, VerifyResult) else [])
 
 

@@ -1,16 +1,15 @@
 """The last known result of each test, for judging a repair of code that does not compile now."""
 
 import json
-from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.layout import Layout
+from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.report import Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.system.folders import cache_folder, make_private, project_key, write_atomically
+from compileloop_lsp.system.folders import cache_folder, keep_if_possible, project_key
 from compileloop_lsp.verdict.regression import Results, that_ran
 
 
@@ -28,9 +27,7 @@ class LastTests:
         digests = _Digests(report.snapshot, report.layout)
         rows += [(test, status, digests.of(test)) for test, status in report.tests.items()]
         data = [[test.module, test.suite, test.name, status, digest] for test, status, digest in rows]
-        with suppress(InfrastructureError):
-            make_private(self._file.parent)
-            write_atomically(self._file, json.dumps(data).encode())
+        keep_if_possible(self._file, json.dumps(data).encode())
 
     def recall(self, baseline: Report) -> Results:
         """The results for the modules in which `baseline` ran no test."""
@@ -53,16 +50,12 @@ class LastTests:
 class _Digests:
     def __init__(self, snapshot: Snapshot, layout: Layout) -> None:
         self._files = snapshot.files
-        self._by_suite = {
-            (
-                module.name,
-                path[len(root) :].lstrip("/").removesuffix(layout.source_suffix).replace("/", "."),
-            ): file.digest
-            for module in layout.modules
-            for root in module.test.roots
-            for path, file in snapshot.files.items()
-            if path.startswith(root)
-        }
+        self._by_suite: dict[tuple[str, str], str] = {}
+        for module in layout.modules:
+            for root, path in product(module.test.roots, snapshot.files):
+                if is_under(path, root):
+                    name = path.removeprefix(root).lstrip("/").removesuffix(layout.source_suffix)
+                    self._by_suite[module.name, name.replace("/", ".")] = snapshot.files[path].digest
 
     def of(self, test: TestId) -> str:
         if test.suite in self._files:

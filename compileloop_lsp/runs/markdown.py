@@ -1,7 +1,7 @@
 """A run's readable report. What came from a build or a model is escaped or fenced."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from compileloop_lsp.core.text import plural, printable
 from compileloop_lsp.runs.labels import outcome_of
@@ -18,6 +18,7 @@ from compileloop_lsp.runs.records import (
 )
 
 _MARKUP = re.compile(r"(?P<code>(?<!`)`[^`]+`(?!`))|[\\`*_\[\]<>&#|~!$]|^[-+=]")
+_GAPS = "Gaps in the tests"
 
 
 def markdown(result: Result) -> str:
@@ -28,14 +29,14 @@ def markdown(result: Result) -> str:
     ]
     if isinstance(result, CheckResult):
         blocks += _problems("Problems", result.problems)
-        blocks += ["## Notes", _list(result.notes)] if result.notes else []
+        blocks += _section("Notes", result.notes)
         if result.unrecognised:
             blocks += ["## Error lines that nothing explained", _fenced("\n".join(result.unrecognised))]
     elif isinstance(result, VerifyResult):
-        blocks += _weakened("Weakened", result.weakened)
+        blocks += _section("Weakened", _placed(result.weakened))
         blocks += _problems("Problems", result.problems)
-        blocks += _gaps(result.gaps)
-        blocks += ["## Notes", _list(result.notes)] if result.notes else []
+        blocks += _section(_GAPS, _placed(result.gaps))
+        blocks += _section("Notes", result.notes)
     elif isinstance(result, SolveResult):
         blocks += ["## Code", _fenced(result.code, "python")] if result.code else []
         blocks += _attempts(result)
@@ -47,17 +48,13 @@ def markdown(result: Result) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _gaps(gaps: list[GapRecord]) -> list[str]:
-    return ["## Gaps in the tests", _list(f"{gap.where}: {gap.message}" for gap in gaps)] if gaps else []
-
-
 def _migration(result: MigrateResult) -> Iterator[str]:
     if result.stages:
         yield "## Stages"
         yield _list(f"{stage.name}, {stage.status.word}: {stage.summary}" for stage in result.stages)
         yield _text(f"Cost: {result.cost}.")
     for title, items in result.account.items():
-        yield from (f"## {title}", _list(items))
+        yield from _section(title, items)
 
 
 def _repair(result: RepairResult) -> Iterator[str]:
@@ -65,22 +62,18 @@ def _repair(result: RepairResult) -> Iterator[str]:
         yield "## Change"
         yield _list(" ".join([f"{step.summary} ({step.proposer})", *step.remarks]) for step in result.steps)
         yield _fenced(result.diff, "diff")
-    yield from _gaps(result.gaps)
-    if result.differences:
-        yield from ("## What behaves differently", _list(result.differences))
+    yield from _section(_GAPS, _placed(result.gaps))
+    yield from _section("What behaves differently", result.differences)
     if result.evidence and result.evidence.protection:
         yield _text(f"The altered code was {result.evidence.protection}.")
-    if result.notes:
-        yield from ("## Notes", _list(result.notes))
+    yield from _section("Notes", result.notes)
     if result.suspects:
         yield from ("## Likeliest lines", _text(result.explanation), _list(s.text for s in result.suspects))
     for guess in result.guesses:
-        yield from (
-            "## A guess, not offered",
-            _text(f"{guess.summary} It is a guess, because {guess.doubt}."),
-        )
+        yield "## A guess, not offered"
+        yield _text(f"{guess.summary} It is a guess, because {guess.doubt}.")
         yield _fenced(guess.diff, "diff")
-    yield from _weakened("Patches were turned down, because they weaken tests", result.weakened)
+    yield from _section("Patches were turned down, because they weaken tests", _placed(result.weakened))
     yield from _problems("Problems that remain", result.remaining)
     yield from _problems("Problems before", result.problems)
     yield from _attempts(result)
@@ -94,19 +87,18 @@ def _attempts(result: RepairResult | SolveResult) -> Iterator[str]:
             yield _list(attempt.reasons)
 
 
-def _weakened(title: str, weakened: list[WeakeningRecord]) -> Iterator[str]:
-    if weakened:
-        yield from (f"## {title}", _list(f"{found.where}: {found.message}" for found in weakened))
-
-
 def _problems(title: str, problems: list[ProblemRecord]) -> Iterator[str]:
     if problems:
         yield f"## {title}"
-        yield _fenced(
-            "\n".join(
-                f"{p.where}: {p.severity}: {p.test + ': ' if p.test else ''}{p.message}" for p in problems
-            )
-        )
+        yield _fenced("\n".join(f"{each.where}: {each.severity}: {each.text}" for each in problems))
+
+
+def _placed(findings: Sequence[GapRecord | WeakeningRecord]) -> list[str]:
+    return [f"{each.where}: {each.message}" for each in findings]
+
+
+def _section(title: str, items: Sequence[str]) -> list[str]:
+    return [f"## {title}", _list(items)] if items else []
 
 
 def _list(items: Iterable[str]) -> str:

@@ -83,6 +83,10 @@ class ProblemRecord(Place):
             output=output.get(problem.test) if output and problem.test else None,
         )
 
+    @property
+    def text(self) -> str:
+        return f"{self.test}: {self.message}" if self.test else self.message
+
 
 class TestCounts(_Record):
     passed: int = 0

@@ -64,6 +64,13 @@ def write_atomically(file: Path, data: bytes) -> None:
         raise cannot_write(file, error) from error
 
 
+def keep_if_possible(file: Path, data: bytes) -> None:
+    """For a file of the cache, whose loss costs only time."""
+    with suppress(InfrastructureError):
+        make_private(file.parent)
+        write_atomically(file, data)
+
+
 def file_to_show(root: Path, name: str, text: str) -> Path:
     """A file for an editor to open. It replaces our last one of the same type, but not another editor's."""
     file = make_private(make_private(cache_folder() / "shown") / project_key(root)) / name

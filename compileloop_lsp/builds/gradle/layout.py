@@ -13,6 +13,7 @@ from compileloop_lsp.builds.built_resources import built_resources
 from compileloop_lsp.builds.checking_code import JAVA_ASSERTION, java_checking_code
 from compileloop_lsp.builds.gradle.events import Events, ProjectFacts, SetFacts, TestFacts
 from compileloop_lsp.builds.javac import generated_sources
+from compileloop_lsp.builds.other_classes import OTHER_LANGUAGES
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import SPOTLESS, SPRING_FORMAT
 from compileloop_lsp.core.layout import (
@@ -26,7 +27,7 @@ from compileloop_lsp.core.layout import (
     is_under,
 )
 
-_OTHER_LANGUAGES = (".kt", ".groovy", ".scala", ".aj")
+_NOT_JAVA = (".aj", *OTHER_LANGUAGES)
 _FIXTURES = "testFixtures"
 
 
@@ -76,7 +77,7 @@ class Modules:
         near = (unit for unit in self.units if unit.project.path == (task.rpartition(":")[0] or ":"))
         return next(own, None) or next(near, None)
 
-    def has_sources(self, facts: SetFacts, suffixes: tuple[str, ...] = (".java", *_OTHER_LANGUAGES)) -> bool:
+    def has_sources(self, facts: SetFacts, suffixes: tuple[str, ...] = (".java", *_NOT_JAVA)) -> bool:
         # Another language's folder lies beside Java's.
         roots = [re.sub(r"/java$", "", self._places.path(root)) for root in facts.roots]
         sources = (path for path in self._places.snapshot.files if path.endswith(suffixes))
@@ -194,7 +195,7 @@ class Modules:
         return None
 
     def _is_complete(self, facts: SetFacts, unit: Unit) -> bool:
-        if not facts.resolved or self.has_sources(facts, _OTHER_LANGUAGES):
+        if not facts.resolved or self.has_sources(facts, _NOT_JAVA):
             return False
         # A layout cannot hold a processor that is built here, nor other modules' tests, nor what only a task makes.
         needed = {

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from compileloop_lsp.builds.tree import folders_in, is_noise
+from compileloop_lsp.builds.finding import ProjectFolders
+from compileloop_lsp.builds.tree import is_noise
 from compileloop_lsp.core.snapshot import Snapshot
 
 SETTINGS = ("settings.gradle", "settings.gradle.kts")
 BUILD_FILES = ("build.gradle", "build.gradle.kts")
 SCRIPTS = (".gradle", ".gradle.kts", ".versions.toml")
-_SEARCH_DEPTH = 5
 _COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
 _INCLUDED_BUILD = re.compile(r"""\bincludeBuild\b[\s(]*(?:file\s*\(\s*)?["']([^"'$]+)""")
 _INCLUDE = re.compile(r"""\binclude\b[\s(]*((?:["'][\w.:-]+["'][\s,]*)+)""")
@@ -42,21 +42,24 @@ def is_output(folder: Path) -> bool:
     return folder.name == "target" and os.path.isfile(folder.parent / "pom.xml")
 
 
+def _holds_no_project(folder: Path) -> bool:
+    is_sources = folder.name == "src" and _has(folder.parent, (*BUILD_FILES, "pom.xml"))
+    return is_noise(folder.name) or is_sources or is_output(folder)
+
+
+_FOLDERS = ProjectFolders(is_project, _holds_no_project)
+
+
 def find_projects(folder: Path) -> list[Path]:
     """The builds at or below `folder`. Subprojects, `buildSrc` and included builds are part of theirs."""
-    return list(
-        dict.fromkeys(_build_of(found, folder) for found in _folders_with_script(folder, _SEARCH_DEPTH))
-    )
+    return list(dict.fromkeys(_build_of(found, folder) for found in _FOLDERS.at_or_below(folder)))
 
 
 def project_of(file: Path, within: Path | None) -> Path | None:
     if not file.name.endswith((".java", *SCRIPTS, "gradle.properties")):
         return None
-    # A build in there is test data, unless the user has opened just that.
-    barriers = [f for f in file.parents if _holds_no_project(f) and not (within and within.is_relative_to(f))]
-    found = (f for f in file.parents if is_project(f) and not any(map(f.is_relative_to, barriers)))
-    nearest = next(found, None)
-    return nearest and _build_of(nearest, within)
+    found = _FOLDERS.above(file, within)
+    return _build_of(found[0], within) if found else None
 
 
 def whole_build(folder: Path) -> Path:
@@ -130,19 +133,6 @@ def _with_included(root: Path) -> list[Path]:
         )
         builds += [folder for folder in named if folder not in builds]
     return builds
-
-
-def _holds_no_project(folder: Path) -> bool:
-    is_sources = folder.name == "src" and _has(folder.parent, (*BUILD_FILES, "pom.xml"))
-    return is_noise(folder.name) or is_sources or is_output(folder)
-
-
-def _folders_with_script(folder: Path, depth: int) -> Iterator[Path]:
-    if is_project(folder):
-        yield folder
-    for child in folders_in(folder) if depth else ():
-        if not child.name.startswith(".") and not _holds_no_project(child):
-            yield from _folders_with_script(child, depth - 1)
 
 
 def _has(folder: Path, names: tuple[str, ...]) -> bool:

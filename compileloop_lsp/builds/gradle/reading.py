@@ -128,7 +128,7 @@ class _Reading:
         unit, module = self._modules.unit_of(task.task), self._module(task.task)
         problems = compile_problems(task, module, self._places)
         explained = any(problem.is_error for problem in problems) or (
-            task.kind == "test" and self._has_failed_test(module)
+            task.kind == "test" and self._tests.has_failed(module)
         )
         script = self._places.file(unit.project.build_file) if unit else None
         if task.failure and not explained:
@@ -180,7 +180,7 @@ class _Reading:
         if "" in outcomes:  # what the tests need has failed
             return self._compiled(unit)
         lost = any(task.task in self._events.lost_jvms for task in unit.tests)
-        if lost or self._has_failed_test(unit.name) or not set(outcomes) <= {*_RAN, "SKIPPED"}:
+        if lost or self._tests.has_failed(unit.name) or not set(outcomes) <= {*_RAN, "SKIPPED"}:
             return Phase.TEST
         others = (task for task in self._events.tasks.values() if task.failure)
         if any(self._modules.unit_of(task.task) is unit for task in others):
@@ -214,10 +214,6 @@ class _Reading:
     def _module(self, task: str) -> str | None:
         unit = self._modules.unit_of(task)
         return unit.name if unit else None
-
-    def _has_failed_test(self, module: str | None) -> bool:
-        results = self._tests.statuses.items()
-        return any(test.module == module and status is TestStatus.FAILED for test, status in results)
 
 
 def _case(run: CaseRun) -> Case:

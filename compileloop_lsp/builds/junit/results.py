@@ -42,6 +42,10 @@ class TestResults:
     def output(self) -> dict[TestId, str]:
         return of_a_build(self._printed, self.statuses)
 
+    def has_failed(self, module: str | None) -> bool:
+        results = self.statuses.items()
+        return any(test.module == module and status is TestStatus.FAILED for test, status in results)
+
     def add_reports(self, folder: Path, module: str) -> None:
         for file in sorted(folder.glob("TEST-*.xml")):
             try:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import shorten
 
+from compileloop_lsp.builds.other_classes import OTHER_LANGUAGES
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Location
 from compileloop_lsp.core.text import Lines, Span
 
-_OTHER_SUFFIXES = (".kt", ".groovy", ".scala")
-# In those languages a test's name may be a sentence.
+# In other languages than Java a test's name may be a sentence.
 _FRAME = re.compile(
     r"(?m)^[ \t]+at (?:[^\s/(]*/){0,2}([\w$.]+)\.(.+?)"
     r"\(([^():\n]+\.(?:java|kt|groovy|scala)):(\d{1,9})\)"
@@ -77,14 +77,14 @@ class StackReader:
 
     def _declaring(self, class_name: str, module: str) -> str | None:
         stem = class_name.rpartition(".")[2].partition("$")[0]
-        found = (self._source(class_name, stem + suffix, module) for suffix in (".java", *_OTHER_SUFFIXES))
+        found = (self._source(class_name, stem + suffix, module) for suffix in (".java", *OTHER_LANGUAGES))
         return next(filter(None, found), None)
 
     def _source(self, class_name: str, file: str, module: str) -> str | None:
         candidates = self._by_file_name.get(file, [])
         ending = "/".join(["", *class_name.split(".")[:-1], file])
         matches = [path for path in candidates if ("/" + path).endswith(ending)]
-        if not matches and file.endswith(_OTHER_SUFFIXES):  # these need not lie in their package's folder
+        if not matches and file.endswith(OTHER_LANGUAGES):  # these need not lie in their package's folder
             matches = [path for path in candidates if self._package_of(path) == class_name.rpartition(".")[0]]
         own = [path for path in matches if (found := self._layout.module_of(path)) and found.name == module]
         return min(own or matches, key=len, default=None)
@@ -95,7 +95,7 @@ class StackReader:
     def _is_test(self, path: str) -> bool:
         if not self._layout.modules:
             return "test" in path.split("/")
-        if not path.endswith(_OTHER_SUFFIXES):
+        if not path.endswith(OTHER_LANGUAGES):
             return self._layout.is_test(path)
         # A layout has the roots of Java, and those of other languages lie beside them.
         twin = _OTHER_LANGUAGE_FOLDER.sub("java/", path, count=1)
@@ -108,7 +108,7 @@ class StackReader:
         for path in self.snapshot.files:
             if (
                 not layout.modules
-                or path.endswith(_OTHER_SUFFIXES)
+                or path.endswith(OTHER_LANGUAGES)
                 or layout.is_main(path)
                 or layout.is_test(path)
             ):

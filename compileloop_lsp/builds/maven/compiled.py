@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from compileloop_lsp.builds.maven.events import Events, ModuleFacts
+from compileloop_lsp.builds.other_classes import OTHER_LANGUAGES
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.class_file import source_name
 from compileloop_lsp.core.layout import Layout
 
-_SUFFIXES = (".java", ".kt", ".groovy", ".scala", ".aj")
+_SUFFIXES = (".java", ".aj", *OTHER_LANGUAGES)
 
 
 def compiled_sources(events: Events, layout: Layout, places: Places) -> set[str]:

@@ -3,17 +3,16 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.parsers import expat
 
+from compileloop_lsp.builds.finding import ProjectFolders
 from compileloop_lsp.builds.tree import folders_in, is_noise
 from compileloop_lsp.core.errors import InfrastructureError
 
 POM = "pom.xml"
-_SEARCH_DEPTH = 5
 
 
 @dataclass(frozen=True)
@@ -36,19 +35,19 @@ def _holds_no_project(folder: Path) -> bool:
     return is_noise(folder.name) or (folder.name in ("src", "target") and is_project(folder.parent))
 
 
+_FOLDERS = ProjectFolders(is_project, _holds_no_project)
+
+
 def find_projects(folder: Path) -> list[Path]:
     """The Maven projects at or below `folder`. A module is part of the project that lists it."""
-    found = list(_folders_with_pom(folder, _SEARCH_DEPTH))
+    found = list(_FOLDERS.at_or_below(folder))
     modules = {folder for root in found for folder in _module_folders(root) if folder != root}
     return [root for root in found if root not in modules]
 
 
 def project_of(file: Path, within: Path | None) -> Path | None:
     """That of the nearest pom, or the one that lists it as a module."""
-    found = [folder for folder in file.parents if file.suffix in (".java", ".xml") and is_project(folder)]
-    # A pom in there is no project of its own, unless the user has opened just that.
-    barriers = [f for f in file.parents if _holds_no_project(f) and not (within and within.is_relative_to(f))]
-    found = [folder for folder in found if not any(map(folder.is_relative_to, barriers))]
+    found = _FOLDERS.above(file, within) if file.suffix in (".java", ".xml") else []
     found = [folder for folder in found if not within or folder.is_relative_to(within)] or found[:1]
     if not found:
         return None
@@ -137,14 +136,6 @@ def _is_shared_by_parent(path: Path) -> bool:
     if path.is_file():
         return path.stat().st_size < 1024**2 and not is_noise(path.name)
     return path.name in ("config", "etc", "src", "build-tools", "checkstyle") and not (path / POM).exists()
-
-
-def _folders_with_pom(folder: Path, depth: int) -> Iterator[Path]:
-    if is_project(folder):
-        yield folder
-    for child in folders_in(folder) if depth else ():
-        if not child.name.startswith(".") and not _holds_no_project(child):
-            yield from _folders_with_pom(child, depth - 1)
 
 
 def _modules(top: Path) -> list[Path]:

@@ -25,15 +25,7 @@ from compileloop_lsp.builds.places import Places
 from compileloop_lsp.builds.style import style_problems
 from compileloop_lsp.builds.tool_run import ToolRun, presentable
 from compileloop_lsp.core.errors import InfrastructureError
-from compileloop_lsp.core.report import (
-    Category,
-    Observed,
-    Phase,
-    Problem,
-    Report,
-    Severity,
-    TestStatus,
-)
+from compileloop_lsp.core.report import Category, Observed, Phase, Problem, Report, Severity
 
 _STUCK_SECONDS = 15
 _NO_LISTENER = (
@@ -134,9 +126,9 @@ class _Reading:
         elif step.kind == "test" or step.plugin == "maven-failsafe-plugin":
             self._add_reports(step)
             crashed = bool(step.failure) and self._tests.add_crash(step, lines)
-            if step.failure and not self._has_failed_test(step.module):
+            if step.failure and not self._tests.has_failed(step.module):
                 self._tests.add_printed(lines, step.module)
-            explained = crashed or self._has_failed_test(step.module)
+            explained = crashed or self._tests.has_failed(step.module)
         elif problems := self._style_problems(step, lines):
             explained = True
         if step.failure and not explained:
@@ -197,14 +189,10 @@ class _Reading:
         return all(time.time() - report.stat().st_mtime > _STUCK_SECONDS for report in reports)
 
     def _phase(self, module: str) -> Phase:
-        if module in self._events.succeeded and not self._has_failed_test(module):
+        if module in self._events.succeeded and not self._tests.has_failed(module):
             return Phase.DONE
         steps = (step for step in self._events.steps.values() if step.module == module)
         return max((_PHASES.get(step.kind, Phase.NOT_REACHED) for step in steps), default=Phase.NOT_REACHED)
-
-    def _has_failed_test(self, module: str) -> bool:
-        results = self._tests.statuses.items()
-        return any(test.module == module and status is TestStatus.FAILED for test, status in results)
 
     def _unrecognised(self, problems: list[Problem]) -> list[str]:
         failures = self._events.failures

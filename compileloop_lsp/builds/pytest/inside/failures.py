@@ -13,6 +13,7 @@ from typing import Any
 from .imports import Copy
 
 _LONGEST_MESSAGE = 4000
+_LONGEST_VALUE = 2000
 _MOST_FRAMES = 30
 _MOST_CAUSES = 5
 _KEPT_OUTPUT = 10_000
@@ -47,6 +48,18 @@ def printed_in(report: Any) -> str:
     """What a test has printed and logged up to this report. CompileLoop shows less of both ends than are kept."""
     text = "".join(each if each.endswith("\n") else each + "\n" for _, each in report.sections if each)
     return text if len(text) <= 2 * _KEPT_OUTPUT else text[:_KEPT_OUTPUT] + text[-_KEPT_OUTPUT:]
+
+
+def compared(op: str, left: object, right: object) -> list[str] | None:
+    """The two sides of an `assert` that has failed."""
+    with suppress(Exception):
+        return [repr(side)[:_LONGEST_VALUE] for side in (left, right)] if op == "==" else None
+    return None
+
+
+def told_in(report: Any) -> dict[str, Any]:
+    """As `describe`, for a failure that pytest has only in words."""
+    return {"type": "", "message": str(report.longrepr or "")[-_LONGEST_VALUE:], "frames": []}
 
 
 def stack(frame: FrameType | None, copy: Copy) -> list[list[Any]]:

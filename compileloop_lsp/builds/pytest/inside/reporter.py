@@ -6,17 +6,15 @@ import _thread
 import hashlib
 import os
 import sys
-from contextlib import suppress
 from typing import Any
 
 import pytest
 
 from .channel import Channel
-from .failures import describe, printed_in, stack
+from .failures import compared, describe, printed_in, stack, told_in
 from .imports import Copy
 from .witness import Witness
 
-_LONGEST_VALUE = 2000
 _HIDDEN = "A hook or a plugin reported this test as passed, but it raised an exception."
 
 
@@ -79,8 +77,7 @@ class Reporter:
         self._channel.send("started", id=nodeid)
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
-        with suppress(Exception):
-            self._compared = [repr(side)[:_LONGEST_VALUE] for side in (left, right)] if op == "==" else None
+        self._compared = compared(op, left, right)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Any:
@@ -96,7 +93,7 @@ class Reporter:
         if report.passed and error:
             results = [("failed", {**error, "message": f"{error['message']}\n{_HIDDEN}"})]
         elif not report.passed and not error:
-            results = [(report.outcome, _error(str(report.longrepr or "")[-_LONGEST_VALUE:]))]
+            results = [(report.outcome, told_in(report))]
         if report.when == "call" and not is_subtest:
             endings = self._witness.take_endings()
             if report.passed and not error:

@@ -31,14 +31,13 @@ from _pytest.runner import runtestprotocol
 
 from .audit import NEW_PROCESS, listen
 from .channel import Channel
-from .failures import describe, printed_in
+from .failures import compared, describe, printed_in, told_in
 from .imports import Copy
 from .swapping import Swapper
 from .tracing import Lines, Values
 
 _SPARE_MEMORY = 2 << 30
 _WAITING_FACTOR = 4  # a limit is on CPU time, and a test may also wait, or share its core
-_LONGEST_VALUE = 2000
 
 
 class Worker:
@@ -101,8 +100,7 @@ class Worker:
         self._lines.sharing -= is_shared
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
-        with suppress(Exception):
-            self._compared = [repr(side)[:_LONGEST_VALUE] for side in (left, right)] if op == "==" else None
+        self._compared = compared(op, left, right)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Any:
@@ -115,10 +113,8 @@ class Worker:
         self._reports.append(report)
         raised = self._raised.pop(report.when, None)
         if report.failed and self._in_full:
-            told = {"type": "", "message": str(report.longrepr or "")[-_LONGEST_VALUE:], "frames": []}
-            self._errors.append(
-                {**(describe(raised, self._copy) if raised else told), "compared": self._compared}
-            )
+            error = describe(raised, self._copy) if raised else told_in(report)
+            self._errors.append({**error, "compared": self._compared})
         elif report.failed:
             self._errors.append({"type": type(raised).__name__ if raised else ""})
 
@@ -223,9 +219,8 @@ class Worker:
             return run
 
         def note_error(info: Any, **_: object) -> str:
-            self._errors.append(
-                {"type": info.typename}
-            )  # formatting a traceback takes longer than most tests
+            """Formatting a traceback takes longer than most tests."""
+            self._errors.append({"type": info.typename})
             return ""
 
         item.repr_failure = item._repr_failure_py = note_error

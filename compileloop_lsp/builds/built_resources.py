@@ -23,8 +23,10 @@ def built_resources(
             sources = (f"{root}/{name}".lstrip("/") for root in roots)
             source = next((path for path in sources if path in places.snapshot.files), None)
             with suppress(OSError):
-                data = file.read_bytes() if file.stat().st_size <= _LARGEST and size < _MOST_IN_ALL else None
-                if data is not None and not (source and places.snapshot.files[source].read() == data):
+                if size >= _MOST_IN_ALL or file.stat().st_size > _LARGEST:
+                    continue
+                data = file.read_bytes()
+                if not source or places.snapshot.files[source].read() != data:
                     found[source or f"{spare}/{name}"] = data.decode("latin-1")
                     size += len(data)
     return found

@@ -64,14 +64,8 @@ class Repository:
         if at and not clone.is_dir():
             shutil.rmtree(store, ignore_errors=True)
             unfinished = store / "unfinished"
-            shallow = (
-                "--bare",
-                "--depth=1",
-                "--template=",
-                self.git_folder.resolve().as_uri(),
-                str(unfinished),
-            )
-            _git(self.git_folder, "clone", *shallow)
+            source = self.git_folder.resolve().as_uri()
+            _git(self.git_folder, "clone", "--bare", "--depth=1", "--template=", source, str(unfinished))
             if _git(unfinished, f"--git-dir={unfinished}", "rev-parse", "--verify", "HEAD^{tree}"):
                 (unfinished / "config").write_text(_config_like(unfinished), encoding="ascii")
                 unfinished.rename(clone)
@@ -90,11 +84,12 @@ class Head(NamedTuple):
 
 def head_of(root: Path) -> Head:
     found = (
-        _git(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
-        if Repository.around(root)
-        else []
+        Repository.around(root) and _git(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
     )
-    return Head(found[0], found[0] if found[-1] == b"HEAD" else found[-1]) if found else Head()
+    if not found:
+        return Head()
+    commit, branch = found[0], found[-1]
+    return Head(commit, commit if branch == b"HEAD" else branch)
 
 
 def committed(root: Path, snapshot: Snapshot, suffix: str, commit: str = "HEAD") -> Snapshot | None:

@@ -230,10 +230,9 @@ def _prune(mirrors: Path) -> None:
         with suppress(OSError):  # another process may be pruning too
             slots.append((slot.stat().st_mtime, slot))
     for rank, (used, slot) in enumerate(sorted(slots, reverse=True)):
+        is_spare = rank >= _KEPT_AT_MOST or time.time() - used > _KEPT_FOR_SECONDS
         with suppress(OSError, InfrastructureError):
-            if (rank >= _KEPT_AT_MOST or time.time() - used > _KEPT_FOR_SECONDS) and (
-                lock := _try_lock(slot)
-            ):
+            if is_spare and (lock := _try_lock(slot)):
                 try:
                     remove(slot)
                 finally:

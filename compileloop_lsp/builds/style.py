@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from compileloop_lsp.builds.places import Places
@@ -37,9 +38,9 @@ def style_problems(failure: str, reports: Iterable[str], folder: str, places: Pl
         return []
     ranked = {problem: rank for report in reports for rank, problem in _findings(report, places)}
     # The build counts the findings that fail it. They are the gravest, and the others are warnings.
-    left, least = int(counted[1]) if (counted := _COUNT.search(failure)) else 1, 0
-    for rank, count in sorted(Counter(ranked.values()).items()):
-        least, left = (rank if left > 0 else least), left - count
+    counted = _COUNT.search(failure)
+    failing = sorted(ranked.values())[: int(counted[1]) if counted else 1]
+    least = max(failing, default=0)
     return [p if rank <= least else replace(p, severity=Severity.WARNING) for p, rank in ranked.items()]
 
 
@@ -65,26 +66,27 @@ def _findings(report: str, places: Places) -> Iterator[tuple[int, Problem]]:
     except (ValueError, ElementTree.ParseError):
         return
     for file in root.iterfind("{*}file"):
-        path = places.file(file.get("name", ""))
-        for each in file if path else ():
-            if each.tag == "error":
-                rule = re.sub(r".*\.|Check$", "", each.get("source", ""))
-                check, text, line = "Checkstyle", each.get("message", ""), each.get("line", "")
-                rank = _SEVERITIES.get(each.get("severity", ""), 0)
-            else:
-                check, rule, text, line = (
-                    "PMD",
-                    each.get("rule", ""),
-                    each.text or "",
-                    each.get("beginline", ""),
-                )
-                rank = _number(each.get("priority", ""))
-            if path and rank:
-                message, code = f"{text.strip()} ({check}: {rule})", f"{check.lower()}:{rule}"
-                yield (
-                    rank,
-                    Problem(Category.STYLE, message, path, places.line(path, _number(line) or 1), code=code),
-                )
+        if path := places.file(file.get("name", "")):
+            for each in (each for each in map(_finding, file) if each.rank):
+                message = f"{each.text.strip()} ({each.check}: {each.rule})"
+                span, code = places.line(path, _number(each.line) or 1), f"{each.check.lower()}:{each.rule}"
+                yield each.rank, Problem(Category.STYLE, message, path, span, code=code)
+
+
+class _Finding(NamedTuple):
+    check: str
+    rule: str
+    text: str
+    line: str
+    rank: int  # 0 for none that counts
+
+
+def _finding(element: ElementTree.Element) -> _Finding:
+    told = defaultdict(str, element.attrib)
+    if element.tag == "error":
+        rule, rank = re.sub(r".*\.|Check$", "", told["source"]), _SEVERITIES.get(told["severity"], 0)
+        return _Finding("Checkstyle", rule, told["message"], told["line"], rank)
+    return _Finding("PMD", told["rule"], element.text or "", told["beginline"], _number(told["priority"]))
 
 
 def _number(text: str) -> int:
@@ -111,13 +113,8 @@ def _format_problems(formatter: str, failure: str, folder: str, places: Places) 
     for path, diff in shown.items():
         differences = _differences(diff)
         if not differences:
-            yield Problem(
-                Category.STYLE,
-                f"{formatter} would reformat this file.",
-                path,
-                places.line(path, 1),
-                code=FORMAT,
-            )
+            message = f"{formatter} would reformat this file."
+            yield Problem(Category.STYLE, message, path, places.line(path, 1), code=FORMAT)
         for each in differences:
             span = Span(places.line(path, each.first).start, places.line(path, each.last).end)
             wanted = "\n".join(

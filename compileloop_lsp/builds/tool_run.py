@@ -46,7 +46,6 @@ def presentable(
     """Each once, on some file, and without the path of the copy."""
     shown = []
     for problem in dict.fromkeys(problems):
-        place = problem if problem.path else on_build_file(problem)
-        message = places.in_user_terms(problem.message)
-        shown.append(replace(problem, path=place.path, span=place.span, message=message))
+        placed = problem if problem.path else on_build_file(problem)
+        shown.append(replace(placed, message=places.in_user_terms(problem.message)))
     return tuple(shown)

@@ -65,10 +65,7 @@ class Tree:
         self._known: dict[str, tuple[Signature, File]] = {}
         self._inputs = Inputs()
         self._lock = threading.Lock()
-        self._ours = {
-            long_path(cache_folder()),
-            long_path(state_folder()),
-        }  # which a project may hold or link to
+        self._ours = {long_path(cache_folder()), long_path(state_folder())}  # a project may hold them
 
     def is_input(self, path: str) -> bool:
         """Whether a change to this file, which may be new or gone, can change a build's result."""

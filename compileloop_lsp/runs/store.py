@@ -24,6 +24,7 @@ from compileloop_lsp.system.pruning import DAY, remove
 
 REPORT_JSON = "report.json"
 REPORT_TEXT = "report.md"
+_AS_WE_NAME_IT = re.compile(r"\d{8}-\d{6}-\d{3}-[0-9a-f]{4}")
 _KINDS: dict[str, type[Result]] = {
     "test": CheckResult,
     "repair": RepairResult,
@@ -65,15 +66,13 @@ def stored_runs(root: Path | None = None) -> Iterator[Result]:
 def remove_runs(root: Path | None, *, older_than_days: float) -> int:
     """Of one project or of all, damaged ones too. Returns how many were removed."""
     removed, now = 0, datetime.now(UTC)
-    for folder in _run_folders(root):
+    # One of another name was renamed by the user, to keep it.
+    for folder in (folder for folder in _run_folders(root) if _AS_WE_NAME_IT.fullmatch(folder.name)):
         with suppress(OSError, ValueError):
-            if re.fullmatch(
-                r"\d{8}-\d{6}-\d{3}-[0-9a-f]{4}", folder.name
-            ):  # else the user has renamed it to keep it
-                started = datetime.strptime(folder.name[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
-                if (now - started).total_seconds() >= older_than_days * DAY:
-                    remove(folder)
-                    removed += 1
+            started = datetime.strptime(folder.name[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
+            if (now - started).total_seconds() >= older_than_days * DAY:
+                remove(folder)
+                removed += 1
     return removed
 
 

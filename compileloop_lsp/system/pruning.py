@@ -45,14 +45,16 @@ def prune_helpers() -> None:
             with suppress(OSError):
                 status = path.lstat()
                 is_leftover = path.suffix == ".tmp" or path.name.startswith("tmp")  # of a killed run
-                if time.time() - max(status.st_atime, status.st_mtime) > DAY * (
-                    1 if is_leftover else _KEPT_DAYS
-                ):
+                unused_days = (time.time() - max(status.st_atime, status.st_mtime)) / DAY
+                if unused_days > (1 if is_leftover else _KEPT_DAYS):
                     remove(path)
 
 
 def _remove(path: Path) -> None:
-    shutil.rmtree(path) if is_folder(path) else path.unlink(missing_ok=True)
+    if is_folder(path):
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _unlock(path: Path) -> None:

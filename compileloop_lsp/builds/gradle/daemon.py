@@ -107,12 +107,7 @@ class Daemon:
             limits = replace(limits, own_effects=())
         # Landlock knows a folder by its inode, and only the slot's outlives a build.
         serves = (limits, slot.stat().st_ino)
-        if (
-            self._holder
-            and self._holder.stdout
-            and not self._holder.stdout.at_eof()
-            and serves == self._serves
-        ):
+        if self._holder and serves == self._serves and _is_alive(self._holder):
             return self._holder
         await self.aclose()
         self._holder = holder = await self._start(replace(limits, caches=(*limits.caches, slot)))
@@ -154,6 +149,10 @@ class Daemon:
             with suppress(psutil.Error, OSError):
                 if not _is_resident(process):
                     process.kill()
+
+
+def _is_alive(holder: Process) -> bool:
+    return holder.stdout is not None and not holder.stdout.at_eof()
 
 
 def _is_resident(process: psutil.Process) -> bool:

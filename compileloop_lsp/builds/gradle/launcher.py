@@ -74,11 +74,8 @@ async def find_gradle(executor: Machine, snapshot: Snapshot, root: Path) -> tupl
     is_windows = sys.platform == "win32" and not executor.image
     wrapper = "gradlew.bat" if is_windows else "gradlew"
     if {wrapper, WRAPPER_SETTINGS, "gradle/wrapper/gradle-wrapper.jar"} <= snapshot.files.keys():
-        return (
-            (str(root / wrapper),)
-            if is_windows or snapshot.files[wrapper].executable
-            else ("sh", str(root / wrapper))
-        )
+        script, runs_itself = str(root / wrapper), is_windows or snapshot.files[wrapper].executable
+        return (script,) if runs_itself else ("sh", script)
     if gradle := await executor.which("gradle"):
         return (gradle,)
     if executor.image:

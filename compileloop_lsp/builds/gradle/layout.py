@@ -29,6 +29,7 @@ from compileloop_lsp.core.layout import (
 
 _NOT_JAVA = (".aj", *OTHER_LANGUAGES)
 _FIXTURES = "testFixtures"
+_SETS_BY_JAR = {"-test-fixtures.jar": _FIXTURES, "-tests.jar": "test"}
 
 
 @dataclass(eq=False)
@@ -115,13 +116,7 @@ class Modules:
     def _maker(self, entry: str) -> SetFacts | None:
         if entry in self._makers or not entry.endswith(".jar"):
             return self._makers.get(entry)
-        name = (
-            _FIXTURES
-            if entry.endswith("-test-fixtures.jar")
-            else "test"
-            if entry.endswith("-tests.jar")
-            else "main"
-        )
+        name = next((name for ending, name in _SETS_BY_JAR.items() if entry.endswith(ending)), "main")
         own = (unit for unit in self.units if PurePath(entry).is_relative_to(unit.project.build_folder))
         return next((each for unit in own for each in unit.sets if each.name == name), None)
 

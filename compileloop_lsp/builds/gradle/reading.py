@@ -171,11 +171,8 @@ class _Reading:
         for facts, phase in ((unit.main, Phase.COMPILE), (unit.test, Phase.TEST_COMPILE)):
             # A compiler that has nothing to write, as for a lone package-info.java, may be up to date.
             if facts and (outcome := self._outcome(facts.task)) not in (*_RAN, *_NOT_RUN_NOW):
-                return (
-                    phase
-                    if facts.task in self._events.tasks and outcome != "SKIPPED"
-                    else self._compiled(unit)
-                )
+                has_begun = outcome not in ("", "SKIPPED")
+                return phase if has_begun else self._compiled(unit)
         outcomes = [self._outcome(task.task) for task in unit.tests] if self._run.with_tests else []
         if "" in outcomes:  # what the tests need has failed
             return self._compiled(unit)

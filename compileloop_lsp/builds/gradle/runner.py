@@ -30,7 +30,7 @@ from compileloop_lsp.core.protocols import Command, Files, Tests
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.system import pausing
 from compileloop_lsp.system.folders import cannot_write, need_room
-from compileloop_lsp.system.jdk import find_jdk
+from compileloop_lsp.system.jdk import build_jdk
 from compileloop_lsp.system.stamps import stamps_of
 
 Mode = Literal["describe", "format", "compile", "test"]
@@ -78,7 +78,7 @@ class Runner:
         Of the `kept` projects, only those tasks run that others need.
         """
         executor, home = self._executor, launcher.user_home()
-        jdk = await find_jdk(executor)
+        jdk = await build_jdk(executor)
         if executor.shares_disk:
             with suppress(OSError):  # else the first test JVM makes it, which a confined one may not
                 (home / "workers").mkdir(parents=True, exist_ok=True)
@@ -90,15 +90,8 @@ class Runner:
                 [*jdk_files(jdk), *installed, *launcher.settings_in(home)] if executor.shares_disk else []
             )
             limits = OwnEffects(self._context.root).confinement(snapshot, root, scratch)
-            line = (
-                *gradle,
-                ":compileloopDescribe",
-                *formats,
-                *self._arguments,
-                *self._own_arguments(scratch, mode),
-            )
-            line += (f"-Dcompileloop.format={','.join(formats)}",) * bool(formats)
-            line += (f"-Dcompileloop.kept={','.join(sorted(kept))}",) * bool(kept)
+            own = self._own_arguments(scratch, mode, formats, kept)
+            line = (*gradle, ":compileloopDescribe", *formats, *self._arguments, *own)
             command = Command(line, root, confinement=replace(limits, caches=tuple(launcher.caches_in(home))))
             watch = Watch(self._context.time_limit(), tests, self._times, progress)
             run = await self._run(command, snapshot, scratch, watch)
@@ -111,12 +104,15 @@ class Runner:
             run = replace(run, command=(Path(gradle[-1]).name, *self._arguments), stamps=stamps)
             yield run, Places(snapshot, root, self._context.root, executor.path_of(root))
 
-    def _own_arguments(self, scratch: Path, mode: Mode) -> Sequence[str]:
+    def _own_arguments(
+        self, scratch: Path, mode: Mode, formats: Sequence[str], kept: Collection[str]
+    ) -> Sequence[str]:
         try:
             script = shutil.copyfile(_INIT_SCRIPT, scratch / _INIT_SCRIPT.name)
         except OSError as error:
             raise cannot_write(scratch, error) from error
-        told = (f"-Dcompileloop.output={scratch}", f"-Dcompileloop.mode={mode}")
+        facts = {"output": scratch, "mode": mode, "format": ",".join(formats), "kept": ",".join(sorted(kept))}
+        told = (f"-Dcompileloop.{name}={value}" for name, value in facts.items() if value)
         offline = () if self._executor.is_online else ("--offline",)
         return (*launcher.OWN_ARGUMENTS, "--init-script", str(script), *told, *offline)
 

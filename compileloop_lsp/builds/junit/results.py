@@ -11,6 +11,7 @@ from compileloop_lsp.builds.junit.display_names import classes_by_display_name
 from compileloop_lsp.builds.junit.reports import Case, UnreadableReport, read_cases
 from compileloop_lsp.builds.junit.stacks import Frame, StackReader
 from compileloop_lsp.builds.places import Places
+from compileloop_lsp.builds.statuses import WHY_ONLY_A_WARNING
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.output import of_a_build
 from compileloop_lsp.core.report import Category, Problem, Runaway, Severity, TestId, TestStatus
@@ -19,10 +20,6 @@ from compileloop_lsp.core.suite import Thrown
 from compileloop_lsp.reader.failures import oriented
 from compileloop_lsp.reader.java import JavaReader
 
-_WHY_ONLY_A_WARNING = {
-    TestStatus.FLAKY: "Flaky: failed, then passed when run again. ",
-    TestStatus.ABORTED: "Skipped because main code aborted it. ",
-}
 _CONTEXT_FAILED_BEFORE = "ApplicationContext failure threshold"  # Spring gives the cause only once
 _TIME_LIMIT = re.compile("Timeout|TimedOut")  # in the exceptions of JUnit, TestNG and Spock
 _TEST_CLASS = re.compile(r"(?:Test|IT)\w*|\w*(?:Tests?|TestCase|IT|ITCase)")
@@ -127,7 +124,7 @@ class TestResults:
             related.insert(0, replace(named, label="This bean could not be created"))
         return Problem(
             Category.TEST,
-            _WHY_ONLY_A_WARNING.get(case.status, "") + cause.message,
+            WHY_ONLY_A_WARNING.get(case.status, "") + cause.message,
             path=place.path if place else None,
             span=place.span if place else None,
             severity=Severity.ERROR if case.status is TestStatus.FAILED else Severity.WARNING,

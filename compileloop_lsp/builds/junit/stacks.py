@@ -65,9 +65,8 @@ class StackReader:
         if not (path := self._declaring(class_name, module)):
             return None
         text = self.snapshot.text(path)
-        found = (
-            method and re.search(rf"\b(?:void|def|fun)\s+({re.escape(method)})\s*\(", text)
-        ) or re.search(rf"\bclass\s+({re.escape(simple_name.rpartition('$')[2])})\b", text)
+        as_method = method and re.search(rf"\b(?:void|def|fun)\s+({re.escape(method)})\s*\(", text)
+        found = as_method or re.search(rf"\bclass\s+({re.escape(simple_name.rpartition('$')[2])})\b", text)
         return Location(path, Span(*found.span(1)) if found else Lines(text).code_span(0))
 
     def text_of(self, class_name: str, module: str) -> str:

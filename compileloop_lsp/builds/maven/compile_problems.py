@@ -45,9 +45,8 @@ def _messages(step: PluginRun, logged: list[CompilerMessage]) -> list[CompilerMe
     if step.failure and not errors:
         if "-Werror" in failure:
             return [replace(message, is_error=True) for message in logged]
-        errors = [
-            message for message in logged if message.is_error
-        ]  # another compiler's plugin only logs them
+        # Another compiler's plugin only logs them.
+        errors = [message for message in logged if message.is_error]
     others = (message for message in logged if not any(_same_place(message, error) for error in errors))
     return errors + [replace(message, is_error=False) for message in others]
 

@@ -46,12 +46,14 @@ def split_by_step(output: str) -> Console:
         content = line[: mark.start()] if mark else line
         if content or not mark:
             kept.append(content)
-            for lines in [console.by_step.setdefault(step, []) for step in running] or [
-                console.outside_steps
-            ]:
-                lines.append(content)
-        if mark:
-            (running.add if mark[1] == "+" else running.discard)(int(mark[2]))
+            for step in running:
+                console.by_step.setdefault(step, []).append(content)
+            if not running:
+                console.outside_steps.append(content)
+        if mark and mark[1] == "+":
+            running.add(int(mark[2]))
+        elif mark:
+            running.discard(int(mark[2]))
     console.text = "\n".join(kept)
     return console
 

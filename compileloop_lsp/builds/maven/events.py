@@ -100,7 +100,7 @@ class PluginRun(_Event):
 
 @dataclass
 class Events:
-    """Grows as `update` reads what the listener has added to `file`."""
+    """Grows as `update` reads what the listener has added to its journal."""
 
     journal: Journal
     started: bool = False

@@ -189,7 +189,10 @@ class JvmOptions:
     def finish(self, *, keep_archive: bool) -> None:
         """Keep the class data archive of a run that went well, for every later one."""
         with suppress(OSError):
-            self._new_archive.replace(self._archive) if keep_archive else self._new_archive.unlink()
+            if keep_archive:
+                self._new_archive.replace(self._archive)
+            else:
+                self._new_archive.unlink()
 
 
 def _up_from_root(snapshot: Snapshot) -> list[str]:

@@ -3,6 +3,7 @@
 import itertools
 import posixpath
 import re
+from dataclasses import replace
 
 from compileloop_lsp.builds.maven.events import Failure, PluginRun, PomProblem
 from compileloop_lsp.builds.maven.poms import POM, parent_that_builds
@@ -58,11 +59,9 @@ def on_pom(problem: Problem, layout: Layout, places: Places, culprit: str = "") 
     for (element, values), path in itertools.product(sought, poms):
         declared = {found[1]: found for found in element.finditer(places.snapshot.text(path))}
         if found := next((declared[value] for value in values if value in declared), None):
-            return Problem(
-                problem.category, problem.message, path, Span(*found.span(1)), module=problem.module
-            )
+            return replace(problem, path=path, span=Span(*found.span(1)))
     start = max(places.snapshot.text(poms[0]).find("<project"), 0)
-    return Problem(problem.category, problem.message, poms[0], Span(start, start + 8), module=problem.module)
+    return replace(problem, path=poms[0], span=Span(start, start + len("<project")))
 
 
 def _remedy(message: str, places: Places) -> str:

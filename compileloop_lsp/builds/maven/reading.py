@@ -64,8 +64,7 @@ def _without_listener(run: MavenRun, output: str, places: Places) -> Report:
     if run.status == 0 and not events.failures and not any(error.test for error in report.errors):
         raise InfrastructureError(_NO_LISTENER)
     warning = Problem(Category.BUILD, _NO_LISTENER, severity=Severity.WARNING)
-    place = on_pom(warning, report.layout, places)
-    return replace(report, problems=(*report.problems, replace(warning, path=place.path, span=place.span)))
+    return replace(report, problems=(*report.problems, on_pom(warning, report.layout, places)))
 
 
 class _Reading:
@@ -163,25 +162,21 @@ class _Reading:
             self._tests.add_reports(folder / "target" / "surefire-reports", step.module)
 
     def _unfinished(self) -> list[Problem]:
+        """Why Maven did not get to its end, unless a test is to blame for that."""
+        status, limit = self._run.status, self._run.time_limit
         testing = [step for step in self._events.running if step.kind == "test"]
-        if self._run.status is None:
-            limit, stacks = self._run.time_limit, self._events.stacks or ""
-            message = f"This test was still running at {limit}"
-            blamed = [
-                self._tests.add_hang(s, self._lines(s), stacks, message) for s in testing if self._is_stuck(s)
-            ]
-            return [] if any(blamed) else [Problem(Category.BUILD, f"Maven was stopped at {limit}")]
-        # A signal came from outside, but an ordinary status may be System.exit in a test that Maven ran itself.
-        if 0 <= self._run.status < 128 and any([self._tests.add_crash(s, self._lines(s)) for s in testing]):  # noqa: C419
-            return []
-        if not 0 <= self._run.status < 128:
-            raise InfrastructureError(
-                f"Maven was killed (status {self._run.status}), perhaps for lack of memory.",
-                remedy="Try again.",
-            )
-        return [
-            Problem(Category.BUILD, f"Maven ended with status {self._run.status} in mid-build. See its log.")
-        ]
+        if status is None:
+            stacks, told = self._events.stacks or "", f"This test was still running at {limit}"
+            stuck = filter(self._is_stuck, testing)
+            blamed = [self._tests.add_hang(step, self._lines(step), stacks, told) for step in stuck]
+            message = f"Maven was stopped at {limit}"
+        elif 0 <= status < 128:  # perhaps by System.exit in a test that Maven ran itself
+            blamed = [self._tests.add_crash(step, self._lines(step)) for step in testing]
+            message = f"Maven ended with status {status} in mid-build. See its log."
+        else:
+            cause = f"Maven was killed (status {status}), perhaps for lack of memory."
+            raise InfrastructureError(cause, remedy="Try again.")
+        return [] if any(blamed) else [Problem(Category.BUILD, message)]
 
     def _is_stuck(self, step: PluginRun) -> bool:
         """A suite that still finishes class after class is only slow, and no code is to blame."""

@@ -37,7 +37,8 @@ from compileloop_lsp.system.stamps import stamps_of
 
 _STACK_DUMP_SECONDS = 10
 _DOING = {"compile": "compiling", "testCompile": "compiling tests", "test": "running tests"}
-_HERE = Path(__file__).parent
+_LISTENER = Path(__file__).with_name("listener")
+_LISTENER_STUBS = Path(__file__).with_name("listener_stubs")
 _FOR_ANY_JDK = ("-source", "8", "-target", "8")  # Maven's own script may pick an older one than we found
 
 
@@ -58,49 +59,47 @@ class Runner:
     ) -> AsyncIterator[tuple[MavenRun, Places]]:
         """The copy stays as Maven left it until the context ends. The `kept` modules are not tested."""
         executor, arguments = self.context.executor, (*self.settings.maven_args, *arguments)
-        jdk, settings = await build_jdk(executor), self.settings.container_maven_settings
+        jdk = await build_jdk(executor)
         async with self.context.mirrors.checkout(snapshot) as root:
             if (self.context.root / ".mvn").is_dir():  # even when empty, it shows Maven 4 the project's top
                 (root / ".mvn").mkdir(exist_ok=True)
             maven = await find_maven(executor, snapshot, root)
             tools = stamps_of(self._tool_files(jdk, maven, root))
-            listener = await compiled_jar(
-                jdk, _HERE / "listener", *_FOR_ANY_JDK, stubs=_HERE / "listener_stubs"
-            )
-            while True:
+            listener = await compiled_jar(jdk, _LISTENER, *_FOR_ANY_JDK, stubs=_LISTENER_STUBS)
+            line = command_line(maven, listener, snapshot, arguments[:-1], arguments[-1])
+            told = {
+                "COMPILELOOP_JDK": jdk.home.as_posix(),
+                "COMPILELOOP_KEPT": ",".join(kept),
+                "COMPILELOOP_MIRROR": str(slot_of(root)),
+            }
+            while True:  # once more only without a damaged archive of classes
                 scratch, jvm = scratch_folder(root), JvmOptions(jdk, maven, snapshot)
-                list_watched(snapshot, executor.path_of(root), scratch)
-                environment = {
-                    "MAVEN_OPTS": jvm.maven_opts(scratch),
-                    "COMPILELOOP_JDK": jdk.home.as_posix(),
-                    "COMPILELOOP_OUTPUT": str(scratch),
-                    "COMPILELOOP_KEPT": ",".join(kept),
-                    "COMPILELOOP_MIRROR": str(slot_of(root)),
-                }
-                limits = confined(
-                    OwnEffects(self.context.root).confinement(snapshot, root, scratch), scratch, jvm
-                )
-                line = command_line(maven, listener, snapshot, arguments[:-1], arguments[-1])
-                command = Command(line, root, environment, confinement=limits)
+                command = self._in_scratch(Command(line, root, told), snapshot, scratch, jvm)
                 if not executor.shares_disk:
-                    command = contained(
-                        command, executor, listener, scratch, log_file(snapshot, arguments), settings
-                    )
+                    log, settings = log_file(snapshot, arguments), self.settings.container_maven_settings
+                    command = contained(command, executor, listener, scratch, log, settings)
                 run, watch = None, Watch(self.context.time_limit(), tests, self.times, progress)
                 try:
                     run = await self._run(command, snapshot, scratch, watch)
                 finally:
-                    jvm.finish(keep_archive=bool(run and run.status in (0, 1) and _ran_javac(run.events)))
+                    jvm.finish(keep_archive=run is not None and _ran_javac(run))
                 if run.status != 0 or run.events.refusal:
                     need_room(scratch)
                 if run.events.started or not jvm.drop_archive_after(run.output):
                     break
             # A container's repository is out of sight, and only these builds write to it.
             stamps = tools | run.events.stamps if executor.shares_disk else tools
-            run = replace(
-                run, command=(Path(maven[-1]).name, *arguments), stamps=stamps, goal=self.settings.goal
-            )
+            shown = (Path(maven[-1]).name, *arguments)
+            run = replace(run, command=shown, stamps=stamps, goal=self.settings.goal)
             yield run, Places(snapshot, root, self.context.root, executor.path_of(root))
+
+    def _in_scratch(self, command: Command, snapshot: Snapshot, scratch: Path, jvm: JvmOptions) -> Command:
+        """`command` with the folder for its reports, and with its confinement."""
+        list_watched(snapshot, self.context.executor.path_of(command.folder), scratch)
+        own = {"MAVEN_OPTS": jvm.maven_opts(scratch), "COMPILELOOP_OUTPUT": str(scratch)}
+        limits = OwnEffects(self.context.root).confinement(snapshot, command.folder, scratch)
+        limits = confined(limits, scratch, jvm)
+        return replace(command, environment={**command.environment, **own}, confinement=limits)
 
     def _tool_files(self, jdk: Jdk, maven: Sequence[str], root: Path) -> list[str | Path]:
         if jdk.image_id:
@@ -139,8 +138,9 @@ def _look(events: Events) -> Activity:
     return Activity(_DOING[step.kind] + where, step.module if step.kind == "test" else None, events.succeeded)
 
 
-def _ran_javac(events: Events) -> bool:
-    return events.finished and any(step.kind == "compile" for step in events.steps.values())
+def _ran_javac(run: MavenRun) -> bool:
+    has_ended_in_order = run.status in (0, 1) and run.events.finished
+    return has_ended_in_order and any(step.kind == "compile" for step in run.events.steps.values())
 
 
 async def _dump_stacks(events: Events, scratch: Path) -> None:

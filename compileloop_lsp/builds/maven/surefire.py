@@ -48,8 +48,10 @@ class SurefireResults(TestResults):
         if running and (case := out_of_memory(running, "", text)):
             self.add(case, step.module)
             return True
-        named = re.search(r"Crashed tests:\s*(\S+)", text)
-        suite = named[1] if named else _last_started(console) if not step.ended else None
+        if named := re.search(r"Crashed tests:\s*(\S+)", text):
+            suite: str | None = named[1]
+        else:
+            suite = None if step.ended else _last_started(console)
         if suite:
             message = (
                 "The tests' JVM ended while this class ran: it called System.exit, crashed or was killed."
@@ -77,11 +79,8 @@ def added_jars(dependencies: Sequence[Dependency], resolved: Collection[str]) ->
             ]
             # A build that ran no test has resolved none of them.
             beside = os.path.normpath(os.path.join(like.jar, "../../..", artifact, like.version, exact))
-            yield from [
-                *(jar for jar in used if jar.endswith(exact)),
-                *filter(os.path.isfile, [beside]),
-                *used,
-            ][:1]
+            same_version = [jar for jar in used if jar.endswith(exact)]
+            yield from (same_version or ([beside] if os.path.isfile(beside) else used))[:1]
 
 
 def runs_more(facts: ModuleFacts, goal: str) -> bool:

@@ -95,10 +95,8 @@ class Maven(ModularTool):
         texts: dict[str, str] = {}
         for steps in dict.fromkeys(formatter.steps for formatter in formatters):
             modules = ",".join(formatter.module for formatter in formatters if formatter.steps == steps)
-            async with self._runner.run(snapshot, ("-pl", modules, *_only_these(paths), *steps)) as (
-                run,
-                places,
-            ):
+            arguments = ("-pl", modules, *_only_these(paths), *steps)
+            async with self._runner.run(snapshot, arguments) as (run, places):
                 if run.status is None:
                     raise InfrastructureError(f"Maven was stopped at {run.time_limit}")
                 failure = next((each.message for each in run.events.failures), "Maven failed.")
@@ -143,8 +141,10 @@ def _selection(kept: KeptResults) -> tuple[str, ...]:
 
 def _only_these(paths: Sequence[str]) -> list[str]:
     """Spotless takes patterns, and need not read the other files."""
+    if len(paths) > _MOST_FILES_NAMED:
+        return []
     names = (re.sub(r"\W", ".", path.rpartition("/")[2], flags=re.ASCII) for path in paths)
-    return [f"-DspotlessFiles={','.join(f'.*{name}' for name in names)}"] * (len(paths) <= _MOST_FILES_NAMED)
+    return [f"-DspotlessFiles={','.join(f'.*{name}' for name in names)}"]
 
 
 async def _build_files(root: Path) -> str:

@@ -102,23 +102,13 @@ class Launcher:
         candidates, spare = await self.interpreters(), await asyncio.to_thread(_spare_pytest)
         async with self.mirrors.checkout(snapshot) as root:
             scratch = await asyncio.to_thread(_prepare, root, plugin)
-            job = {
-                **job,
-                "arguments": [*self.arguments, *job.get("arguments", ())],
-                "original": str(self.root),
-                "shares_our_disk": self.executor.shares_disk,
-                "roots": layout_of(snapshot, "", arguments=self.arguments).modules[0].main.class_path,
-                "packages": packages(snapshot),
-                "has_config": bool(read_config(snapshot, self.arguments).file)
-                or _names_config(self.arguments),
-                "spare_pytest": self.executor.path_of(spare),
-            }
+            job = self._whole_job(job, snapshot, spare)
             files = Files(given=(root, scratch, spare))
             if plugin:
                 limits = Confinement((top_of(root), scratch), scratch / "temp")
             else:
-                inventory = inventory_of(root)
-                files = replace(files, results=inventory[1:], inventory=inventory)
+                top, listing = inventory_of(root)
+                files = replace(files, results=(listing,), inventory=(top, listing))
                 limits = OwnEffects(self.root).confinement(snapshot, root, scratch)
             bytecode = _bytecode_folder(limits)
             # Python trusts bytecode by its source's size and second, which two candidates can share.
@@ -127,14 +117,9 @@ class Launcher:
             untried, is_renewed = list(candidates), False
             while untried:
                 python = untried[0]
-                command = Command(
-                    (python, str(scratch)),
-                    root,
-                    self._environment(python, bytecode) | job.get("environment", {}),
-                    service=True,
-                    files=files,
-                    confinement=limits,
-                )
+                arguments = (python, str(scratch))
+                environment = self._environment(python, bytecode) | job.get("environment", {})
+                command = Command(arguments, root, environment, service=True, files=files, confinement=limits)
                 async with self.executor.start(command) as process:
                     session = PytestProcess(process, python, self.executor.path_of(root))
                     try:
@@ -152,6 +137,23 @@ class Launcher:
                 else:
                     del untried[0]
         raise InfrastructureError(obstacle)
+
+    def _whole_job(self, job: Mapping[str, Any], snapshot: Snapshot, spare: Path) -> dict[str, Any]:
+        """With what `inside/main.py` needs for any plugin."""
+        layout, config = (
+            layout_of(snapshot, "", arguments=self.arguments),
+            read_config(snapshot, self.arguments),
+        )
+        return {
+            **job,
+            "arguments": [*self.arguments, *job.get("arguments", ())],
+            "original": str(self.root),
+            "shares_our_disk": self.executor.shares_disk,
+            "roots": layout.modules[0].main.class_path,
+            "packages": packages(snapshot),
+            "has_config": bool(config.file) or _names_config(self.arguments),
+            "spare_pytest": self.executor.path_of(spare),
+        }
 
     def _environment(self, python: str, bytecode: Path) -> dict[str, str]:
         environment = {"PYTHONIOENCODING": "utf-8:backslashreplace"}

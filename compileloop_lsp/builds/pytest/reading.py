@@ -10,6 +10,7 @@ from compileloop_lsp.builds.pytest.launcher import Event
 from compileloop_lsp.builds.pytest.layout import layout_of, read_config
 from compileloop_lsp.builds.pytest.observed import observed_in
 from compileloop_lsp.builds.pytest.problems import Case, Problems
+from compileloop_lsp.builds.statuses import WHY_ONLY_A_WARNING
 from compileloop_lsp.core.output import of_a_build
 from compileloop_lsp.core.report import (
     Category,
@@ -96,14 +97,17 @@ class _RunReader:
         problems = (*self._problems, *self._failures.values())
         failed = any(problem.is_error for problem in problems)
         loads = not any(p.category in (Category.COMPILE, Category.DEPENDENCY) for p in problems)
+        outcome, phase = Outcome.PASSED, Phase.DONE
+        if failed:
+            outcome, phase = Outcome.FAILED, Phase.TEST if loads else Phase.TEST_COMPILE
         main = filter(self._layout.is_main, self._snapshot.files)
         printed = {self._case(event["id"]).test: event["text"] for event in run.all("printed")}
         return Report(
             self._snapshot,
-            Outcome.TIMED_OUT if run.overdue else Outcome.FAILED if failed else Outcome.PASSED,
+            Outcome.TIMED_OUT if run.overdue else outcome,
             problems,
             self._tests,
-            {self._module: Phase.DONE if not failed else Phase.TEST if loads else Phase.TEST_COMPILE},
+            {self._module: phase},
             self._layout,
             tool="pytest",
             log=run.log,
@@ -168,13 +172,8 @@ class _RunReader:
             return
         problem = self._describe.of_test(case, error, compared)
         if status is not TestStatus.FAILED:
-            flaky = status is TestStatus.FLAKY
-            why = (
-                "Flaky: failed, then passed when run again."
-                if flaky
-                else "Skipped because main code aborted it."
-            )
-            problem = replace(problem, severity=Severity.WARNING, message=f"{why} {problem.message}")
+            message = WHY_ONLY_A_WARNING[status] + problem.message
+            problem = replace(problem, severity=Severity.WARNING, message=message)
         self._failures[case.test] = problem
 
     def _read_sudden_end(self) -> None:

@@ -21,9 +21,7 @@ class Worker:
     process: PytestProcess
     in_full: bool
     tests: dict[str, tuple[str | None, int | None]] = field(default_factory=dict)  # each one's path and line
-    unloaded: list[str] = field(
-        default_factory=list
-    )  # files and folders that raise; the empty one is the root
+    unloaded: list[str] = field(default_factory=list)  # files and folders that raise; "" is the root
     is_ready: bool = False  # for a run
 
     async def run(

@@ -51,9 +51,8 @@ def _start(job: dict[str, list[str]]) -> tuple[int, kernel.Requests | None]:
         kernel.allow_writes_only_to(job["landlock"])
     requests = kernel.Requests(only_watch="watch" in job["means"]) if "seccomp" in job["means"] else None
     ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
-    return os.posix_spawnp(
-        job["command"][0], job["command"], os.environ, setsigdef=ignored_by_python
-    ), requests
+    process = os.posix_spawnp(job["command"][0], job["command"], os.environ, setsigdef=ignored_by_python)
+    return process, requests
 
 
 def _serve(requests: kernel.Requests, rules: Rules) -> None:

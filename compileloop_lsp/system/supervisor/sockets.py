@@ -46,10 +46,11 @@ def servers_named(name: str) -> set[str]:
 
 @cache
 def is_local(host: str) -> bool:
-    is_old = ":" not in host
-    if int(host.partition(".")[0]) >= 224 if is_old else host.startswith("ff"):
-        return False  # multicast, to which one can bind as well
-    with suppress(OSError), socket.socket(socket.AF_INET if is_old else socket.AF_INET6) as probe:
+    is_ipv6 = ":" in host
+    is_multicast = host.startswith("ff") if is_ipv6 else int(host.partition(".")[0]) >= 224
+    if is_multicast:  # to which one can bind as well
+        return False
+    with suppress(OSError), socket.socket(socket.AF_INET6 if is_ipv6 else socket.AF_INET) as probe:
         probe.bind((host, 0))
         return True
     return False

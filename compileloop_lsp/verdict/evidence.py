@@ -3,8 +3,10 @@
 from collections import Counter
 
 from compileloop_lsp.core.evidence import Evidence
+from compileloop_lsp.core.layout import Module
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Outcome, Phase, Report, TestStatus
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.verdict.regression import KnownTests, TestChanges, compare_tests, that_ran
 
@@ -99,7 +101,11 @@ def _untested(after: Report, patch: Patch) -> list[str]:
     changed = {module.name: module for path in patch.paths if (module := after.layout.module_of(path))}
     # A parent pom has no code to test.
     untested = (changed[name] for name in sorted(changed.keys() - reached))
-    with_code = (module for module in untested if any(map(module.main.contains, after.snapshot.files)))
+    with_code = (module for module in untested if _has_code(module, after.snapshot))
     modules = [f"no test ran in or after {module.name}" for module in with_code]
     unloaded = [f"no test imports {path}" for path in patch.paths if path in after.unloaded]
     return modules + unloaded if ran else []
+
+
+def _has_code(module: Module, snapshot: Snapshot) -> bool:
+    return any(module.main.contains(path) or module.test.contains(path) for path in snapshot.files)

@@ -128,6 +128,14 @@ def test_the_evidence_says_when_no_test_could_reach_the_change():
     assert evidence_of(elsewhere, PATCH, KnownTests()).summary.endswith("; no test ran in or after m")
 
 
+@pytest.mark.parametrize(("path", "is_said"), [("src/test/java/ShopIT.java", True), ("pom.xml", False)])
+def test_a_module_of_tests_that_did_not_run_is_named_but_no_parent_pom(path, is_said):
+    before = Snapshot.of({path: "wrong"})
+    patch = Patch.from_texts(before, {path: "right"})
+    elsewhere = report_of(patch.apply(before), {TestId("other", "T", "a"): TestStatus.PASSED})
+    assert ("no test ran in or after m" in evidence_of(elsewhere, patch, KnownTests()).summary) is is_said
+
+
 @pytest.mark.parametrize(
     ("message", "follows", "reached", "kind"),
     [

@@ -14,7 +14,7 @@ from compileloop_lsp.builds.tool import BuildContext, BuildTool
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Outcome, Phase, Report
 from compileloop_lsp.core.snapshot import File, Snapshot
-from compileloop_lsp.system.secret_origins import secrets_of
+from compileloop_lsp.system.secret_origins import without_secrets
 
 _MOST_KEPT = 6
 
@@ -107,7 +107,7 @@ def _best(choices: list[KeptResults]) -> KeptResults:
 
 def _to_keep(report: Report) -> Report:
     """Without secrets, and with only the digests of its files."""
-    report = secrets_of(report.snapshot, report.layout).in_report(replace(report, log=""))
+    report = without_secrets(replace(report, log=""))
     files = report.snapshot.files.items()
     digests = {path: File(file.digest, bytes, is_input=file.is_input) for path, file in files}
     return replace(report, snapshot=Snapshot(digests))

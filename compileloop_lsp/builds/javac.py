@@ -14,6 +14,7 @@ from compileloop_lsp.core.wording import mention
 from compileloop_lsp.system.windows import long_path
 
 UNMAPPABLE = re.compile(r"\(0x[0-9A-F]{2,8}\)")  # in any language
+WRONG_RELEASE = re.compile(r"(?:release version|invalid (?:source|target) release:) ([\w.]*\w)")
 _ERROR_PRONE = re.compile(r"\[([A-Z]\w+)] .*\n\s+(?:\(see http|Did you mean)", re.DOTALL)
 _BOM_REMEDY = "\nThe file starts with a byte order mark, which javac rejects. Save it as UTF-8 without BOM"
 

@@ -3,8 +3,10 @@
 import pytest
 
 from compileloop_lsp.builds.gradle import projects
-from compileloop_lsp.builds.gradle.problems import javac_messages
+from compileloop_lsp.builds.gradle.problems import failure_problem, javac_messages
+from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.errors import InfrastructureError, SettingsError
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.api import open_project
 from tests.support.maven import write
 
@@ -87,3 +89,14 @@ async def test_lenient_settings_are_found_in_either_language_but_not_in_comments
         ("build.gradle", 2),
         ("build.gradle", 4),
     ]
+
+
+@pytest.mark.parametrize(
+    ("setting", "place"), [("71", ("build.gradle", 1)), ("level.toInteger()", ("gradle.properties", 2))]
+)
+def test_a_release_that_javac_refuses_is_shown_where_it_is_set(tmp_path, setting, place):
+    script = f"plugins {{ id 'java' }}\ncompileJava.options.release = {setting}\n"
+    snapshot = Snapshot.of({"build.gradle": script, "gradle.properties": "a=71\nb=2\nlevel=71\n"})
+    causes = ["Execution failed for task ':compileJava'.", "error: release version 71 not supported"]
+    problem = failure_problem(causes, ":demo", "build.gradle", Places(snapshot, tmp_path, tmp_path))
+    assert (problem.path, snapshot.lines(problem.path).line_of(problem.span.start)) == place

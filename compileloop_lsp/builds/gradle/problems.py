@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from compileloop_lsp.builds.gradle.events import TaskRun
 from compileloop_lsp.builds.gradle.projects import scripts_in, without_comments
-from compileloop_lsp.builds.javac import UNMAPPABLE, CompilerMessage, compile_problem
+from compileloop_lsp.builds.gradle.script_values import ScriptValues
+from compileloop_lsp.builds.javac import UNMAPPABLE, WRONG_RELEASE, CompilerMessage, compile_problem
 from compileloop_lsp.builds.places import Places
 from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.text import Span, offset_at
@@ -61,7 +62,7 @@ def javac_messages(printed: str) -> list[CompilerMessage]:
 
 
 def failure_problem(causes: list[str], module: str | None, script: str | None, places: Places) -> Problem:
-    """On the line that Gradle names, or that declares what is missing, else at the top of `script`."""
+    """On the line that Gradle names, or that declares what is missing or refused, else at the top of `script`."""
     whole = "\n".join(causes)
     parts = list(dict.fromkeys(filter(None, (_SCRIPT_LINE.split(cause)[-1].strip() for cause in causes))))
     is_missing = bool(_UNRESOLVED.search(whole))
@@ -71,6 +72,9 @@ def failure_problem(causes: list[str], module: str | None, script: str | None, p
     problem = Problem(Category.DEPENDENCY if is_missing else Category.BUILD, message, module=module)
     if (line := _SCRIPT_LINE.search(whole)) and (path := places.file(line[1])):
         return replace(problem, path=path, span=places.line(path, int(line[2])))
+    release = WRONG_RELEASE.search(whole)
+    if release and (place := ScriptValues(places.snapshot).where_release_is(release[1])):
+        return replace(problem, path=place[0], span=place[1])
     scripts = scripts_in(places.snapshot)
     if named := _NAMED.search(whole):
         name = named[1] or named[2]

@@ -80,6 +80,10 @@ class ScriptValues:
         places = self._versions(name) if ":" in name else self._plugin(name)
         return next((place.value for place in places if place.value[:1].isdigit()), None)
 
+    def where_release_is(self, release: str) -> tuple[str, Span] | None:
+        places = self._find(self._scripts, _RELEASE)
+        return next(((place.path, place.span) for place in places if place.value == release), None)
+
     def _library(self, library: str, version: str) -> list[Edit]:
         if places := self._versions(library):
             return _written(places, version)

@@ -5,6 +5,7 @@ import posixpath
 import re
 from dataclasses import replace
 
+from compileloop_lsp.builds.javac import WRONG_RELEASE
 from compileloop_lsp.builds.maven.events import Failure, PluginRun, PomProblem
 from compileloop_lsp.builds.maven.poms import POM, parent_that_builds
 from compileloop_lsp.builds.places import Places
@@ -20,7 +21,6 @@ _ARTIFACT_ID = re.compile(r"<artifactId>\s*([^<\s]+)\s*</artifactId>")
 _JAVA_VERSION = re.compile(
     r"<[\w.-]*(?:release|source|target|java|jdk)[\w.-]*>\s*([^<\s]+)\s*</", re.IGNORECASE
 )
-_WRONG_RELEASE = re.compile(r"(?:release version|invalid (?:source|target) release:) ([\w.]*\w)")
 _DEPENDENCY_REMEDY = "\nCheck its coordinates, your network, and the repositories in your Maven settings."
 _OFFLINE_REMEDY = "\nThe build is offline. Run it once with the network, to fetch what it needs."
 _LONGEST_MESSAGE = 4000
@@ -54,7 +54,7 @@ def on_pom(problem: Problem, layout: Layout, places: Places, culprit: str = "") 
     own_name = (problem.module or "").rpartition(":")[2]
     named = [name for name in re.split(r"[\s:,'()]+", culprit) if name != own_name]
     sought = [(_ARTIFACT_ID, named)]
-    if release := _WRONG_RELEASE.search(problem.message):
+    if release := WRONG_RELEASE.search(problem.message):
         sought.insert(0, (_JAVA_VERSION, [release[1]]))
     for (element, values), path in itertools.product(sought, poms):
         declared = {found[1]: found for found in element.finditer(places.snapshot.text(path))}

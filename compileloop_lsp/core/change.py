@@ -71,7 +71,7 @@ class UserChange:
     def dependencies(self) -> list[Difference]:
         """The libraries that came, went or changed their version."""
         old, new = (
-            {f"{d.group}:{d.artifact}": d.version for module in layout.modules for d in module.dependencies}
+            {d.name: d.version for module in layout.modules for d in module.dependencies}
             for layout in (self.layout_before or self.layout, self.layout)
         )
         return [Difference(n, old.get(n), new.get(n)) for n in sorted(old | new) if old.get(n) != new.get(n)]

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from compileloop_lsp.core.paths import file_name
+
 
 def is_under(path: str, folder: str) -> bool:
     """Both are snapshot paths; the project's root is the empty string."""
@@ -51,7 +53,7 @@ class SourceSet:
         return bool(self.names) and self.has_name_of(path)
 
     def has_name_of(self, path: str) -> bool:
-        return any(fnmatchcase(path.rpartition("/")[2], pattern) for pattern in self.names)
+        return any(fnmatchcase(file_name(path), pattern) for pattern in self.names)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,10 @@ class Dependency:
     version: str
     scope: str
     jar: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.group}:{self.artifact}"
 
 
 @dataclass(frozen=True)
@@ -154,7 +160,7 @@ class Layout:
         return [m for m in self.managed if module.name in m.modules and (for_tests or not m.only_for_tests)]
 
     def is_protected(self, path: str) -> bool:
-        return path in self.protected or path.rpartition("/")[2].lower() in self.protected
+        return path in self.protected or file_name(path).lower() in self.protected
 
     def is_test(self, path: str) -> bool:
         return path in self.checking_code or self.is_compiled_with_tests(path)

@@ -7,10 +7,10 @@ from compileloop_lsp.core.build_edits import BuildEdit, LibraryVersion, Property
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.doubts import doubt_about
 from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.roles import Role, role_of
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import listed
-from compileloop_lsp.models.excerpts import file_name
 from compileloop_lsp.models.sources import Region, Sources, stem_of
 from compileloop_lsp.verdict.doubt import answers_the_test
 

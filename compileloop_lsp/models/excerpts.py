@@ -78,10 +78,6 @@ def shorten(text: str, limit: int) -> str:
     return printable(f"{text[:end]} [and {len(text) - end} more characters]")
 
 
-def file_name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
 def end_of_licence(language: Language, text: str) -> int:
     """Where the code starts, if the comments that open the file are a licence. Else 0."""
     code = next((token.start for token in language.tokens(text[:_LONGEST_HEAD]) if not token.is_comment), 0)

@@ -5,9 +5,10 @@ import textwrap
 
 from compileloop_lsp.core.candidate import Attempt, AttemptStatus, Candidate, Task
 from compileloop_lsp.core.patch import Patch, changed_ranges
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.text import first_difference, printable
-from compileloop_lsp.models.excerpts import code_line, file_name, shorten
+from compileloop_lsp.models.excerpts import code_line, shorten
 
 _MOST_RESULTS = 4
 _MOST_RESULTS_OF_A_PORT = 40  # its faults have many causes, and each round costs a request

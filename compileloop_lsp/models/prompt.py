@@ -6,6 +6,7 @@ from enum import IntEnum
 from itertools import islice
 
 from compileloop_lsp.core.outline import Kind, Member
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Category, Problem
 from compileloop_lsp.core.text import Span, listed
 from compileloop_lsp.models.context import Context, is_short
@@ -16,7 +17,6 @@ from compileloop_lsp.models.excerpts import (
     estimate_tokens,
     excerpt,
     fenced,
-    file_name,
     imports_of,
     shorten,
     signatures,

@@ -3,8 +3,8 @@
 from compileloop_lsp.core.clipping import clipped
 from compileloop_lsp.core.outline import Kind
 from compileloop_lsp.core.patch import FileChange, Operation, Patch
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.text import plural, printable
-from compileloop_lsp.models.excerpts import file_name
 from compileloop_lsp.models.sources import Sources
 
 _MOST_NAMED = 3

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.patch import FileChange, Patch
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines
@@ -95,7 +96,7 @@ def _was_behind_compiler(error: Problem, before: Report, patch: Patch, target: P
 
 
 def _names_changed_line(message: str, change: FileChange) -> bool:
-    lines, name = Lines(change.after), re.escape(change.path.rpartition("/")[2])
+    lines, name = Lines(change.after), re.escape(file_name(change.path))
     named = {int(number) - 1 for number in re.findall(rf"\b{name}[:\[(]{{1,2}}(\d{{1,9}})", message)}
     return any(
         lines.line_of(span.start) <= line <= lines.line_of(max(span.start, span.end - 1))

@@ -1,5 +1,6 @@
 """What a build must show beyond passing, if it is to prove a move to a newer Java."""
 
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Report
 from compileloop_lsp.core.text import plural
 
@@ -24,17 +25,15 @@ def of_other_release(before: Report, after: Report, release: int) -> str | None:
 def faults(before: Report, after: Report, release: int) -> list[str]:
     if not after.observed.releases:
         return ["no class file of the project was found, so its Java version is not known"]
-    names = {_name(path) for path in after.observed.compiled or () if path not in before.snapshot.files}
+    # A source that moves keeps its name.
+    names = {file_name(path) for path in after.observed.compiled or () if path not in before.snapshot.files}
     was_compiled = (before.observed.compiled or frozenset()) & before.snapshot.files.keys()
     # A profile that the new JDK activates can leave a source out, with no edit at all.
     lost = sorted(was_compiled - (after.observed.compiled or frozenset()))
     left_out = [f"{path} is no longer compiled" for path in lost if path in after.snapshot.files]
     deleted = [
-        f"{path} is deleted" for path in lost if path not in after.snapshot.files and _name(path) not in names
+        f"{path} is deleted"
+        for path in lost
+        if path not in after.snapshot.files and file_name(path) not in names
     ]
     return [*filter(None, [of_other_release(before, after, release)]), *left_out, *deleted]
-
-
-def _name(path: str) -> str:
-    """It stays the same when a source moves."""
-    return path.rpartition("/")[2]

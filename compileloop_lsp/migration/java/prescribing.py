@@ -218,7 +218,7 @@ class Prescriber:
         versions: dict[str, set[str]] = {}
         for module in self.report.layout.modules:
             for each in module.dependencies:
-                versions.setdefault(f"{each.group}:{each.artifact}", set()).add(each.version)
+                versions.setdefault(each.name, set()).add(each.version)
         return versions
 
 
@@ -227,11 +227,11 @@ def _shows(cure: Cure, said: str) -> bool:
 
 
 def _has(module: Module, names: Collection[str]) -> bool:
-    return any(f"{each.group}:{each.artifact}" in names for each in module.dependencies)
+    return any(each.name in names for each in module.dependencies)
 
 
 def _scope_in(module: Module, names: Collection[str]) -> Scope:
-    scopes = {each.scope for each in module.dependencies if f"{each.group}:{each.artifact}" in names}
+    scopes = {each.scope for each in module.dependencies if each.name in names}
     return "test" if scopes == {"test"} else "compile"
 
 

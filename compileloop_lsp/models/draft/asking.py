@@ -10,12 +10,13 @@ from pydantic import Field
 from compileloop_lsp.core.affected import Tested
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.outline import walk
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Problem, TestId, TestStatus
 from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.models.draft.action import Action
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.listing import error_list, failure_list, line_of, numbered
-from compileloop_lsp.models.excerpts import end_of_licence, file_name, shorten
+from compileloop_lsp.models.excerpts import end_of_licence, shorten
 
 _MOST_LINES = 250
 _MOST_HITS = 60

@@ -9,12 +9,12 @@ from compileloop_lsp.core import build_edits
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.libraries import NewDependency, Scope
 from compileloop_lsp.core.patch import Patch, changed_ranges
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.text import listed, plural, split_lines
 from compileloop_lsp.models.draft.action import Action
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.listing import numbered
 from compileloop_lsp.models.draft.masked import with_newlines_of
-from compileloop_lsp.models.excerpts import file_name
 
 _MOST_NEARBY = 15  # lines
 

@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.models.draft.draft import Draft
-from compileloop_lsp.models.excerpts import file_name, shorten
+from compileloop_lsp.models.excerpts import shorten
 from compileloop_lsp.models.feedback import item, values
 from compileloop_lsp.models.sources import stem_of
 

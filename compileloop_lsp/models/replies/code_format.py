@@ -7,6 +7,7 @@ from functools import cache
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.outline import Kind, Member, Outline, walk, words_of
 from compileloop_lsp.core.patch import Edit, FileChange, Patch, apply_edits
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.text import Span, newline_of
 from compileloop_lsp.models.context import Context
 from compileloop_lsp.models.replies.code_blocks import Block, code_blocks, refuse_ellipses
@@ -147,7 +148,7 @@ class _Placer:
         """The files that are named just above the block, or in a comment that opens it."""
         comments = [token.text for token in self._language.tokens(block.code)[:1] if token.is_comment]
         caption = " ".join([block.caption, *comments])
-        named = [path for path in self._sources.mentioned_in(caption) if path.rpartition("/")[2] in caption]
+        named = [path for path in self._sources.mentioned_in(caption) if file_name(path) in caption]
         return [path for path in named if path in caption] or named
 
     def _same_signature(self, new: Written, block: Block) -> list[_Home]:

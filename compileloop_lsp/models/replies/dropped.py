@@ -11,6 +11,7 @@ from itertools import pairwise
 from compileloop_lsp.core.clipping import safe_start
 from compileloop_lsp.core.outline import Kind, walk, words_of
 from compileloop_lsp.core.patch import FileChange, Patch, changed_ranges
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Stage
 from compileloop_lsp.core.text import Span, listed
 from compileloop_lsp.models.replies.members import ALIKE
@@ -46,7 +47,7 @@ def refuse_dropped_logic(patch: Patch, sources: Sources) -> None:
 
 class _File:
     def __init__(self, change: FileChange, sources: Sources) -> None:
-        self.name = change.path.rpartition("/")[2]
+        self.name = file_name(change.path)
         self._path, self._sources, self._text = change.old_path, sources, change.before or ""
         self._after = change.after
         self._outline = sources.language.outline(self._text)

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from itertools import groupby
 
 from compileloop_lsp.core.outline import Kind, walk
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.text import listed
 from compileloop_lsp.core.weakening import Way, Weakening
 from compileloop_lsp.verdict.weakening.analysis import Comparison
@@ -63,7 +64,7 @@ class Following:
             if edited:
                 yield from map(_short, edited)
             elif users and path not in listed_already:
-                yield path.rpartition("/")[2]
+                yield file_name(path)
 
     def _is_edited(self, old: Function) -> bool:
         heir = self._code.heirs.get(old)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Observed, Outcome, Phase, Problem, Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared, TestFinder
@@ -118,7 +119,7 @@ class Replay:
         if not self.rounds:
             return
         report, restored = self.rounds[-1]
-        names = sorted(path.rpartition("/")[2] for path in restored)
+        names = sorted(file_name(path) for path in restored)
         files = ", ".join(names[:_MOST_NAMED]) + (" and others" if len(names) > _MOST_NAMED else "")
         way = Way.SETTING if restored <= set(self.harness.settings) else Way.EXPECTATION
         failures = {Method.of(error.test): error for error in self._failures(report) if error.test}
@@ -196,9 +197,7 @@ class Replay:
         old, new = self.comparison.before.snapshot, self.comparison.after.snapshot
         tests = (path for path in self.harness.sources if path in new.files and path not in restored)
         code = "\n".join(map(new.text, tests))
-        return {
-            path for path in self.harness.data if path not in old.files and path.rpartition("/")[2] in code
-        }
+        return {path for path in self.harness.data if path not in old.files and file_name(path) in code}
 
     def _in_the_way(self, report: Report, restored: set[str]) -> set[str]:
         """The old files that kept tests from asking anything. The other old files still have to be tried."""

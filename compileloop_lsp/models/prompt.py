@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import islice
 
+from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.outline import Kind, Member
 from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.report import Category, Problem
@@ -292,15 +293,22 @@ def _latest_edits(sources: Sources, context: Context) -> Iterator[str]:
     change = sources.task.change
     for path in [path for path in context.paths if path in change.paths][:3]:
         yield in_words(change.patch([path]))
-    elsewhere = (d for d in change.declarations(sources.language) if d.before and d.name not in context.paths)
+    others = {path for path in change.paths if path not in context.paths and _was_a_source(path, change)}
+    elsewhere = (d for d in change.declarations(sources.language) if d.before and d.name in others)
     for head in islice(elsewhere, 4):
         fate = f"became `{head.after}`" if head.after else "was removed"
         yield f"In {file_name(head.name)}, `{head.before}` {fate}."
     for library in change.dependencies[:4]:
         yield f"{library.name} went from {library.before or 'absent'} to {library.after or 'absent'}."
     missed = set(WORD.findall(sources.task.target.message))
-    deleted = [path for path in change.paths if path not in change.now.files and stem_of(path) in missed]
+    deleted = [path for path in sorted(others) if path not in change.now.files and stem_of(path) in missed]
     for path in deleted[:1]:
-        if (text := shorten(change.before.text(path), 4000)) and not change.before.files[path].linked:
+        if text := shorten(change.before.text(path), 4000):
             code = text[end_of_licence(sources.language, text) :]
             yield f"{file_name(path)} was deleted. It held:\n{fenced(sources, code)}"
+
+
+def _was_a_source(path: str, change: UserChange) -> bool:
+    """As `Sources.paths` has it, also for a file that is gone."""
+    is_linked = any(side.files[path].linked for side in (change.before, change.now) if path in side.files)
+    return (change.layout.is_main(path) or change.layout.is_test(path)) and not is_linked

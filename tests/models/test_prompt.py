@@ -125,6 +125,20 @@ def test_the_users_latest_edit_is_told():
     assert "`for (int cost : prices) {` became `for (int price : prices) {`" in prompt_for(task).user
 
 
+@pytest.mark.parametrize(
+    ("path", "linked", "is_told"),
+    [
+        ("src/main/java/Old.java", False, True),
+        ("src/main/java/Old.java", True, False),
+        ("notes/Old.java", False, False),
+    ],
+)
+def test_only_the_edits_of_sources_are_told(path, linked, is_told):
+    previous = Snapshot.of({CART: CART_TEXT, path: "class Old { int rebate; }"})
+    previous.files[path] = replace(previous.files[path], linked=linked)
+    assert ("rebate" in prompt_for(cart_task(previous=previous)).user) is is_told
+
+
 def test_what_the_test_ran_is_shown_by_file_with_its_fields_and_the_values_at_a_hint():
     path = path_of(FILES, "LendingService")
     lines, names = (

@@ -41,7 +41,7 @@ def pass_of(record, entry, likelihood):
     change = Change(**{**change, "span": Span(**change["span"])})
     behaviour = Behaviour(*(merit["behaviour"][name] for name in ("drift", "kills_code", "revives_code")))
     mutation = Mutation(path, *_parsed(path, record["texts"][path]), change, likelihood)
-    return Pass(mutation, Merit(likelihood, behaviour, merit["unexplained"], merit["fixed"]))
+    return Pass(mutation, Merit(likelihood, behaviour, merit["unexplained"]))
 
 
 def change_of(record, search):

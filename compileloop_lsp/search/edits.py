@@ -1,7 +1,6 @@
 """What a language tells the search: which edits there are, and how to make them run."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -10,8 +9,7 @@ from compileloop_lsp.core.gaps import Spelling
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.outline import Kind, Member, Outline
 from compileloop_lsp.core.patch import Edit, Patch
-from compileloop_lsp.core.report import Report
-from compileloop_lsp.core.runner import Line, Overlay, TestRunner
+from compileloop_lsp.core.runner import Line, OpenRunner, Overlay
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.search.effects import EffectFinder
@@ -19,6 +17,9 @@ from compileloop_lsp.search.effects import EffectFinder
 Runnable = TypeVar("Runnable", covariant=True)  # the overlay of the language's test runner
 
 CONSTANT_SHARE = 0.7  # of the suspicion of the lines that use a constant: passing tests use it too
+# Factors of an edit's weight. People declare what they mean to use.
+USES_THE_UNUSED = 3.0
+LEAVES_UNUSED = 0.15
 _LONGEST_QUOTE = 70
 
 
@@ -73,6 +74,11 @@ class Mutation:
         return range(self.source.line_of(span.start), self.source.line_of(span.end) + 1)
 
     @property
+    def member_lines(self) -> set[Line]:
+        """Those of its function or field, else its own."""
+        return {(self.path, line) for line in self.lines(self.member.span if self.member else None)}
+
+    @property
     def line(self) -> Line:
         return self.path, self.lines().start
 
@@ -100,13 +106,12 @@ class Mutation:
     @property
     def action(self) -> str:
         old, new = _without_shared_ends(self.old, self.new)
-        action = (
-            f"Replace `{old}` with `{new}`"
-            if old and new
-            else f"Insert `{new}`"
-            if new
-            else f"Remove `{old}`"
-        )
+        if not old:
+            action = f"Insert `{new}`"
+        elif not new:
+            action = f"Remove `{old}`"
+        else:
+            action = f"Replace `{old}` with `{new}`"
         if self.change.takes_back:
             action = f"Take back your edit: {action[0].lower()}{action[1:]}"
         return " ".join((self.change.says or action).split())
@@ -171,7 +176,7 @@ class Alterer(Generic[Overlay]):
     effects: EffectFinder
     spelling: Spelling
     overlays: Callable[[Snapshot, Layout], Overlays[Overlay]]
-    open_runner: Callable[[Report, str], AbstractAsyncContextManager[TestRunner[Overlay]]]  # for a module
+    open_runner: OpenRunner[Overlay]
     # Not so where an overlay leaves what was worked out while the code was loaded.
     is_exact: bool
 

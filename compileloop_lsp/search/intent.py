@@ -106,8 +106,7 @@ def _evidence(found: Pass, rivals: Sequence[Pass], searched: Searched) -> Eviden
 def _way_around(found: Pass, searched: Searched) -> str:
     """Why the edit may only make up for a fault that lies elsewhere."""
     mutation, member = found.mutation, found.mutation.member
-    own = {(mutation.path, line) for line in mutation.lines(member.span if member else None)}
-    if searched.blamed and own.isdisjoint(searched.blamed) and not found.takes_back:
+    if searched.blamed and mutation.member_lines.isdisjoint(searched.blamed) and not found.takes_back:
         return "the test runs code that you changed, and this edits other code"
     if found.merit.behaviour.kills_code:
         return "it leaves code that no test reaches any more"

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple
 
 from compileloop_lsp.core.runner import Counts, Limit, Line, Overlay, Result, Status, Test
 from compileloop_lsp.search.baseline import Baseline, WatchedRunner
-from compileloop_lsp.search.edits import Mutation, Variant
+from compileloop_lsp.search.edits import Variant
 from compileloop_lsp.search.ranking import Behaviour, Merit
 
 # A patch that makes a test take this many times its steps is taken for an endless loop.
@@ -46,24 +46,22 @@ class Judge(Generic[Overlay]):
             return None
         results |= await self._run_failing(failing, variant)
         still = [test for test in failing if not results[test].passed]
-        more_runs = {test: result.invocations - before[test].invocations for test, result in results.items()}
-        if self._target in still or any(more < 0 for more in more_runs.values()):
+        loses_rows = any(result.invocations < before[test].invocations for test, result in results.items())
+        if self._target in still or loses_rows:
             return None
         if await self._breaks_another_user(variant, touched):
             return None
-        fixed = sum(max(1, more_runs[test]) for test in failing if test not in still)
-        return Merit(variant.mutation.likelihood, self._behaviour(variant, results), len(still), fixed)
+        return Merit(variant.mutation.likelihood, self._behaviour(variant, results), len(still))
 
     async def repeats(self, variant: Variant[Overlay] | None = None) -> list[bool]:
         """Whether the target passes, with this edit or with none, in several runs."""
         limit = self._limits.patient if variant else self._limit(self._target)
+        overlay = variant.overlay if variant else None
         results: list[Result] = []
-        while len(results) < 2 or (
-            len(results) < _MOST_REPEATS and sum(r.seconds for r in results) < _REPEAT_SECONDS
-        ):
-            results += (
-                await self._runner.run({self._target: limit}, variant.overlay if variant else None)
-            ).values()
+        while len(results) < _MOST_REPEATS:
+            results += (await self._runner.run({self._target: limit}, overlay)).values()
+            if len(results) > 1 and sum(result.seconds for result in results) >= _REPEAT_SECONDS:
+                break
         return [result.passed for result in results]
 
     async def _may_fix_target(self, variant: Variant[Overlay], failing: Sequence[Test]) -> bool:
@@ -129,14 +127,12 @@ class Judge(Generic[Overlay]):
         steps, seconds = _SLOWDOWN * before.steps, before.seconds
         # What a test did before it hung or overflowed the stack says nothing about its proper length.
         if before.status is Status.ENDLESS or before.exhausted:
-            steps, seconds = (
-                min(2 * self._longest.steps, self._limits.patient.steps),
-                min(self._longest.seconds, 1),
-            )
+            steps = min(2 * self._longest.steps, self._limits.patient.steps)
+            seconds = min(self._longest.seconds, 1)
         return Limit(max(least.steps, steps), least.seconds + 3 * seconds)
 
     def _tests_that_run(self, variant: Variant[Overlay]) -> list[Test]:
-        lines = _lines_of_member(variant.mutation)
+        lines = variant.mutation.member_lines
         return [
             test
             for test, covered in self._baseline.covered.items()
@@ -158,15 +154,9 @@ class Judge(Generic[Overlay]):
         pairs = {
             t: (counts(self._before[t], patched=False), counts(r, patched=True)) for t, r in results.items()
         }
-        member = _lines_of_member(mutation)
+        member = mutation.member_lines
         return Behaviour.compare(
             [pair for test, pair in pairs.items() if self._before[test].passed],
             before={line for old, _ in pairs.values() for line in old} & member,
             after={line for _, new in pairs.values() for line in new} & member,
         )
-
-
-def _lines_of_member(mutation: Mutation) -> set[Line]:
-    return {
-        (mutation.path, line) for line in mutation.lines(mutation.member.span if mutation.member else None)
-    }

@@ -53,7 +53,6 @@ class Merit:
     likelihood: float  # before any test ran: the line's suspicion, the kind of edit, its naturalness
     behaviour: Behaviour
     unexplained: int = 0  # tests that run the patched code and still fail
-    fixed: int = 1  # those that pass now, each set of parameters counted
 
     @property
     def score(self) -> float:

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Generic
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import Report, TestId
-from compileloop_lsp.core.runner import Line, Overlay, Test, TestRunner
+from compileloop_lsp.core.runner import Line, OpenRunner, Overlay, Test
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.search.baseline import Baseline, WatchedRunner, baseline_of, idle_test_files
 from compileloop_lsp.search.effects import EffectFinder, Effects
@@ -43,7 +43,7 @@ class Study:
 @dataclass
 class Studies(Generic[Overlay]):
     effects: EffectFinder
-    open_runner: Callable[[Report, str], AbstractAsyncContextManager[TestRunner[Overlay]]]  # for a module
+    open_runner: OpenRunner[Overlay]
     machine: Machine
     _last: Study | None = None
 

@@ -21,7 +21,7 @@ from compileloop_lsp.languages.jvm.semantics.facts import Facts, read_facts
 from compileloop_lsp.languages.jvm.semantics.library import LibraryClass, read_library
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
 from compileloop_lsp.languages.jvm.service import CompilerError, Service, prepare_later_starts
-from compileloop_lsp.languages.jvm.sources import SentSources, on_class_path, set_of, source_sets
+from compileloop_lsp.languages.jvm.sources import SentSources, on_class_path, set_name, set_of, source_sets
 from compileloop_lsp.languages.jvm.syntax.source import SourceText
 from compileloop_lsp.languages.jvm.undescribed import certain, likely_sources
 from compileloop_lsp.system.machine import Machine
@@ -45,6 +45,16 @@ class Warm {
 class Bytecode:
     problems: tuple[Problem, ...]
     classes: Mapping[str, Mapping[str, bytes]]  # by `sources.set_name`, then by binary name
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.is_error]
+
+    def classes_of(self, module: Module, *, test: bool) -> Mapping[str, bytes]:
+        return self.classes.get(set_name(module, test=test), {})
+
+    def all_classes(self) -> dict[str, bytes]:
+        return {name: data for own in self.classes.values() for name, data in own.items()}
 
 
 class Compiler:
@@ -332,9 +342,6 @@ class Compiler:
 
 def _has_changed(name: str, built: Report, snapshot: Snapshot) -> bool:
     """Whether a module, or one that it needs, has other sources or libraries than in an earlier build."""
-    names = {
-        name,
-        *(other for module in built.layout.modules if module.name == name for other in module.upstream),
-    }
+    names = {name}.union(*(module.upstream for module in built.layout.modules if module.name == name))
     modules = map(built.layout.module_of, snapshot.paths_differing_from(built.snapshot))
     return any(module and module.name in names for module in modules) or not still_holds(built)

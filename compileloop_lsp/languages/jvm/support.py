@@ -25,7 +25,6 @@ from compileloop_lsp.languages.jvm.runner.worker import JvmRunners
 from compileloop_lsp.languages.jvm.search.edits import java_search
 from compileloop_lsp.languages.jvm.search.overlays import java_alterer
 from compileloop_lsp.languages.jvm.service import CompilerError
-from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.jvm.upgrades.reading import read_upgrade
 from compileloop_lsp.languages.support import LanguageContext, LanguageSupport
@@ -78,15 +77,14 @@ class JavaSupport(LanguageSupport):
         return await self._compiler.compile_ahead(snapshot, layout, paths)
 
     async def code_lines(self, snapshot: Snapshot, layout: Layout) -> FileLines:
-        classes, lines = (await self._compiler.bytecode(snapshot, layout)).classes, dict[str, set[int]]()
+        output, lines = await self._compiler.bytecode(snapshot, layout), dict[str, set[int]]()
         for module in layout.modules:
-            for name, data in classes.get(set_name(module, test=False), {}).items():
+            for name, data in output.classes_of(module, test=False).items():
                 file, own = code_lines(data)
-                for root in module.main.roots:
-                    if (
-                        path := "/".join(filter(None, [root, *name.split(".")[:-1], file]))
-                    ) in snapshot.files:
-                        lines.setdefault(path, set()).update(own)
+                folders = name.split(".")[:-1]
+                paths = {"/".join(filter(None, [root, *folders, file])) for root in module.main.roots}
+                for path in paths & snapshot.files.keys():
+                    lines.setdefault(path, set()).update(own)
         return lines
 
     async def uses(

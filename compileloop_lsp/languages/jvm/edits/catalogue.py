@@ -12,12 +12,9 @@ from compileloop_lsp.languages.jvm.edits.refusals import expected_refusal
 from compileloop_lsp.languages.jvm.edits.texts import mistyped_text
 from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import Symbol
-from compileloop_lsp.search.edits import Change
+from compileloop_lsp.search.edits import LEAVES_UNUSED, USES_THE_UNUSED, Change
 
 _RULES = edit_rule.in_order(operators, values, calls, guards, statements)
-# People declare what they mean to use.
-_USES_THE_UNUSED = 3.0
-_LEAVES_UNUSED = 0.15
 _NULL_CHECK_WITHOUT_CAUSE = 0.1
 _NULL_CHECKED = re.compile(r"(\w+) [!=]= null")
 
@@ -40,9 +37,9 @@ def changes_at(code: Code, node: Node, failure: Problem) -> Iterator[Change]:
             symbol.name in names and symbol.name not in old and symbol not in code.reads
             for symbol in declared
         ):
-            weight *= _USES_THE_UNUSED
+            weight *= USES_THE_UNUSED
         if any(symbol.name not in names and _is_read_only_in(code, symbol, change) for symbol in declared):
-            weight *= _LEAVES_UNUSED
+            weight *= LEAVES_UNUSED
         if change.text.count("= null") > old.count("= null") and "throw " not in change.text:
             # A check of something that this code does not use cannot prevent its exception.
             checked = set(_NULL_CHECKED.findall(change.text)) - set(_NULL_CHECKED.findall(old))

@@ -7,7 +7,7 @@ from compileloop_lsp.core.rules import RuleSet
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.semantics.kinds import NodeKind
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource, variables_among
-from compileloop_lsp.languages.jvm.semantics.tree import PRECEDENCE, PRIMARY, Node
+from compileloop_lsp.languages.jvm.semantics.tree import PRIMARY, Node
 from compileloop_lsp.languages.jvm.semantics.types import OBJECT, Symbol, Type, simple_name
 from compileloop_lsp.search.edits import Change
 
@@ -19,7 +19,7 @@ class Code(TypedSource):
 
     def change(self, node: Node, text: str, weight: float, level: int = PRIMARY) -> Change:
         """`level` is the precedence of `text`."""
-        return Change(node.span, text if level >= _level_needed(node) else f"({text})", weight)
+        return Change(node.span, self.fitted(node, text, level), weight)
 
     def keep_only(self, node: Node, part: Node, weight: float) -> Change:
         return self.change(node, self[part], weight, part.precedence)
@@ -80,18 +80,6 @@ def is_condition(node: Node) -> bool:
         return False
     outer = node.parent_if("PARENTHESIZED") or node
     return outer.has_role("Condition", "Body", "Initializer") or outer.is_in("RETURN")
-
-
-def _level_needed(node: Node) -> int:
-    parent = node.parent
-    if not parent:
-        return 0
-    if parent.has_kind("MEMBER_SELECT", "ARRAY_ACCESS", "MEMBER_REFERENCE") and node.role != "Index":
-        return PRIMARY
-    level = PRECEDENCE.get(parent.kind, 0)
-    regroups = not parent.has_kind("CONDITIONAL_AND", "CONDITIONAL_OR")
-    tighter = (node.role == "Condition" and level) or (node.role == "RightOperand" and regroups)
-    return level + 1 if tighter else level
 
 
 def _is_usable(symbol: Symbol) -> bool:

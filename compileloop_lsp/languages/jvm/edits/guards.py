@@ -98,7 +98,8 @@ def _hazards(code: Code, node: Node) -> list[_Hazard]:
         if not part.is_value or part.is_literal or not (part.is_variable or _is_getter(part)):
             continue
         opened = part.role == "Expression" and part.is_in("MEMBER_SELECT", "ARRAY_ACCESS", *LOOPS)
-        if part.type.is_object and (opened or part.type.is_number) and not _is_constant(part):
+        is_constant = part.symbol and part.symbol.is_constant
+        if part.type.is_object and (opened or part.type.is_number) and not is_constant:
             found += [_Hazard(f"{text} == null", f"{text} != null", 0.3), _emptiness(text, part.type)]
         if part.role == "RightOperand" and part.is_in("DIVIDE", "REMAINDER"):
             found.append(_Hazard(f"{text} == 0", f"{text} != 0", 0.6))
@@ -180,7 +181,3 @@ def _is_getter(node: Node) -> bool:
     return name.startswith("get") or (
         len(node.children) == 1 and (bool(node.symbol.path) or name in ("size", "length"))
     )
-
-
-def _is_constant(node: Node) -> bool:
-    return bool(node.symbol and node.symbol.is_static and node.symbol.is_final)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.languages.jvm.edits.code import Code
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import COLLECTION, MAP, STRING, Type
+from compileloop_lsp.languages.jvm.semantics.types import COLLECTION, MAP, STRING, Type, simple_name
 from compileloop_lsp.search.edits import Change
 
 # As JUnit 5 and 4 say it.
@@ -21,13 +22,12 @@ def expected_refusal(code: Code, node: Node, failure: Problem) -> Iterator[Chang
     if not wanted or not method or not node.parent or node is not node.parent.children[0]:
         return
     exception, imports = code.library_class(wanted[1].replace("$", "."))
-    is_delegating = re.match(r"(this|super)\s*\(", code[node])
+    insert = code.insert_after if code.calls_a_constructor(node) else code.insert_before
     for parameter in method.all("Parameters"):
         for condition, demand, weight in _checks(parameter.name, parameter.result):
             guard = code.guarded(condition, f'throw new {exception}("{parameter.name} must {demand}");')
-            change = (code.insert_after if is_delegating else code.insert_before)(node, guard, weight)
-            says = f"Throw `{exception.rpartition('.')[2]}` if `{condition}`"
-            yield Change(change.span, change.text, weight, says, imports)
+            says = f"Throw `{simple_name(exception)}` if `{condition}`"
+            yield replace(insert(node, guard, weight), says=says, imports=imports)
 
 
 def _checks(name: str, type: Type) -> Iterator[tuple[str, str, float]]:

@@ -29,7 +29,7 @@ def other_keyword(code: Code, node: Node) -> Iterator[Change]:
     elif node.kind == "WHILE_LOOP":
         yield _with_keyword(code, node, "while", "if", 0.1)
     elif node.kind == "IF":
-        if not node.child("ElseStatement") and not _ends_in_jump(node.children[1]):
+        if not node.child("ElseStatement") and not node.children[1].ends_in_jump:
             yield _with_keyword(code, node, "if", "while", 0.4)
         yield from _else_added_or_removed(code, node)
 
@@ -107,7 +107,7 @@ def missing_update(code: Code, node: Node) -> Iterator[Change]:
     options: dict[str, float] = {}
     for target in variables:
         need = 0.04 if _is_ever_updated(code, target) else 0.5
-        if not target.is_static or not target.is_final:
+        if not target.is_constant:
             for text, weight in _updates(code, target, at_hand):
                 options[text] = need * weight
     for own in code.own_methods(node):
@@ -244,8 +244,3 @@ def _neighbour(statement: Node, step: int) -> Node | None:
     siblings = statement.parent.all("Statements") if statement.parent else []
     position = siblings.index(statement) + step if statement in siblings else -1
     return siblings[position] if 0 <= position < len(siblings) else None
-
-
-def _ends_in_jump(statement: Node) -> bool:
-    last = statement.children[-1] if statement.kind == "BLOCK" and statement.children else statement
-    return last.kind in JUMPS

@@ -65,7 +65,7 @@ def _stand_ins(code: Code, node: Node) -> list[Symbol]:
     excluded = {node.name, *_partners(code, node)}
     fitting = [v for v in code.variables_at(node) if v.name not in excluded and _may_stand_for(v, node)]
     if node.is_written:
-        return [variable for variable in fitting if not (variable.is_final and variable.is_static)]
+        return [variable for variable in fitting if not variable.is_constant]
     return fitting
 
 

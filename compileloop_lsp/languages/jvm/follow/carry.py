@@ -24,7 +24,7 @@ from compileloop_lsp.languages.jvm.follow.moves import follow_moves, with_import
 from compileloop_lsp.languages.jvm.follow.rewrite import Rewrite, written
 from compileloop_lsp.languages.jvm.follow.users import ChangedMembers, Users
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
-from compileloop_lsp.languages.jvm.semantics.types import simple_name
+from compileloop_lsp.languages.jvm.semantics.types import home_of, simple_name
 from compileloop_lsp.languages.jvm.sources import release_of
 from compileloop_lsp.languages.jvm.syntax.source import SourceText
 
@@ -152,7 +152,7 @@ def _summary(change: Change) -> str:
     match change:
         case Edited(summary=summary):
             return summary
-        case Moved(old, new) if old.rpartition(".")[0] == new.rpartition(".")[0]:
+        case Moved(old, new) if home_of(old) == home_of(new):
             return f"Follow the renaming of {name} to `{simple_name(new)}`"
         case Moved(old, new):
             return f"Follow the move of `{old}` to `{new}`"

@@ -6,7 +6,7 @@ from compileloop_lsp.core.outline import Kind, walk
 from compileloop_lsp.core.patch import Edit, apply_edits
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.follow.changes import Moved
-from compileloop_lsp.languages.jvm.semantics.types import simple_name
+from compileloop_lsp.languages.jvm.semantics.types import home_of, simple_name
 from compileloop_lsp.languages.jvm.syntax.lexer import JavaToken
 from compileloop_lsp.languages.jvm.syntax.outline import outline_of
 from compileloop_lsp.languages.jvm.syntax.source import SourceText
@@ -60,14 +60,14 @@ def _written_in_full(file: SourceText, chain: Sequence[JavaToken], move: Moved) 
     last = move.old.count(".")
     span, clause = Span(chain[0].start, chain[last].end), _import_around(file, chain[0])
     is_all_of_it = _word_before(file, chain[0]) == "import" and file.word(file.index_at(span.end)) == ";"
-    if clause and is_all_of_it and move.new.rpartition(".")[0] == file.package:
+    if clause and is_all_of_it and home_of(move.new) == file.package:
         return file.delete(clause)  # the class has come to this file's package
     return file.replace(span, move.new)
 
 
 def _short_name(name: str, *, is_nested: bool) -> tuple[str, str]:
     """How to write this class, and what to import for that."""
-    home = name.rpartition(".")[0]
+    home = home_of(name)
     if is_nested and simple_name(home)[:1].isupper():
         return f"{simple_name(home)}.{simple_name(name)}", home
     return simple_name(name), name
@@ -97,7 +97,7 @@ def _known_names(file: SourceText, moves: Sequence[Moved]) -> dict[str, str]:
         ".".join(move.old.split(".")[:end]) for move in moves for end in range(1, move.old.count(".") + 2)
     }
     classes = sorted(name for name in holders if simple_name(name)[:1].isupper())
-    near = [name for name in classes if file.sees(name) or name.rpartition(".")[0] in declared]
+    near = [name for name in classes if file.sees(name) or home_of(name) in declared]
     imported = [name.removeprefix("static ") for name in file.imports if simple_name(name)[:1].isupper()]
     return {simple_name(name): name for name in (*near, *imported, *declared)}
 

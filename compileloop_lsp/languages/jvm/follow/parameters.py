@@ -132,11 +132,7 @@ def _with_arguments(template: Template, caller: Declared, call: Node) -> Templat
 
 def _may_be_null(method: Declared, position: int) -> bool:
     """Whether it goes on with a null there, so that a conversion which fails on null must not move out as it is."""
-    tests = (
-        use.parent_if("EQUAL_TO", "NOT_EQUAL_TO")
-        for use in method.file.references(method.parameters[position])
-    )
-    return any(test and test.find("NULL_LITERAL") for test in tests)
+    return any(use.null_test for use in method.file.references(method.parameters[position]))
 
 
 def _value(old: Declared, pairs: list[tuple[Node, Node]]) -> Template | None:

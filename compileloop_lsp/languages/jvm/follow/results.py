@@ -3,7 +3,6 @@
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.follow.changes import ResultChanged, Template
 from compileloop_lsp.languages.jvm.follow.rewrite import Rewrite
-from compileloop_lsp.languages.jvm.semantics.kinds import EQUALITIES
 from compileloop_lsp.languages.jvm.semantics.tree import Node, returned_values
 from compileloop_lsp.languages.jvm.semantics.types import NUMBERS, OPTIONAL, Type
 
@@ -21,16 +20,22 @@ def follow_call(file: Rewrite, call: Node, change: ResultChanged, release: int) 
         return _widen_holder(file, call, change.type)
     if call.is_in("EXPRESSION_STATEMENT"):
         return False
-    template, test = change.as_before, call.parent_if(*EQUALITIES)
-    if template == OR_NULL and test and any(side.has_kind("NULL_LITERAL") for side in test.children):
-        empty = f"{file[call]}.isEmpty()" if release >= 11 else f"!{file[call]}.isPresent()"
-        return file.substitute(test, empty if test.has_kind("EQUAL_TO") else f"{file[call]}.isPresent()")
+    template = change.as_before
+    if template == OR_NULL and (test := call.null_test):
+        return file.substitute(test, presence_test(file[call], test, release))
     if template == OR_THROW or (template == OR_NULL and call.is_in("MEMBER_SELECT")):
         template = OR_THROW if release >= 10 else Template("$0.get()")
     after = file.old.tokens[file.old.index_at(call.end)]
     # If the user has added to the call, they have dealt with it.
     is_as_it_was = file.place(Span(file.old.token_before(call.start).start, after.end))
     return bool(is_as_it_was) and file.substitute(call, file.expand(template, [file[call]]))
+
+
+def presence_test(optional: str, null_test: Node, release: int) -> str:
+    """What asks the same of an Optional."""
+    if null_test.has_kind("NOT_EQUAL_TO"):
+        return f"{optional}.isPresent()"
+    return f"{optional}.isEmpty()" if release >= 11 else f"!{optional}.isPresent()"
 
 
 def follow_override(file: Rewrite, method: Node, change: ResultChanged) -> bool:
@@ -53,12 +58,8 @@ def _produce(file: Rewrite, value: Node, type: Type) -> bool:
         form = "empty()" if value.has_kind("NULL_LITERAL") else "of($0)" if is_there else "ofNullable($0)"
         return file.replace(value, file.expand(Template(f"Optional.{form}", (OPTIONAL,)), [file[value]]))
     is_boxed = value.has_role("Arguments") or not type.is_primitive
-    return (
-        is_boxed
-        and value.has_kind("INT_LITERAL")
-        and type.unboxed == "long"
-        and file.replace(value, f"{file[value]}L")
-    )
+    needs_suffix = is_boxed and value.has_kind("INT_LITERAL") and type.unboxed == "long"
+    return needs_suffix and file.replace(value, f"{file[value]}L")
 
 
 def _widen_holder(file: Rewrite, call: Node, type: Type) -> bool:
@@ -78,12 +79,8 @@ def _mocked_answers(call: Node) -> list[Node] | None:
     """What `when(call).thenReturn(..)` or `doReturn(..).when(mock).call()` gives. None for any other call."""
 
     def is_mockito(node: Node | None, names: tuple[str, ...]) -> bool:
-        return bool(
-            node
-            and node.symbol
-            and node.symbol.name in names
-            and node.symbol.package.startswith("org.mockito")
-        )
+        symbol = node.symbol if node else None
+        return bool(symbol and symbol.name in names and symbol.package.startswith("org.mockito"))
 
     if call.has_role("Arguments") and is_mockito(call.parent, _STUBBING):
         chain = list(call.ancestors())

@@ -11,11 +11,13 @@ from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.follow.changes import Template
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import Type, simple_name
+from compileloop_lsp.languages.jvm.semantics.types import SUFFIXES, Type, simple_name
 from compileloop_lsp.languages.jvm.syntax.lexer import scan, spellings
 from compileloop_lsp.languages.jvm.syntax.source import Part, SourceText
 
 _GETTER = re.compile(r"(get|is|has)[A-Z].*|size|length|name|toString")
+_STARTS_AN_EXPRESSION = ("", "(", ",", "=", "return", "->", "{", "}", ";")
+_ENDS_AN_EXPRESSION = ("", ")", ",", ";", "}")
 
 
 class Rewrite:
@@ -55,10 +57,9 @@ class Rewrite:
 
     def substitute(self, node: Node, expression: str) -> bool:
         """Replaces an expression, with parentheses if its place needs them."""
-        index = self.old.index_at(node.start)
-        return self.replace(
-            node, _between(self.old.word(index - 1), expression, self.old.word(self.old.index_at(node.end)))
-        )
+        before = self.old.word(self.old.index_at(node.start) - 1)
+        after = self.old.word(self.old.index_at(node.end))
+        return self.replace(node, _between(before, expression, after))
 
     def parentheses(self, name_end: int) -> Span:
         """The first pair from here on."""
@@ -90,12 +91,10 @@ class Rewrite:
         for span, text in self._edits:
             place = self.place(span)
             assert place
-            lines = re.split(r"\r\n?|\n", text or "")
-            edits.append(
-                self.now.delete(place)
-                if text is None
-                else self.now.replace(place, self.now.newline.join(lines))
-            )
+            if text is None:
+                edits.append(self.now.delete(place))
+            else:
+                edits.append(self.now.replace(place, re.sub(r"\r\n?|\n", self.now.newline, text)))
         for owner, members in self.members.items():
             if closer := self.place(Span(owner.end - 1, owner.end)):
                 edits += (self.now.append_member(closer.start, lines) for lines in members.values())
@@ -136,20 +135,17 @@ class Rewrite:
 
 def written(type: Type) -> Template:
     """A type as source code."""
-    parts = [written(argument) for argument in type.arguments]
-    inner, imports = ", ".join(part.text for part in parts), [name for part in parts for name in part.imports]
-    name = type.name.removeprefix(f"{type.package}.") if type else "Object"
+    imports = [name for argument in type.arguments for name in written(argument).imports]
     if type.kind == "DECLARED":
-        imports.append(f"{type.package}.{name.partition('.')[0]}".lstrip("."))
-    forms = {"ARRAY": f"{inner}[]", "WILDCARD": f"{name} {inner}".strip()}
-    return Template(forms.get(type.kind, f"{name}<{inner}>" if inner else name), tuple(imports))
+        imports.append(type.outermost)
+    return Template(type.spelt(lambda each: each.name_in_package), tuple(imports))
 
 
 def widened(expression: str, found: Type, wanted: Type) -> str:
     """Passing or returning a number converts it, and inlined code would not: `1 / 2` is not `1.0 / 2`."""
     if not wanted.is_primitive or not found or found.unboxed == wanted.name:
         return expression
-    if expression.isdigit() and (suffix := {"long": "L", "float": "f", "double": ".0"}.get(wanted.name)):
+    if expression.isdigit() and (suffix := SUFFIXES.get(wanted.name)):
         return expression + suffix
     return f"({wanted.name}) {_between(')', expression, '')}"
 
@@ -168,13 +164,7 @@ def _lines(file: SourceText) -> list[list[str]]:
 
 
 def _between(before: str, expression: str, after: str) -> str:
-    stands_alone = before in ("", "(", ",", "=", "return", "->", "{", "}", ";") and after in (
-        "",
-        ")",
-        ",",
-        ";",
-        "}",
-    )
+    stands_alone = before in _STARTS_AN_EXPRESSION and after in _ENDS_AN_EXPRESSION
     operand = expression if after == "." else expression.removeprefix("!")
     return expression if stands_alone or _is_primary(operand) else f"({expression})"
 

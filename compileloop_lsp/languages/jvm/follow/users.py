@@ -25,7 +25,7 @@ from compileloop_lsp.languages.jvm.follow.changes import (
     Template,
 )
 from compileloop_lsp.languages.jvm.follow.rewrite import Rewrite, has_effect
-from compileloop_lsp.languages.jvm.semantics.kinds import CALLS, CLASSES, JUMPS, NAMES
+from compileloop_lsp.languages.jvm.semantics.kinds import CALLS, CLASSES, NAMES
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource, variables_among
 from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import Symbol, simple_name
@@ -117,8 +117,8 @@ class Users:
                     file.parentheses(name.end), f"({', '.join(self._declare(method, change))})"
                 )
             case Removed() if symbol.overrides == (change.key,):
-                marks = (node for node in method.children[0].children if file.old.dotted(node) == "@Override")
-                return any(file.replace(mark, None) for mark in marks)
+                mark = file.old.override_mark(method)
+                return bool(mark and file.replace(mark, None))
         return False
 
     def _declare(self, method: Node, change: ParametersChanged) -> Iterator[str]:
@@ -256,7 +256,7 @@ class Users:
         if kept := [file[other] for other in labels if not self.changed.of(other.symbol, Removed)]:
             return file.replace(Span(labels[0].start, labels[-1].end), ", ".join(kept))
         earlier = cases[: cases.index(case)][-1:]
-        if not case.child("Body") and earlier and not _ends_in_jump(earlier[0]):
+        if not case.child("Body") and earlier and not earlier[0].ends_in_jump:
             # The case above falls through to its statements.
             return file.replace(
                 Span(case.start, file.old.tokens[file.old.index_at(labels[-1].end)].end), None
@@ -267,8 +267,3 @@ class Users:
 def _is_steady(value: Node) -> bool:
     symbols = (node.symbol for node in value.walk() if node.symbol and not node.symbol.is_type)
     return not has_effect(value) and all(s.is_variable and (s.is_final or not s.owner) for s in symbols)
-
-
-def _ends_in_jump(node: Node) -> bool:
-    statements = node.all("Statements")
-    return node.kind in JUMPS or (bool(statements) and _ends_in_jump(statements[-1]))

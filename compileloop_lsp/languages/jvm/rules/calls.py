@@ -10,7 +10,7 @@ from compileloop_lsp.languages.jvm.rules.context import INAPPLICABLE, MISMATCH, 
 from compileloop_lsp.languages.jvm.rules.conversions import convert
 from compileloop_lsp.languages.jvm.rules.values import Value, values_of
 from compileloop_lsp.languages.jvm.semantics.kinds import CALLS, STEPS
-from compileloop_lsp.languages.jvm.semantics.tree import Node
+from compileloop_lsp.languages.jvm.semantics.tree import Node, with_separator
 from compileloop_lsp.languages.jvm.semantics.types import STRING, UNKNOWN, Symbol, Type
 
 _BAD_CALL = (*INAPPLICABLE, *MISMATCH)
@@ -23,9 +23,9 @@ def _call(here: TypedContext) -> Node | None:
         return here.node.parent if here.node.role == "Arguments" else None
     if here.node.kind == "VARIABLE":  # an enum constant
         return here.node.child("Initializer")
-    return here.call or (
-        here.node if here.node.kind in CALLS else here.node.parent if here.node.role == "Identifier" else None
-    )
+    if here.call or here.node.kind in CALLS:
+        return here.call or here.node
+    return here.node.parent if here.node.role == "Identifier" else None
 
 
 def _siblings(here: TypedContext, call: Node) -> list[Symbol]:
@@ -178,10 +178,6 @@ def extra_argument(here: TypedContext) -> Iterator[Fix]:
             has_effect = extra.find(*CALLS, *STEPS, "ASSIGNMENT")
             if (has_effect and not repeated) or not _all_fit(rest, _wanted(symbol, len(rest))):
                 continue
-            if position:
-                span = Span(arguments[position - 1].end, extra.end)
-            else:
-                span = Span(extra.start, rest[0].start if rest else extra.end)
             affinity = _affinity(here, rest, symbol.parameter_names) / max(len(rest), 1)
             cost = (1.2 if repeated else 2.6) - 0.5 * affinity
             cost -= 0.2 * extra.is_literal + 0.05 * (extra is arguments[-1])
@@ -190,7 +186,7 @@ def extra_argument(here: TypedContext) -> Iterator[Fix]:
             yield here.fix(
                 f"Drop the argument that `{name}` does not take",
                 cost,
-                here.replace(span, ""),
+                here.replace(with_separator(extra, arguments), ""),
                 carries=name,
                 guess=guess,
             )
@@ -235,9 +231,8 @@ def misplaced_punctuation(here: TypedContext) -> Iterator[Fix]:
         return
     arguments = call.arguments
     for left, right in pairwise(arguments):
-        if (
-            left.has_kind("STRING_LITERAL", "PLUS") and left.type.name == STRING
-        ) or right.kind == "STRING_LITERAL":
+        follows_text = left.has_kind("STRING_LITERAL", "PLUS") and left.type.name == STRING
+        if follows_text or right.kind == "STRING_LITERAL":
             yield here.fix("Join the text with `+`", 2.0, here.replace(Span(left.end, right.start), " + "))
     # A closing parenthesis one argument too late or too early.
     outer = call.parent if call.role == "Arguments" else None

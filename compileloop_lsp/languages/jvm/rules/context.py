@@ -14,7 +14,7 @@ from compileloop_lsp.languages.jvm.semantics.facts import Detail, Facts
 from compileloop_lsp.languages.jvm.semantics.kinds import CLASSES
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import UNKNOWN, Symbol, Type
+from compileloop_lsp.languages.jvm.semantics.types import UNKNOWN, Symbol, Type, home_of
 from compileloop_lsp.languages.jvm.syntax.lexer import spellings
 from compileloop_lsp.languages.jvm.syntax.source import SourceText
 
@@ -77,8 +77,7 @@ class SyntaxContext(SourceText):
                 yield from () if self.sees(each) else [each]
                 continue
             if each.kind == "DECLARED" and each.package and not self.sees(each.name):
-                outermost = each.name.removeprefix(f"{each.package}.").partition(".")[0]
-                yield from self.unseen([f"{each.package}.{outermost}"])
+                yield from self.unseen([each.outermost])
             yield from self.unseen(each.arguments)
 
 
@@ -125,8 +124,7 @@ class TypedContext(SyntaxContext, TypedSource):
     def was_right_before(self, node: Node, name: str) -> bool:
         """Whether this code is as it was, and what changed is a build file or a source that had `name`."""
         previous = self.previous or self.snapshot
-        old = previous.text(self.path) if self.path in previous.files else ""
-        if f" {' '.join(spellings(self[node]))} " not in f" {' '.join(spellings(old))} ":
+        if not _holds(previous.text_or_empty(self.path), self[node]):
             return False
         changed = (path for path in self.snapshot.paths_differing_from(previous) if path in previous.files)
         return any(not path.endswith(".java") or name in spellings(previous.text(path)) for path in changed)
@@ -137,8 +135,8 @@ class TypedContext(SyntaxContext, TypedSource):
         previous, users, line = self.previous, self.corpus.snapshot, self.line_at(self.span.start)
         if not previous or self.path not in previous.files:
             return False
-        old, words = previous.text(self.path), spellings(self[line])
-        if old != users.text(self.path) and f" {' '.join(words)} " not in f" {' '.join(spellings(old))} ":
+        old = previous.text(self.path)
+        if old != users.text(self.path) and not _holds(old, self[line]):
             return False
         names = {token.text for token in self.tokens_in(line) if token.kind == "name"}
         changed = (path for path in users.paths_differing_from(previous) if path in previous.files)
@@ -172,20 +170,17 @@ class TypedContext(SyntaxContext, TypedSource):
         return next(exact, None) or next(alike, None)
 
     def sees(self, qualified: str) -> bool:
-        inherited = any(node.type.is_a(qualified.rpartition(".")[0]) for node in self.classes)
+        inherited = any(node.type.is_a(home_of(qualified)) for node in self.classes)
         return inherited or super().sees(qualified)
 
     def spell(self, type: Type) -> str:
         """A type as this file would write it, given the imports that `fix` adds for it."""
-        if not type:
-            return "Object"
-        arguments = ", ".join(map(self.spell, type.arguments))
-        if type.kind == "ARRAY":
-            return f"{arguments}[]"
-        if type.kind == "WILDCARD":
-            return f"{type.name} {arguments}".strip()
-        name = type.simple_name if self.sees(type.name) else type.name.removeprefix(f"{type.package}.")
-        return f"{name}<{arguments}>" if arguments else name
+        return type.spelt(lambda each: each.simple_name if self.sees(each.name) else each.name_in_package)
+
+
+def _holds(text: str, code: str) -> bool:
+    """Whatever the layout and the comments of either."""
+    return f" {' '.join(spellings(code))} " in f" {' '.join(spellings(text))} "
 
 
 # A rule names the starts of javac's codes that it is for, without `compiler.err.`.

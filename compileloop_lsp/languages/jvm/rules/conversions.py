@@ -9,7 +9,7 @@ from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.spelling import overlap
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import TypedContext
-from compileloop_lsp.languages.jvm.rules.values import getters, is_compared_with_null
+from compileloop_lsp.languages.jvm.rules.values import getters
 from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import (
     BOXES,
@@ -19,6 +19,7 @@ from compileloop_lsp.languages.jvm.semantics.types import (
     OBJECT,
     STREAM,
     STRING,
+    SUFFIXES,
     Type,
     simple_name,
 )
@@ -156,7 +157,7 @@ def _from_string_literal(here: TypedContext, inner: str, wanted: Type) -> Iterat
 
 def _from_number_literal(text: str, target: str) -> Iterator[Conversion]:
     digits = text if text.lower().startswith("0x") else text.rstrip("lLfFdD")
-    if suffix := {"long": "L", "float": "f", "double": ".0"}.get(target):
+    if suffix := SUFFIXES.get(target):
         yield Conversion(digits + suffix, 1.0)
     elif target == "int":
         yield Conversion(digits.removesuffix(".0"), 1.3)
@@ -222,7 +223,7 @@ def unwrappings(here: TypedContext, value: Node, found: Type) -> Iterator[Conver
     """An empty Optional becomes null only where the code goes on to test for null."""
     operand = here.operand(value)
     holder = value.parent_if("VARIABLE") or (value.parent and value.parent.child("Variable"))
-    tested = holder and any(map(is_compared_with_null, here.references(holder.symbol)))
+    tested = holder and any(use.null_test for use in here.references(holder.symbol))
     if value.is_in("RETURN") and (method := here.method):
         returns_null = any(null.is_in("RETURN") for null in method.find("NULL_LITERAL"))
         calls = (use.parent for use in here.references(method.symbol) if use.parent)
@@ -249,7 +250,8 @@ def null_tests(here: TypedContext, method: str) -> Iterator[Edit]:
 
 def _reaches_null_test(here: TypedContext, call: Node) -> bool:
     holder = call.parent_if("VARIABLE")
-    return any(map(is_compared_with_null, [call, *here.references(holder.symbol if holder else None)]))
+    uses = here.references(holder.symbol) if holder else []
+    return any(node.null_test for node in (call, *uses))
 
 
 def _optionals(here: TypedContext, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:

@@ -11,7 +11,7 @@ from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span, split_lines
 from compileloop_lsp.languages.jvm.rules.context import TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.semantics.kinds import CLASSES
-from compileloop_lsp.languages.jvm.semantics.tree import Node
+from compileloop_lsp.languages.jvm.semantics.tree import Node, with_separator
 from compileloop_lsp.languages.jvm.semantics.types import UNKNOWN, Type, simple_name
 from compileloop_lsp.languages.jvm.syntax.lexer import spellings
 
@@ -33,7 +33,7 @@ def _enclosing_function(here: TypedContext) -> list[Node]:
     return around
 
 
-def add_throws(here: TypedContext, method: Node, name: str) -> Edit:
+def _add_throws(here: TypedContext, method: Node, name: str) -> Edit:
     file, body = here.file(method.path), method.child("Body")
     if thrown := method.all("Throws"):
         return file.insert(thrown[-1].end, f", {name}")
@@ -44,11 +44,9 @@ def add_throws(here: TypedContext, method: Node, name: str) -> Edit:
 def declare_exception(here: TypedContext) -> Iterator[Fix]:
     exception, method = _exception(here), _enclosing_function(here)[-1]
     if exception and method.kind == "METHOD":
-        name, title = here.spell(exception), here.classes[0].name if method.name == "<init>" else method.name
-        edit = add_throws(here, method, name)
-        fix = here.fix(
-            f"Declare that `{title}` throws `{name}`", 1.2, edit, imports=[exception], spreads=True
-        )
+        name = here.spell(exception)
+        summary = f"Declare that `{method.title}` throws `{name}`"
+        fix = here.fix(summary, 1.2, _add_throws(here, method, name), imports=[exception], spreads=True)
         yield _minding_the_api(here, fix, method, exception)
 
 
@@ -58,7 +56,7 @@ def declare_exception_in_supertype(here: TypedContext) -> Iterator[Fix]:
     overridden = [symbol for symbol in here.detail.symbols if symbol.is_method][-1:]
     if exception and overridden and (method := here.declaration(overridden[0])):
         imported = here.file(method.path).sees(exception.name)
-        edit = add_throws(here, method, exception.simple_name if imported else exception.name)
+        edit = _add_throws(here, method, exception.simple_name if imported else exception.name)
         summary = f"Declare `{exception.simple_name}` on the overridden `{method.name}` too"
         yield _minding_the_api(here, here.fix(summary, 1.8, edit, spreads=True), method, exception)
 
@@ -67,10 +65,9 @@ def _minding_the_api(here: TypedContext, fix: Fix, method: Node, exception: Type
     """A new `throws` on a method that other projects can call or override breaks code that we cannot see."""
     if not _is_api(method) or not here.corpus.layout.is_main(method.path):
         return fix
-    title = method.parent.name if method.name == "<init>" and method.parent else method.name
+    title = method.title
     effect = f"the API of `{title}`: code outside this project must now handle `{exception.simple_name}`"
-    previous = here.previous
-    is_old = previous and method.path in previous.files and title in spellings(previous.text(method.path))
+    is_old = here.previous and title in spellings(here.previous.text_or_empty(method.path))
     if is_old and not _was_added(here, exception):
         return replace(fix, confidence=doubted(f"it changes {effect}"))
     return replace(fix, note=f"This changes {effect}.")
@@ -173,12 +170,9 @@ def needless_catch(here: TypedContext) -> Iterator[Fix]:
 
 
 def _without_alternative(here: TypedContext, alternatives: Sequence[Node], exception: Type) -> Iterator[Fix]:
-    for position, alternative in enumerate(alternatives):
+    for alternative in alternatives:
         if exception and alternative.type.name == exception.name:
-            if position:
-                span = Span(alternatives[position - 1].end, alternative.end)
-            else:
-                span = Span(alternative.start, alternatives[1].start)
+            span = with_separator(alternative, alternatives)
             yield here.fix(f"Drop `{here[alternative]}`, which never gets here", 1.6, here.replace(span, ""))
 
 
@@ -209,7 +203,7 @@ def _growth_of_throws(here: TypedContext, exception: Type) -> Iterator[int]:
     """For each file that the user changed: how many more `throws` clauses name the exception."""
 
     def declared(snapshot: Snapshot, path: str) -> int:
-        text = snapshot.text(path) if path in snapshot.files and path.endswith(".java") else ""
+        text = snapshot.text_or_empty(path) if path.endswith(".java") else ""
         return len(re.findall(rf"\bthrows\s[\w\s.,]*?\b{re.escape(exception.simple_name)}\b", text))
 
     users = here.corpus.snapshot  # without our own fixes

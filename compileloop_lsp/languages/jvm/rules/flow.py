@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import MISMATCH, TypedContext, typed_rule
-from compileloop_lsp.languages.jvm.rules.values import own_nodes
 from compileloop_lsp.languages.jvm.semantics.kinds import JUMPS
-from compileloop_lsp.languages.jvm.semantics.tree import Node
+from compileloop_lsp.languages.jvm.semantics.tree import Node, returned_values
 from compileloop_lsp.languages.jvm.semantics.types import OBJECT, Symbol, Type
 
 _NO_RETURN = ("missing.ret.stmt", *MISMATCH)
@@ -78,7 +77,7 @@ def missing_return(here: TypedContext) -> Iterator[Fix]:
     body = _unfinished_body(here)
     if not body or not body.parent or not body.children:
         return
-    last, evident = body.children[-1], _answer_for_a_miss(here, body)
+    last, evident = body.children[-1], _answer_for_a_miss(here, body.parent)
     costs = _results_at_hand(here, body, body.parent.result)
     if evident:
         costs[evident] = 1.2
@@ -90,9 +89,9 @@ def missing_return(here: TypedContext) -> Iterator[Fix]:
         yield here.fix(f"Return `{value}` at the end", cost, edit, needs_a_test=value != evident)
 
 
-def _answer_for_a_miss(here: TypedContext, body: Node) -> str | None:
+def _answer_for_a_miss(here: TypedContext, function: Node) -> str | None:
     """A search that returns early on a hit has one evident answer for a miss."""
-    returned = {here[n.children[0]] for n in own_nodes(body) if n.kind == "RETURN" and n.children}
+    returned = {here[value] for value in returned_values(function)}
     if returned == {"true"}:
         return "false"
     if returned == {"false"}:
@@ -143,7 +142,7 @@ def returns_nothing(here: TypedContext) -> Iterator[Fix]:
     method = here.method
     if not method or not (result := method.child("ReturnType")) or not (body := method.child("Body")):
         return
-    if body.children and not any(node.kind == "RETURN" and node.children for node in own_nodes(body)):
+    if body.children and not returned_values(method):
         summary = f"Declare `{method.name}` as `void`, since it returns nothing"
         guess = f"`{method.name}` may as well be unfinished"
         yield here.fix(summary, 2.8, here.replace(result, "void"), guess=guess)

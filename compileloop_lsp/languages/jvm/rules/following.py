@@ -12,13 +12,13 @@ from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Problem, Stage
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.follow.carry import Carried, carry
 from compileloop_lsp.languages.jvm.follow.changes import Change, Moved, ResultChanged
 from compileloop_lsp.languages.jvm.follow.reading import changes_between
 from compileloop_lsp.languages.jvm.rules.chains import Chain, Duty
 from compileloop_lsp.languages.jvm.rules.trials import Option
+from compileloop_lsp.languages.jvm.semantics.types import home_of
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.jvm.upgrades.reading import Upgrade
 
@@ -85,7 +85,7 @@ def _mentioned(changes: Sequence[Change], errors: Sequence[Problem], snapshot: S
         change
         for change in changes
         if change.name in (in_file if isinstance(change, ResultChanged) else near)
-        or (isinstance(change, Moved) and f"{change.old.rpartition('.')[0]}.*" in imported)
+        or (isinstance(change, Moved) and f"{home_of(change.old)}.*" in imported)
     ]
 
 
@@ -99,8 +99,7 @@ def _lines_at(error: Problem, snapshot: Snapshot) -> str:
         return ""
     lines = snapshot.lines(error.path)
     start = max(lines.text.rfind(mark, 0, error.span.start) for mark in ";{}") + 1
-    span = Span(start, lines.span(lines.line_of(error.span.start)).end)
-    return lines.text[span.start : span.end]
+    return lines.text[start : lines.span(lines.line_of(error.span.start)).end]
 
 
 def _duties(

@@ -8,7 +8,7 @@ from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import UNRESOLVED, TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.semantics.facts import Importable
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import STRING, simple_name
+from compileloop_lsp.languages.jvm.semantics.types import STRING, home_of, simple_name
 
 # Classes whose static members are commonly imported. Those that the project imports from count too.
 STATIC_HOSTS = (
@@ -33,7 +33,7 @@ def import_cost(here: TypedContext, found: Importable) -> float:
         cost = 1.0 if found.package == "java.util" else 1.1
     else:
         cost = 1.8 if found.package.startswith(_RARE) or ".internal" in found.package else 1.4
-    neighbours = any(name.removeprefix("static ").rpartition(".")[0] == found.home for name in here.imports)
+    neighbours = any(home_of(name.removeprefix("static ")) == found.home for name in here.imports)
     return cost - 0.15 * min(found.users, 3) - 0.1 * neighbours
 
 
@@ -125,7 +125,7 @@ def ambiguous_import(here: TypedContext) -> Iterator[Fix]:
             rivals = (other for other in here.imports if other.endswith(f".{name}") and other != own)
             edits = [here.delete(here.imports[rival]) for rival in rivals]
             yield here.fix(f"Import only `{found.name}`", import_cost(here, found), *edits)
-        elif f"{own.rpartition('.')[0]}.*" in here.imports:
+        elif f"{home_of(own)}.*" in here.imports:
             yield here.fix(f"Import `{found.name}` by name", import_cost(here, found), here.add_import(own))
 
 

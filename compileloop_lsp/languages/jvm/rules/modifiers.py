@@ -85,13 +85,12 @@ def too_private(here: TypedContext) -> Iterator[Fix]:
     declaration = here.declaration(here.symbol)
     if not declaration or not declaration.parent:
         return
-    title = declaration.parent.name if declaration.name == "<init>" else declaration.name
     peers = [m.symbol for m in declaration.parent.all("Members") if m.symbol and m.kind == declaration.kind]
     for rank, (word, edit) in enumerate(wider_visibilities(here, declaration)):
         # The least that compiles, unless the class makes its other members public.
         usual = word and sum(word in peer.modifiers for peer in peers) * 2 >= len(peers) - 1 > 0
         cost = (2.2 if declaration.kind == "VARIABLE" else 1.5) + (-0.2 if usual else 0.1 * rank)
-        yield here.fix(f"Make `{title}` {word or 'visible in its package'}", cost, edit)
+        yield here.fix(f"Make `{declaration.title}` {word or 'visible in its package'}", cost, edit)
 
 
 @typed_rule(
@@ -175,6 +174,6 @@ def constructor_with_return_type(here: TypedContext) -> Iterator[Fix]:
 def late_super_call(here: TypedContext) -> Iterator[Fix]:
     body = here.method and here.method.child("Body")
     for statement in body.children[1:] if body else ():
-        if body and here.dotted(statement).startswith(("super(", "this(")):
+        if body and here.calls_a_constructor(statement):
             moved = here.insert_line(body.children[0].start, here[statement])
             yield here.fix("Call the other constructor first", 1.1, moved, here.delete(statement))

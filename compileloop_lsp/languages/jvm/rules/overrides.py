@@ -41,17 +41,12 @@ def _near_misses(here: TypedContext) -> Iterator[tuple[Node, Symbol, Symbol]]:
             yield from ((method, symbol, m) for m in open_ones if here.method or "abstract" in m.modifiers)
 
 
-def _is_marked(here: TypedContext, method: Node) -> Node | None:
-    modifiers = method.child("Modifiers")
-    return next((a for a in modifiers.children if here.dotted(a) == "@Override"), None) if modifiers else None
-
-
 @typed_rule(*_NO_OVERRIDE)
 def override_name(here: TypedContext) -> Iterator[Fix]:
     for method, own, target in _near_misses(here):
         if own.signature[1:] != target.signature[1:]:
             continue
-        renamed = _is_marked(here, method) and "abstract" in target.modifiers
+        renamed = here.override_mark(method) and "abstract" in target.modifiers
         if cost := likeness_cost(own.name, target.name) or (2.0 if renamed else None):
             names = [here.name_of(method), *(use.name_span for use in here.references(own))]
             edits = (here.replace(name, target.name) for name in names)

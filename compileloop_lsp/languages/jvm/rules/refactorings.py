@@ -100,8 +100,7 @@ def moved_member(here: TypedContext) -> Iterator[Fix]:
 
 def _was_renamed_in_place(here: TypedContext, new: str) -> bool:
     """Of a local variable or a parameter, which have no users outside their file."""
-    previous = here.previous
-    before = spellings(previous.text(here.path)) if previous and here.path in previous.files else []
+    before = spellings(here.previous.text_or_empty(here.path)) if here.previous else []
     after = spellings(here.text)
     return any(here.name in before[was] and new in after[now] for was, now in changed_ranges(before, after))
 
@@ -133,7 +132,7 @@ def _cost(here: TypedContext, path: str, new: str, users: int) -> float | None:
     """Of taking `new`, declared in `path`, for the new name. None if nothing suggests it."""
     old = here.name
     if here.previous:
-        was, now = (side.text(path) if path in side.files else "" for side in (here.previous, here.snapshot))
+        was, now = here.previous.text_or_empty(path), here.snapshot.text_or_empty(path)
         # Either it never existed and is not written yet, or `new` was there beside it.
         if was and (old not in spellings(was) or spellings(was).count(new) >= spellings(now).count(new)):
             return None

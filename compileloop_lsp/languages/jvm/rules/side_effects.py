@@ -17,7 +17,6 @@ from compileloop_lsp.languages.jvm.follow.changes import (
     ResultChanged,
 )
 from compileloop_lsp.languages.jvm.follow.rewrite import has_effect
-from compileloop_lsp.languages.jvm.rules.values import is_compared_with_null
 from compileloop_lsp.languages.jvm.semantics.kinds import CALLS
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
 from compileloop_lsp.languages.jvm.semantics.tree import Node
@@ -31,9 +30,8 @@ async def with_side_effects(
 ) -> Candidate:
     repaired = candidate.patch.apply(user.now)
     doubt = await _new_unboxing(compiler, user, repaired, changes)
-    inlined = {
-        change.name for change in changes if isinstance(change, Replaced)
-    }  # their calls moved to the callers
+    # The calls that these made have moved to their callers.
+    inlined = {change.name for change in changes if isinstance(change, Replaced)}
     lost = await _lost_calls(compiler, user, repaired, inlined)
     notes = [f"Your change removes the call {call}, and this repair does not bring it back." for call in lost]
     return replace(
@@ -64,10 +62,8 @@ async def _new_unboxing(
 
 def _may_unbox(change: Change) -> bool:
     if isinstance(change, ParametersChanged):
-        old = change.key.partition("(")[2]
-        return any(p.type.is_primitive for p in change.parameters) and any(
-            box in old for box in BOXES.values()
-        )
+        took_a_box = any(box in change.key.partition("(")[2] for box in BOXES.values())
+        return took_a_box and any(parameter.type.is_primitive for parameter in change.parameters)
     return isinstance(change, ResultChanged) and change.type.unboxed in BOXES
 
 
@@ -81,7 +77,7 @@ def _unboxed(file: TypedSource) -> Iterator[Node]:
 
 def _wants_a_primitive(value: Node) -> bool:
     parent = value.parent
-    if not parent or is_compared_with_null(value):
+    if not parent or value.null_test:
         return False
     if parent.kind in CALLS and parent.symbol and value.role == "Arguments":
         wanted: Sequence[Type] = parent.symbol.parameter_types[parent.arguments.index(value) :]
@@ -98,7 +94,7 @@ def _is_never_null(value: Node, file: TypedSource) -> bool:
     if value.symbol and value.symbol.name in ("valueOf", "requireNonNull"):
         return True
     earlier = (node for node in (value.method or value).walk() if node.end <= value.start)
-    return any(is_compared_with_null(node) and file.dotted(node) == file.dotted(value) for node in earlier)
+    return any(node.null_test and file.dotted(node) == file.dotted(value) for node in earlier)
 
 
 async def _lost_calls(
@@ -127,13 +123,9 @@ async def _calls_for_effect(
     jars = user.layout_before if snapshot is user.before else None
     files = await compiler.typed(snapshot, user.layout, filter(snapshot.files.get, paths), jars)
     return [
-        _Call((path, _title(call.method)), name.name, file.dotted(name))
+        _Call((path, call.method.title), name.name, file.dotted(name))
         for path, file in files.items()
         for call in file.tree.find("METHOD_INVOCATION")
         if call.method and call.is_in("EXPRESSION_STATEMENT") and has_effect(call)
         if (name := call.children[0]).name not in ("this", "super")
     ]
-
-
-def _title(method: Node) -> str:
-    return method.parent.name if method.name == "<init>" and method.parent else method.name

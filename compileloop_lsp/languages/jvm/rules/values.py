@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from compileloop_lsp.core.spelling import overlap
 from compileloop_lsp.languages.jvm.rules.context import TypedContext
-from compileloop_lsp.languages.jvm.semantics.kinds import CLASSES, EQUALITIES
 from compileloop_lsp.languages.jvm.semantics.scope import variables_among
-from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import Symbol, Type
 
 # Every object has these, so that one of them fits says nothing.
@@ -60,16 +58,3 @@ def values_of(here: TypedContext, wanted: Type, hint: str = "", taken: Iterable[
         for value in found
     ]
     return sorted(ranked, key=lambda value: value.cost)[:6]
-
-
-def own_nodes(body: Node) -> Iterator[Node]:
-    """The nodes of a method or lambda, without those of the lambdas and classes in it."""
-    for child in body.children:
-        yield child
-        if not child.has_kind("LAMBDA_EXPRESSION", *CLASSES):
-            yield from own_nodes(child)
-
-
-def is_compared_with_null(node: Node) -> bool:
-    test = node.parent_if(*EQUALITIES)
-    return bool(test and any(side.kind == "NULL_LITERAL" for side in test.children))

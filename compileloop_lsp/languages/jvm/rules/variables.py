@@ -7,9 +7,8 @@ from compileloop_lsp.core.spelling import is_same_name
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.conversions import IMPLEMENTATIONS
-from compileloop_lsp.languages.jvm.rules.values import is_compared_with_null, own_nodes
 from compileloop_lsp.languages.jvm.semantics.kinds import STEPS, Kinds, NodeKind
-from compileloop_lsp.languages.jvm.semantics.tree import Node
+from compileloop_lsp.languages.jvm.semantics.tree import Node, returns_of
 from compileloop_lsp.languages.jvm.semantics.types import COLLECTION, MAP, NUMBERS, STRING, Type, simple_name
 from compileloop_lsp.languages.jvm.syntax.lexer import spellings
 
@@ -30,7 +29,7 @@ def unset_variable(here: TypedContext) -> Iterator[Fix]:
     if not uses.assigned and type.is_a(COLLECTION, MAP, "java.lang.Appendable"):
         imports = [IMPLEMENTATIONS.get(type.name, type.name)]
         values.append(f"new {simple_name(imports[0])}{'<>' if type.arguments else ''}()")
-    if uses.assigned and any(map(is_compared_with_null, uses.nodes)):
+    if uses.assigned and any(use.null_test for use in uses.nodes):
         values.append("null")
     if not values and (source := _adjusted_variable(type, uses)):
         edit = here.insert(end, f" = {source}")
@@ -198,7 +197,7 @@ def _for_each_as_loop(here: TypedContext, closure: Node, statement: Node) -> Ite
     select = call and call.child("MethodSelect")
     if not call or not select or select.name != "forEach" or call.parent is not statement or not body:
         return
-    if len(parameters) != 1 or not select.children or any(n.kind == "RETURN" for n in own_nodes(body)):
+    if len(parameters) != 1 or not select.children or returns_of(closure):
         return
     items, indent = here[select.children[0]].removesuffix(".stream()"), here.indent_at(statement.start)
     block = here[body]

@@ -6,7 +6,6 @@ from dataclasses import replace
 from compileloop_lsp.core.layout import Layout, Module
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.languages.jvm.compiler import Bytecode
-from compileloop_lsp.languages.jvm.sources import set_name
 
 
 def class_folder(module: Module, *, test: bool) -> str:
@@ -22,6 +21,6 @@ def with_class_files(snapshot: Snapshot, layout: Layout, output: Bytecode) -> Sn
         for test in (False, True):
             folder = class_folder(module, test=test)
             if folder and not folder.startswith("../") and not posixpath.isabs(folder):
-                for name, data in output.classes.get(set_name(module, test=test), {}).items():
+                for name, data in output.classes_of(module, test=test).items():
                     files[f"{folder}/{name.replace('.', '/')}.class"] = File.of(data)
     return replace(snapshot, files=files)

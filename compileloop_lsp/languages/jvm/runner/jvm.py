@@ -15,7 +15,6 @@ from compileloop_lsp.core.runner import Limit
 from compileloop_lsp.core.secrets.filter import Secrets
 from compileloop_lsp.languages.jvm.compiler import Bytecode
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError
-from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.system.host import effects_of, was_killed
 from compileloop_lsp.system.machine import Machine
 
@@ -49,8 +48,7 @@ def layers_of(output: Bytecode, layout: Layout, module: Module) -> Layers:
     def classes(*, test: bool) -> Classes:
         others = module.uses_tests_of if test else module.upstream
         needed = [other for other in layout.modules if other.name in others] + [module]
-        sets = (output.classes.get(set_name(each, test=test), {}) for each in needed)
-        return {name: data for own in sets for name, data in own.items()}
+        return {name: data for each in needed for name, data in output.classes_of(each, test=test).items()}
 
     return Layers(classes(test=False), classes(test=True))
 

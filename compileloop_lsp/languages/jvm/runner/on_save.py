@@ -22,7 +22,6 @@ from compileloop_lsp.languages.jvm.runner.launch import WorkerError
 from compileloop_lsp.languages.jvm.runner.resident import ResidentJvms
 from compileloop_lsp.languages.jvm.runner.static_state import RememberingLines
 from compileloop_lsp.languages.jvm.runner.stream import NewJvmResults, Stream, group_of
-from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.system.machine import Machine
 
 # Words failures as the build tool would, given the root of the copy in which they happened.
@@ -53,7 +52,7 @@ class JvmSaveRunner:
             output = await self._bytecode(snapshot, layout, own)
             if not _compiles(own, output):
                 return Discovery(gap=gap or "its code does not compile")
-            layers, classes = layers_of(output, layout, own), _test_classes(own, output)
+            layers, classes = layers_of(output, layout, own), output.classes_of(own, test=True)
             if not any(is_given(name, own) for name in classes):
                 return Discovery(gap=gap)
             async with (
@@ -120,7 +119,7 @@ class JvmSaveRunner:
         }
         members = {test for test in stream.waiting if group_of(test) not in given}
         if members - self._roots.get(module.name, {}).keys():
-            found = await discover(jvm, layers, module, _test_classes(module, output))
+            found = await discover(jvm, layers, module, output.classes_of(module, test=True))
             self._roots[module.name] = found.roots
         roots = {test: self._roots[module.name].get(test, test.suite) for test in members}
         while stream.waiting:
@@ -141,11 +140,7 @@ class JvmSaveRunner:
 
 def _compiles(module: Module, output: Bytecode) -> bool:
     needed = (module.name, *module.upstream)
-    return not any(problem.is_error and problem.module in needed for problem in output.problems)
-
-
-def _test_classes(module: Module, output: Bytecode) -> list[str]:
-    return list(output.classes.get(set_name(module, test=True), {}))
+    return not any(error.module in needed for error in output.errors)
 
 
 def _sources(classes: set[str], layers: Layers, module: Module, snapshot: Snapshot) -> dict[str, str]:

@@ -30,7 +30,6 @@ from compileloop_lsp.languages.jvm.runner.discovery import beyond_the_worker, di
 from compileloop_lsp.languages.jvm.runner.jvm import Choice, Jvm, Layers, layers_of
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError, worker_command
 from compileloop_lsp.languages.jvm.runner.steadiness import with_steadiness
-from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.system.machine import Machine
 from compileloop_lsp.system.secret_origins import secrets_of
 
@@ -68,7 +67,7 @@ class Recorder:
     async def record(self, report: Report, seed: int | None = None) -> Recording:
         """`report` is of a build. Raises WorkerError or CompilerError if its tests cannot run outside it."""
         output = await self.compiler.bytecode(report.snapshot, report.layout)
-        if error := next((problem for problem in output.problems if problem.is_error), None):
+        if error := next(iter(output.errors), None):
             raise WorkerError(f"the warm compiler rejects {error.path}: {error.headline}")
         notes, histories, seeds = _Notes(), list[History](), [0]
         if (await self.machine.protection()).guards_files_and_servers:
@@ -78,7 +77,7 @@ class Recorder:
             notes.gaps.append("No arguments were varied, since nothing here confines the tests.")
         async with self.mirrors.checkout(with_class_files(report.snapshot, report.layout, output)) as root:
             for module in report.layout.modules:
-                if output.classes.get(set_name(module, test=True)):
+                if output.classes_of(module, test=True):
                     histories += await self._of_module(root, report, module, output, seeds, notes)
         return Recording(tuple(histories), notes.classes, tuple(dict.fromkeys(notes.gaps)))
 
@@ -87,7 +86,7 @@ class Recorder:
     ) -> list[History]:
         layers = layers_of(output, report.layout, module)
         async with self._jvm(root, report, module, _FIRST_RUN) as jvm:
-            found = await discover(jvm, layers, module, output.classes[set_name(module, test=True)])
+            found = await discover(jvm, layers, module, output.classes_of(module, test=True))
             if why := found.gap or beyond_the_worker(module, report.snapshot, report.layout):
                 notes.gaps.append(f"Tests of {module.name} may be missing: {why}.")
             ran = {test.suite for test, status in report.tests.items() if status is TestStatus.PASSED}

@@ -28,7 +28,6 @@ from compileloop_lsp.languages.jvm.runner.jvm import (
 )
 from compileloop_lsp.languages.jvm.runner.launch import SMALL_HEAP, WorkerError, with_any_heap, worker_command
 from compileloop_lsp.languages.jvm.runner.resident import ResidentJvms
-from compileloop_lsp.languages.jvm.sources import set_name
 from compileloop_lsp.system.machine import Machine
 from compileloop_lsp.system.secret_origins import secrets_of
 
@@ -171,18 +170,17 @@ class JvmRunners:
         if not module:
             raise WorkerError(f"the build did not describe {module_name}")
         output = await self.compiler.bytecode(report.snapshot, layout)
-        if error := next((p for p in output.problems if p.is_error and p.module == module.name), None):
+        if error := next((error for error in output.errors if error.module == module.name), None):
             raise WorkerError(f"the warm compiler rejects {error.path}: {error.headline}")
 
         def lift_heap() -> bool:
-            if module_name in self._need_memory or any(
-                e.kind is Runaway.OUT_OF_MEMORY for e in report.errors
-            ):
+            build_ran_out = any(error.kind is Runaway.OUT_OF_MEMORY for error in report.errors)
+            if build_ran_out or module_name in self._need_memory:
                 return False
             self._need_memory.add(module_name)
             return True
 
-        names = JUnitTests(report, module, output.classes.get(set_name(module, test=True), {}))
+        names = JUnitTests(report, module, output.classes_of(module, test=True))
         async with (
             self.mirrors.checkout(with_class_files(report.snapshot, layout, output)) as root,
             await self._jvm(root, report, module) as jvm,

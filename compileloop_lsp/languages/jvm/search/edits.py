@@ -64,7 +64,7 @@ class JavaEdits(JavaOverlays):
     def _note_constant(self, use: Node, score: float) -> Iterator[Lead]:
         """The compiler copies a constant to where it is used, so no test ever runs its line."""
         symbol = use.symbol
-        if not symbol or symbol.kind != "FIELD" or "final" not in symbol.modifiers or not symbol.is_static:
+        if not symbol or symbol.kind != "FIELD" or not symbol.is_constant:
             return
         if symbol.path and self._layout.is_main(symbol.path):
             if symbol.path not in self._constants:

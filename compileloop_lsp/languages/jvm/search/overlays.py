@@ -49,10 +49,7 @@ class JavaOverlays:
         code = await self._read(path, Span(source.span(min(lines)).start, source.span(max(lines)).end))
         text, spans = probed(code, lines)
         output = await self._compiler.bytecode(self._snapshot.with_texts({path: text}), self._layout, [path])
-        if not spans or any(problem.is_error for problem in output.problems):
-            return None
-        classes = {name: data for own in output.classes.values() for name, data in own.items()}
-        return Probe(ClassOverlay(classes), spans)
+        return Probe(ClassOverlay(output.all_classes()), spans) if spans and not output.errors else None
 
     async def _read(self, path: str, span: Span) -> Code:
         """The members of types are known only near `span`."""

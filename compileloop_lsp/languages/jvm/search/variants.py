@@ -19,6 +19,7 @@ from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.edits.code import Code
 from compileloop_lsp.languages.jvm.runner.worker import ClassOverlay
 from compileloop_lsp.languages.jvm.semantics.tree import Node
+from compileloop_lsp.languages.jvm.semantics.types import STRING
 from compileloop_lsp.search.edits import Mutation, Variant
 
 _CHOSEN = "CompileLoopVariant.CHOSEN"
@@ -46,11 +47,10 @@ class TypedMutation:
     def body(self) -> Span | None:
         """The statements of its method, if the edit lies among those that can be put into a branch."""
         block = self.member.child("Body") if self.member and self.member.kind == "METHOD" else None
-        statements = block.children if block else []
-        calls = [i for i, s in enumerate(statements) if re.match(r"(this|super)\s*\(", self.code[s])]
-        if not block or not statements:
+        if not block or not block.children:
             return None
-        span = Span(statements[calls[0]].end if calls else block.start + 1, block.end - 1)
+        call = next(filter(self.code.calls_a_constructor, block.children), None)
+        span = Span(call.end if call else block.start + 1, block.end - 1)
         return span if span.start <= self.change.span.start and self.change.span.end <= span.end else None
 
 
@@ -146,22 +146,21 @@ class Builder:
                 pending += _halves(batch) if len(batch) > 1 else []
                 continue
             output = await self.compiler.bytecode(changed, self.layout, [path, *self._inliners(batch[0])])
-            errors = [problem for problem in output.problems if problem.is_error]
-            if not errors:
-                classes = {name: data for own in output.classes.values() for name, data in own.items()}
+            if not output.errors:
+                classes = output.all_classes()
                 for each in sorted(branches.numbers, key=lambda mutation: -mutation.likelihood):
                     overlay = ClassOverlay(classes, branches.numbers[each])
                     imports = tuple(map(each.code.add_import, each.change.imports))
                     yield Variant(each.plain, overlay, branches.original_line, bool(each.body), imports)
             elif len(batch) > 1:
-                pending += filter(None, _without_the_faulty(batch, branches, errors))
+                pending += filter(None, _without_the_faulty(batch, branches, output.errors))
 
     def _inliners(self, mutation: TypedMutation) -> list[str]:
         """The other files that may hold a copy of an edited constant."""
         constant = mutation.member.symbol if mutation.member and mutation.member.kind == "VARIABLE" else None
-        if not constant or "private" in constant.modifiers or "final" not in constant.modifiers:
+        if not constant or "private" in constant.modifiers or not constant.is_final:
             return []
-        if not constant.type or not (constant.type.is_primitive or constant.type.name == "java.lang.String"):
+        if not constant.type.is_primitive and constant.type.name != STRING:
             return []
         name = re.compile(rf"\b{re.escape(constant.name)}\b")
         sources = (p for p in self.snapshot.files if self.layout.is_main(p) or self.layout.is_test(p))

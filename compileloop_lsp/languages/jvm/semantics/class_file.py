@@ -6,13 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-_PRIMITIVES = dict(
-    zip(
-        "ZBCSIJFDV",
-        ["boolean", "byte", "char", "short", "int", "long", "float", "double", "void"],
-        strict=True,
-    )
-)
+from compileloop_lsp.languages.jvm.syntax.lexer import PRIMITIVES
+
+_PRIMITIVES = dict(zip("ZBSCIJFDV", (*PRIMITIVES, "void"), strict=True))
 # By tag, what follows it. Text has a length of its own.
 _CONSTANTS = {3: "i", 4: "f", 5: "q", 6: "d", 15: "BH"} | dict.fromkeys((7, 8, 16, 19, 20), "H")
 _CONSTANTS |= dict.fromkeys((9, 10, 11, 12, 17, 18), "HH")
@@ -23,6 +19,7 @@ _OPERAND_BYTES = (
     | {197: 3, 185: 4, 186: 4, 200: 4, 201: 4}
 )
 _SWITCHES, _WIDE = (170, 171), 196
+_LOADS, _SHORT_LOADS = range(21, 26), range(26, 46)
 
 
 class Reference(NamedTuple):
@@ -45,12 +42,23 @@ class Instruction(NamedTuple):
     opcode: int
     operand: Reference | str | int | float | None
 
+    @property
+    def loaded_slot(self) -> int | None:
+        """The local variable that it reads, if it reads one."""
+        if self.opcode in _SHORT_LOADS:
+            return (self.opcode - _SHORT_LOADS.start) % 4
+        return self.operand if self.opcode in _LOADS and isinstance(self.operand, int) else None
+
 
 @dataclass
 class Method:
     code: list[Instruction] = field(default_factory=list)
     catches: bool = False
     annotations: dict[str, dict[str, Any]] = field(default_factory=dict)  # by simple name
+
+    @property
+    def references(self) -> list[Reference]:
+        return [operand for _, operand in self.code if isinstance(operand, Reference)]
 
 
 def methods_of(class_file: bytes) -> Mapping[str, Method]:

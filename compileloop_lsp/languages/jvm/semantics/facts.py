@@ -6,7 +6,7 @@ from typing import Any
 
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.semantics.tree import Node
-from compileloop_lsp.languages.jvm.semantics.types import UNKNOWN, Symbol, Type
+from compileloop_lsp.languages.jvm.semantics.types import UNKNOWN, Symbol, Type, home_of
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ class Importable:
 
     @property
     def home(self) -> str:
-        """The package or the class that holds it."""
-        return self.name.rpartition(".")[0]
+        return home_of(self.name)
 
     @property
     def as_imported(self) -> str:

@@ -22,6 +22,19 @@ class TypedSource(SourceText):
         """Its text, in parentheses if it binds less tightly than `level`."""
         return self[node] if node.precedence >= level else f"({self[node]})"
 
+    def fitted(self, place: Node, text: str, level: int) -> str:
+        """`text`, whose precedence is `level`, in parentheses if it needs them to stand in for `place`."""
+        return text if level >= place.needed_precedence else f"({text})"
+
+    def override_mark(self, method: Node) -> Node | None:
+        marks = (mark for modifiers in method.all("Modifiers") for mark in modifiers.children)
+        return next((mark for mark in marks if self.dotted(mark) == "@Override"), None)
+
+    def calls_a_constructor(self, statement: Node) -> bool:
+        """Whether it is `this(..)` or `super(..)`."""
+        first = self.index_at(statement.start)
+        return self.word(first) in ("this", "super") and self.word(first + 1) == "("
+
     def operator(self, node: Node) -> str:
         """Of a binary operation or an assignment. The caret is no guide: javac moves it when it joins literals."""
         return self.dotted(Span(node.children[0].end, node.children[-1].start))
@@ -79,17 +92,16 @@ def _declared_before(scope: Node, offset: int) -> list[Node]:
     for child in (child for child in scope.children if child.end <= offset):
         if child.kind == "VARIABLE":
             # A loop's variable does not exist in what the loop runs over.
-            found += [child] if child.role != "Variable" or offset >= scope.children[-1].start else []
-        elif (
-            test := child
-            if child.has_role("Condition", "LeftOperand", "Labels", "Guard")
-            else _exit_test(child)
-        ):
+            if child.role != "Variable" or offset >= scope.children[-1].start:
+                found.append(child)
+        elif test := _binding_test(child):
             found += [part for part in test.find("VARIABLE") if part.is_in("BINDING_PATTERN")]
     return found
 
 
-def _exit_test(statement: Node) -> Node | None:
+def _binding_test(node: Node) -> Node | None:
     """The condition whose patterns may bind names for what follows, as in `if (!(x instanceof T t)) return;`."""
-    test = statement.child("Condition")
-    return test if test and (statement.child("ElseStatement") or test.find("LOGICAL_COMPLEMENT")) else None
+    if node.has_role("Condition", "LeftOperand", "Labels", "Guard"):
+        return node
+    test = node.child("Condition")
+    return test if test and (node.child("ElseStatement") or test.find("LOGICAL_COMPLEMENT")) else None

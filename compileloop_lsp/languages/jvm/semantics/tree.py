@@ -1,6 +1,6 @@
 """A node of the compiler's tree, and the questions that its shape answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from compileloop_lsp.core.text import Span
@@ -9,6 +9,7 @@ from compileloop_lsp.languages.jvm.semantics.kinds import (
     CALLS,
     CLASSES,
     EQUALITIES,
+    JUMPS,
     LITERALS,
     ORDERINGS,
     STEPS,
@@ -116,6 +117,11 @@ class Node:
         return member if member and member.kind == "METHOD" else None
 
     @property
+    def title(self) -> str:
+        """Of a declaration, its name as the code spells it: a constructor has that of its class."""
+        return self.parent.name if self.name == "<init>" and self.parent else self.name
+
+    @property
     def result(self) -> Type:
         """Of a method, what it returns; of a variable, its declared type."""
         return self.symbol.type if self.symbol else UNKNOWN
@@ -157,6 +163,30 @@ class Node:
         return UNARY if self.has_kind("SWITCH_EXPRESSION", *STEPS) else PRECEDENCE.get(self.kind, PRIMARY)
 
     @property
+    def needed_precedence(self) -> int:
+        """What binds less tightly needs parentheses in its place."""
+        parent = self.parent
+        if not parent:
+            return 0
+        if parent.has_kind("MEMBER_SELECT", "ARRAY_ACCESS", "MEMBER_REFERENCE") and self.role != "Index":
+            return PRIMARY
+        level = PRECEDENCE.get(parent.kind, 0)
+        regroups = not parent.has_kind("CONDITIONAL_AND", "CONDITIONAL_OR")
+        tighter = (self.role == "Condition" and level) or (self.role == "RightOperand" and regroups)
+        return level + 1 if tighter else level
+
+    @property
+    def null_test(self) -> "Node | None":
+        """The comparison with null of which it is a side."""
+        test = self.parent_if(*EQUALITIES)
+        return test if test and any(side.kind == "NULL_LITERAL" for side in test.children) else None
+
+    @property
+    def ends_in_jump(self) -> bool:
+        statements = self.all("Statements")
+        return statements[-1].ends_in_jump if statements else self.kind in JUMPS
+
+    @property
     def is_literal(self) -> bool:
         return self.kind in LITERALS
 
@@ -177,12 +207,9 @@ class Node:
     @property
     def is_value(self) -> bool:
         """An expression whose value is read."""
-        if (
-            not self.type
-            or self.type.kind == "VOID"
-            or self.is_written
-            or self.has_role("Type", "MethodSelect")
-        ):
+        if not self.type or self.type.kind == "VOID":
+            return False
+        if self.is_written or self.has_role("Type", "MethodSelect"):
             return False
         if self.is_in("EXPRESSION_STATEMENT", "CASE") and self.role != "Body":
             return False
@@ -190,7 +217,19 @@ class Node:
         return is_operation or self.is_variable or self.has_kind(*LITERALS, *CALLS, "ARRAY_ACCESS")
 
 
-def returned_values(method: Node) -> list[Node]:
-    """Without those of the lambdas and classes in it."""
-    own = (node for node in method.find("RETURN") if node.enclosing("METHOD", "LAMBDA_EXPRESSION") is method)
-    return [value for node in own for value in node.children]
+def returns_of(function: Node) -> list[Node]:
+    """The `return` statements of a method or a lambda, without those of the lambdas and classes in it."""
+    returns = function.find("RETURN")
+    return [node for node in returns if node.enclosing("METHOD", "LAMBDA_EXPRESSION") is function]
+
+
+def returned_values(function: Node) -> list[Node]:
+    return [value for node in returns_of(function) for value in node.children]
+
+
+def with_separator(item: Node, items: Sequence[Node]) -> Span:
+    """What must go to take one item out of a list."""
+    position = items.index(item)
+    if position:
+        return Span(items[position - 1].end, item.end)
+    return Span(item.start, items[1].start if len(items) > 1 else item.end)

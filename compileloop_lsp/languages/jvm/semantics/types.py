@@ -1,6 +1,6 @@
 """Types and symbols, and as much of Java's typing as chooses what to try. The compiler has the last word."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from compileloop_lsp.languages.jvm.semantics.kinds import CLASSES, SymbolKind, TypeKind
@@ -9,6 +9,7 @@ OBJECT, STRING = "java.lang.Object", "java.lang.String"
 COLLECTION, MAP, STREAM = "java.util.Collection", "java.util.Map", "java.util.stream.BaseStream"
 OPTIONAL = "java.util.Optional"
 NUMBERS = ("byte", "short", "char", "int", "long", "float", "double")  # the narrowest first
+SUFFIXES = {"long": "L", "float": "f", "double": ".0"}  # that make digits a literal of these types
 BOXES = {name: name.capitalize() for name in (*NUMBERS, "boolean")} | {"char": "Character", "int": "Integer"}
 _UNBOXED = {f"java.lang.{box}": primitive for primitive, box in BOXES.items()}
 
@@ -34,6 +35,16 @@ class Type:
     @property
     def simple_name(self) -> str:
         return simple_name(self.name)
+
+    @property
+    def name_in_package(self) -> str:
+        """`Map.Entry` for `java.util.Map.Entry`."""
+        return self.name.removeprefix(f"{self.package}.")
+
+    @property
+    def outermost(self) -> str:
+        """The qualified name of the top-level class that it is, or lies in."""
+        return f"{self.package}.{self.name_in_package.partition('.')[0]}".lstrip(".")
 
     @property
     def unboxed(self) -> str:
@@ -67,6 +78,17 @@ class Type:
     @property
     def constants(self) -> list["Symbol"]:
         return [member for member in self.members if member.kind == "ENUM_CONSTANT"]
+
+    def spelt(self, name_of: Callable[["Type"], str]) -> str:
+        """As source code. `name_of` says how to write each class in it."""
+        if not self:
+            return "Object"
+        arguments = ", ".join(argument.spelt(name_of) for argument in self.arguments)
+        if self.kind == "ARRAY":
+            return f"{arguments}[]"
+        if self.kind == "WILDCARD":
+            return f"{self.name} {arguments}".strip()
+        return f"{name_of(self)}<{arguments}>" if arguments else name_of(self)
 
     def same(self, other: "Type") -> bool:
         """A primitive counts as its box."""
@@ -111,9 +133,8 @@ class Symbol:
     parameter_types: tuple[Type, ...] = ()
     varargs: bool = False
     deprecated: bool = False
-    key: str = (
-        ""  # of a field, method or constructor, the same in every answer: `a.b.C#put(java.util.List,int[])`
-    )
+    # Of a field, method or constructor, the same in every answer: `a.b.C#put(java.util.List,int[])`.
+    key: str = ""
     overrides: tuple[str, ...] = ()  # keys; known only in the project
     thrown: tuple[Type, ...] = ()
 
@@ -124,6 +145,10 @@ class Symbol:
     @property
     def is_final(self) -> bool:
         return "final" in self.modifiers
+
+    @property
+    def is_constant(self) -> bool:
+        return self.is_static and self.is_final
 
     @property
     def is_method(self) -> bool:
@@ -151,6 +176,11 @@ class Symbol:
 
 def simple_name(qualified: str) -> str:
     return qualified.rpartition(".")[2]
+
+
+def home_of(qualified: str) -> str:
+    """The package or the class that holds it."""
+    return qualified.rpartition(".")[0]
 
 
 def _widens(found: str, wanted: str) -> bool:

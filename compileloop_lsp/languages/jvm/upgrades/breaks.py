@@ -11,8 +11,8 @@ from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.follow.changes import Renamed
 from compileloop_lsp.languages.jvm.follow.rewrite import written
 from compileloop_lsp.languages.jvm.semantics.library import LibraryClass, is_exported
-from compileloop_lsp.languages.jvm.semantics.types import Symbol, Type, simple_name
-from compileloop_lsp.languages.jvm.upgrades.jars import Jars, home_of
+from compileloop_lsp.languages.jvm.semantics.types import Symbol, Type, home_of, simple_name
+from compileloop_lsp.languages.jvm.upgrades.jars import Jars
 from compileloop_lsp.languages.jvm.upgrades.members import Member, header
 from compileloop_lsp.languages.jvm.upgrades.notes import Note, note_on
 from compileloop_lsp.languages.jvm.upgrades.uses import Uses

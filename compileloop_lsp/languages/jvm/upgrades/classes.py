@@ -8,9 +8,9 @@ from compileloop_lsp.core.spelling import likeness
 from compileloop_lsp.languages.jvm.follow.changes import Moved
 from compileloop_lsp.languages.jvm.follow.moves import new_name
 from compileloop_lsp.languages.jvm.semantics.library import LibraryClass, is_exported
-from compileloop_lsp.languages.jvm.semantics.types import simple_name
+from compileloop_lsp.languages.jvm.semantics.types import home_of, simple_name
 from compileloop_lsp.languages.jvm.upgrades.by_hand import known_successor
-from compileloop_lsp.languages.jvm.upgrades.jars import Jars, home_of
+from compileloop_lsp.languages.jvm.upgrades.jars import Jars
 from compileloop_lsp.languages.jvm.upgrades.notes import note_on
 
 _MOST_READ = 20

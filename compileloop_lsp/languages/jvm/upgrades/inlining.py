@@ -9,16 +9,16 @@ from compileloop_lsp.core.patch import Edit, apply_edits
 from compileloop_lsp.languages.jvm.follow.changes import Template
 from compileloop_lsp.languages.jvm.follow.moves import new_name
 from compileloop_lsp.languages.jvm.semantics.class_file import Instruction, Method, Reference
-from compileloop_lsp.languages.jvm.semantics.types import Symbol, simple_name
+from compileloop_lsp.languages.jvm.semantics.types import Symbol, home_of, simple_name
 from compileloop_lsp.languages.jvm.syntax.lexer import scan
-from compileloop_lsp.languages.jvm.upgrades.jars import Jars, home_of
+from compileloop_lsp.languages.jvm.upgrades.jars import Jars
 
 _CONSTANTS = dict(
     enumerate(
         ["null", "-1", "0", "1", "2", "3", "4", "5", "0L", "1L", "0f", "1f", "2f", "0.0", "1.0"], start=1
     )
 )
-_PUSHES, _LOADS, _SHORT_LOADS, _RETURNS = range(16, 21), range(21, 26), range(26, 46), range(172, 178)
+_PUSHES, _RETURNS = range(16, 21), range(172, 178)
 _WIDE_CONSTANT, _GET_STATIC, _NEW = 20, 178, 187
 _SPECIAL, _STATIC, _CALLS = 183, 184, range(182, 186)
 _IN_SOURCE_UNSEEN = (87, 88, 89, 192)  # pop, pop2, dup and the casts of generics
@@ -33,8 +33,7 @@ def body_of(jars: Jars, member: Reference | Symbol) -> Method:
 
 def classes_named_by(body: Method) -> Iterator[str]:
     """Those that must be read before it can be inlined."""
-    operands = (operand for _, operand in body.code if len(body.code) <= _LONGEST)
-    return (operand.owner for operand in operands if isinstance(operand, Reference))
+    return (reference.owner for reference in body.references if len(body.code) <= _LONGEST)
 
 
 def inlined(jars: Jars, symbol: Symbol) -> Template | None:
@@ -77,12 +76,8 @@ class _Delegation:
     def expression(self, method: Reference, arguments: Sequence[str], depth: int) -> str:
         """`arguments` begin with the receiver, if there is one."""
         body, types = body_of(self.jars, method), method.parameters or ()
-        if (
-            not depth
-            or body.catches
-            or not 0 < len(body.code) <= _LONGEST
-            or body.code[-1].opcode not in _RETURNS
-        ):
+        is_short = 0 < len(body.code) <= _LONGEST
+        if not depth or not is_short or body.catches or body.code[-1].opcode not in _RETURNS:
             raise _DoesMore
         slots = list(arguments[: len(arguments) - len(types)])
         for type, argument in zip(types, arguments[len(slots) :], strict=True):
@@ -94,9 +89,7 @@ class _Delegation:
         except IndexError:
             raise _DoesMore from None
         # A bare value is a default, such as `return false`, that an object's own class may have overridden.
-        is_value = "$this" in arguments and not any(
-            isinstance(operand, Reference) for _, operand in body.code
-        )
+        is_value = "$this" in arguments and not body.references
         if len(stack) != 1 or is_value:
             raise _DoesMore
         return stack[0]
@@ -109,10 +102,8 @@ class _Delegation:
             stack.append(_CONSTANTS[opcode])
         elif opcode in _PUSHES:
             stack.append(self._constant(step))
-        elif opcode in _LOADS and isinstance(operand, int):
-            stack.append(slots[operand])
-        elif opcode in _SHORT_LOADS:
-            stack.append(slots[(opcode - _SHORT_LOADS.start) % 4])
+        elif step.loaded_slot is not None:
+            stack.append(slots[step.loaded_slot])
         elif opcode == _NEW:
             stack.append("new")
         elif opcode == _GET_STATIC and isinstance(operand, Reference) and self._exists(operand):

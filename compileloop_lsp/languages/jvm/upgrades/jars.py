@@ -12,7 +12,7 @@ from compileloop_lsp.languages.jvm.follow.changes import Moved
 from compileloop_lsp.languages.jvm.follow.moves import new_name
 from compileloop_lsp.languages.jvm.semantics.class_file import Reference
 from compileloop_lsp.languages.jvm.semantics.library import LibraryClass
-from compileloop_lsp.languages.jvm.semantics.types import Symbol, simple_name
+from compileloop_lsp.languages.jvm.semantics.types import Symbol, home_of, simple_name
 
 
 @dataclass
@@ -161,7 +161,3 @@ async def _side(compiler: Compiler, jars: Sequence[str], others: Sequence[str]) 
 def library_in(layout: Layout | None, jar: str) -> Dependency | None:
     modules = layout.modules if layout else ()
     return next((d for module in modules for d in module.dependencies if d.jar == jar), None)
-
-
-def home_of(name: str) -> str:
-    return name.rpartition(".")[0]

@@ -25,7 +25,7 @@ from compileloop_lsp.languages.jvm.upgrades.inlining import body_of, inlined
 from compileloop_lsp.languages.jvm.upgrades.jars import Jars
 from compileloop_lsp.languages.jvm.upgrades.notes import Note, note_on
 
-_THROW, _LOADS, _SHORT_LOADS = 191, range(21, 26), range(26, 46)
+_THROW, _LOAD_CONSTANT, _LOAD_FAR_CONSTANT = 191, 18, 19
 _MOST_SHOWN = 4
 
 
@@ -90,10 +90,8 @@ class Member:
         successors = [member for member in self._arrived if member.name == self.was.name]
         lists = [(member, found) for member in successors if (found := self._parameters(member)) is not None]
         if len(lists) == 1:
-            yield [
-                ParametersChanged(self.was.key, lists[0][1], lists[0][0].varargs),
-                *self._result(lists[0][0]),
-            ]
+            successor, parameters = lists[0]
+            yield [ParametersChanged(self.was.key, parameters, successor.varargs), *self._result(successor)]
         shaped = [member for member in self._arrived if self._has_shape(member)]
         # What is deprecated mostly had its successor beside it for a while.
         kept = [m for m in self.new.members if self.was.deprecated and self._has_shape(m)]
@@ -129,9 +127,7 @@ class Member:
     def _has_body(self, other: Symbol) -> bool:
         """Many methods have no more to their bodies than `return false`, or a `throw`."""
         old, new = body_of(self.jars, self.was), self.new.methods.get(other.key, Method())
-        is_telling = (
-            any(isinstance(operand, Reference) for _, operand in old.code) and old.code[-1].opcode != _THROW
-        )
+        is_telling = bool(old.references) and old.code[-1].opcode != _THROW
         return is_telling and _steps(old) == _steps(new)
 
     def _as_renaming(self, template: Template) -> Renamed | None:
@@ -185,7 +181,7 @@ def _steps(body: Method) -> Sequence[object]:
     """Without what a move of the class changes. A constant's instruction depends on its place in the file."""
     return [
         (
-            18 if opcode == 19 else opcode,
+            _LOAD_CONSTANT if opcode == _LOAD_FAR_CONSTANT else opcode,
             (operand.name or simple_name(operand.owner)) if isinstance(operand, Reference) else operand,
         )
         for opcode, operand in body.code
@@ -194,8 +190,7 @@ def _steps(body: Method) -> Sequence[object]:
 
 def _read(method: Symbol, body: Method) -> set[int]:
     """The parameters that may matter. A method that does nothing with any is there to be overridden."""
-    loaded = {operand for opcode, operand in body.code if opcode in _LOADS}
-    loaded |= {(opcode - _SHORT_LOADS.start) % 4 for opcode, _ in body.code if opcode in _SHORT_LOADS}
+    loaded = {instruction.loaded_slot for instruction in body.code}
     slot, read = int(not method.is_static), set()
     for position, type in enumerate(method.parameter_types):
         if slot in loaded or len(body.code) <= 2:

@@ -9,7 +9,7 @@ from compileloop_lsp.core.text import Lines, Span
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 BUILT_IN = frozenset(name for name in dir(builtins) if not name.startswith("_"))
 
 
@@ -47,7 +47,7 @@ def uses(tree: ast.Module) -> Iterator[Use]:
         for node in _own_nodes(scope):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
                 yield Use(node, visible, owner)
-            elif isinstance(node, _SCOPES + _COMPREHENSIONS):
+            elif isinstance(node, _SCOPES + COMPREHENSIONS):
                 # A class's names are hidden from its methods.
                 hides = isinstance(scope, ast.ClassDef) and isinstance(node, _SCOPES)
                 waiting.append((node, outer if hides else visible, owner))
@@ -59,10 +59,13 @@ def unbound(tree: ast.Module) -> list[Use]:
 
 
 def members_of(owner: ast.ClassDef) -> set[str]:
+    return bound_in(owner) | set(fields_set_by(owner))
+
+
+def fields_set_by(owner: ast.ClassDef) -> list[str]:
+    """The attributes of `self` that its methods assign."""
     stored = (n for n in ast.walk(owner) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store))
-    return bound_in(owner) | {
-        n.attr for n in stored if isinstance(n.value, ast.Name) and n.value.id == "self"
-    }
+    return [node.attr for node in stored if isinstance(node.value, ast.Name) and node.value.id == "self"]
 
 
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
@@ -72,7 +75,7 @@ def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
     for node in waiting:
         if not any(node is other for other in outside):
             yield node
-            is_scope = isinstance(node, _SCOPES + _COMPREHENSIONS)
+            is_scope = isinstance(node, _SCOPES + COMPREHENSIONS)
             waiting += _evaluated_outside(node) if is_scope else ast.iter_child_nodes(node)
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from weakref import WeakKeyDictionary
@@ -12,6 +11,7 @@ from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.suite import Declared
 from compileloop_lsp.languages.python.outline import Python
+from compileloop_lsp.languages.python.syntax import parse
 
 _IN_ORDER = re.compile(r"mark\.(?:order|dependency|incremental)|\bglobal \w|scope\s*=\s*.(?:module|class)")
 _READS_CODE = re.compile(r"""\binspect\.|\bast\.|\.py["']""")
@@ -47,10 +47,7 @@ class PythonTestFinder:
 
 def code_lines(text: str) -> set[int]:
     """The first line of each statement in a function. The tracer does not follow the body of a class."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if not (tree := parse(text)):
         return set()
     functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
     nodes = (node for function in functions for statement in function.body for node in _own_nodes(statement))

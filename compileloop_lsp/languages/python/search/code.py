@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from compileloop_lsp.core.text import Lines, Span, newline_of
-from compileloop_lsp.languages.python.rules.scopes import Function, span_of
+from compileloop_lsp.languages.python.rules.scopes import COMPREHENSIONS, Function, fields_set_by, span_of
 from compileloop_lsp.search.edits import Change
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.List, ast.Dict, ast.Set)
+_LOCAL_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, *COMPREHENSIONS)
 
 
 class Code:
@@ -22,10 +23,9 @@ class Code:
         self.reads = cache(self._reads)
         # The attributes that the file calls, and those that it only reads or sets, each with its last owner.
         self.methods, self.fields = dict[str, str](), dict[str, str]()
-        for node, parent in self.parents.items():
+        for node in self.parents:
             if isinstance(node, ast.Attribute):
-                is_called = getattr(parent, "func", None) is node
-                (self.methods if is_called else self.fields)[node.attr] = self.of(node.value)
+                (self.methods if self.is_called(node) else self.fields)[node.attr] = self.of(node.value)
 
     def span(self, node: ast.expr | ast.stmt) -> Span:
         return span_of(node, self.lines)
@@ -66,6 +66,18 @@ class Code:
         gap = re.sub(r"[^\s()\\]+(?: +(?:not|in)\b)?", sign, self.text[start:end], count=1)
         return Change(span, self.text[span.start : start] + gap + self.text[end : span.end], weight)
 
+    def is_called(self, node: ast.expr) -> bool:
+        return getattr(self.parents[node], "func", None) is node
+
+    def is_read(self, node: ast.expr) -> bool:
+        """Neither assigned nor called."""
+        return isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not self.is_called(node)
+
+    def is_test(self, node: ast.expr) -> bool:
+        """Whether it is the whole condition of a branch or a loop."""
+        parent = self.parents[node]
+        return isinstance(parent, ast.If | ast.While | ast.IfExp) and parent.test is node
+
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
             node = self.parents[node]
@@ -99,23 +111,12 @@ class Code:
         for node in ast.walk(function):
             if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)):
                 name = node.arg if isinstance(node, ast.arg) else node.id
-                kinds = (
-                    ast.FunctionDef,
-                    ast.AsyncFunctionDef,
-                    ast.Lambda,
-                    ast.ListComp,
-                    ast.SetComp,
-                    ast.DictComp,
-                )
-                scope = next(a for a in self.ancestors(node) if isinstance(a, (*kinds, ast.GeneratorExp)))
+                scope = next(around for around in self.ancestors(node) if isinstance(around, _LOCAL_SCOPES))
                 line = node.lineno if isinstance(scope, Function) else 0
                 if name not in ("self", "cls", "_"):
                     found[name, scope] = min(line, found.get((name, scope), line))
         if isinstance(owner := self.parents[function], ast.ClassDef):
-            stored = (
-                n for n in ast.walk(owner) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
-            )
-            fields = [node.attr for node in stored if self.of(node.value) == "self"]
+            fields = fields_set_by(owner)
             fields += (self.of(node.target) for node in owner.body if isinstance(node, ast.AnnAssign))
             found |= {(f"self.{name}", function): 0 for name in fields}
         return [(name, scope, line) for (name, scope), line in found.items()]

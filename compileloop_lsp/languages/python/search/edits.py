@@ -18,15 +18,12 @@ from compileloop_lsp.languages.python.search.effects import PYTHON_EFFECTS
 from compileloop_lsp.languages.python.search.overlays import PythonOverlays
 from compileloop_lsp.languages.python.search.refusals import expected_refusal
 from compileloop_lsp.languages.python.syntax import parse
-from compileloop_lsp.search.edits import CONSTANT_SHARE, Change, Site
+from compileloop_lsp.search.edits import CONSTANT_SHARE, LEAVES_UNUSED, USES_THE_UNUSED, Change, Site
 from compileloop_lsp.search.proposer import SearchProposer
 from compileloop_lsp.search.study import Studies
 from compileloop_lsp.system.machine import Machine
 
 _MOST_FILES_FOR_STYLE = 200
-# People declare what they mean to use.
-_USES_THE_UNUSED = 3.0
-_LEAVES_UNUSED = 0.15
 _NONE_CHECK_WITHOUT_CAUSE = 0.2
 
 
@@ -121,9 +118,9 @@ def _fit(code: Code, change: Change, function: Function | None, failure: Problem
         reads, before, after = code.reads(function), re.findall(r"\w+", old), re.findall(r"\w+", change.text)
         names = {name for name, _, _ in code.variables(function) if "." not in name}
         if any(name in after and name not in before and not reads[name] for name in names):
-            weight *= _USES_THE_UNUSED
+            weight *= USES_THE_UNUSED
         if any(name not in after and 0 < reads[name] <= before.count(name) for name in names):
-            weight *= _LEAVES_UNUSED
+            weight *= LEAVES_UNUSED
     if change.text.count(" None") > old.count(" None") and "raise " not in change.text:
         weight *= 2 if "NoneType" in failure.message else _NONE_CHECK_WITHOUT_CAUSE
     return weight

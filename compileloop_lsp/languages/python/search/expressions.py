@@ -51,7 +51,6 @@ _SIBLINGS = (
     *(("isdigit", "isalpha", "isalnum"), ("get", "pop", "setdefault"), ("nsmallest", "nlargest")),
 )
 _VALUES = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.BinOp)
-_CONDITIONS = (ast.If, ast.While, ast.IfExp)
 
 
 @edit_rule()
@@ -139,7 +138,7 @@ def grouping(code: Code, node: ast.expr) -> Iterator[Change]:
 @edit_rule()
 def off_by_one(code: Code, node: ast.expr) -> Iterator[Change]:
     parent = code.parents[node]
-    if not isinstance(node, _VALUES) or not _is_read(code, node) or _is_condition(code, node):
+    if not isinstance(node, _VALUES) or not code.is_read(node) or _is_condition(code, node):
         return
     if (
         isinstance(node, ast.BinOp)
@@ -197,7 +196,7 @@ def other_member(code: Code, node: ast.expr) -> Iterator[Change]:
     name, lead = (
         (node.id, "") if isinstance(node, ast.Name) else (node.attr, code.of(node)[: -len(node.attr)])
     )
-    called = _is_called(code, node)
+    called = code.is_called(node)
     for group in _SIBLINGS if called else ():
         if name in group:
             yield from (code.put(node, lead + other, 1.2 / len(group)) for other in group)
@@ -219,13 +218,13 @@ def other_slice(code: Code, node: ast.expr) -> Iterator[Change]:
         yield code.put(node, f"{lower or 1}:{upper}", 0.15)
         yield code.put(node, f"{lower}:{upper or -1}", 0.15)
     is_passed_on = isinstance(parent, ast.For | ast.comprehension | ast.Call | ast.Return)
-    if is_passed_on and isinstance(node, ast.Name) and node.id in code.visible(node) and _is_read(code, node):
+    if is_passed_on and isinstance(node, ast.Name) and node.id in code.visible(node) and code.is_read(node):
         yield from (code.put(node, f"{node.id}[{part}]", 0.06) for part in ("1:", ":-1", "::-1"))
 
 
 @edit_rule()
 def missing_call(code: Code, node: ast.expr) -> Iterator[Change]:
-    if not isinstance(node, _VALUES) or not _is_read(code, node) or isinstance(code.parents[node], ast.Expr):
+    if not isinstance(node, _VALUES) or not code.is_read(node) or isinstance(code.parents[node], ast.Expr):
         return
     text, parent = code.of(node), code.parents[node]
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
@@ -245,7 +244,7 @@ def missing_call(code: Code, node: ast.expr) -> Iterator[Change]:
 @edit_rule()
 def guarded_condition(code: Code, node: ast.expr) -> Iterator[Change]:
     """Only for what the condition looks into: that may be None, or empty."""
-    if not isinstance(parent := code.parents[node], _CONDITIONS) or parent.test is not node:
+    if not code.is_test(node):
         return
     text = code.of(node)
     tight = f"({text})" if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or) else text
@@ -276,16 +275,8 @@ def mistyped_text(code: Code, node: ast.expr, expected: str, actual: str) -> Ite
                 yield Change(Span(at, at + len(node.value)), meant, 0.5)
 
 
-def _is_read(code: Code, node: ast.expr) -> bool:
-    return isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not _is_called(code, node)
-
-
-def _is_called(code: Code, node: ast.expr) -> bool:
-    return getattr(code.parents[node], "func", None) is node
-
-
 def _is_condition(code: Code, node: ast.expr) -> bool:
     parent = code.parents[node]
     if isinstance(parent, ast.comprehension):
         return node in parent.ifs
-    return isinstance(parent, ast.BoolOp) or (isinstance(parent, _CONDITIONS) and parent.test is node)
+    return isinstance(parent, ast.BoolOp) or code.is_test(node)

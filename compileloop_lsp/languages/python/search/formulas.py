@@ -16,7 +16,7 @@ _WEIGHT = 0.2
 
 def new_formulas(code: Code, node: ast.expr) -> Iterator[Change]:
     parent = code.parents[node]
-    if isinstance(parent, ast.If | ast.While | ast.IfExp) and parent.test is node:
+    if code.is_test(node):
         tight = code.atom(node) if isinstance(node, ast.BoolOp | ast.IfExp) else code.of(node)
         for text, weight in _comparisons(_numbers_at(code, node)):
             for word in ("and", "or"):

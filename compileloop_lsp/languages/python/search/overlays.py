@@ -63,14 +63,11 @@ def _values_read(code: Code, lines: Collection[int]) -> Iterator[ast.expr]:
     for node in ast.walk(code.tree):
         if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call):
             continue
-        parent = code.parents[node]
-        is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not isinstance(parent, ast.Expr)
-        if (
-            is_read
-            and node.lineno - 1 in lines
-            and node.lineno == node.end_lineno
-            and node is not getattr(parent, "func", None)
-            and not any(isinstance(around, ast.JoinedStr | ast.pattern) for around in code.ancestors(node))
+        if node.lineno - 1 not in lines or node.lineno != node.end_lineno:
+            continue
+        is_used = code.is_read(node) and not isinstance(code.parents[node], ast.Expr)
+        if is_used and not any(
+            isinstance(each, ast.JoinedStr | ast.pattern) for each in code.ancestors(node)
         ):
             yield node
 

@@ -37,6 +37,9 @@ async def no_newer_python(*_):
         ("if a = b:\n    pass\n", "if a == b:\n    pass\n"),
         ("def f():\n    retrun 1\n", "def f():\n    return 1\n"),
         ("if a && b:\n    pass\nelse if c:\n    i++\n", "if a and b:\n    pass\nelif c:\n    i += 1\n"),
+        ("x = a&&b\n", "x = a and b\n"),
+        ("x = a||b\n", "x = a or b\n"),
+        ("x = f(!a) != b\n", "x = f(not a) != b\n"),
         ("def f():\n    a = 1\n     return a\n", "def f():\n    a = 1\n    return a\n"),
         ("def f():\n  a = 1\n  if a:\n  return a\n", "def f():\n  a = 1\n  if a:\n    return a\n"),
         ("this is not Python at all, is it?\n", None),
@@ -76,6 +79,13 @@ NAME, MEMBER = "NameError: name '{}' is not defined", "AttributeError: 'X' objec
         ),
         ("def f(total):\n    return totl\n", "totl", NAME, "", "def f(total):\n    return total\n"),
         ("x = lenght = 1\ny = lne(x)\n", "lne", NAME, "", "x = lenght = 1\ny = len(x)\n"),
+        (
+            "def f(item, items, total):\n    items += 1\n    tottall += item\n    return total\n",
+            "tottall",
+            "UnboundLocalError: cannot access local variable '{}'",
+            "",
+            "def f(item, items, total):\n    items += 1\n    total += item\n    return total\n",
+        ),
         ("x = true\n", "true", NAME, "", "x = True\n"),
         (
             "class A:\n  n = 1\n  def f(self): return n\n",

@@ -19,7 +19,6 @@ from compileloop_lsp.languages.python.rules.rewrite import Rewrite
 from compileloop_lsp.languages.python.rules.scopes import (
     BUILT_IN,
     Function,
-    Use,
     members_of,
     span_of,
     unbound,
@@ -78,7 +77,7 @@ class _File:
     def unbound_fixes(self, name: str) -> Iterator[Fix]:
         wrong = [use for use in unbound(self.tree) if use.node.id == name]
         if not wrong:  # it is bound, but only later, or in a misspelt assignment
-            yield from self._bound_too_late([use for use in uses(self.tree) if use.node.id == name])
+            yield from self._bound_too_late(name)
             return
         yield from self.imports(name)
         spans = [span_of(use.node, self.lines) for use in wrong]
@@ -122,15 +121,16 @@ class _File:
         """`new` was found for being like `old`."""
         return replace(self.renamed(spans, old, new, cost), needs_a_test=not is_same_name(old, new))
 
-    def _bound_too_late(self, found: list[Use]) -> Iterator[Fix]:
-        for use in found[:1]:
-            for cost, meant in _alike(use.node.id, use.visible):
-                yield self.corrected([span_of(use.node, self.lines)], use.node.id, meant, cost)
-        for node in ast.walk(self.tree):
-            if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-                visible = {name for use in uses(self.tree) for name in use.visible}
-                for cost, meant in _alike(node.target.id, visible):
-                    yield self.corrected([span_of(node.target, self.lines)], node.target.id, meant, cost)
+    def _bound_too_late(self, name: str) -> Iterator[Fix]:
+        every = list(uses(self.tree))
+        if first := next((use for use in every if use.node.id == name), None):
+            for cost, meant in _alike(name, first.visible):
+                yield self.corrected([span_of(first.node, self.lines)], name, meant, cost)
+        targets = (node.target for node in ast.walk(self.tree) if isinstance(node, ast.AugAssign))
+        for target in targets:
+            if isinstance(target, ast.Name) and target.id == name:
+                for cost, meant in _alike(name, {other for use in every for other in use.visible}):
+                    yield self.corrected([span_of(target, self.lines)], name, meant, cost)
 
 
 def _with_the_rest(rewrite: Rewrite, file: _File) -> Rewrite:

@@ -29,7 +29,7 @@ _FOREIGN = {
     "<>": "!=",
     "=<": "<=",
     "=>": ">=",
-    "!": "not ",
+    "!": "not",
 }
 _OPENERS = {closer: opener for opener, closer in CLOSERS.items()}
 _MOST_TOKENS = 200
@@ -182,15 +182,25 @@ def foreign_habit(here: SuspectLine) -> Iterator[Fix]:
     first, code = here.tokens[0], here.text[here.line.start : here.line.end]
     for token in here.tokens:
         written = next((sign for sign in _FOREIGN if here.text.startswith(sign, token.start)), None)
-        if (written and token.text != "!=") or written == "!==":
-            assert written
-            yield here.replace(token.start, token.start + len(written), _FOREIGN[written], 1)
+        if written and (written, token.text) != ("!", "!="):
+            end = token.start + len(written)
+            yield here.replace(
+                token.start, end, _set_apart(_FOREIGN[written], here.text, token.start, end), 1
+            )
     if found := re.match(r"else\s+if\b|elseif\b|elsif\b", code):
         yield here.replace(first.start, first.start + found.end(), "elif", 1)
     if code.endswith(("++", "--")):
         yield here.replace(here.line.end - 2, here.line.end, f" {code[-1]}= 1", 1)
     if found := re.fullmatch(r"print\s+([^(\s].*)", code):
         yield here.replace(first.start, here.line.end, f"print({found[1]})", 1)
+
+
+def _set_apart(operator: str, text: str, start: int, end: int) -> str:
+    """A word needs the spaces that a sign can do without: `a&&b` must not become the name `aandb`."""
+    if not operator.isalpha():
+        return operator
+    before = "" if text[start - 1 : start] in " \t\r\n([{=" else " "
+    return before + operator + ("" if text[end : end + 1].isspace() else " ")
 
 
 @syntax_rule("IndentationError", "TabError")

@@ -22,6 +22,7 @@ _ASKS_NOTHING = re.compile(
 _LOOKS_FURTHER = re.compile(r"(?:flat)?[eE]xtracting|using\w+|ignoring\w+|filteredOn|element|first|last|get")
 _NEGATION = re.compile(r"(?:does)?not(?!ify|ice)|no(?=[t]?(?:cause|more|interactions))")
 _GETTERS = {"hasValue": "get", "hasToString": "toString", "hasMessage": "getMessage"}
+_RENAMED = {"verifyZeroInteractions": "verifyNoInteractions"}  # by Mockito 3
 _SIZES = ("len", "size", "length")
 # By their names in lower case, without `assert`, `is` and `not`.
 _SYNONYMS = {
@@ -110,7 +111,9 @@ class Assertions:
             yield from self._of_two(call, relation, operands, is_negated)
         else:
             start = call.receiver.span.end if call.receiver.form is Form.CALL else call.span.start
-            yield Assertion(call.text, call.receiver, tuple(operands), Span(start, call.span.end))
+            yield Assertion(
+                _RENAMED.get(call.text, call.text), call.receiver, tuple(operands), Span(start, call.span.end)
+            )
 
     def _of_two(
         self, call: Node, relation: str, operands: list[Node], is_negated: bool

@@ -145,6 +145,22 @@ class Hall { Shop f(Audit audit) { return new Shop(audit); } }
     assert candidate.notes == (note,)
 
 
+@pytest.mark.parametrize(
+    ("body", "note"),
+    [
+        ("a || b", "`all.add(2)` is no longer always evaluated."),
+        ("b ^ a", "The arguments of `mix` are now evaluated in another order."),
+        ("a ^ b", None),
+    ],
+)
+async def test_inlining_names_a_call_that_now_runs_otherwise(compiler, body, note):
+    code = f"""class Sums {{ «static boolean mix(boolean a, boolean b) {{ return {body}; }}¦» }}
+// file: main/Hall.java
+class Hall {{ boolean f(java.util.Set<Integer> all) {{ return Sums.mix(all.add(1), all.add(2)); }} }}
+"""
+    assert (await for_change(compiler, code)).notes == ((note,) if note else ())
+
+
 SLEEPER = """public class Changed {{
     {} void rest() {{ «¦Thread.sleep(1);» }}
 }}

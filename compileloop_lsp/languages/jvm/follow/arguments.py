@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.follow.changes import Parameter, ParametersChanged, Template
@@ -16,6 +16,7 @@ from compileloop_lsp.languages.jvm.syntax.lexer import spellings
 from compileloop_lsp.languages.jvm.syntax.source import stub_lines
 
 UNLESS_NULL = "${0} == null ? null : "
+_BRANCHES = ("&&", "||", "?", "->")
 _MATCHERS = "org.mockito.ArgumentMatchers"
 
 
@@ -58,6 +59,16 @@ class Call:
         counted = [(argument, uses[f"${n}"]) for n, argument in enumerate(self.node.arguments)]
         counted += [(self.node.receiver, uses["$this"] + receiver_uses)] if self.node.receiver else []
         return any(count > 1 and has_effect(node) for node, count in counted)
+
+    def reorders_effects(self, templates: Sequence[str]) -> bool:
+        effects = {f"${n}": n for n, argument in enumerate(self.node.arguments) if has_effect(argument)}
+        order = [effects[word] for text in templates for word in spellings(text) if word in effects]
+        return order != sorted(order)
+
+    def conditional(self, template: str) -> list[Node]:
+        """The arguments that it evaluates only on some of its paths."""
+        certain = " ".join(takewhile(lambda word: word not in _BRANCHES, spellings(template)))
+        return [argument for argument in self.dropped([certain]) if argument not in self.dropped([template])]
 
     def dropped(self, templates: Sequence[str]) -> list[Node]:
         used = {word for text in templates for word in spellings(text)}

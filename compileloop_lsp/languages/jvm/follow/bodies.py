@@ -1,5 +1,6 @@
 """What the old body of a method says about the values that its callers must now supply."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -15,10 +16,13 @@ from compileloop_lsp.languages.jvm.follow.users import ChangedMembers, Users
 from compileloop_lsp.languages.jvm.semantics.kinds import CALLS
 from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
 from compileloop_lsp.languages.jvm.semantics.tree import Node, returned_values
-from compileloop_lsp.languages.jvm.semantics.types import OPTIONAL, Symbol, simple_name
+from compileloop_lsp.languages.jvm.semantics.types import OPTIONAL, STRING, Symbol, simple_name
 from compileloop_lsp.languages.jvm.syntax.lexer import spellings, tokenize
 
 _MOST_STATEMENTS = 5
+_GIVES_A_VALUE = re.compile(
+    r"(?:of|to|from|parse|empty|singleton|system)(?:[A-Z]\w*)?|valueOf|compile|forName|getLogger|min|max|pow"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +96,7 @@ class _Export:
             return self._local(symbol, root)
         declaration = member.sibling(symbol)
         value = declaration.child("Initializer") if declaration else None
-        if {"private", "final"} <= symbol.modifiers and value and not value.find("NEW_CLASS", "NEW_ARRAY"):
+        if {"private", "final"} <= symbol.modifiers and value and is_repeatable(value):
             return self.text(value)
         if symbol.is_static:
             self.file.imports.add(symbol.owner)
@@ -134,6 +138,14 @@ class _Export:
         inner.qualify(node)
         self.file.imports |= inner.file.imports
         return _as_declared(node, inner.file[node])
+
+
+def is_repeatable(value: Node) -> bool:
+    """Whether a field's value may be worked out anew at each use. Not so a clock's reading, or a new object."""
+    called = (call.symbol for call in value.find("METHOD_INVOCATION"))
+    return not value.find("NEW_CLASS", "NEW_ARRAY") and all(
+        method and (method.owner == STRING or _GIVES_A_VALUE.fullmatch(method.name)) for method in called
+    )
 
 
 def template_of(

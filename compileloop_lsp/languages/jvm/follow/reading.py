@@ -8,7 +8,13 @@ from itertools import pairwise
 from typing import TypeVar
 
 from compileloop_lsp.core.spelling import overlap, word_set
-from compileloop_lsp.languages.jvm.follow.bodies import Declared, result_as_before, statements_of, template_of
+from compileloop_lsp.languages.jvm.follow.bodies import (
+    Declared,
+    is_repeatable,
+    result_as_before,
+    statements_of,
+    template_of,
+)
 from compileloop_lsp.languages.jvm.follow.changes import (
     Change,
     Moved,
@@ -281,10 +287,7 @@ def _inlined_statements(member: Declared, changed: ChangedMembers, lost: Contain
 def _inlined_value(
     member: Declared, value: Node, changed: ChangedMembers, lost: Container[str]
 ) -> Template | None:
-    symbol = member.symbol
-    # A variable's value may have changed since, and a new object is not the shared one.
-    is_constant = symbol.is_static and symbol.is_final and not value.find("NEW_CLASS", "NEW_ARRAY")
-    if symbol.is_variable and not is_constant:
+    if member.symbol.is_variable and not (member.symbol.is_constant and is_repeatable(value)):
         return None
     template = template_of(member, value, changed)
     gone_too = {node.name for node in value.walk() if node.symbol and node.symbol.key in lost}

@@ -15,7 +15,7 @@ from compileloop_lsp.languages.jvm.semantics.types import SUFFIXES, Type, simple
 from compileloop_lsp.languages.jvm.syntax.lexer import scan, spellings
 from compileloop_lsp.languages.jvm.syntax.source import Part, SourceText
 
-_GETTER = re.compile(r"(get|is|has)[A-Z].*|size|length|name|toString")
+_GETTER = re.compile(r"(get(?!And[A-Z]|OrCreate|Next)|is|has)[A-Z].*|size|length|name|toString")
 _STARTS_AN_EXPRESSION = ("", "(", ",", "=", "return", "->", "{", "}", ";")
 _ENDS_AN_EXPRESSION = ("", ")", ",", ";", "}")
 

@@ -159,32 +159,29 @@ class Users:
     def _pass(self, call: Call, change: ParametersChanged) -> bool:
         if not self.file.place(call.parentheses):
             return False
-        found = sources_of(
-            call, change, self._scope(call) if any(p.old is None for p in change.parameters) else ()
-        )
+        has_new = any(parameter.old is None for parameter in change.parameters)
+        found = sources_of(call, change, self._scope(call) if has_new else ())
         texts = [source.text for source in found if source]
         if (not all(found) and not self.stubs) or call.repeats_effect(texts, 1):
             return False
-        if not self._may_drop(call, [*texts, *(f"${p.old}" for p in change.parameters if p.converts)]):
+        unconverted = [f"${parameter.old}" for parameter in change.parameters if parameter.converts]
+        if not self._may_skip(call.dropped([*texts, *unconverted]), "no longer"):
             return False
-        order = [
-            p.old
-            for p in change.parameters
-            if p.old is not None and any(map(has_effect, call.node.arguments[p.old :][:1]))
-        ]
-        if order != sorted(order):
-            self.notes.append(f"The arguments of `{change.name}` are now evaluated in another order.")
+        self._note_order(call, change, [f"${parameter.old}" for parameter in change.parameters])
         sources = [source or stub_for(call, p) for source, p in zip(found, change.parameters, strict=True)]
         return pass_arguments(call, sources)
 
-    def _may_drop(self, call: Call, templates: list[str]) -> bool:
-        dropped = call.dropped(templates)
-        if any(part.is_written for argument in dropped for part in argument.walk()):
+    def _may_skip(self, arguments: list[Node], when: str) -> bool:
+        if any(part.is_written for argument in arguments for part in argument.walk()):
             return False
         self.notes += (
-            f"`{self.file.old[node]}` is no longer evaluated." for node in dropped if has_effect(node)
+            f"`{self.file.old[node]}` is {when} evaluated." for node in arguments if has_effect(node)
         )
         return True
+
+    def _note_order(self, call: Call, change: MemberChange, templates: list[str]) -> None:
+        if call.reorders_effects(templates):
+            self.notes.append(f"The arguments of `{change.name}` are now evaluated in another order.")
 
     def _scope(self, call: Call) -> list[Variable]:
         before = variables_among(self.file.old.in_scope(call.node, call.node.start))
@@ -206,20 +203,21 @@ class Users:
     def _inline(self, call: Call, change: Replaced) -> bool:
         file, node, text = self.file, call.node, change.by.text
         loses_receiver = "$this" not in text and node.receiver and has_effect(node.receiver)
-        if (
-            not file.place(call.parentheses)
-            or loses_receiver
-            or call.repeats_effect([text])
-            or not self._may_drop(call, [text])
-        ):
+        if not file.place(call.parentheses) or loses_receiver or call.repeats_effect([text]):
             return False
+        if not self._may_skip(call.dropped([text]), "no longer"):
+            return False
+        if not self._may_skip(call.conditional(text), "no longer always"):
+            return False
+        self._note_order(call, change, [text])
         if call.symbol.kind == "CONSTRUCTOR" and text.startswith(f"new {change.name}("):
             passed = Template(text[text.index("(") :], change.by.imports)
             return file.replace(call.parentheses, call.expand(passed))
         expression = call.expand(change.by)
-        if not node.receiver and any(
-            n.type.is_a(change.owner) for n in node.ancestors() if n.kind in CLASSES
-        ):
+        is_at_home = any(
+            around.type.is_a(change.owner) for around in node.ancestors() if around.kind in CLASSES
+        )
+        if is_at_home and not node.receiver:
             expression = expression.removeprefix(f"{simple_name(change.owner)}.")
         return file.substitute(node, expression)
 

@@ -85,12 +85,18 @@ class TypedContext(SyntaxContext, TypedSource):
     """An error in a file that parses, with all that the compiler knows around it."""
 
     def __init__(
-        self, error: SyntaxContext, facts: Facts, errors: Sequence[Problem], previous: Snapshot | None
+        self,
+        error: SyntaxContext,
+        facts: Facts,
+        errors: Sequence[Problem],
+        previous: Snapshot | None,
+        callers: Sequence[TypedSource],
     ) -> None:
         SyntaxContext.__init__(self, error.snapshot, error.problem, error.corpus)
         TypedSource.__init__(self, self.text, facts.trees[self.path])
         self.facts, self.previous = facts, previous
         self.errors = errors  # of the whole project, this one included
+        self.callers = callers  # the files that may compare with null an Optional that is called for here
         self.node = node = self.tree.at(Span(self.span.start, max(self.span.end, self.span.start + 1)))
         self.method, self.name = node.method, node.name
         self.classes = [around for around in node.ancestors() if around.kind in CLASSES]  # innermost first

@@ -1,5 +1,6 @@
 """Ways to turn a value of one type into the type that is wanted."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.spelling import overlap
-from compileloop_lsp.core.text import Span
+from compileloop_lsp.languages.jvm.follow.results import presence_test
 from compileloop_lsp.languages.jvm.rules.context import TypedContext
 from compileloop_lsp.languages.jvm.rules.values import getters
 from compileloop_lsp.languages.jvm.semantics.tree import Node
@@ -23,6 +24,7 @@ from compileloop_lsp.languages.jvm.semantics.types import (
     Type,
     simple_name,
 )
+from compileloop_lsp.languages.jvm.sources import release_of
 
 OPTIONALS = tuple(f"java.util.Optional{number}" for number in ("", "Int", "Long", "Double"))
 IMPLEMENTATIONS = {
@@ -150,7 +152,7 @@ def _from_string_literal(here: TypedContext, inner: str, wanted: Type) -> Iterat
         escaped = {"'": r"\'", r"\"": '"'}.get(inner, inner)
         yield Conversion(f"'{escaped}'", 0.9)
     elif wanted.unboxed in BOXES and (is_number or inner in ("true", "false")):
-        yield Conversion(inner, 1.0)
+        yield Conversion(re.sub(r"^(-?)0+(?=\d)", r"\1", inner), 1.0)  # a leading zero would make it octal
     elif any(constant.name == inner.upper() for constant in wanted.constants):
         yield Conversion(f"{here.spell(wanted)}.{inner.upper()}", 1.0, (wanted,))
 
@@ -166,9 +168,15 @@ def _from_number_literal(text: str, target: str) -> Iterator[Conversion]:
     elif target == STRING:
         yield Conversion(f'"{text}"', 1.6)
     elif target == "java.math.BigDecimal":
-        constant = {"0": "ZERO", "1": "ONE", "10": "TEN"}.get(text)
-        decimal = f"BigDecimal.{constant}" if constant else f'new BigDecimal("{digits}")'
-        yield Conversion(decimal, 1.5, (target,))
+        yield Conversion(_big_decimal(text, digits), 1.5, (target,))
+
+
+def _big_decimal(literal: str, digits: str) -> str:
+    if constant := {"0": "ZERO", "1": "ONE", "10": "TEN"}.get(literal):
+        return f"BigDecimal.{constant}"
+    # The constructor knows neither underscores nor other bases.
+    is_plain = re.fullmatch(r"-?(?!0\d)[\d.]+", digits)
+    return f'new BigDecimal("{digits}")' if is_plain else f"BigDecimal.valueOf({literal})"
 
 
 def _primitives(here: TypedContext, value: Node, found: Type, wanted: Type) -> Iterator[Conversion]:
@@ -239,13 +247,16 @@ def unwrappings(here: TypedContext, value: Node, found: Type) -> Iterator[Conver
 
 def null_tests(here: TypedContext, method: str) -> Iterator[Edit]:
     """Comparing an Optional with null compiles, so no error leads to these callers of a changed method."""
-    for path in here.corpus.uses(method) if method else ():
-        file = here.file(path)
-        for index, token in enumerate(file.tokens):
-            end = file.partner(index + 1) if token.text == method and file.word(index + 1) == "(" else None
-            if end and file.word(end + 1) in ("==", "!=") and file.word(end + 2) == "null":
-                test = ".isEmpty()" if file.word(end + 1) == "==" else ".isPresent()"
-                yield file.replace(Span(file.tokens[end].end, file.tokens[end + 2].end), test)
+    for file in here.callers if method else ():
+        release = release_of(here.corpus.layout, file.path)
+        for call in file.tree.find("METHOD_INVOCATION"):
+            if optional_method(call) == method and (test := call.null_test):
+                yield file.replace(test, presence_test(file[call], test, release))
+
+
+def optional_method(value: Node) -> str:
+    """The name of the project's method that gives it, if that returns an Optional."""
+    return _called(value) if value.result.name in OPTIONALS else ""
 
 
 def _reaches_null_test(here: TypedContext, call: Node) -> bool:

@@ -9,6 +9,7 @@ from compileloop_lsp.languages.jvm.rules.context import UNRESOLVED, TypedContext
 from compileloop_lsp.languages.jvm.semantics.facts import Importable
 from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.semantics.types import STRING, home_of, simple_name
+from compileloop_lsp.languages.jvm.syntax.source import SourceText
 
 # Classes whose static members are commonly imported. Those that the project imports from count too.
 STATIC_HOSTS = (
@@ -39,6 +40,21 @@ def import_cost(here: TypedContext, found: Importable) -> float:
 
 def named(here: TypedContext, name: str) -> list[Importable]:
     return [found for found in here.facts.importable if simple_name(found.name) == name]
+
+
+@typed_rule(*UNRESOLVED)
+def lost_import(here: TypedContext) -> Iterator[Fix]:
+    """The user's change shows where the name came from, and whether it came with its whole package."""
+    if not here.previous or here.node.enclosing("IMPORT"):
+        return
+    before = SourceText(here.path, here.previous.text_or_empty(here.path))
+    users = SourceText(here.path, here.corpus.snapshot.text_or_empty(here.path))
+    name = here.word(here.index_at(here.span.start))
+    if not before.counts[name] or users.imports.keys() - before.imports.keys():
+        return  # a new name, or new imports that may be meant to replace the old
+    for lost in before.imports:
+        if lost not in here.imports and simple_name(lost) in (name, "*"):
+            yield here.fix(f"Import `{lost.removeprefix('static ')}`", 0.2, here.add_import(lost))
 
 
 @typed_rule(*UNRESOLVED)

@@ -180,13 +180,13 @@ def assignment_as_comparison(here: TypedContext) -> Iterator[Fix]:
     for node in (*list(here.node.ancestors())[:4], *here.node.children):
         node = node.bare
         if node.kind == "ASSIGNMENT" and not node.is_in("EXPRESSION_STATEMENT"):
-            edit = here.replace(Span(node.caret, node.caret + 1), "==")
-            if node.children[0].type.name == STRING and node.children[1].kind == "STRING_LITERAL":
-                equals = f"{here.operand(node.children[0])}.equals({here[node.children[1]]})"
-                yield here.fix(
-                    "Compare with `equals`, where `=` would assign", 0.6, here.replace(node, equals)
-                )
-            yield here.fix("Compare with `==`, where `=` would assign", 0.8, edit)
+            left, right = node.children
+            if left.type.name == right.type.name == STRING:
+                edit = here.replace(node, f"{here.operand(left)}.equals({here[right]})")
+                yield here.fix("Compare with `equals`, where `=` would assign", 0.6, edit)
+            else:
+                edit = here.replace(Span(node.caret, node.caret + 1), "==")
+                yield here.fix("Compare with `==`, where `=` would assign", 0.8, edit)
 
 
 @typed_rule("type.found.req")

@@ -6,6 +6,7 @@ from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.languages.jvm.rules.context import BAD_OPERANDS, TypedContext, typed_rule
 from compileloop_lsp.languages.jvm.rules.conversions import convert
 from compileloop_lsp.languages.jvm.semantics.kinds import ASSIGNMENTS, EQUALITIES, ORDERINGS
+from compileloop_lsp.languages.jvm.semantics.tree import PRECEDENCE, Node
 from compileloop_lsp.languages.jvm.semantics.types import BOXES, COLLECTION, NUMBERS, STRING, Type
 
 _METHODS = {
@@ -75,13 +76,23 @@ def operator_precedence(here: TypedContext) -> Iterator[Fix]:
             "Split the chained comparison", 1.0, here.insert(left.end, f" && {left.children[1].name}")
         )
     elif left.kind == "PLUS" and left.type.unboxed == STRING:
-        yield here.fix("Calculate before joining the text", 1.2, *here.wrap(left.children[1].start, node.end))
+        first = _first_joined_number(left)
+        edits = here.wrap(first.start, node.end)
+        is_ambiguous = first is not left.children[1]  # two numbers may be meant to stand side by side
+        yield here.fix("Calculate before joining the text", 1.2, *edits, needs_a_test=is_ambiguous)
     elif node.has_kind("AND", "OR", "XOR") and right.has_kind(*EQUALITIES):
         yield here.fix("Apply the mask before comparing", 1.0, *here.wrap(node.start, right.children[0].end))
     elif node.kind == "CONDITIONAL_OR" and left.kind == "EQUAL_TO" and left.children[0].kind == "IDENTIFIER":
         yield here.fix(
             "Compare with each value", 1.4, here.insert(right.start, f"{left.children[0].name} == ")
         )
+
+
+def _first_joined_number(text: Node) -> Node:
+    """Of those that end a text: `a` in `"sum: " + a + b`."""
+    head, last = text.children
+    goes_on = head.kind == "PLUS" and head.type.name == STRING and head.children[1].type.is_number
+    return _first_joined_number(head) if goes_on else last
 
 
 @typed_rule("cant.deref")
@@ -93,13 +104,15 @@ def method_on_primitive(here: TypedContext) -> Iterator[Fix]:
     arguments = [here[argument] for argument in call.arguments]
     forms = [f"{box}.{'compare' if name == 'compareTo' else name}({', '.join([value, *arguments])})"]
     forms.append(f"Math.{name}({', '.join([value, *arguments])})")
-    span = call.span
+    place = call
     if name == "equals" and len(arguments) == 1:
         negation = call.parent_if("LOGICAL_COMPLEMENT")
-        span, forms = (negation or call).span, [f"{value} {'!=' if negation else '=='} {arguments[0]}"]
+        place, level = negation or call, PRECEDENCE["EQUAL_TO"]
+        other = here.operand(call.arguments[0], level + 1)
+        forms = [here.fitted(place, f"{value} {'!=' if negation else '=='} {other}", level)]
     elif name == f"{receiver.type.name}Value":
         forms = [value]
     for java in forms:
         yield here.fix(
-            f"Write `{java}`, since `{receiver.type.name}` has no methods", 1.2, here.replace(span, java)
+            f"Write `{java}`, since `{receiver.type.name}` has no methods", 1.2, here.replace(place, java)
         )

@@ -1,6 +1,7 @@
 """Switch statements and expressions."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from compileloop_lsp.core.rules import Fix, choosing
 from compileloop_lsp.core.text import Span
@@ -83,14 +84,14 @@ def missing_yield(here: TypedContext) -> Iterator[Fix]:
 @typed_rule("switch.mixing.case.types")
 def mixed_case_kinds(here: TypedContext) -> Iterator[Fix]:
     switch = here.node.enclosing(*SWITCHES)
-    edits = []
-    for case in switch.all("Cases") if switch else ():
-        labels = case.all("Expressions")
-        colon = here.tokens[here.index_at(labels[-1].end if labels else case.start + 1)]
-        if colon.text == ":":
-            if len(case.all("Statements")) != 1:
-                return  # it may fall through, which an arrow would change
-            edits.append(here.replace(colon, " ->"))
+    cases = switch.all("Cases") if switch else []
+    with_colons = [case for case in cases if not case.child("Body")]
+    falling = (case for case, below in pairwise(cases) if case in with_colons and below in with_colons)
+    if any(len(case.all("Statements")) != 1 for case in with_colons):
+        return
+    if not all(case.ends_in_jump for case in falling):
+        return  # it may be meant to fall through, which an arrow would change
+    edits = [here.replace(here.token_before(case.all("Statements")[0].start), " ->") for case in with_colons]
     yield here.fix("Write every case with an arrow", 1.2, *edits)
 
 

@@ -25,8 +25,11 @@ from compileloop_lsp.languages.jvm.rules.context import (
     TypedContext,
     short_code,
 )
+from compileloop_lsp.languages.jvm.rules.conversions import optional_method
 from compileloop_lsp.languages.jvm.rules.corpus import Corpus
 from compileloop_lsp.languages.jvm.rules.imports import STATIC_HOSTS
+from compileloop_lsp.languages.jvm.semantics.scope import TypedSource
+from compileloop_lsp.languages.jvm.semantics.tree import Node
 from compileloop_lsp.languages.jvm.sources import release_of, sees_newer_api
 from compileloop_lsp.languages.jvm.upgrades.reading import Upgrade
 
@@ -123,7 +126,15 @@ class Trials:
         facts = await self.compiler.inspect(
             here.snapshot, self.layout, here.path, here.span, list(dict.fromkeys(names))[:8], hosts
         )
-        return TypedContext(here, facts, errors, self.previous)
+        callers = await self._callers_of_optionals(here.snapshot, facts.trees[here.path].at(here.span))
+        return TypedContext(here, facts, errors, self.previous, callers)
+
+    async def _callers_of_optionals(self, snapshot: Snapshot, error: Node) -> list[TypedSource]:
+        """Only types tell such a call from that of a namesake, such as a map's `get`."""
+        methods = set(map(optional_method, (error.parent or error).find("METHOD_INVOCATION"))) - {""}
+        users = {path for method in methods for path in self.corpus.uses(method)}
+        paths = sorted(path for path in users if "null" in snapshot.text_or_empty(path))
+        return list((await self.compiler.typed(snapshot, self.layout, paths)).values()) if paths else []
 
     def _propose(self, here: SyntaxContext, rules: RuleSet[str, Any]) -> list[Option]:
         """Every rule's fixes, the cheapest and most natural first."""

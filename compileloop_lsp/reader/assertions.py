@@ -50,6 +50,8 @@ _SYNONYMS = {
 _RELATIONS = {word: name for name, words in _SYNONYMS.items() for word in (name, *words.split())}
 _OF_ONE_VALUE = (TRUE, "false", "null")
 _MIRRORED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
+_COMPARISONS = {"==": EQUALS, "!=": EQUALS, "is": "same", "is not": "same", "in": "in", "not in": "in"}
+_COMPARISONS |= {operator: operator for operator in _MIRRORED}
 _OPPOSITE = {">": "<=", "<": ">=", ">=": "<", "<=": ">"}
 _EXPECTED = re.compile(r"(?i)_?(?:exp|want)\w*|\w*expected")
 _ACTUAL = re.compile(r"(?i)actual\w*|result\w*|got")
@@ -118,9 +120,8 @@ class Assertions:
     def _of_two(
         self, call: Node, relation: str, operands: list[Node], is_negated: bool
     ) -> Iterator[Assertion]:
-        if len(operands) > 2 and (
-            relation == "closeto" or (_is_tolerance(operands[2]) and not _has_text(operands[0]))
-        ):
+        ends_in_tolerance = len(operands) > 2 and _is_tolerance(operands[2]) and not _has_text(operands[0])
+        if ends_in_tolerance or (len(operands) > 2 and relation == "closeto"):
             first, second, *rest = operands[:3]
         else:
             first, second, *rest = self._without_message(operands, 2 + (len(operands) > 3))
@@ -215,11 +216,8 @@ def of_condition(condition: Node, span: Span, is_negated: bool = False) -> Itera
     elif operator == ("or" if is_negated else "and"):
         for operand in operands:
             yield from of_condition(operand, span, is_negated)
-    elif len(operands) == 2 and operator in ("==", "!=", "is", "is not", "in", "not in", *_MIRRORED):
+    elif len(operands) == 2 and (relation := _COMPARISONS.get(operator, "")):
         is_turned = operator in ("!=", "is not", "not in")
-        relation = {"!=": EQUALS, "==": EQUALS, "is": "same", "is not": "same", "not in": "in"}.get(
-            operator, operator
-        )
         yield from _compared(relation, operands[0], operands[1], span, is_negated != is_turned)
     elif condition.form is Form.CALL and (relation := _relation(condition.text)[0]) in _SYNONYMS:
         is_static = len(condition.arguments) == 2 and relation in (EQUALS, "instance")

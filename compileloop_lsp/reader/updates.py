@@ -21,7 +21,7 @@ _ITEM = re.compile(rf"{LITERAL.pattern}(?=\s*[,:=\])}}])|[^\s,:=\[\](){{}}][^,:=
 
 
 def updates(failure: Problem, snapshot: Snapshot) -> list[Edit]:
-    """None where the expected value is no literal of the assertion, as when it comes from a table."""
+    """Empty where the expected value is no literal of the assertion, as when it comes from a table."""
     path = failure.path
     if not path or path not in snapshot.files or failure.expected is None or failure.actual is None:
         return []

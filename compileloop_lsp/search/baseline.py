@@ -173,7 +173,7 @@ async def _expected(runner: TestRunner[Overlay], report: Report) -> dict[Test, b
 
 
 async def idle_test_files(runner: TestRunner[Overlay], report: Report, module: str) -> set[str]:
-    """Those of the module that the build does not select, as integration tests often are. None, if in doubt."""
+    """Those of the module that the build does not select, as integration tests often are. Empty if in doubt."""
     found, layout = await runner.tests(), report.layout
     tests = [*found, *(runner.test_of(name) for name in report.tests if name.module == module)]
     if not all(test and test.path for test in tests):

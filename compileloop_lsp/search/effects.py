@@ -134,16 +134,10 @@ class Effects:
             return True
         for effect in self._effects:
             folder, _, stem = effect.file.path.rpartition(".")[0].rpartition("/")
-            is_shared = (
-                effect.file is file
-                or stem in file.declared.words
-                or (stem == "conftest" and is_under(path, folder))
-            )
-            if (
-                is_shared
-                and effect.file.is_test
-                and (not effect.function or _SET_UP.search(effect.function.header))
-            ):
+            is_its_conftest = stem == "conftest" and is_under(path, folder)
+            is_shared = effect.file is file or stem in file.declared.words or is_its_conftest
+            is_set_up = not effect.function or _SET_UP.search(effect.function.header)
+            if is_shared and effect.file.is_test and is_set_up:
                 return True
         return False
 
@@ -230,10 +224,8 @@ class Effects:
         for effect in effects:
             # Where one of the project's functions has the effect, what it returns is of no concern.
             acting = [use.names for use in effect.uses if use.names & self._acting]
-            is_one_call = (
-                len(acting) == 1 and self._named(acting[0]) and not self._destroys.search(effect.code)
-            )
-            is_one_call = is_one_call and not acting[0] & self._giving
+            is_own = len(acting) == 1 and self._named(acting[0]) and not self._destroys.search(effect.code)
+            is_one_call = is_own and not acting[0] & self._giving
             waiting += self._needs(effect, effect.needs - acting[0] if is_one_call else effect.needs)
         done = set[Statement]()
         while waiting:
@@ -246,9 +238,8 @@ class Effects:
         self._frozen.add(statement)
         yield from self._guards(statement)
         outermost = [use.names for use in statement.uses if not use.calls]
-        unused = (
-            outermost[-1] if statement.is_call and self._named(outermost[-1] if outermost else ()) else ()
-        )
+        drops_a_result = statement.is_call and outermost and self._named(outermost[-1])
+        unused = outermost[-1] if drops_a_result else ()
         names = [] if _is_header(statement) else [name for name in reads if name not in unused]
         while names:
             if (name := names.pop()) not in self._flowing:

@@ -142,17 +142,13 @@ def unwritten(lines: Iterable[Line], language: Language, snapshot: Snapshot) -> 
 
 def _changed_code(change: UserChange, path: str) -> set[int]:
     """Beside a deletion there is often only a brace or a blank line, so the code nearest to that counts too."""
+
+    def is_code(number: int) -> bool:
+        return 0 <= number < len(change.now.lines(path)) and has_words(change.now, (path, number))
+
     changed = change.lines(path)
-    near = (
-        next(
-            (n for n in steps if 0 <= n < len(change.now.lines(path)) and has_words(change.now, (path, n))),
-            at,
-        )
-        for at in changed
-        for steps in (range(at, at + 3), range(at, at - 3, -1))
-        if at + steps.step not in changed
-    )
-    return changed | set(near)
+    edges = ((at, step) for at in changed for step in (1, -1) if at + step not in changed)
+    return changed | {next(filter(is_code, range(at, at + 3 * step, step)), at) for at, step in edges}
 
 
 def _initialisers(lines: Collection[Line], snapshot: Snapshot, language: Language) -> set[Line]:

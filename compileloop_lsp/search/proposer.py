@@ -21,6 +21,7 @@ from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
 from compileloop_lsp.reader.updates import if_intended
 from compileloop_lsp.search.agenda import Agenda
+from compileloop_lsp.search.baseline import Baseline
 from compileloop_lsp.search.driver import Search
 from compileloop_lsp.search.edits import Edits, Variant
 from compileloop_lsp.search.intent import Finding
@@ -90,24 +91,24 @@ class SearchProposer(Generic[_Overlay]):
             with suppress(InfrastructureError):
                 async with self.studies.open(report, first, self.seconds) as (watched, study):
                     for name, failure in failures:
-                        if (test := watched.runner.test_of(name)) and test in study.baseline.failing:
-                            scores = suspect_lines(
-                                study.baseline, test, failure, self.studies.effects.language, change
+                        test = watched.runner.test_of(name)
+                        if not test or test not in study.baseline.failing:
+                            continue
+                        located[id(failure)] = found = self._located(failure, test, study.baseline, change)
+                        has_values = is_first_failure(failure, study.baseline.results[test])
+                        if has_values and len(located) <= _MOST_WITH_VALUES:
+                            edits = self.edits_for(Task(report, failure))
+                            located[id(failure)] = await with_values(
+                                found, test, edits, watched, report.snapshot
                             )
-                            reasons = reasons_for(scores, study.baseline, failure, change)
-                            found = with_suspects(failure, scores, report.snapshot, reasons)
-                            result = study.baseline.results[test]
-                            located[id(failure)] = found = with_arguments(found, result)
-                            if len(located) <= _MOST_WITH_VALUES and is_first_failure(failure, result):
-                                edits = self.edits_for(Task(report, failure))
-                                located[id(failure)] = await with_values(
-                                    found, test, edits, watched, report.snapshot
-                                )
-        return (
-            replace(report, problems=tuple(located.get(id(p), p) for p in report.problems))
-            if located
-            else report
-        )
+        if not located:
+            return report
+        return replace(report, problems=tuple(located.get(id(each), each) for each in report.problems))
+
+    def _located(self, failure: Problem, test: Test, baseline: Baseline, change: UserChange) -> Problem:
+        scores = suspect_lines(baseline, test, failure, self.studies.effects.language, change)
+        found = with_suspects(failure, scores, change.now, reasons_for(scores, baseline, failure, change))
+        return with_arguments(found, baseline.results[test])
 
     async def _search(self, task: Task, name: TestId) -> _Found:
         started, language = time.monotonic(), self.studies.effects.language

@@ -244,9 +244,8 @@ class Compiler:
         by_path = groupby((finding.problem for finding in findings), lambda problem: problem.path or "")
         new = {path: certain(errors, SourceText(path, texts[path])) for path, errors in by_path}
         self._parsed = {key: known.get(key, new.get(key[0], ())) for key in keys}
-        if self._sources.layout in (None, _WARM_UP_LAYOUT) and (
-            not self._warming or self._warming.cancelled()
-        ):
+        is_warming = self._warming and not self._warming.cancelled()
+        if self._sources.layout in (None, _WARM_UP_LAYOUT) and not is_warming:
             self._warm_up()  # the project's description is on its way
         return tuple(chain.from_iterable(self._parsed.values()))
 

@@ -9,7 +9,7 @@ from typing import Any
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Category, Phase, Problem, Report, Severity, Stage
 from compileloop_lsp.core.text import Lines, Span
-from compileloop_lsp.languages.jvm.sources import GENERATED
+from compileloop_lsp.languages.jvm.sources import GENERATED, options_at
 
 _FLOW_CODES = tuple(
     f"compiler.err.{code}"
@@ -46,8 +46,7 @@ def _problem(entry: Mapping[str, Any], layout: Layout) -> Problem:
     path, code = entry["path"], entry["code"]
     generated = path.startswith(GENERATED)
     module = None if generated else layout.module_of(path)
-    sources = module and (module.test if layout.is_compiled_with_tests(path) else module.main)
-    fails_build = entry["error"] or (sources and "-Werror" in sources.options_at(path))
+    fails_build = entry["error"] or (module and "-Werror" in options_at(layout, path))
     if entry["pass"] == "analyze":
         stage = Stage.FLOW if code.startswith(_FLOW_CODES) else Stage.TYPES
     else:

@@ -20,19 +20,15 @@ def missing_class(problem: Problem, snapshot: Snapshot, layout: Layout) -> Missi
     path, span = problem.path, problem.span
     if problem.category is not Category.COMPILE or problem.stage is Stage.SYNTAX or not problem.is_error:
         return None
-    if (
-        not path
-        or not span
-        or path not in snapshot.files
-        or (problem.code and not _UNRESOLVED.match(problem.code))
-    ):
+    if not path or not span or path not in snapshot.files:
+        return None
+    if problem.code and not _UNRESOLVED.match(problem.code):
         return None
     source = SourceText(path, snapshot.text(path))
+    clause = next((name for name, at in source.imports.items() if at.start <= span.start < at.end), None)
     if said := _NO_CLASS_FILE.search(problem.message):
         written, is_used = said[1], True
-    elif clause := next(
-        (name for name, at in source.imports.items() if at.start <= span.start < at.end), None
-    ):
+    elif clause:
         written, last = clause.removeprefix("static "), clause.rpartition(".")[2]
         is_used = last == "*" or source.counts[last] > 1
     elif problem.code or _IN_WORDS.search(problem.message):

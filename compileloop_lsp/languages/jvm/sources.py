@@ -40,23 +40,21 @@ def set_name(module: Module, *, test: bool) -> str:
 
 def release_of(layout: Layout, path: str) -> int:
     """The oldest Java that a source must run on."""
-    options = _options_at(layout, path)
+    options = options_at(layout, path)
     values = (value for name, value in pairwise(_options(options)[0]) if name in ("-target", "--target"))
     return int(next(values, str(NEWEST_RELEASE)).removeprefix("1."))
 
 
 def sees_newer_api(layout: Layout, path: str) -> bool:
     """With `-target` but no `--release`, javac accepts methods that the target lacks."""
-    return release_of(layout, path) != NEWEST_RELEASE and not _options(_options_at(layout, path))[1]
+    return release_of(layout, path) != NEWEST_RELEASE and not _options(options_at(layout, path))[1]
 
 
-def _options_at(layout: Layout, path: str) -> tuple[str, ...]:
+def options_at(layout: Layout, path: str) -> tuple[str, ...]:
     module = layout.module_of(path)
-    return (
-        (module.test if layout.is_compiled_with_tests(path) else module.main).options_at(path)
-        if module
-        else ()
-    )
+    if not module:
+        return ()
+    return (module.test if layout.is_compiled_with_tests(path) else module.main).options_at(path)
 
 
 class Key(NamedTuple):
@@ -107,14 +105,8 @@ class SentSources:
             files[path] = [sets[path] or "", snapshot.text(path)]
         files.update(dict.fromkeys(digests.keys() - wanted.keys()))
         # Only now, because reading a file can fail.
-        self.layout, self._shape, self._sets, self._digests, self._generated = (
-            layout,
-            shape,
-            sets,
-            wanted,
-            generated,
-        )
-        self._lombok = lombok
+        self.layout, self._shape, self._lombok = layout, shape, lombok
+        self._sets, self._digests, self._generated = sets, wanted, generated
         return {"sets": settings, "lombok": lombok if settings else None, "files": files}
 
 
@@ -219,9 +211,8 @@ def set_of(path: str, layout: Layout) -> str | None:
         return None
     for name, sources in (*_parts(module, test=True), *_parts(module, test=False)):
         for root in sources.roots:
-            if is_under(path, root) and is_included(
-                path.removeprefix(root).lstrip("/"), sources.includes, sources.excludes
-            ):
+            below = path.removeprefix(root).lstrip("/")
+            if is_under(path, root) and is_included(below, sources.includes, sources.excludes):
                 return name
     return None
 

@@ -86,7 +86,7 @@ def _inserted(text: str, lines: Sequence[LogicalLine], new: LogicalLine, stateme
     if not head:
         if not documentation:
             # Below a licence or an encoding line, but above a comment on the first statement.
-            at = body[0].comments_start if body and body[0].comments_start else body[0].start if body else 0
+            at = (body[0].comments_start or body[0].start) if body else 0
             blank = 2 if body and body[0].words[0] in ("def", "class", "async", "@") else 1
             return text[:at] + statement + newline * (1 + blank) + text[at:]
         at = places.span(places.line_of(documentation[0].end)).end

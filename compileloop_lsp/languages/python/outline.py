@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 from compileloop_lsp.core.checks import Source
 from compileloop_lsp.core.outline import Kind, Member, Outline, Token, walk
@@ -74,24 +75,22 @@ class Python:
     def without_examples(self, code: str, module: str, entry_point: str) -> str:
         """Importing it must not print, wait for input or run tests."""
         statements, kept = list(_statements(logical_lines(code))), []
-        starts = [0, *(statement[0].comments_start for statement in statements[1:])]
+        cuts = [0, *(statement[0].comments_start for statement in statements[1:]), statements[-1][-1].end]
         members = {member.span.start: member for member in _outline(code).members}
-        for statement, start, end in zip(
-            statements, starts, [*starts[1:], statements[-1][-1].end], strict=True
-        ):
-            words, member = (
-                [word for line in statement for word in line.words],
-                members.get(statement[0].start),
-            )
-            if not member:
-                is_example = not {"print", "input", "assert", "__name__", entry_point}.isdisjoint(words)
-            elif member.kind is Kind.IMPORT:
-                is_example = words[1:2] in ([module], ["pytest"])
-            else:
-                runs_it = member.kind is Kind.FUNCTION or not {entry_point, "input"}.isdisjoint(words)
-                is_example = member.is_entry_point and member.name != entry_point and runs_it
-            kept += [] if is_example else [code[start:end]]
+        for statement, (start, end) in zip(statements, pairwise(cuts), strict=True):
+            words = [word for line in statement for word in line.words]
+            if not _is_example(words, members.get(statement[0].start), module, entry_point):
+                kept.append(code[start:end])
         return "".join(kept).strip() + "\n"
+
+
+def _is_example(words: list[str], member: Member | None, module: str, entry_point: str) -> bool:
+    if not member:
+        return not {"print", "input", "assert", "__name__", entry_point}.isdisjoint(words)
+    if member.kind is Kind.IMPORT:
+        return words[1:2] in ([module], ["pytest"])
+    runs_it = member.kind is Kind.FUNCTION or not {entry_point, "input"}.isdisjoint(words)
+    return member.is_entry_point and member.name != entry_point and runs_it
 
 
 def _plain(token: Token) -> Token:

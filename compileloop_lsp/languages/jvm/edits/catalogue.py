@@ -26,26 +26,32 @@ def changes_at(code: Code, node: Node, failure: Problem) -> Iterator[Change]:
         *expected_refusal(code, node, failure),
     ]
     declared = _private_declarations(code, node) if changes else []
-    met_null = "NullPointer" in f"{failure.code} {failure.message}"
     hangs = failure.kind is Runaway.HANG
     for change in changes:
-        old = code[change.span]
-        if change.text == old or (hangs and leaves_loop_stuck(code, node, change)):
+        if change.text == code[change.span] or (hangs and leaves_loop_stuck(code, node, change)):
             continue
-        names, weight = set(re.findall(r"\w+", change.text)), change.weight
-        if any(
-            symbol.name in names and symbol.name not in old and symbol not in code.reads
-            for symbol in declared
-        ):
-            weight *= USES_THE_UNUSED
-        if any(symbol.name not in names and _is_read_only_in(code, symbol, change) for symbol in declared):
-            weight *= LEAVES_UNUSED
-        if change.text.count("= null") > old.count("= null") and "throw " not in change.text:
-            # A check of something that this code does not use cannot prevent its exception.
-            checked = set(_NULL_CHECKED.findall(change.text)) - set(_NULL_CHECKED.findall(old))
-            is_used = checked <= set(re.findall(r"\w+", code[_statement_of(node)]))
-            weight *= 2 if met_null and is_used else _NULL_CHECK_WITHOUT_CAUSE
-        yield replace(change, weight=weight)
+        factor = _for_the_names(code, change, declared) * _for_a_null_check(code, node, change, failure)
+        yield replace(change, weight=change.weight * factor)
+
+
+def _for_the_names(code: Code, change: Change, declared: list[Symbol]) -> float:
+    old, names = code[change.span], set(re.findall(r"\w+", change.text))
+    gained = (symbol for symbol in declared if symbol.name in names and symbol.name not in old)
+    lost = (symbol for symbol in declared if symbol.name not in names)
+    uses_the_unused = any(symbol not in code.reads for symbol in gained)
+    leaves_unused = any(_is_read_only_in(code, symbol, change) for symbol in lost)
+    return (USES_THE_UNUSED if uses_the_unused else 1) * (LEAVES_UNUSED if leaves_unused else 1)
+
+
+def _for_a_null_check(code: Code, node: Node, change: Change, failure: Problem) -> float:
+    old = code[change.span]
+    if change.text.count("= null") <= old.count("= null") or "throw " in change.text:
+        return 1
+    # A check of something that this code does not use cannot prevent its exception.
+    checked = set(_NULL_CHECKED.findall(change.text)) - set(_NULL_CHECKED.findall(old))
+    is_used = checked <= set(re.findall(r"\w+", code[_statement_of(node)]))
+    met_null = "NullPointer" in f"{failure.code} {failure.message}"
+    return 2 if met_null and is_used else _NULL_CHECK_WITHOUT_CAUSE
 
 
 def _statement_of(node: Node) -> Node:

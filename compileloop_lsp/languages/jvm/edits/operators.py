@@ -52,22 +52,23 @@ def other_operator(code: Code, node: Node) -> Iterator[Change]:
 
 @edit_rule(*ASSIGNMENTS)
 def other_assignment(code: Code, node: Node) -> Iterator[Change]:
-    if node.enclosing("ANNOTATION"):
-        return
-    old = code.operator(node)
+    if not node.enclosing("ANNOTATION"):
+        old = code.operator(node)
+        for new, weight in _assignments_for(node, old).items():
+            yield _with_operator(code, node, old, new, weight)
+
+
+def _assignments_for(node: Node, old: str) -> dict[str, float]:
+    is_text = node.type.is_a(STRING)
     if old != "=":
-        options = {
-            f"{new}=": weight for new, weight in _INSTEAD.get(old[:-1], {}).items() if new not in ("&&", "||")
-        }
-        options = {**({} if node.type.is_a(STRING) else options), "=": 0.3}
-        if keeps_only_last_round(node):
-            del options["="]
-    elif node.type.unboxed == "boolean":
-        options = {"|=": 0.4, "&=": 0.4}
-    else:
-        options = {"+=": 0.7, "-=": 0.3, "*=": 0.2} if node.type.is_number else {}
-        options = {"+=": 0.6} if node.type.is_a(STRING) else options
-    yield from (_with_operator(code, node, old, new, weight) for new, weight in options.items())
+        operators = {} if is_text else _INSTEAD.get(old[:-1], {})
+        options = {f"{new}=": weight for new, weight in operators.items() if new not in ("&&", "||")}
+        return options if keeps_only_last_round(node) else options | {"=": 0.3}
+    if node.type.unboxed == "boolean":
+        return {"|=": 0.4, "&=": 0.4}
+    if node.type.is_number:
+        return {"+=": 0.7, "-=": 0.3, "*=": 0.2}
+    return {"+=": 0.6} if is_text else {}
 
 
 @edit_rule(*STEPS)

@@ -142,9 +142,8 @@ def _matcher(call: Call, parameter: Parameter, source: Template | None) -> Templ
         return None
     kind = parameter.type.name.capitalize() if parameter.type.is_primitive else ""
     name = "eq" if source else f"any{kind}"
-    call.file.imports.update(
-        [] if call.file.now.sees("static org.mockito.Mockito.any") else [f"static {_MATCHERS}.{name}"]
-    )
+    if not call.file.now.sees("static org.mockito.Mockito.any"):
+        call.file.imports.add(f"static {_MATCHERS}.{name}")
     return Template(f"{name}({source.text if source else ''})", source.imports if source else ())
 
 

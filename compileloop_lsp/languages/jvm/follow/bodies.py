@@ -115,15 +115,12 @@ class _Export:
             return f"${self.member.parameters.index(symbol)}"
         variables = self.member.body.find("VARIABLE") if self.member.body else []
         value = next((node.child("Initializer") for node in variables if node.symbol is symbol), None)
-        # What is created here may be filled by the statements that follow.
-        if not value or (
-            value.has_kind("NEW_CLASS", "NEW_ARRAY") and not value.arguments and self._is_filled(uses)
-        ):
+        if not value:
             raise _OnlyInside
+        starts_empty = value.has_kind("NEW_CLASS", "NEW_ARRAY") and not value.arguments
+        if starts_empty and any(use.is_in("MEMBER_SELECT", "ARRAY_ACCESS") for use in uses):
+            raise _OnlyInside  # the statements that follow may fill it
         return self.text(value)
-
-    def _is_filled(self, uses: list[Node]) -> bool:
-        return any(use.is_in("MEMBER_SELECT", "ARRAY_ACCESS") for use in uses)
 
     def _getter(self, symbol: Symbol) -> str:
         for method in self.member.owner.all("Members") if "private" in symbol.modifiers else ():
@@ -270,7 +267,9 @@ def result_as_before(old: Declared, new: Declared) -> Template | None:
     if len(absent) == 1 and (value := absent.pop()) and "$" not in value.text:
         return Template(f"$0.orElse({value.text})", value.imports)
     threw = old.body and new.body and len(old.body.find("THROW")) > len(new.body.find("THROW"))
-    return OR_THROW if threw else None if old.symbol.type.is_primitive or absent else OR_NULL
+    if threw:
+        return OR_THROW
+    return None if old.symbol.type.is_primitive or absent else OR_NULL
 
 
 def _conversions(old: Declared, value: Node, core: list[str]) -> Iterator[Template | None]:

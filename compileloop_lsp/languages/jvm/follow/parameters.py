@@ -84,7 +84,7 @@ class _Matching:
     def _conversion(self, value: Template, origin: int, type: Type) -> Template | None:
         if value == Template(f"${origin}"):
             return None
-        may_fail_on_null = value.text != f"${origin}" and "null" not in value.text and not type.is_primitive
+        may_fail_on_null = "null" not in value.text and not type.is_primitive
         if may_fail_on_null and _may_be_null(self._old, origin):
             return replace(value, text=UNLESS_NULL.format(origin) + value.text)
         return value

@@ -102,25 +102,17 @@ class _Reader:
                 return shared + 1
             return shared if shared >= _ALIKE else 0
 
-        for depth in sorted({len(list(node.ancestors())) for _, node in self._old.values()}):
-            kept = {new_name(name, self._moves): name for name in self._old}
-            gone = [
-                n
-                for now, n in kept.items()
-                if now not in self._new and len(list(self._old[n][1].ancestors())) == depth
-            ]
-            self._moves += (
-                Moved(*pair) for pair in _best_pairs(gone, [n for n in self._new if n not in kept], likeness)
-            )
+        depths = {name: len(list(node.ancestors())) for name, (_, node) in self._old.items()}
+        for depth in sorted(set(depths.values())):
+            old_names = {new_name(name, self._moves): name for name in self._old}
+            gone = [old for now, old in old_names.items() if now not in self._new and depths[old] == depth]
+            come = [name for name in self._new if name not in old_names]
+            self._moves += (Moved(old, new) for old, new in _best_pairs(gone, come, likeness))
         self._renamed |= {move.name: simple_name(move.new) for move in self._moves}
 
     def _key(self, old: str) -> str:
         """With the new names of the classes in it."""
-        return (
-            re.sub(r"(?<![\w$#<])[\w$.]+", lambda name: new_name(name[0], self._moves), old)
-            if self._moves
-            else old
-        )
+        return re.sub(r"(?<![\w$#<])[\w$.]+", lambda name: new_name(name[0], self._moves), old)
 
     def _is_there(self, key: str, symbol: Symbol) -> bool:
         owner, _, signature = key.partition("#")
@@ -215,10 +207,9 @@ class _Reader:
     def _is_same(self, old: Type, new: Type) -> bool:
         if not old or not new or old.kind == new.kind == "TYPEVAR":
             return True
-        return (new_name(old.name, self._moves), len(old.arguments)) == (
-            new.name,
-            len(new.arguments),
-        ) and all(map(self._is_same, old.arguments, new.arguments))
+        if new_name(old.name, self._moves) != new.name or len(old.arguments) != len(new.arguments):
+            return False
+        return all(map(self._is_same, old.arguments, new.arguments))
 
     def _parameters(self, old: Declared, new: Declared) -> tuple[Parameter, ...]:
         if old not in self._read:
@@ -244,12 +235,8 @@ class _Reader:
             yield Renamed(was.key, now.name, owner)
         if self._key(was.key).partition("(")[2] != now.key.partition("(")[2]:
             yield ParametersChanged(was.key, self._parameters(old, new), now.varargs)
-        if (
-            was.is_method
-            and was.type.kind != "VOID"
-            and not self._is_same(was.type, now.type)
-            and now.type.kind != "VOID"
-        ):
+        has_results = was.is_method and "VOID" not in (was.type.kind, now.type.kind)
+        if has_results and not self._is_same(was.type, now.type):
             yield ResultChanged(was.key, now.type, result_as_before(old, new))
 
 

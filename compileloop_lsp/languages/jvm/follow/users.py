@@ -138,7 +138,6 @@ class Users:
 
     def _rename(self, node: Node, change: Renamed) -> bool:
         file, qualifier = self.file, next(iter(node.children), None)
-        # In a template, an earlier edit may have put a qualifier in front.
         if change.new_owner and not node.is_in("CASE") and (qualifier or not self._is_imported(node)):
             owner = file.expand(Template(simple_name(change.new_owner), (change.new_owner,)))
             return file.replace(
@@ -148,9 +147,9 @@ class Users:
             file.imports.add(f"static {change.new_owner or change.owner}.{change.new_name}")
             if change.new_owner:
                 file.stale_imports.add(f"static {change.owner}.{node.name}")
-        return file.replace(
-            node.name_span, file[node.name_span].removesuffix(node.name) + change.new_name
-        ) or bool(change.new_owner)
+        # In a template, an earlier edit may have put a qualifier in front.
+        renamed = file[node.name_span].removesuffix(node.name) + change.new_name
+        return file.replace(node.name_span, renamed) or bool(change.new_owner)
 
     def _is_imported(self, name: Node) -> bool:
         owner = name.symbol.owner if name.symbol else ""
@@ -193,11 +192,9 @@ class Users:
         added = [Variable(p.name, p.type, True) for p in change.parameters if p.old is None] if change else []
         old_names, hidden = {symbol.name for symbol in before}, {variable.name for variable in added}
         # In a constructor, a field may not be set yet.
-        usable = (
-            s
-            for s in now
-            if s.name not in hidden and (s.is_static or not s.owner or not method or method.name != "<init>")
-        )
+        if method and method.name == "<init>":
+            now = [symbol for symbol in now if symbol.is_static or not symbol.owner]
+        usable = (symbol for symbol in now if symbol.name not in hidden)
         return [*added, *(Variable(s.name, s.type, s.name not in old_names) for s in usable)]
 
     def _inline(self, call: Call, change: Replaced) -> bool:

@@ -14,7 +14,7 @@ _MOST_PLACES = 80
 class _Mark(NamedTuple):
     """A token that matters to block structure."""
 
-    kind: str  # "{", "}", or "" for the start of a statement on a new line
+    kind: str  # "{", "}", "case", or "" for the start of a statement on a new line
     token: int
     indents: tuple[int, ...]  # of its line if it starts one; for "{", of the lines of its header
 
@@ -63,12 +63,8 @@ def _close(here: SyntaxContext, marks: list[_Mark], position: int, block: _Block
     elif index > 0:
         yield "Add the missing `}`", 0.7, _closing_line(here, index, indent), closed
     # Where the body is not indented, the brace may never have been meant.
-    yield (
-        "Remove the stray `{`",
-        1.4,
-        here.delete(opener),
-        [m for m in marks if m[:2] != ("{", block.opener)],
-    )
+    others = [mark for mark in marks if (mark.kind, mark.token) != ("{", block.opener)]
+    yield "Remove the stray `{`", 1.4, here.delete(opener), others
 
 
 def _closing_line(here: SyntaxContext, index: int, indent: str) -> Edit:
@@ -101,17 +97,16 @@ def _open(here: SyntaxContext, marks: list[_Mark], position: int, block: _Block)
             deeper = _indent(here, index) > _indent(here, first) or here.word(index) == "}"
             if here.starts_line(index) and ends_header and deeper:
                 added = [_Mark("{", index - 1, (_indent(here, first),))]
-                added += [] if here.word(index) == "}" else [_Mark("", index, (_indent(here, index),))]
-                changed = (
-                    [m for m in marks if m.token < index] + added + [m for m in marks if m.token >= index]
-                )
-                end = here.tokens[index - 1].end
-                edit = (
-                    here.insert(end + 1, "{")
-                    if here.text[end : end + 2] in (" \n", " \r")
-                    else here.insert(end, " {")
-                )
-                yield "Add the missing `{`", 0.7, edit, changed
+                if here.word(index) != "}":
+                    added.append(_Mark("", index, (_indent(here, index),)))
+                at = sum(mark.token < index for mark in marks)
+                edit = _opening_brace(here, here.tokens[index - 1].end)
+                yield "Add the missing `{`", 0.7, edit, [*marks[:at], *added, *marks[at:]]
+
+
+def _opening_brace(here: SyntaxContext, end: int) -> Edit:
+    has_its_space = here.text[end : end + 2] in (" \n", " \r")
+    return here.insert(end + 1, "{") if has_its_space else here.insert(end, " {")
 
 
 def _indent(here: SyntaxContext, index: int) -> int:

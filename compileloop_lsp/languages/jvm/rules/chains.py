@@ -86,12 +86,10 @@ class FixChains:
                     if state := await self._follow(choice, option, patch):
                         self._push(regret, state)
             elif error := self._next_error(item):
-                stuck = item.stuck_target
-                if stuck and (
-                    (detours := detours + 1) > _MOST_DETOURS
-                    or self._trials.is_from_upgrade(stuck, item.snapshot)
-                ):
-                    continue
+                if stuck := item.stuck_target:
+                    detours += 1
+                    if detours > _MOST_DETOURS or self._trials.is_from_upgrade(stuck, item.snapshot):
+                        continue
                 if len(item.steps) > len(furthest.steps) and self._is_acceptable(item):
                     furthest = item
                 options = self._trials.options_for(item.snapshot, error, list(item.errors))
@@ -170,30 +168,21 @@ class FixChains:
         target = next((error for error, duty in state.errors.items() if duty is Duty.TARGET), None)
 
         def is_due(error: Problem) -> bool:
-            if state.errors[error] is Duty.LEFT and _may_be_the_cause(error, state.stuck_target):
-                return True
-            if state.errors[error] is Duty.LEFT and target and target.span and error.span:
-                is_earlier = error.path == target.path and error.span.start < target.span.start
-                return is_earlier and (error.stage is Stage.SYNTAX or _is_in_import(state.snapshot, error))
-            return state.errors[error] not in (Duty.LEFT, Duty.STUCK)
+            if state.errors[error] is not Duty.LEFT:
+                return state.errors[error] is not Duty.STUCK
+            return _may_be_the_cause(error, state.stuck_target) or _must_go_first(
+                error, target, state.snapshot
+            )
 
-        return min(
-            filter(is_due, state.errors),
-            key=lambda e: (
-                self._trials.layout.is_test(e.path or ""),
-                e.stage,
-                e.path or "",
-                e.span.start if e.span else 0,
-            ),
-            default=None,
-        )
+        def place(error: Problem) -> tuple[bool, Stage | None, str, int]:
+            path = error.path or ""
+            return self._trials.layout.is_test(path), error.stage, path, error.span.start if error.span else 0
+
+        return min(filter(is_due, state.errors), key=place, default=None)
 
     def _is_acceptable(self, state: Chain) -> bool:
-        if (
-            not state.steps
-            or state.stuck_target
-            or not {Duty.TARGET, Duty.CAUSED}.isdisjoint(state.errors.values())
-        ):
+        has_work_left = any(duty in (Duty.TARGET, Duty.CAUSED) for duty in state.errors.values())
+        if has_work_left or state.stuck_target or not state.steps:
             return False
         kept = (edit for step in state.steps if step.fix.keeps_all for edit in step.fix.edits)
         if any(edit.text not in state.snapshot.text(edit.path) for edit in kept):
@@ -211,6 +200,14 @@ def _may_be_the_cause(error: Problem, target: Problem | None) -> bool:
     return error.path == target.path and error.span.touches(target.span)
 
 
+def _must_go_first(error: Problem, target: Problem | None, snapshot: Snapshot) -> bool:
+    """A syntax error or a broken import above the target."""
+    if not target or not target.span or not error.span:
+        return False
+    is_earlier = error.path == target.path and error.span.start < target.span.start
+    return is_earlier and (error.stage is Stage.SYNTAX or _line_of(snapshot, error)[:1] == ["import"])
+
+
 def _uncovers_other_files(fixed: Problem) -> bool:
     """Code that uses a broken declaration is only half checked."""
     return fixed.stage is Stage.DECLARATIONS
@@ -221,10 +218,6 @@ def _line_of(snapshot: Snapshot, error: Problem) -> Sequence[str]:
         return ()
     file = SourceText(error.path, snapshot.text(error.path))
     return spellings(file[Span(file.line_at(error.span.start).start, file.line_at(error.span.end).end)])
-
-
-def _is_in_import(snapshot: Snapshot, error: Problem) -> bool:
-    return _line_of(snapshot, error)[:1] == ["import"]
 
 
 def _other_callers(snapshot: Snapshot, errors: Mapping[Problem, Duty], option: Option) -> Iterator[Problem]:

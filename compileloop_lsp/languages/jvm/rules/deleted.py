@@ -8,11 +8,9 @@ from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.rules.context import UNRESOLVED, TypedContext, typed_rule
-from compileloop_lsp.languages.jvm.syntax.lexer import spellings
+from compileloop_lsp.languages.jvm.syntax.lexer import ACCESS, spellings
 from compileloop_lsp.languages.jvm.syntax.outline import outline_of
 from compileloop_lsp.languages.jvm.syntax.source import SourceText, class_in
-
-_ACCESS = ("public", "protected", "private")
 
 
 @typed_rule(*UNRESOLVED)
@@ -65,8 +63,8 @@ def _with_what_they_use(helper: SourceText, names: set[str]) -> Sequence[Member]
 
 def _as_private(here: TypedContext, home: Member, helper: SourceText, member: Member) -> Edit:
     head = helper.tokens_in(Span(member.span.start, member.header_end))
-    first = next(token for token in head if token.text in (*_ACCESS, "static"))
-    rest = first.end + 1 if first.text in _ACCESS else first.start
+    first = next(token for token in head if token.text in (*ACCESS, "static"))
+    rest = first.end + 1 if first.text in ACCESS else first.start
     start = helper.line_at(member.doc_start).start
     text = f"{helper.text[start : first.start]}private {helper.text[rest : member.span.end]}"
     lines = dedent("\n".join(text.splitlines())).replace(helper.indent_step, "\t").splitlines()

@@ -1,4 +1,4 @@
-"""Fixes that are never offered, however well they compile."""
+"""Fixes that are never offered, or only as a guess, however well they compile."""
 
 import itertools
 from collections import Counter
@@ -19,13 +19,8 @@ _DECLARATIONS: tuple[Role, ...] = ("Members", "TypeDecls")
 # The rules that write what the new declaration demands. The others pick something that happens to fit.
 _FIT_FOR_UPGRADES = (
     *("declare_exception", "declare_exception_in_supertype", "rethrow_unchecked", "dead_import"),
-    *(
-        "wrong_value_type",
-        "wrong_argument_type",
-        "declared_type",
-        "member_of_wrapped_value",
-        "accessor_style",
-    ),
+    *("wrong_value_type", "wrong_argument_type", "declared_type"),
+    *("member_of_wrapped_value", "accessor_style"),
     *("override_parameters", "override_return_type", "override_visibility", "extends_or_implements"),
 )
 
@@ -103,10 +98,8 @@ def alters_test(here: TypedContext, fix: Fix, change: FileChange) -> bool:
     call = here.node.parent if here.node.has_role("Arguments", "MethodSelect") else None
     select = call and call.child("MethodSelect")
     in_assertion = select and names_a_check(select.name) and change.path == here.path
-    return bool(
-        in_assertion
-        and (fix.note or fix.confidence.is_guess or "cant.apply" in here.code or "prob.found" in here.code)
-    )
+    is_a_choice = fix.note or fix.confidence.is_guess or here.code.startswith(("cant.apply", "prob.found"))
+    return bool(in_assertion and is_a_choice)
 
 
 def _values(text: str) -> Counter[str]:

@@ -142,14 +142,10 @@ def method_on_array(here: TypedContext) -> Iterator[Fix]:
         ("sort", 0): "Arrays.sort({})",
         ("contains", 1): "Arrays.asList({}).contains({})",
     }
-    if (form := forms.get((here.name, len(arguments)))) and not (
-        "asList" in form and receiver.type.element.is_primitive
-    ):
-        java = form.format(array, *arguments)
-        imports = ["java.util.Arrays"] if form.startswith("Arrays") else []
-        yield here.fix(
-            f"Write `{java}`, since `{array}` is an array",
-            1.2,
-            here.replace(here.call, java),
-            imports=imports,
-        )
+    form = forms.get((here.name, len(arguments)))
+    if not form or ("asList" in form and receiver.type.element.is_primitive):
+        return
+    java = form.format(array, *arguments)
+    imports = ["java.util.Arrays"] if form.startswith("Arrays") else []
+    edit = here.replace(here.call, java)
+    yield here.fix(f"Write `{java}`, since `{array}` is an array", 1.2, edit, imports=imports)

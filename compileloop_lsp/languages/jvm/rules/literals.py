@@ -8,11 +8,11 @@ from compileloop_lsp.core.outline import Kind
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.text import Span, split_lines
 from compileloop_lsp.languages.jvm.rules.context import SyntaxContext, syntax_rule, typed_rule
-from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.languages.jvm.syntax.lexer import scan
+from compileloop_lsp.languages.jvm.syntax.outline import outline_of
 
-# What word processors and chat programs make of ASCII.
 _LONGEST_QUOTE = 120
+# What word processors and chat programs make of ASCII.
 _LOOKALIKES = {
     **dict.fromkeys("“”„", '"'),
     **dict.fromkeys("‘’", "'"),
@@ -62,15 +62,11 @@ def _quoting_cost(code: str, at: int) -> float | None:
         return None
     quoted = "".join(token.text for token in tokens if token.kind == "string")
     # The space between an operator and its operand belongs to the code, and any further space to the string.
-    outside = code[:at][::-1] if at == literal.start else code[at + 1 :]
-    hugs = outside[:1] in ("(", ")", ";", ".", "{", "}", "]", "") or (
-        outside[:1] in (",", ":") and at != literal.start
-    )
-    spaced = (
-        outside[:1] == " "
-        and outside[1:2] not in (" ", "(", ")", ";", ".")
-        and (at == literal.start or outside[1:2] != ",")
-    )
+    opens = at == literal.start
+    outside = code[:at][::-1] if opens else code[at + 1 :]
+    first, second = outside[:1], outside[1:2]
+    hugs = first in ("(", ")", ";", ".", "{", "}", "]", "") or (first in (",", ":") and not opens)
+    spaced = first == " " and second not in (" ", "(", ")", ";", ".") and (opens or second != ",")
     return 1.0 + 0.004 * len(quoted) + 0.5 * quoted.count(" + ") + (0 if hugs or spaced else 0.8)
 
 
@@ -142,9 +138,8 @@ def long_literal(here: SyntaxContext) -> Iterator[Fix]:
 def unclosed_comment(here: SyntaxContext) -> Iterator[Fix]:
     """An open comment runs on to the end of the next one, so any error can be its symptom."""
     for comment in scan(here.text):
-        if not comment.text.startswith("/*") or (
-            comment.text.endswith("*/") and "/*" not in comment.text[2:]
-        ):
+        is_closed = comment.text.endswith("*/") and "/*" not in comment.text[2:]
+        if is_closed or not comment.text.startswith("/*"):
             continue
         first, *rest = split_lines(comment.text)
         starred = next((i for i, line in enumerate(rest) if not line.lstrip().startswith("*")), None)
@@ -210,16 +205,14 @@ def merge_conflict(here: SyntaxContext) -> Iterator[Fix]:
     if not ours.strip() or not theirs.strip():
         return
     # Sides that are alike, or had a common text before, are two versions of one thing. Others were each added.
-    are_alike = SequenceMatcher(None, ours.split(), theirs.split()).ratio() > 0.5 and not ours.startswith(
-        "import"
-    )
+    shared = SequenceMatcher(None, ours.split(), theirs.split()).ratio()
+    are_alike = shared > 0.5 and not ours.startswith("import")
     if are_alike or find("|", start) + 1 < middle:
         both = keep("both sides", ours + theirs, 0.6, "the two sides are versions of the same code")
     else:
         both = keep("both sides", ours + theirs, -0.4)
-        is_in_a_body = any(
-            m.kind is not Kind.TYPE for m in Java().outline(here.text).around(span(start, end).start)
-        )
+        around = outline_of(here.text).around(span(start, end).start)
+        is_in_a_body = any(member.kind is not Kind.TYPE for member in around)
         both = both.against(sides if is_in_a_body else ())
     yield replace(both, keeps_all=True, note="Check that both sides of the conflict are wanted.")
 

@@ -52,9 +52,9 @@ def suits(here: TypedContext, symbol: Symbol) -> bool:
         return symbol.is_method
     if here.node.enclosing("IMPORT"):
         return True
-    return (
-        could_be_type(here.node) if symbol.is_type else symbol.is_variable and not is_type_position(here.node)
-    )
+    if symbol.is_type:
+        return could_be_type(here.node)
+    return symbol.is_variable and not is_type_position(here.node)
 
 
 def same_mistakes(here: TypedContext) -> list[Edit]:
@@ -89,13 +89,14 @@ def misspelt_name(here: TypedContext) -> Iterator[Fix]:
             # Of two similar names, one that nothing uses yet is the likelier.
             unused = not symbol.owner and not here.references(symbol)
             cost += 0.5 * symbol.deprecated - 0.3 * unused
-            fixes = renamings(here, f"Correct `{written}` to `{symbol.name}`", cost, symbol.name)
-            if symbol.owner and here.was_right_before(here.call or here.node, written):
-                fixes = (
-                    replace(fix, confidence=doubted(f"`{written}` was removed, and so is no typo"))
-                    for fix in fixes
-                )
-            yield from fixes
+            guess = _no_typo(here, here.call or here.node, written) if symbol.owner else ""
+            for fix in renamings(here, f"Correct `{written}` to `{symbol.name}`", cost, symbol.name):
+                yield replace(fix, confidence=doubted(guess))
+
+
+def _no_typo(here: TypedContext, node: Node, name: str) -> str:
+    """As `Confidence.doubt`."""
+    return f"`{name}` was removed, and so is no typo" if here.was_right_before(node, name) else ""
 
 
 def is_opposite(one: str, other: str) -> bool:
@@ -144,7 +145,7 @@ def _corrected_type(here: TypedContext, node: Node, new: str, cost: float, impor
         cost,
         *edits,
         imports=imports,
-        guess=f"`{old}` was removed, and so is no typo" if here.was_right_before(node, old) else "",
+        guess=_no_typo(here, node, old),
         needs_a_test=not is_same_name(old, new),
     )
 
@@ -277,25 +278,25 @@ def missing_declaration(here: TypedContext) -> Iterator[Fix]:
     later = [use for use in same_mistakes(here) if use.path == here.path and use.span != here.node.name_span]
     if not later:
         return  # a variable that nobody reads would only silence the error
-    is_untouched = here.previous and here.previous.files.get(here.path) == here.corpus.snapshot.files.get(
-        here.path
-    )
+    users_file = here.corpus.snapshot.files.get(here.path)
+    is_untouched = here.previous and here.previous.files.get(here.path) == users_file
     if is_untouched and here.was_right_before(assignment, node.name):
         return  # it was a field of another class, whose readers would no longer see the value
     if node.kind == "IDENTIFIER":
         edit = here.insert(node.start, f"{here.spell(type) if type else 'var'} ")
         yield here.fix(f"Declare `{node.name}`", 1.5, edit, imports=[type])
     if type and here.method and (not here.receiver or here[here.receiver] == "this"):
-        fields = [member for member in here.classes[0].all("Members") if member.kind == "VARIABLE"]
         for final, cost in (("final ", 2.0), ("", 2.1)):
-            code = f"private {final}{here.spell(type)} {node.name};"
-            if fields:
-                edit = here.append_line(fields[-1], code)
-            else:
-                first = here.classes[0].all("Members")[0]
-                brace = here.token_before(first.start)
-                edit = here.insert(brace.end, here.line_break(first) + code + here.newline)
+            edit = _new_field(here, f"private {final}{here.spell(type)} {node.name};")
             yield here.fix(f"Declare the field `{node.name}`", cost, edit, imports=[type])
+
+
+def _new_field(here: TypedContext, code: str) -> Edit:
+    members = here.classes[0].all("Members")
+    if fields := [member for member in members if member.kind == "VARIABLE"]:
+        return here.append_line(fields[-1], code)
+    brace = here.token_before(members[0].start)
+    return here.insert(brace.end, here.line_break(members[0]) + code + here.newline)
 
 
 @typed_rule(*UNRESOLVED)

@@ -54,11 +54,10 @@ def override_name(here: TypedContext) -> Iterator[Fix]:
             yield here.fix(summary, cost, *edits, spreads=True, carries=own.name)
         # The typo may as well be in the supertype.
         declaration = here.declaration(target)
-        if (
-            declaration
-            and typo_cost(target.name, own.name)
-            and here.corpus.familiarity(own.name) > here.corpus.familiarity(target.name)
-        ) and here.corpus.uses(target.name).total() == 1:
+        if not declaration or not typo_cost(target.name, own.name):
+            continue
+        is_odd = here.corpus.familiarity(own.name) > here.corpus.familiarity(target.name)
+        if is_odd and here.corpus.uses(target.name).total() == 1:
             edit = Edit(declaration.path, here.name_of(declaration), own.name)
             yield here.fix(f"Correct the declaration of `{target.name}` to `{own.name}`", 0.5, edit)
 
@@ -66,34 +65,42 @@ def override_name(here: TypedContext) -> Iterator[Fix]:
 @typed_rule(*_NO_OVERRIDE)
 def override_parameters(here: TypedContext) -> Iterator[Fix]:
     for method, own, target in _near_misses(here):
-        parameters = method.all("Parameters")
-        if own.name != target.name or len(parameters) > len(target.parameter_types):
+        if own.name != target.name or len(method.all("Parameters")) > len(target.parameter_types):
             continue
-        unused, texts, cost = list(parameters), [], 1.3
-        for position, (type, name) in enumerate(
-            zip(target.parameter_types, target.parameter_names, strict=True)
-        ):
-            same = [p for p in unused if type and p.type.name == type.name]
-            if same and (name in (p.name for p in same) or name not in own.parameter_names):
-                chosen = next((p for p in same if p.name == name), same[0])
-                unused.remove(chosen)
-                texts.append(here[chosen])
-            else:
-                kept = len(parameters) == len(target.parameter_types)
-                texts.append(f"{here.spell(type)} {parameters[position].name if kept else name}")
-                cost += 0.3
+        texts, written_anew = _parameters_like(here, method, target)
         opener = here.index_at(here.name_of(method).end)
         span = Span(here.tokens[opener].end, here.tokens[here.partner(opener) or opener].start)
-        summary = f"Give `{own.name}` the parameters of the method that it overrides"
-        edit = here.replace(span, ", ".join(texts))
         is_narrower = any(
             new.is_a(old.name) and old.name not in (new.name, OBJECT)
             for old, new in zip(own.parameter_types, target.parameter_types, strict=False)
         )
-        guess = "calls that pass the wider type would no longer reach this method" * is_narrower
         yield here.fix(
-            summary, cost, edit, imports=target.parameter_types, spreads=True, carries=own.name, guess=guess
+            f"Give `{own.name}` the parameters of the method that it overrides",
+            1.3 + 0.3 * written_anew,
+            here.replace(span, ", ".join(texts)),
+            imports=target.parameter_types,
+            spreads=True,
+            carries=own.name,
+            guess="calls that pass the wider type would no longer reach this method" if is_narrower else "",
         )
+
+
+def _parameters_like(here: TypedContext, method: Node, target: Symbol) -> tuple[list[str], int]:
+    """Those of `target`, as the method's own where it has them, and how many it lacks."""
+    own = method.all("Parameters")
+    names = [parameter.name for parameter in own]
+    keeps_names = len(own) == len(target.parameter_types)
+    unused, texts, lacking = list(own), [], 0
+    for position, (type, name) in enumerate(zip(target.parameter_types, target.parameter_names, strict=True)):
+        same = [each for each in unused if type and each.type.name == type.name]
+        fitting = [each for each in same if each.name == name] if name in names else same
+        if fitting:
+            unused.remove(fitting[0])
+            texts.append(here[fitting[0]])
+        else:
+            texts.append(f"{here.spell(type)} {names[position] if keeps_names else name}")
+            lacking += 1
+    return texts, lacking
 
 
 @typed_rule("override.incompatible.ret", "does.not.override.abstract")

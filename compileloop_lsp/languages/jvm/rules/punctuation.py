@@ -261,10 +261,8 @@ def _insertion(here: SyntaxContext, index: int, text: str) -> Edit:
 
 def _remoteness(here: SyntaxContext, index: int, text: str = "") -> float:
     """Mistakes are mostly noticed soon. A doubled space, though, marks where a spaced token was lost."""
-    hole = (
-        0 < index < len(here.tokens)
-        and here.text[here.tokens[index - 1].end : here.tokens[index].start] == "  "
-    )
-    return 0.01 * abs(here.index_at(here.span.start) - index) - (
-        0.6 if hole and text not in ("", *_HUGS_LEFT) else 0
-    )
+    distance = 0.01 * abs(here.index_at(here.span.start) - index)
+    if text in ("", *_HUGS_LEFT) or not 0 < index < len(here.tokens):
+        return distance
+    gap = here.text[here.tokens[index - 1].end : here.tokens[index].start]
+    return distance - 0.6 if gap == "  " else distance

@@ -119,9 +119,8 @@ class Trials:
             own = [token.text for token in here.tokens_in(here.span) if token.kind == "name"]
             names = [*own[:1], *own[-1:], *names]
         if line and line[0].text == "import":
-            names = [token.text for token in line if token.kind == "name"][-1:] + _unresolved_names(
-                here, errors
-            )
+            imported = [token.text for token in line if token.kind == "name"][-1:]
+            names = [*imported, *_unresolved_names(here, errors)]
         hosts = STATIC_HOSTS if unresolved else ()
         facts = await self.compiler.inspect(
             here.snapshot, self.layout, here.path, here.span, list(dict.fromkeys(names))[:8], hosts

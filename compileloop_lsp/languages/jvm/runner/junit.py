@@ -26,10 +26,8 @@ class JUnitTests:
                 (self.test(c) for c in sorted(self.classes) if paths and self._source_of(c) in paths), None
             )
         method = re.split(r"[(\[{]| #\d+$", name.name)[0]
-        texts = (
-            self._sources.get(self._source_of(name.suite), ""),
-            *self._sources.values(),
-        )  # it may be inherited
+        own = self._sources.get(self._source_of(name.suite), "")
+        texts = (own, *self._sources.values())  # it may be inherited
         is_method = any(method == found.name for text in texts if method in text for found in _methods(text))
         return self.test(name.suite, method if is_method else "")
 

@@ -15,9 +15,8 @@ from compileloop_lsp.languages.jvm.semantics.types import Symbol
 class LibraryClass:
     symbol: Symbol
     class_file: bytes = field(repr=False)
-    source: str = field(
-        repr=False
-    )  # of its outermost class; empty unless the library's sources were downloaded
+    # Of its outermost class. Empty unless the library's sources were downloaded.
+    source: str = field(repr=False)
 
     @property
     def name(self) -> str:

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple, cast
 from compileloop_lsp.core.text import Span
 
 PRIMITIVES = ("boolean", "byte", "short", "char", "int", "long", "float", "double")
+ACCESS = ("public", "protected", "private")
 MODIFIERS = (
-    *("public", "protected", "private", "abstract", "default", "static", "final"),
+    *(*ACCESS, "abstract", "default", "static", "final"),
     *("transient", "volatile", "synchronized", "native", "strictfp"),
 )
 KEYWORDS = frozenset(

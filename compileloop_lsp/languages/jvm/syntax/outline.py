@@ -6,10 +6,9 @@ from functools import lru_cache
 
 from compileloop_lsp.core.outline import Kind, Member, Outline
 from compileloop_lsp.core.text import Lines, Span
-from compileloop_lsp.languages.jvm.syntax.lexer import MODIFIERS, JavaToken, scan
+from compileloop_lsp.languages.jvm.syntax.lexer import ACCESS, MODIFIERS, JavaToken, scan
 
 _NAME = re.compile(r"(?!\d)[\w$]+")
-_ACCESS = {"public", "protected", "private"}
 _MODIFIERS = {*MODIFIERS, "sealed", "non-sealed"}
 _STATEMENTS = {"if", "else", "for", "while", "do", "switch", "case", "try", "catch", "finally", "return"}
 _STATEMENTS |= {"throw", "new", "assert", "break", "continue", "yield", "this"}
@@ -123,7 +122,7 @@ class _Parser:
         plain = set[str]()
         at = start
         while at < stop and (word := self._words[at]) not in ("{", "}", ";", "="):
-            if (word in _ACCESS or word == "@") and plain and self._outdents(at, start):
+            if (word in ACCESS or word == "@") and plain and self._outdents(at, start):
                 break  # the next member: this one lacks its semicolon
             if len(head) > 1 and len(plain) == 2 and self._follows_field(at, start):
                 break
@@ -147,7 +146,7 @@ class _Parser:
         while at < stop and self._words[at] == ".":
             at += 2
         depth = 0
-        while at < stop and (depth or self._words[at] == "(") and self._words[at] not in (";", *_ACCESS):
+        while at < stop and (depth or self._words[at] == "(") and self._words[at] not in (";", *ACCESS):
             depth += (self._words[at] == "(") - (self._words[at] == ")")
             at += 1
         return min(at, stop)
@@ -179,7 +178,7 @@ class _Parser:
             return (), start
         at = start
         while at < stop and self._words[at] != ";":
-            if self._words[at] in _ACCESS and self._outdents(at, start):
+            if self._words[at] in ACCESS and self._outdents(at, start):
                 break
             at = self._closers.get(at, at) + 1
         end = min(at + (self._words[at : at + 1] == [";"]), stop)

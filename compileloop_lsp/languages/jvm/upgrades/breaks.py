@@ -21,6 +21,7 @@ from compileloop_lsp.languages.jvm.upgrades.uses import Uses
 _EXCEPTIONS = ("unreported.exception", "except.", "doesnt.throw")
 _OVERRIDES = ("override", "name.clash")
 _MISMATCHES = ("prob.found", "cant.apply", "incomparable", "foreach", "not.within.bounds", "cant.resolve")
+_BAD_CALLS = ("cant.apply", "prob.found", "report.access")
 _UNREADABLE = "cant.access"
 _FIRST_CLASS_VERSION = 44
 _NEAR = 500  # characters
@@ -95,10 +96,8 @@ def of_class(jars: Jars, old: LibraryClass, paths: Set[str], members: Iterable[s
     if not new:
         yield found(f"removed `{old.name}`", (name, *members), more=_said(note_on(old.symbol, old)))
     elif new.name != old.name:
-        verb = "moved" if simple_name(new.name) == name else "replaced"
-        yield found(
-            f"{verb} `{old.name}` {'to' if verb == 'moved' else 'with'} `{new.name}`", (name, *members)
-        )
+        verb, link = ("moved", "to") if simple_name(new.name) == name else ("replaced", "with")
+        yield found(f"{verb} `{old.name}` {link} `{new.name}`", (name, *members))
     else:
         for word in ("final", "abstract", "sealed"):
             if word in new.symbol.modifiers - old.symbol.modifiers:
@@ -164,14 +163,10 @@ def of_member(member: Member, paths: Set[str]) -> Iterator[Break]:
 
     if not now:
         renamed = next((c for c in member.changes if isinstance(c, Renamed) and not c.new_owner), None)
-        codes = (
-            _OVERRIDES
-            if member.still_fits
-            else ("cant.apply", "prob.found", "report.access") * is_constructor
-        )
         if renamed:
             yield found(f"renamed {title} to `{renamed.new_name}`")
         else:
+            codes = _OVERRIDES if member.still_fits else _BAD_CALLS if is_constructor else ()
             yield found(f"removed {title}", member.alternatives, _said(member.note), codes=codes)
         return
     if not all(map(member.is_same, (was.type, *was.parameter_types), (now.type, *now.parameter_types))):

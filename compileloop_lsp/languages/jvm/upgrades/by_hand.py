@@ -78,10 +78,11 @@ async def junit_changes(jars: Jars, uses: Uses) -> list[Change]:
 
 def _test_options(file: SourceText) -> tuple[str, int]:
     edits, imports, count = list[Edit](), set[str](), 0
-    for at in range(len(file.tokens) if file.sees(f"{_JUPITER}.Test") else 0):
-        if [file.word(at + n) for n in range(3)] != ["@", "Test", "("] or not (
-            closer := file.partner(at + 2)
-        ):
+    if not file.sees(f"{_JUPITER}.Test"):
+        return file.text, 0
+    for at in range(len(file.tokens)):
+        has_options = [file.word(at + n) for n in range(3)] == ["@", "Test", "("]
+        if not has_options or not (closer := file.partner(at + 2)):
             continue
         options, after = dict(_options(file, at + 2, closer)), ""
         if limit := options.get("timeout"):

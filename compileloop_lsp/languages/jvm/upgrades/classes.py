@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from compileloop_lsp.core.spelling import likeness
 from compileloop_lsp.languages.jvm.follow.changes import Moved
@@ -74,24 +74,17 @@ class _Search:
 
         namesakes = self._read(self._namesakes)
         yield from (new for new in namesakes if home_of(new.name) == self._home)
-        yield from _clear_winner(
-            [
-                (kept(new) + 0.5 * likeness(new.name, self.old.name), new)
-                for new in namesakes
-                if kept(new) >= _ALIKE
-            ]
-        )
+        alike = (new for new in namesakes if kept(new) >= _ALIKE)
+        yield from _clear_winner({new: kept(new) + 0.5 * likeness(new.name, self.old.name) for new in alike})
         own = [m for m in self.old.members if m.owner == self.old.name and m.name != "<init>"]
         methods = {(member.name, len(member.parameter_types)) for member in own}
+        parents = (new for new in self._read(self._parents) if new.symbol.kind == self.old.symbol.kind)
         yield from _clear_winner(
-            [
-                (len(new.symbol.type.supertypes), new)
-                for new in self._read(self._parents)
-                if methods <= _shape(new) and new.symbol.kind == self.old.symbol.kind
-            ]
+            {new: len(new.symbol.type.supertypes) for new in parents if methods <= _shape(new)}
         )
-        shares = ((_share(shape, _shape(new)), new) for new in self._read(self._neighbours))
-        yield from _clear_winner([entry for entry in shares if entry[0] >= _THE_SAME and len(own) > 2])
+        if len(own) > 2:
+            shares = {new: _share(shape, _shape(new)) for new in self._read(self._neighbours)}
+            yield from _clear_winner({new: share for new, share in shares.items() if share >= _THE_SAME})
 
     def _read(self, names: Iterable[str]) -> list[LibraryClass]:
         found = filter(None, map(self._jars.new.classes.get, names))
@@ -115,7 +108,7 @@ def _share(one: Collection[object], other: Collection[object]) -> float:
     return len({*one} & {*other}) / (len({*one, *other}) or 1)
 
 
-def _clear_winner(scored: Sequence[tuple[float, LibraryClass]]) -> list[LibraryClass]:
-    best = max((score for score, _ in scored), default=0)
-    close = [found for score, found in scored if score > best - 0.05]
+def _clear_winner(scores: Mapping[LibraryClass, float]) -> list[LibraryClass]:
+    best = max(scores.values(), default=0)
+    close = [found for found, score in scores.items() if score > best - 0.05]
     return close if len(close) == 1 else []

@@ -203,25 +203,18 @@ def misspelt_definition(file: _File, problem: Problem, place: Location) -> Itera
             and library.layout.is_main(files[0].path)
             and len(spans := files[0].words(other)) == 1
         ):
-            is_usual = sum(len(user.words(name)) for user in file.mentioning(name))
-            yield files[0].renamed(spans, other, name, cost + (-0.1 if is_usual > 2 else 0.1))
+            is_usual = sum(len(user.words(name)) for user in file.mentioning(name)) > 2
+            yield files[0].renamed(spans, other, name, cost + (-0.1 if is_usual else 0.1))
 
 
 @name_rule("() got an unexpected keyword argument '")
 @choosing
 def wrong_argument(file: _File, problem: Problem, place: Location) -> Iterator[Fix]:
-    function, name = (
-        problem.headline.partition("() got")[0].rpartition(" ")[2],
-        _quoted(problem, "argument '"),
-    )
+    function = problem.headline.partition("() got")[0].rpartition(" ")[2]
+    name = _quoted(problem, "argument '")
     called = function.removesuffix(".__init__").rpartition(".")[2]
-    trees = (tree for _, tree in file.library.mentioning(called))
-    homes = [
-        n
-        for tree in trees
-        for n in ast.walk(tree)
-        if isinstance(n, Function | ast.ClassDef) and n.name == called
-    ]
+    nodes = (node for _, tree in file.library.mentioning(called) for node in ast.walk(tree))
+    homes = [node for node in nodes if isinstance(node, Function | ast.ClassDef) and node.name == called]
     names = {node.arg for home in homes for node in ast.walk(home) if isinstance(node, ast.arg)}
     names.update(*(members_of(home) for home in homes if isinstance(home, ast.ClassDef)))
     spans = [span for span in file.words(name, place.span) if file.text[span.end :].lstrip()[:1] == "="]

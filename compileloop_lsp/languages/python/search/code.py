@@ -43,20 +43,18 @@ class Code:
 
     def put_loose(self, node: ast.expr, text: str, weight: float) -> Change:
         """For a sum, which needs brackets where an operator binds tighter."""
-        parent = self.parents[node]
-        binds = (
-            isinstance(parent, ast.BinOp | ast.Attribute | ast.Await)
-            or getattr(parent, "value", None) is node
-        )
-        binds = (binds and isinstance(parent, ast.expr)) or isinstance(getattr(parent, "op", None), ast.USub)
-        starts_a_sum = (
-            isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub) and parent.left is node
-        )
         span = self.span(node)
         has_brackets = self.text[span.start - 1] + self.text[span.end : span.end + 1] == "()"
-        return self.put(
-            node, f"({text})" if binds and not starts_a_sum and not has_brackets else text, weight
-        )
+        return self.put(node, f"({text})" if self._is_bound(node) and not has_brackets else text, weight)
+
+    def _is_bound(self, node: ast.expr) -> bool:
+        parent = self.parents[node]
+        if isinstance(parent, ast.BinOp):
+            starts_a_sum = isinstance(parent.op, ast.Add | ast.Sub) and parent.left is node
+            return not starts_a_sum
+        if isinstance(parent, ast.UnaryOp):
+            return isinstance(parent.op, ast.USub)
+        return isinstance(parent, ast.expr) and getattr(parent, "value", None) is node
 
     def between(
         self, whole: ast.expr | ast.stmt, left: ast.expr, right: ast.expr, sign: str, weight: float

@@ -38,9 +38,8 @@ class PythonEdits(PythonOverlays):
     def __init__(self, task: Task) -> None:
         super().__init__(task.snapshot)
         self._task = task
-        self.style: Sequence[str] = list(filter(task.report.layout.is_main, task.snapshot.files))[
-            :_MOST_FILES_FOR_STYLE
-        ]
+        sources = list(filter(task.report.layout.is_main, task.snapshot.files))
+        self.style: Sequence[str] = sources[:_MOST_FILES_FOR_STYLE]
 
     async def sites(self, path: str, scores: Mapping[int, float]) -> list[Site]:
         text = self._task.snapshot.text(path)
@@ -79,9 +78,8 @@ def _changes(code: Code, node: ast.expr | ast.stmt, failure: Problem) -> Iterato
     if failure.expected and failure.actual:
         yield from expressions.mistyped_text(code, node, failure.expected, failure.actual)
     # Before Python 3.12, what is inside an f-string may not know its own place.
-    if not any(isinstance(around, ast.JoinedStr) for around in code.ancestors(node)) or _is_placed(
-        code, node
-    ):
+    is_formatted = any(isinstance(around, ast.JoinedStr) for around in code.ancestors(node))
+    if not is_formatted or _is_placed(code, node):
         yield from (change for kind in expressions.edit_rule for change in kind(code, node))
         yield from formulas.new_formulas(code, node)
 

@@ -10,9 +10,8 @@ _CALLS = (
     CallKind(r"\bos\.(?:remove|unlink|rmdir|rename|replace|f?truncate|chmod|chown|link|symlink|write)\w*"),
     CallKind(r"\bshutil\.(?:move|copy|chown|unpack_archive|make_archive)\w*|\brmtree\b|\bsend2trash\b"),
     CallKind(r"\.(?:unlink|rmdir|write_text|write_bytes|symlink_to|hardlink_to|chmod|to_parquet|to_excel)\b"),
-    CallKind(
-        r"\.(?:rename|replace|move|move_into)\((?:[^(),=*]|\([^()]*\))+\)", needs=_PATHS
-    ),  # a string's takes two
+    # With one argument: a string's `replace` takes two.
+    CallKind(r"\.(?:rename|replace|move|move_into)\((?:[^(),=*]|\([^()]*\))+\)", needs=_PATHS),
     CallKind(
         r"\.(?:to_csv|to_json|to_pickle|savefig)\([^)]|\b(?:np|numpy|torch)\.save",
         needs="pandas|numpy|torch|matplotlib",

@@ -103,6 +103,11 @@ def is_same_name(written: str, meant: str) -> bool:
     return all(a == b or _is_slip(a, b) for a, b in zip(ours, theirs, strict=True))
 
 
+def is_typo_of(written: str, meant: str) -> bool:
+    """Whether it is a slip of the finger, and so neither another name nor a misremembered one."""
+    return bool(typo_cost(written, meant)) and is_same_name(written, meant)
+
+
 def _is_slip(one: str, other: str) -> bool:
     """Not so another digit, first letter or letter of a short word: those give words of their own."""
     if distance(one, other) != 1 or one.isdigit() or other.isdigit():

@@ -98,6 +98,10 @@ class Lines:
     def line_of(self, offset: int) -> int:
         return max(bisect_right(self._starts, offset) - 1, 0)
 
+    def numbers(self, span: Span) -> range:
+        """Of the lines that it lies on."""
+        return range(self.line_of(span.start), self.line_of(span.end) + 1)
+
     def span(self, line: int) -> Span:
         """The line without its ending."""
         line = min(max(line, 0), len(self) - 1)

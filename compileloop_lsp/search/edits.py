@@ -70,8 +70,7 @@ class Mutation:
         return None if member and self.change.places > 1 and member.span.end < span.end else member
 
     def lines(self, span: Span | None = None) -> range:
-        span = span or self.change.span
-        return range(self.source.line_of(span.start), self.source.line_of(span.end) + 1)
+        return self.source.numbers(span or self.change.span)
 
     @property
     def member_lines(self) -> set[Line]:

@@ -157,8 +157,7 @@ def _initialisers(lines: Collection[Line], snapshot: Snapshot, language: Languag
     for path in {path for path, _ in lines}:
         source = snapshot.lines(path)
         for member in walk(language.outline(source.text).members):  # the outer ones first
-            first, last = source.line_of(member.span.start), source.line_of(member.span.end)
-            own = {(path, number) for number in range(first, last + 1)}
+            own = {(path, number) for number in source.numbers(member.span)}
             is_block = member.parameters == ("{",)
             if member.kind is Kind.FUNCTION and not is_block:
                 found -= own
@@ -175,7 +174,7 @@ def _changed_constants(
     for path in (path for path in change.paths if path in change.now.files and change.layout.is_main(path)):
         source, changed = change.now.lines(path), change.lines(path)
         for member in walk(language.outline(source.text).members):
-            own = range(source.line_of(member.span.start), source.line_of(member.span.end) + 1)
+            own = source.numbers(member.span)
             has_value = member.kind is Kind.VALUE and "=" in source.text[member.span.start : member.span.end]
             if has_value and (number := min(changed.intersection(own), default=None)) is not None:
                 constants[member.name] = path, number
@@ -232,14 +231,9 @@ def _ochiai(baseline: Baseline, target: Test) -> dict[Line, float]:
 def _lines_of_functions(names: set[str], lines: Lines, language: Language) -> list[int]:
     if not any(name in lines.text for name in names):
         return []
-    spans = [
-        m.span
-        for m in walk(language.outline(lines.text).members)
-        if m.kind is Kind.FUNCTION and m.name in names
-    ]
-    return [
-        number for span in spans for number in range(lines.line_of(span.start), lines.line_of(span.end) + 1)
-    ]
+    members = walk(language.outline(lines.text).members)
+    functions = (member for member in members if member.kind is Kind.FUNCTION and member.name in names)
+    return [number for function in functions for number in lines.numbers(function.span)]
 
 
 def with_suspects(

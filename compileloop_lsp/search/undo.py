@@ -122,6 +122,6 @@ def _code_lines(lines: Lines, language: Language) -> list[_Line]:
     ends: dict[int, int] = {}
     for token in language.tokens(lines.text):
         if not token.is_comment and lines.text[token.start : token.end].strip():
-            for number in range(lines.line_of(token.start), lines.line_of(token.end) + 1):
+            for number in lines.numbers(Span(token.start, token.end)):
                 ends[number] = min(token.end, lines.span(number).end)
     return [_Line(number, lines.text[lines.span(number).start : end]) for number, end in ends.items()]

@@ -8,7 +8,7 @@ from posixpath import commonprefix
 
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.spelling import is_same_name, typo_cost, words_of
+from compileloop_lsp.core.spelling import is_typo_of, words_of
 from compileloop_lsp.languages.jvm.syntax.lexer import JavaToken, scan, spellings
 
 _SAMPLE_CHARACTERS = 300_000
@@ -67,8 +67,8 @@ class Corpus:
         return min((self._words[word] for word in words_of(name)), default=0)
 
     def is_typo(self, written: str, meant: str) -> bool:
-        """Whether a new name is a slip of the finger: it has a word of its own for one that is common here."""
-        if not typo_cost(written, meant) or not is_same_name(written, meant):
+        """Whether a new name is a slip, and not meant: it has a word of its own for one that is common here."""
+        if not is_typo_of(written, meant):
             return False
         pairs = zip(words_of(written), words_of(meant), strict=False)
         return any(

@@ -8,7 +8,7 @@ from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.patch import Edit, FileChange, changed_ranges
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.spelling import is_same_name, typo_cost
+from compileloop_lsp.core.spelling import is_typo_of, typo_cost
 from compileloop_lsp.core.text import Lines, split_lines
 from compileloop_lsp.languages.jvm.rules.context import TypedContext
 from compileloop_lsp.languages.jvm.semantics.kinds import Role
@@ -56,7 +56,7 @@ def _mends_a_typo(here: TypedContext, edit: Edit) -> bool:
     if not (written.isidentifier() and edit.text.isidentifier()):
         return False
     if "not.override" in here.code:
-        return bool(typo_cost(written, edit.text)) and is_same_name(written, edit.text)
+        return is_typo_of(written, edit.text)
     return here.corpus.is_typo(written, edit.text)
 
 

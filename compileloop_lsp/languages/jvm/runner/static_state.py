@@ -74,8 +74,7 @@ def _remembering_lines(text: str) -> Iterator[tuple[str, int]]:
     lines = Lines(text)
     for field in _fields(text, _TABLE):
         if method := _remembering_method(field, text):
-            first, last = lines.line_of(method.span.start), lines.line_of(method.span.end)
-            yield from ((folder, line + 1) for line in range(first, last + 1))
+            yield from ((folder, line + 1) for line in lines.numbers(method.span))
 
 
 def _seems_to_keep_state(text: str) -> bool:

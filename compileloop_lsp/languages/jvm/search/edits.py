@@ -83,7 +83,5 @@ def _score(code: Code, node: Node, scores: Mapping[int, float]) -> float:
     if not statement or statement.kind in ("BLOCK", "METHOD"):
         return 0
     inner = next((child for child in statement.children if child.is_statement or child.kind == "BLOCK"), None)
-    lines = range(
-        code.lines.line_of(statement.start), code.lines.line_of(inner.start if inner else statement.end) + 1
-    )
-    return max(scores.get(line, 0) for line in lines)
+    head = Span(statement.start, inner.start if inner else statement.end)
+    return max(scores.get(line, 0) for line in code.lines.numbers(head))

@@ -10,7 +10,7 @@ from compileloop_lsp.core.patch import Edit, apply_edits
 from compileloop_lsp.core.report import Location, Problem
 from compileloop_lsp.core.rules import Fix, RuleSet, choosing
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.spelling import is_same_name, likeness_cost, typo_cost
+from compileloop_lsp.core.spelling import is_same_name, is_typo_of, likeness_cost
 from compileloop_lsp.core.text import Lines, Span
 from compileloop_lsp.languages.python.imports import with_import
 from compileloop_lsp.languages.python.lexer import tokens_of
@@ -195,7 +195,7 @@ def _moved(name: str, place: Location, file: _File) -> Iterator[Fix]:
 def misspelt_definition(file: _File, problem: Problem, place: Location) -> Iterator[Fix]:
     """The use is right if the other spelling stands in only one place: where it is defined."""
     name, library = _quoted(problem, *_NOT_THERE), file.library
-    slips = [other for other in problem.alternatives if typo_cost(name, other) and is_same_name(name, other)]
+    slips = [other for other in problem.alternatives if is_typo_of(name, other)]
     for cost, other in _alike(name, slips):
         files = file.mentioning(other)
         if (

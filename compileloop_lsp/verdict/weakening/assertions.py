@@ -230,7 +230,7 @@ def _is_another_word(old: Assertion, new: Assertion) -> bool:
     """As `isAfter` is for `isBefore`. Two libraries' words for one thing mostly hold each other."""
     if old.is_understood or new.is_understood or (old.subject, old.expected) != (new.subject, new.expected):
         return False
-    was, now = (each.relation.replace("Zero", "No") for each in (old, new))  # Mockito renamed it
+    was, now = old.relation, new.relation
     return was not in now and now not in was and not typo_cost(was, now)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from compileloop_lsp.builds.junit.causes import Cause, cause_of
 from compileloop_lsp.builds.junit.display_names import classes_by_display_name
+from compileloop_lsp.builds.junit.nameless import with_names
 from compileloop_lsp.builds.junit.reports import Case, UnreadableReport, read_cases
 from compileloop_lsp.builds.junit.stacks import Frame, StackReader
 from compileloop_lsp.builds.places import Places
@@ -46,7 +47,7 @@ class TestResults:
     def add_reports(self, folder: Path, module: str) -> None:
         for file in sorted(folder.glob("TEST-*.xml")):
             try:
-                cases = read_cases(file)
+                cases = with_names(read_cases(file), folder)
             except UnreadableReport as error:
                 message = f"The test report {file.name} cannot be read ({error}), so its tests do not count."
                 self.problems.append(Problem(Category.BUILD, message, module=module))

@@ -1,5 +1,6 @@
 """Shows a project's problems as diagnostics, and sends only those that changed."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from compileloop_lsp.lsp.documents import Documents, file_at
 from compileloop_lsp.lsp.editor import Editor
 
 SOURCE = "compileloop"
+_BODY = re.compile(r"(?<=\{)[ \t]*\r?\n")
 
 
 class Publisher:
@@ -58,7 +60,7 @@ class Converter:
             for place in problem.related
         ]
         return types.Diagnostic(
-            range=self.range(problem.path or "", problem.span or Span(0, 0)),
+            range=self._squiggle(problem.path or "", problem.span or Span(0, 0)),
             message=printable(_message(problem)),
             severity=types.DiagnosticSeverity.Error if problem.is_error else types.DiagnosticSeverity.Warning,
             code=None if problem.test else problem.code,
@@ -80,6 +82,11 @@ class Converter:
 
     def range(self, path: str, span: Span) -> types.Range:
         return self._documents.range(self._snapshot.lines(path), span)
+
+    def _squiggle(self, path: str, span: Span) -> types.Range:
+        """javac blames a whole class for a missing method. Its head is enough, and its body stays readable."""
+        body = _BODY.search(self._snapshot.lines(path).text, span.start, span.end)
+        return self.range(path, Span(span.start, body.start()) if body else span)
 
 
 def _message(problem: Problem) -> str:

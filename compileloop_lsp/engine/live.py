@@ -16,7 +16,7 @@ from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.buffers import Buffers
 from compileloop_lsp.engine.events import Message, OfferChanged, ProblemsChanged, StepChanged, Update
 from compileloop_lsp.engine.gaps_shown import ShownGaps
-from compileloop_lsp.engine.problems import Followed, merged, with_ids
+from compileloop_lsp.engine.problems import Followed, merged, out_of_reach, with_ids
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.repairs import PAUSE_SECONDS, Repairs
 from compileloop_lsp.engine.settings import Settings
@@ -54,6 +54,7 @@ class LiveProject:
         self.failure: str | None = None  # why the build cannot start
         self._built: Followed | None = None
         self._fast: Followed | None = None  # only while it is newer than the build
+        self._last_fast: Followed | None = None  # also once the build has caught up with it
         self._is_due = False  # another build of the same text, since more may run in it now
         self._problems: dict[str, Problem] | None = None
         self._start(jobs.START, self._first_look)
@@ -68,7 +69,10 @@ class LiveProject:
         """By id, as they lie in the current text."""
         if self._problems is None:
             failures = with_ids(self.suite.view.problems, self.current)
-            self._problems = merged(self._built, self._fast, self.current) | failures
+            found = merged(self._built, self._fast, self.current)
+            if self.built and not self._fast and (behind := out_of_reach(self.built, self._last_fast)):
+                found |= behind.at(self.current)
+            self._problems = found | failures
         return self._problems
 
     @property
@@ -329,6 +333,7 @@ class LiveProject:
 
     def _publish(self, fast: Report | None) -> None:
         self._fast, self._problems = Followed(fast) if fast else None, None
+        self._last_fast = self._fast or self._last_fast
         self.emit(ProblemsChanged())
         self.repairs.refresh()
         if self.works_unasked:

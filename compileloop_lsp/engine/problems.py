@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from compileloop_lsp.core.causes import folded
-from compileloop_lsp.core.compare import follow
+from compileloop_lsp.core.compare import as_a_build_sees, follow
 from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.report import Category, Problem, Report, Stage
 from compileloop_lsp.core.snapshot import Snapshot, digest_of
@@ -55,6 +56,16 @@ class Followed:
             self._moved = {name: follow(problem, edits) for name, problem in self._moved.items()}
             self._seen |= dict.fromkeys(edited, now)
         return {name: problem for name, problem in self._moved.items() if problem.path in now.files}
+
+
+def out_of_reach(built: Report, fast: Followed | None) -> Followed | None:
+    """The errors behind those at which this build stopped, if the fast check has seen the same text."""
+    has_stopped = any(error.category is Category.COMPILE for error in built.errors)
+    if not fast or not has_stopped or fast.report.snapshot.id != built.snapshot.id:
+        return None
+    reached = set(as_a_build_sees(fast.report).problems)
+    behind = tuple(error for error in fast.report.errors if error not in reached)
+    return Followed(replace(fast.report, problems=behind))
 
 
 def merged(built: Followed | None, fast: Followed | None, now: Snapshot) -> dict[str, Problem]:

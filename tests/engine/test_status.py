@@ -3,13 +3,14 @@
 import pytest
 
 from compileloop_lsp import Outcome, check
+from compileloop_lsp.core.compare import as_a_build_sees
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.verdict.evidence import evidence_of
 from compileloop_lsp.verdict.regression import KnownTests
 from tests.support import maven, python
 from tests.support.reports import LAYOUT, report_of, results
-from tests.support.table import A, B
+from tests.support.table import TEST, A, B
 
 
 async def test_tests_have_passed_only_on_the_text_that_they_ran_on(user):
@@ -48,6 +49,21 @@ async def test_a_failure_is_marked_outdated_once_its_code_has_gone(user):
     assert user.live.tests == "failed" and "outdated" not in user.problems[0][1]
     await user.save(A, "a\n")
     assert user.live.tests == "outdated" and "outdated" in user.problems[0][1]
+
+
+async def test_an_error_keeps_its_squiggle_when_the_build_stops_before_it(user, monkeypatch):
+    build = user.table.check
+
+    async def stopping_early(*arguments):
+        return as_a_build_sees(await build(*arguments))
+
+    monkeypatch.setattr(user.table, "check", stopping_early)
+    await user.open()
+    await user.save(A, "typo\n").save(TEST, "typo\n")
+    assert [error.path for error in user.live.built.errors] == [A]
+    assert sorted(user.problems) == [(A, "typo"), (TEST, "typo")]
+    await user.save(TEST, "test\n")
+    assert user.problems == [(A, "typo")]
 
 
 async def test_accepting_names_the_unsaved_files_that_the_repair_relies_on(user):

@@ -148,7 +148,7 @@ def accept_a_repair(editor: VsCode, shop: Shop) -> None:
     expect(editor.status).to_contain_text("verified repair ready")
     editor.review()
     editor.accept()
-    editor.see_notification("Cart.java had unsaved edits, so it was not saved")
+    expect(editor.page.locator(".tab.active.dirty")).to_contain_text("Cart.java")
     expect(editor.editor).to_contain_text("prices.add(price);")
     expect(editor.squiggles).to_have_count(0)
     editor.picture("accepted")

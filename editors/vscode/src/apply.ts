@@ -42,11 +42,9 @@ export async function applyFiles(files: OfferFile[], undoing?: Applied): Promise
   whole.restoreModes();
   whole.removeVacatedFolders();
   const remarks = [];
-  for (const target of targets) {
-    const { file, document } = target;
-    if (hadEdits.has(target)) {
-      remarks.push(`${file.path} had unsaved edits, so it was not saved.`);
-    } else if (!(await document.save()) && document.isDirty) {
+  // A file that had unsaved edits stays unsaved, as its tab shows.
+  for (const { file, document } of targets.filter((target) => !hadEdits.has(target))) {
+    if (!(await document.save()) && document.isDirty) {
       remarks.push(`${file.path} could not be saved.`);
     } else if (!sameText(document.getText(), file.after)) {
       remarks.push(`Your actions on save changed ${file.path} beyond the repair.`);

@@ -62,7 +62,7 @@ export class Review {
       );
     } else if (offer.needsTestChanges) {
       const buttons = { "Repair the Tests Too": button("includeTests"), Review: button("review") };
-      tell("warning", `${text} The tests need the same change.`, buttons);
+      tell("warning", `${text} The tests need a change too.`, buttons);
     } else {
       tell(look === "verified" || look === "checked" ? "info" : "warning", `${text} (${offer.evidence})`, {
         Review: button("review"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from compileloop_lsp.core.change import UserChange
 from compileloop_lsp.core.patch import Patch, apply_edits
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.languages.jvm.compiler import Compiler
@@ -20,6 +21,7 @@ from compileloop_lsp.languages.jvm.follow.changes import (
     Replaced,
     ResultChanged,
 )
+from compileloop_lsp.languages.jvm.follow.javadoc import follow_links
 from compileloop_lsp.languages.jvm.follow.moves import follow_moves, with_imports
 from compileloop_lsp.languages.jvm.follow.rewrite import Rewrite, written
 from compileloop_lsp.languages.jvm.follow.users import ChangedMembers, Users
@@ -62,6 +64,10 @@ async def carry(
     now = user_change.now
     sources = [path for path, file in now.files.items() if may_edit(path) and not file.linked]
     done = await _follow_members(compiler, user_change, changes, sources, stubs)
+    for renamed in [
+        change for change in done.applied if isinstance(change, Renamed) and not change.new_owner
+    ]:
+        _follow_links(done, renamed, sources)
     if moves := [change for change in changes if isinstance(change, Moved)]:
         for path in {*_naming(now, sources, moves), *done.texts}:
             done.texts[path], followed = follow_moves(done.source(path), moves)
@@ -103,6 +109,18 @@ async def _follow_members(
             done.notes += users.notes
             done.has_stubs |= bool(file.members)
     return done
+
+
+def _follow_links(done: _Progress, renamed: Renamed, sources: Sequence[str]) -> None:
+    package, _, name = renamed.owner.rpartition(".")
+    namesakes = (path for path in sources if file_name(path) == f"{name}.java")
+    if not (owner := next((path for path in namesakes if done.source(path).package == package), None)):
+        return
+    for path in _naming(done.now, sources, [renamed]):
+        text, links = follow_links(done.source(path), renamed, done.source(owner))
+        if links:
+            done.texts[path] = text
+            done.applied[renamed] += links
 
 
 def _without_overridden(changes: Sequence[Change], files: Iterable[TypedSource]) -> list[Change]:

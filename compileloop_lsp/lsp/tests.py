@@ -102,9 +102,9 @@ def tests_at(tests: Iterable[Shown], path: str, line: Span | None) -> list[Shown
 
 
 def output_text(tests: Iterable[Shown], now: Snapshot) -> str:
-    """Each test's failures with the project's own frames, as `path:line:`, and what it printed."""
+    """Each test's failures with the project's own frames, as `path:line:`, and what it printed. Failed ones lead."""
     lines = []
-    for test in tests:
+    for test in sorted(tests, key=lambda test: not test.failures):
         name = test.declared.test
         lines.append(f"=== {name.suite}.{name.name}: {test.state}")
         for failure, arguments in test.failures:

@@ -5,6 +5,7 @@ import pytest
 from compileloop_lsp.core.report import TestId, TestStatus
 from compileloop_lsp.engine import scheduler
 from compileloop_lsp.engine.affected import selection
+from compileloop_lsp.lsp.tests import output_text
 from tests.support.reports import report_of
 from tests.support.table import TEST, A, User
 from tests.support.worker import BUG, CODE, TESTS, states, worker_for
@@ -38,6 +39,14 @@ async def test_a_failure_shows_before_the_build_and_points_at_the_edit(user, wor
         assert problem.message == "With 1, 2: wrong"
         assert (edit.path, BUG[edit.span.start : edit.span.end]) == (A, "int add() { return bug; }")
         await user
+
+
+async def test_a_failure_that_runs_again_is_not_called_outdated_and_leads_the_output(user, worker):
+    await user.open()
+    await user.save(A, CODE.replace("return 2", "return bug"))
+    with user.live.suite.view.showing([TestId("m", "T", "halves")]):
+        assert (states(user)["halves"], user.problems) == ("running", [(TEST, "With 1, 2: wrong")])
+    assert output_text(user.live.suite.tests, user.live.current).startswith("=== T.halves: failed")
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ class Shown:
     failures: tuple[tuple[Problem, str], ...]  # each with the test's arguments
     is_left_out: bool  # by the build
     output: str = ""
+    is_outdated: bool = False  # `last` is not of the present text, whatever `state` is
 
 
 def shown(board: Board, now: Snapshot, held: Mapping[TestId, State], *, libraries_hold: bool) -> list[Shown]:
@@ -68,7 +69,8 @@ def shown(board: Board, now: Snapshot, held: Mapping[TestId, State], *, librarie
                 failures.append((_with_places(failure, places), arguments))
         seconds, is_left_out = board.seconds.get(test.test), board.roster.is_left_out(test, now)
         output = record.output if record else ""
-        return Shown(test, held.get(test.test, state), last, seconds, (*failures,), is_left_out, output)
+        state = held.get(test.test, state)
+        return Shown(test, state, last, seconds, (*failures,), is_left_out, output, is_outdated=not holds)
 
     return list(map(show, board.tests(now).values()))
 
@@ -76,10 +78,10 @@ def shown(board: Board, now: Snapshot, held: Mapping[TestId, State], *, librarie
 def problems_of(tests: list[Shown], now: Snapshot) -> list[Problem]:
     """One for each cause. Those that are true of the present text lead."""
     found: dict[TestId | None, tuple[Problem, str, bool]] = {}
-    for test in sorted((test for test in tests if test.failures), key=lambda test: test.state != test.last):
+    for test in sorted((test for test in tests if test.failures), key=lambda test: test.is_outdated):
         for failure, arguments in test.failures:
             if failure.path in now.files:
-                found.setdefault(failure.test, (failure, arguments, test.state != test.last))
+                found.setdefault(failure.test, (failure, arguments, test.is_outdated))
     return [worded(p, *found[p.test][1:]) for p in folded(failure for failure, _, _ in found.values())]
 
 

@@ -203,6 +203,30 @@ function checks.no_two_states_look_alike_and_only_verified_has_a_tick()
   same({ vim.tbl_count(signs), signs["✔"] }, { 6, "verified" })
 end
 
+function checks.an_offer_is_called_what_it_is()
+  local render, status = require("compileloop.render"), require("compileloop.status")
+  local offer = { state = "ready", verdict = "verified", kind = "upgrade" }
+  same(render.of_kind(offer, render.LOOKS.verified.banner), "✔ Verified upgrade")
+  same(status.words({}, offer), "verified upgrade ready")
+  same(status.words({}, { state = "verifying", kind = "upgrade" }), "verifying an upgrade")
+  same(status.words({}, { state = "verifying", kind = "test" }), "verifying a test")
+end
+
+function checks.the_status_hides_neither_problems_nor_work()
+  local words = require("compileloop.status").words
+  same(words({ state = "building", problems = 0 }), "building")
+  same(words({ state = "building", problems = 2 }), "2 problems · building")
+  same(words({ state = "idle", problems = 1, tests = "running" }), "1 problem · tests running")
+end
+
+function checks.the_tally_is_of_the_tests_that_were_asked_for()
+  local tests = require("compileloop.tests")
+  local all = { { id = "a", state = "passed", failures = {} }, { id = "b", state = "failed", failures = {} } }
+  tests.update(99, { project = "p", removed = {}, tests = all })
+  same({ tests.tally(99), tests.tally(99, { "a" }) }, { "1 failed, 1 passed", "1 passed" })
+  tests.forget(99)
+end
+
 function checks.an_offer_that_nobody_accepted_is_not_applied()
   write("unasked", "a\n")
   local offer =

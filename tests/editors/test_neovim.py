@@ -234,7 +234,7 @@ def run_tests_and_list_failures(editor: Terminal, shop: Shop) -> None:
     editor.command("wincmd p")
     editor.type("23G")
     editor.command("CompileLoop test")
-    editor.wait_for("Tests: 1 failed, 1 passed")
+    editor.wait_for("Tests: 1 passed.")
     shop.write(shop.receipt, texts.RECEIPT)
     editor.wait_for(r"^✔ +\d+ +void addsUp")
     editor.wait_for_no("CartTest.addsUp")

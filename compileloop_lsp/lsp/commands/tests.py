@@ -29,7 +29,7 @@ async def _check(workspace: Workspace, argument: Argument) -> None:
         each.check_now()
 
 
-async def _run_tests(workspace: Workspace, argument: Argument) -> None:
+async def _run_tests(workspace: Workspace, argument: Argument) -> dict[str, list[str]] | None:
     live = await project_for(workspace, argument)
     await live.read()
     known = live.suite.tests
@@ -45,6 +45,7 @@ async def _run_tests(workspace: Workspace, argument: Argument) -> None:
         live.check_now()  # only a build can find them
     if argument.wait:
         await live.scheduler.wait_for(TEST if chosen else ASKED_BUILD)
+    return {"tests": [id_of(test.declared.test) for test in chosen]} if argument.wait and chosen else None
 
 
 async def _output(workspace: Workspace, argument: Argument) -> dict[str, str]:

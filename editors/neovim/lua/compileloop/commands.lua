@@ -198,9 +198,10 @@ end
 local function run_tests(choose)
   return with_server(function(client)
     local is_unsaved = vim.bo.modified
-    request(client, "runTests", vim.tbl_extend("force", choose(client), { wait = true }), function()
+    messages.flash("CompileLoop: Running the tests…")
+    request(client, "runTests", vim.tbl_extend("force", choose(client), { wait = true }), function(ran)
       local remark = is_unsaved and " They ran without your unsaved edits." or ""
-      messages.tell(("Tests: %s.%s"):format(tests.tally(client.id), remark))
+      messages.tell(("Tests: %s.%s"):format(tests.tally(client.id, type(ran) == "table" and ran.tests or nil), remark))
     end)
   end)
 end

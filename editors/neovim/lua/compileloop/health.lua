@@ -42,7 +42,7 @@ local function check_project(client)
     elseif finding.required then
       vim.health.error(text, finding.remedy)
     else
-      vim.health.info(vim.trim(text .. " " .. (finding.remedy or "")))
+      vim.health.info(vim.trim(text .. "\n" .. (finding.remedy or "")))
     end
   end
 end

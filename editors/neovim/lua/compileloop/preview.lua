@@ -156,7 +156,7 @@ local function place()
     width = width,
     height = height,
     border = "rounded",
-    title = { { " " .. render.LOOKS[look].banner .. " ", group } },
+    title = { { " " .. render.of_kind(shown.offer, render.LOOKS[look].banner) .. " ", group } },
     footer = footer(look, focused, width, needed > height),
   })
   vim.wo[window].winhighlight = "FloatBorder:" .. group

@@ -47,6 +47,12 @@ function M.look(offer)
   return M.LOOKS[look] and look or "verifying"
 end
 
+--- A phrase about a repair, for an offer that may be an upgrade or a test.
+function M.of_kind(offer, phrase)
+  local kind = type(offer.kind) == "string" and offer.kind or "repair"
+  return (phrase:gsub("repair", kind):gsub(" a upgrade", " an upgrade"))
+end
+
 --- A row of one of the server's sentences, whose `code` is highlighted and loses its backticks.
 local function prose(head, text, head_group)
   local row = { text = head, spans = { { 0, #head, head_group or "CompileLoopLabel" } } }

@@ -15,7 +15,7 @@ local OFFERS = {
   failed = "the accepted repair failed",
   stale = "stale repair",
 }
-local STATES = { untrusted = "not trusted", building = "building", error = "cannot build" }
+local STATES = { untrusted = "not trusted", error = "cannot build" }
 local TESTS = { passed = "ok", ["does not compile"] = "tests do not compile" }
 
 --- The last compileloop/status, by client id.
@@ -45,6 +45,9 @@ local function findings(status)
   local found = {}
   if status.problems > 0 then
     table.insert(found, messages.count(status.problems, "problem"))
+    if status.tests == "running" then -- so the problems are about to change
+      table.insert(found, "tests running")
+    end
   elseif status.tests ~= "waiting" then
     table.insert(found, TESTS[status.tests] or "tests " .. (status.tests or "not run"))
   end
@@ -54,15 +57,21 @@ local function findings(status)
   return table.concat(found, " · ")
 end
 
-local function words(status, offer)
+--- The user works on during a build, and must still hear of what they break.
+local function after_problems(status, build)
+  return status and status.problems > 0 and messages.count(status.problems, "problem") .. " · " .. build or build
+end
+
+function M.words(status, offer)
   if offer then
-    local look = require("compileloop.render").look(offer)
-    if look == "accepted" and status and status.problems > 0 then -- the user works on during this build
-      return messages.count(status.problems, "problem") .. " · " .. OFFERS[look]
-    end
-    return OFFERS[look == "checked" and not offer.canAccept and "verifying" or look]
+    local render = require("compileloop.render")
+    local look = render.look(offer)
+    local phrase = render.of_kind(offer, OFFERS[look == "checked" and not offer.canAccept and "verifying" or look])
+    return look == "accepted" and after_problems(status, phrase) or phrase
   elseif status.state == "repairing" then
     return "repairing · " .. messages.shorten(status.message, 40)
+  elseif status.state == "building" then
+    return after_problems(status, "building")
   end
   return STATES[status.state] or findings(status)
 end
@@ -74,7 +83,7 @@ function M.text()
   local client = vim.lsp.get_clients({ name = "compileloop", bufnr = 0 })[1]
   local status = client and M.latest[client.id]
   local offer = (status or vim.bo.filetype == "compileloop") and require("compileloop.offers").current()
-  return (status or offer) and "CompileLoop: " .. words(status, offer) or ""
+  return (status or offer) and "CompileLoop: " .. M.words(status, offer) or ""
 end
 
 return M

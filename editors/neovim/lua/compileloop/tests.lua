@@ -145,12 +145,13 @@ function M.open_failures()
   vim.cmd("botright copen")
 end
 
---- All of a server's tests, as in "3 passed, 1 failed".
-function M.tally(client_id)
+--- As in "3 passed, 1 failed".
+---@param ids? string[] Without them, all of the server's tests
+function M.tally(client_id, ids)
   local parts = {}
   for _, state in ipairs(TALLIED) do
     local count = #vim.tbl_filter(function(test)
-      return test.state == state and not test.leftOut
+      return test.state == state and (ids and vim.list_contains(ids, test.id) or not ids and not test.leftOut)
     end, vim.tbl_values(known[client_id] or {}))
     if count > 0 then
       table.insert(parts, ("%d %s"):format(count, AFTER_A_NUMBER[state] or state))

@@ -22,6 +22,11 @@ class Check:
     not_run: Mapping[NotRun, int] = field(default_factory=dict)
     # Failures of tests that never passed in the worker, which may be to blame.
     unconfirmed: tuple[str, ...] = ()
+    needs_test_changes: bool = False  # all `errors` are in tests, which the patch may not edit
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.errors or self.failures or self.unconfirmed)
 
     @property
     def summary(self) -> str:

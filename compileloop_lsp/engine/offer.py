@@ -154,7 +154,8 @@ class Offer:
 
     @property
     def needs_test_changes(self) -> bool:
-        return bool(self.repair and self.repair.needs_test_changes)
+        known = self.repair or self.check
+        return bool(known and known.needs_test_changes)
 
     @property
     def protection(self) -> str | None:

@@ -223,6 +223,8 @@ class PendingOffer:
             offer.accepted = self._has_accepted = True
         if applied and offer is self.offer and offer.repair:
             self.withdraw()
+        elif applied and offer is self.offer and offer.solution.confidence.is_skeleton:
+            self._end_accepted()  # it is there to be replaced, so its build would tell nothing
         self.refresh(asked_for=True)
         self._live.saved()
         return applied

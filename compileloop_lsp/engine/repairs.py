@@ -170,15 +170,27 @@ class Repairs(PendingOffer):
             await live.read()
         if await self._concludes_accepted(repair, record):
             return None
+        if not repair.solution and repair.needs_test_changes and self._is_about_test_code(request):
+            return await self._look_for_offer(replace(request, allow_test_changes=True))
         self.needs_test_changes, self._guesses = repair.needs_test_changes, repair.guesses
         is_skeleton = bool(repair.solution and repair.solution.confidence.is_skeleton)
-        has_no_model = self._project.provider is None and not self._project.settings.agent
-        is_unanswered = (is_skeleton or repair.status in _UNANSWERED) and has_no_model
+        is_unanswered = (is_skeleton or repair.status in _UNANSWERED) and not self._has_a_writer
         self._leave_for_a_model(request if is_unanswered else None)
         if repair.solution:
             return Offer(repair.solution, request, repair, record)
         self._emit(_why_no_offer(repair, request, record.notes, model_may_help=is_unanswered))
         return None
+
+    @property
+    def _has_a_writer(self) -> bool:
+        return self._project.provider is not None or bool(self._project.settings.agent)
+
+    def _is_about_test_code(self, request: RepairRequest) -> bool:
+        """A click on a compile error in a test lets the rules edit tests. A model still needs the user's word."""
+        focus = request.focus
+        if request.allow_test_changes or request.model or request.agent or self._has_a_writer or not focus:
+            return False
+        return focus.category is Category.COMPILE and self._project.layout.is_test(focus.path or "")
 
     def _listen(self, request: RepairRequest, event: Event, *, has_baseline: bool) -> None:
         match event:

@@ -53,7 +53,9 @@ class Attempts:
             reasons = ("the same patch was tried before", *verdict.reasons)
             return Tried(proposal, rejected(status, reasons), earlier.report)
         is_kept_back = proposal.is_unasked_guess and not self.goal.takes_guesses
-        return await self._run(replace(self.trial, shows_patch=not is_kept_back), proposal)
+        return await self._run(
+            replace(self.trial, shows_patch=not is_kept_back, keeps_back=is_kept_back), proposal
+        )
 
     async def build(self, proposal: Proposal) -> Tried:
         """A step that only the warm compiler has seen, with all before it."""

@@ -6,7 +6,17 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from compileloop_lsp.core.affected import BUDGET_SECONDS, NO_TIME, AffectedTests, NotRun, Result, Tested
+from compileloop_lsp.core.affected import (
+    BUDGET_SECONDS,
+    GLANCE,
+    IN_FULL,
+    NO_TIME,
+    AffectedTests,
+    Budget,
+    NotRun,
+    Result,
+    Tested,
+)
 from compileloop_lsp.core.candidate import AttemptStatus
 from compileloop_lsp.core.checked import Check
 from compileloop_lsp.core.compare import is_same
@@ -61,10 +71,10 @@ class QuickTests:
         task.progress(f"Running the affected tests: {proposal.candidate.summary}")
         if target and (unfixed := await self._unless_it_fixes(target, proposal, compiled)):
             return unfixed
-        tested = await self.run(compiled.snapshot)
+        tested = await self.tests.run(compiled.snapshot, asked=self.is_asked, budget=self._budget(proposal))
         if target and (ruled_out := await self._breaks_others(proposal, compiled, tested)):
             return ruled_out
-        if why := self._left_to_the_build(proposal, tested):
+        if why := self._left_to_the_build(proposal, compiled, tested):
             return Unchecked(why)
         failures = {test: _describe(test, tested, compiled) for test in tested.failed}
         unconfirmed = [
@@ -76,7 +86,14 @@ class QuickTests:
             failures,
             Counter(tested.not_run.values()),
             tuple(unconfirmed),
+            _tests_must_follow(proposal, compiled),
         )
+
+    def _budget(self, proposal: Proposal) -> Budget:
+        """A patch that chooses what the code does waits for every quick test. Typing any other takes seconds."""
+        is_mechanical = not _may_be_to_blame(proposal) or _only_follows(proposal)
+        is_prompt = self.is_for_one_problem and proposal.task.target.category is Category.COMPILE
+        return GLANCE if is_prompt and is_mechanical else IN_FULL
 
     async def _unless_it_fixes(
         self, test: TestId, proposal: Proposal, compiled: Report
@@ -130,14 +147,15 @@ class QuickTests:
         failures = [failure for test in broken for failure in tested.results[test].failures]
         return _ruled_out(proposal, AttemptStatus.REGRESSED, failures, compiled) if failures else None
 
-    def _left_to_the_build(self, proposal: Proposal, tested: Tested) -> str:
+    def _left_to_the_build(self, proposal: Proposal, compiled: Report, tested: Tested) -> str:
         if NotRun.UNCONFINED in tested.not_run.values():
             return "this system cannot confine the tests"
         if tested.suspect:
             return f"{tested.suspect[0]} does not run to its end with it"
-        if not tested.results and NotRun.BUILD_TOOL in tested.not_run.values():
+        is_untested = not tested.results and not compiled.errors  # those would stop the build's tests too
+        if is_untested and NotRun.BUILD_TOOL in tested.not_run.values():
             return "only the build can run these tests"
-        if not tested.results and not tested.not_run and tested.gap:
+        if is_untested and not tested.not_run and tested.gap:
             return tested.gap
         if tested.failed and not self.is_for_one_problem:
             return f"{tested.failed[0]} fails"
@@ -169,6 +187,16 @@ def _may_be_to_blame(proposal: Proposal) -> bool:
     """Imports and punctuation only let the user's own code run, and a skeleton is there to throw."""
     whole, layout = proposal.whole, proposal.task.report.layout
     return not whole.confidence.is_skeleton and changes_logic(whole.patch, whole.base, layout)
+
+
+def _only_follows(proposal: Proposal) -> bool:
+    return all(step.follows_change for step in proposal.whole.steps)
+
+
+def _tests_must_follow(proposal: Proposal, compiled: Report) -> bool:
+    if proposal.task.allow_test_changes or not proposal.whole.follows_change or not compiled.errors:
+        return False
+    return all(compiled.layout.is_test(error.path or "") for error in compiled.errors)
 
 
 def _newly_skipped(tested: Tested) -> list[TestId]:

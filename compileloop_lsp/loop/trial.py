@@ -43,6 +43,7 @@ class Trial:
     stand_in: StandIn | None = None  # if no build has seen the judge's baseline
     again: Checker | None = None  # builds anew what was built before
     shows_patch: bool = True  # as an offer that is being verified
+    keeps_back: bool = False  # it is a guess, which is shown only on request
     builds_each_step: bool = False
     failed_twice: set[TestId | None] = field(default_factory=set)  # in builds, so they are not flaky
 
@@ -72,6 +73,10 @@ class Trial:
         check = await self._check(proposal, compiled)
         if isinstance(check, Tried):
             return check
+        if self.keeps_back and isinstance(check, Check):
+            # Its build would only delay the word that no repair was found. It comes if the guess is asked for.
+            kind = Kind.MET if check.is_clean else Kind.PROGRESS
+            return Tried(proposal, Verdict(kind, AttemptStatus.GUESS))
         return await self._verify(proposal, patched, check)
 
     async def quick_results(self, proposal: Proposal) -> Mapping[TestId, Result]:
@@ -83,7 +88,8 @@ class Trial:
 
     async def _check(self, proposal: Proposal, compiled: Report | None) -> Check | Unchecked | Tried:
         may_spare_a_build = proposal.source.is_untested and proposal.task.target.test
-        if self.quick and self.shows_patch and (self.offers_early or may_spare_a_build):
+        is_awaited = self.offers_early and (self.shows_patch or self.keeps_back)
+        if self.quick and (is_awaited or (self.shows_patch and may_spare_a_build)):
             return await self.quick.check(proposal, compiled)
         return Unchecked("")
 

@@ -4,7 +4,9 @@ import pytest
 
 from compileloop_lsp import Candidate, Patch
 from compileloop_lsp.core.confidence import SKELETON
+from compileloop_lsp.core.report import TestId
 from tests.support.table import TEST, A
+from tests.support.worker import CODE, TESTS, worker_for
 
 
 def proposing(user, monkeypatch, *candidates):
@@ -31,6 +33,38 @@ async def test_a_skeleton_is_never_verified_and_nothing_is_built_on_it(user, mon
     await user.save("README.md", "more\n")
     assert (user.offer.state, user.offer.solution.confidence.is_skeleton) == ("ready", True)
     assert ("ready", "verified") not in user.offers
+
+
+async def test_accepting_a_skeleton_ends_its_build(user, monkeypatch):
+    worker_for(user.table)
+    await user.open()
+    await user.type(A, CODE.replace("return 1", "return typo"))
+    proposing(user, monkeypatch, ({A: CODE.replace("return 1", "throw e")}, {"confidence": SKELETON}))
+    user.table.gate.clear()
+    await user.click().until(lambda: user.offer and user.offer.check)
+    assert await user.accept()
+    assert user.offer is None
+    await user
+    assert user.messages == []
+
+
+async def test_that_tests_must_follow_is_known_before_any_build(user, monkeypatch):
+    worker = worker_for(user.table)
+    await user.open()
+
+    async def no_test_compiles(snapshot, layout, tests):
+        for test in ():
+            yield test
+
+    monkeypatch.setattr(worker, "run", no_test_compiles)
+    user.live.project.tests.board.for_the_tool.add(TestId("m", "T", "halves"))
+    await user.type(A, CODE.replace("return 1", "return typo")).type(TEST, TESTS.replace("add()", "typo()"))
+    proposing(user, monkeypatch, ({A: CODE.replace("return 1", "return 5")}, {"follows_change": True}))
+    user.table.gate.clear()
+    await user.click().until(lambda: user.offer)
+    seen = user.offer.state, user.offer.needs_test_changes
+    await user
+    assert seen == ("checked", True)
 
 
 async def test_a_repair_beats_a_skeleton_that_came_first(user, monkeypatch):

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from compileloop_lsp.core.confidence import doubted
 from tests.support.table import A
+from tests.support.worker import BUG, worker_for
 
 
 async def test_a_guess_is_offered_only_on_request_and_never_as_verified(user, monkeypatch):
@@ -25,3 +26,22 @@ async def test_a_guess_is_offered_only_on_request_and_never_as_verified(user, mo
     await user.save("README.md", "more\n")  # it is verified again, and stays a guess
     assert (user.offer.state, user.offer.verdict) == ("ready", "guess")
     assert ("ready", "verified") not in user.offers
+
+
+async def test_a_guess_is_built_only_when_it_is_asked_for(user, monkeypatch):
+    propose = user.table.propose
+
+    async def guess(task):
+        async for candidate in propose(task):
+            yield replace(candidate, confidence=doubted("it is odd"))
+
+    monkeypatch.setattr(user.table, "propose", guess)
+    worker_for(user.table)
+    user.table.disk[A] = BUG
+    await user.open()
+    user.table.log.clear()
+    await user.click()
+    assert (user.builds, len(user.live.repairs.guesses)) == ([], 1)
+
+    await user.click(guess=True, again=user.live.repairs.guesses[0])
+    assert (user.builds, user.offer.state, user.offer.verdict) == (["build"], "ready", "guess")

@@ -188,10 +188,19 @@ async def test_a_click_repairs_one_problem_and_repair_all_the_whole_build(user):
 async def test_tests_are_edited_only_when_the_request_says_so(user):
     user.table.disk[TEST] = "typo"
     await user.open()
-    await user.click()
+    user.live.repairs.start(RepairRequest())
+    await user
     assert (user.offer, user.live.repairs.needs_test_changes) == (None, True)
-    await user.click(allow_test_changes=True)
+    user.live.repairs.start(RepairRequest(allow_test_changes=True))
+    await user
     assert user.offer.solution.patch.paths == (TEST,)
+
+
+async def test_a_click_on_a_compile_error_in_a_test_needs_no_second_one(user):
+    user.table.disk[TEST] = "typo"
+    await user.open()
+    await user.click()
+    assert (user.offer.solution.patch.paths, user.messages) == ((TEST,), [])
 
 
 async def test_it_is_withdrawn_when_another_unknown_name_takes_the_place_of_its_own(offered, monkeypatch):

@@ -1,8 +1,10 @@
-"""An agent's first answer has every instant test, and names the longer ones that it leaves. An offer leaves none."""
+"""An agent's first answer has every instant test, and names the longer ones that it leaves. So may some offers."""
 
 import pytest
 
+from compileloop_lsp import Candidate, Patch
 from compileloop_lsp.core.affected import PROMPT, NotRun
+from compileloop_lsp.core.confidence import SKELETON
 from compileloop_lsp.core.report import Outcome, TestId
 from compileloop_lsp.engine.asked_tests import run_tests
 from tests.support.table import TEST, A
@@ -96,3 +98,30 @@ async def test_a_checked_offer_waits_for_every_quick_test(user, worker):
     summary = user.offer.check.summary
     await user
     assert summary == "It compiles; 6 tests passed. Not run yet: 1 slow test and the real build"
+
+
+@pytest.mark.parametrize(
+    ("broken", "mended", "fields"),
+    [
+        ("import typo;\n" + EDITED, EDITED, {}),
+        (CODE.replace("return 1", "return typo"), EDITED, {"follows_change": True}),
+        (CODE.replace("return 1", "return typo"), EDITED, {"confidence": SKELETON}),
+    ],
+    ids=["import", "following", "skeleton"],
+)
+async def test_an_offer_that_no_test_is_there_to_judge_leaves_the_longer_ones(
+    user, worker, monkeypatch, broken, mended, fields
+):
+    async def propose(task):
+        yield Candidate(Patch.from_texts(task.snapshot, {A: mended}), "Edit", **fields)
+
+    monkeypatch.setattr(user.table, "propose", propose)
+    user.table.disk[TEST] = suite_of(SECONDS)
+    await user.open()
+    take_times(user.live.project, SECONDS)
+    await user.type(A, broken)
+    user.table.gate.clear()
+    await user.click().until(lambda: user.offer and user.offer.check)
+    summary = user.offer.check.summary
+    await user
+    assert summary == "It compiles; 4 tests passed. Not run yet: 2 other tests and the real build"

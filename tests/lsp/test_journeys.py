@@ -225,12 +225,13 @@ async def test_edits_elsewhere_during_a_repair_are_verified_too(tmp_path):
 
 
 @pytest.mark.slow
-async def test_tests_are_edited_only_by_the_action_that_says_so(tmp_path):
+async def test_tests_are_edited_after_a_click_in_one_and_not_by_repair_all(tmp_path):
     root = project(tmp_path, test=CALC_TEST.replace("Calc.twice", "Calc.twiec"))
     async with editor_on(root, **QUIET) as editor:
-        await editor.click(TEST)
+        await until(lambda: editor.diagnostics)
+        await editor.run("compileloop.repairAll", {})
         assert "may edit tests" in await editor.message("No repair was found")
-        await editor.click(TEST, "Repair with CompileLoop (may edit tests)")
+        await editor.click(TEST)
         _, answer = await editor.question()
         answer("Accept")
         await until(lambda: editor.edits)

@@ -14,6 +14,14 @@ FileLines = Mapping[str, Set[int]]  # by path, numbers from zero
 
 
 @dataclass(frozen=True)
+class Heir:
+    """A test class that inherits a nested one. The nested tests run once for each, under the same name."""
+
+    suite: str
+    path: str
+
+
+@dataclass(frozen=True)
 class Declared:
     """A test method or function, with all its sets of parameters."""
 
@@ -23,6 +31,7 @@ class Declared:
     suite_span: Span | None = None  # the same of its class
     needs_its_suite: bool = False  # it may depend on the tests before it
     reads_code: bool = False  # as files, or in another process, so the lines that it runs do not tell all
+    heirs: tuple[Heir, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,16 @@ PLATFORM = {
             @Nested class Inner {{ @Test void inner() {{}} }}
             static class NeverRunTest {{ @Test void never() {{}} }}
         }}""",
-        "BaseTest": "abstract class BaseTest { @Test void inherited() {} }",
+        "BaseTest": """abstract class BaseTest {
+            int sum() { return 5; }
+            @Test void inherited() {}
+            @Nested class View { @Test void viewed() { assert sum() == 5; } }
+        }""",
+        "SumTest": "class SumTest extends CalcTest { int sum() { return Calc.add(2, 3); } }",
+        "NeedsTest": """class NeedsTest {
+            @Test void loader() { assert ClassLoader.getSystemResource("demo/Calc.class") != null; }
+            @Test void memory() { assert new byte[800 << 20].length > 0; }
+        }""",
         "CalcIT": "class CalcIT { @Test void notSelected() {} }",
         "OldTest": f"public class OldTest {{ @org.junit.Test public void old() {{ {ADDS} }} }}",
         "AllTest": "@Suite @SelectClasses(Checks.class) class AllTest {}",
@@ -45,7 +54,14 @@ PLATFORM = {
                     .should().callMethod(System.class, "nanoTime");
         }""",
     },
-    "fail": {"CalcTest.adds", "OldTest.old", "Checks.member", "RulesTest.noClock"},
+    "fail": {
+        "CalcTest.adds",
+        "SumTest.adds",
+        "BaseTest$View.viewed",
+        "OldTest.old",
+        "Checks.member",
+        "RulesTest.noClock",
+    },
 }
 SUITES = {
     "dependencies": JUNIT4,

@@ -319,7 +319,11 @@ class Board:
         if not record.trace or not is_traced or not self._is_in_the_layout(test.module):
             return self.is_unchanged(test.module, record.holds_for, now)
         change = self.change(record.holds_for, now)
-        return test.module not in change.wholly and not record.trace.parts & change.parts
+        if test.module in change.wholly or record.trace.parts & change.parts:
+            return False
+        # Nor has it run for a class that has come to inherit it since.
+        heirs = self.roster.heirs(test, now) if "$" in test.suite and is_readable(now) else ()
+        return all(record.trace.parts >> self.cutter.number(heir.path) & 1 for heir in heirs)
 
     def _suspect(self, test: TestId, new: Record) -> None:
         old = self.record(test, new.holds_for)
@@ -379,8 +383,8 @@ class Board:
         _, shared, shared_parts = memory.shared[id(ran.shared)]
         own, parts = self._footprint(ran.lines, snapshot, memory)
         parts |= shared_parts
-        if test.path:
-            parts |= 1 << self.cutter.number(test.path)
+        for path in filter(None, (test.path, *(heir.path for heir in test.heirs))):
+            parts |= 1 << self.cutter.number(path)
         # A cache may have answered with what an earlier test's code worked out.
         caches = [p for p in ran.lines if (found := self.cutter.parts(snapshot, p)) and found.keeps_state]
         for path in caches:

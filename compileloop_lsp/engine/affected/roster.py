@@ -8,7 +8,7 @@ from typing import TypeVar
 from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.report import Report, TestId, TestStatus
 from compileloop_lsp.core.snapshot import File, Snapshot
-from compileloop_lsp.core.suite import Declared, Discovery, TestFinder
+from compileloop_lsp.core.suite import Declared, Discovery, Heir, TestFinder
 from compileloop_lsp.core.text import Span
 
 NOWHERE = Snapshot({})  # what holds for it holds for no text
@@ -59,6 +59,10 @@ class Roster:
             for test in tests.values():
                 self._files[1].setdefault(test.path or "", set()).add(test.test.name)
         return self._files[1]
+
+    def heirs(self, test: TestId, snapshot: Snapshot) -> tuple[Heir, ...]:
+        declared = self._read(snapshot).get(test)
+        return declared.heirs if declared else ()
 
     def is_left_out(self, test: Declared, snapshot: Snapshot) -> bool:
         file = snapshot.files.get(test.path or "")

@@ -1,8 +1,9 @@
 """Has the test engines list a module's tests, from the classes that the build would give them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from compileloop_lsp.core.layout import Layout, Module, is_under
@@ -17,8 +18,45 @@ _RUNS_JUPITER = ("junit-platform-launcher", "junit-jupiter-engine")
 
 @dataclass
 class Found:
-    roots: dict[TestId, str] = field(default_factory=dict)  # the class through which the build gets to each
+    # The classes through which the build gets to each: its own, a suite, or all that inherit a nested one.
+    roots: dict[TestId, list[str]] = field(default_factory=dict)
     gap: str = ""
+
+
+class Roots:
+    """Those of one module. The engines are asked only about tests that their own class does not get to."""
+
+    def __init__(self) -> None:
+        self._classes: set[str] = set()
+        self._roots: dict[TestId, list[str]] = {}
+
+    async def discover(self, jvm: Jvm, layers: Layers, module: Module, classes: Collection[str]) -> Found:
+        found = await discover(jvm, layers, module, classes)
+        self._classes, self._roots = set(classes), found.roots
+        return found
+
+    async def of(
+        self, tests: Collection[TestId], jvm: Jvm, layers: Layers, module: Module, classes: Collection[str]
+    ) -> dict[TestId, list[str]]:
+        if tests and (self._classes != set(classes) or any(test not in self._roots for test in tests)):
+            await self.discover(jvm, layers, module, classes)
+        return {test: _own_last(self._roots[test], test) for test in tests if test in self._roots}
+
+
+def may_be_inherited(suites: Iterable[str], layers: Layers) -> set[str]:
+    """The nested classes among these whose outer class another one names."""
+
+    @cache
+    def is_named(outer: str) -> bool:
+        name = outer.replace(".", "/").encode()
+        return any(name in data for other, data in layers.test.items() if other.partition("$")[0] != outer)
+
+    return {suite for suite in suites if "$" in suite and is_named(suite.partition("$")[0])}
+
+
+def _own_last(roots: list[str], test: TestId) -> list[str]:
+    """That result is told as the whole test's, so the others must be in by then."""
+    return sorted(roots, key=lambda root: test.suite.startswith(f"{root}$"))
 
 
 def is_given(name: str, module: Module) -> bool:
@@ -51,7 +89,9 @@ async def discover(jvm: Jvm, layers: Layers, module: Module, classes: Iterable[s
         async for answer in answers:
             match answer:
                 case ["found", root, suite, method]:
-                    found.roots.setdefault(TestId(module.name, suite, method), root)
+                    roots = found.roots.setdefault(TestId(module.name, suite, method), [])
+                    if not roots or ("$" in suite and root not in roots):
+                        roots.append(root)
                 case ["stopped", "exited"]:
                     found.gap = "listing its tests calls System.exit"
                 case ["stopped", _]:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from compileloop_lsp.core.layout import Layout, Module, is_under
 from compileloop_lsp.core.report import TestId
 from compileloop_lsp.core.snapshot import File, Snapshot
-from compileloop_lsp.core.suite import Declared
+from compileloop_lsp.core.suite import Declared, Heir
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.jvm.runner import static_state
 from compileloop_lsp.languages.jvm.sources import is_included
@@ -20,15 +20,19 @@ _READS_CODE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Class:
     name: str  # the binary one
     span: Span
     tests: dict[str, Span]
     parents: tuple[str, ...]
     can_run: bool
+    is_nested: bool
     is_in_order: bool
     reads_code: bool
+
+
+_Placed = tuple[str, str, _Class]  # with the module that runs it, and its file
 
 
 class JavaTestFinder:
@@ -44,11 +48,16 @@ class JavaTestFinder:
         by_simple_name: dict[str, list[_Class]] = {}
         for _, each in found:
             by_simple_name.setdefault(re.split(r"[.$]", each.name)[-1], []).append(each)
-        return [
-            test
+        running = [
+            (module.name, path, each)
             for path, each in found
             if each.can_run and (module := layout.module_of(path)) and _is_run(path, module)
-            for test in _tests_of(_lineage(each, by_simple_name), path, module.name)
+        ]
+        heirs = _heirs(running, [(path, each) for path, each in found if each.is_nested], by_simple_name)
+        return [
+            replace(test, heirs=own) if (own := tuple(heirs.get((name, path, each), ()))) else test
+            for name, path, each in dict.fromkeys([*running, *heirs])
+            for test in _tests_of(_lineage(each, by_simple_name), path, name)
         ]
 
     def function_of(self, reported: TestId) -> TestId:
@@ -75,6 +84,25 @@ def _lineage(first: _Class, by_simple_name: dict[str, list[_Class]]) -> list[_Cl
     return lineage
 
 
+def _heirs(
+    running: list[_Placed], nested: list[tuple[str, _Class]], by_simple_name: dict[str, list[_Class]]
+) -> dict[_Placed, list[Heir]]:
+    """Of each nested class that a class inherits, also from within another nested one."""
+    inside: dict[str, list[tuple[str, _Class]]] = {}
+    for path, each in nested:
+        inside.setdefault(each.name.rpartition("$")[0], []).append((path, each))
+    heirs: dict[_Placed, list[Heir]] = {}
+    for module, own_path, own in running if nested else ():
+        reached = [] if own.is_nested else [(own_path, own)]
+        for _, each in reached:
+            for parent in _lineage(each, by_simple_name):
+                reached += [inner for inner in inside.get(parent.name, ()) if inner not in reached]
+        for path, each in reached[1:]:
+            if not each.name.startswith(f"{own.name}$"):
+                heirs.setdefault((module, path, each), []).append(Heir(own.name, own_path))
+    return heirs
+
+
 def _tests_of(lineage: list[_Class], path: str, module: str) -> Iterator[Declared]:
     own = lineage[0]
     in_order, reads_code = any(c.is_in_order for c in lineage), any(c.reads_code for c in lineage)
@@ -95,6 +123,7 @@ def _classes_in(text: str) -> list[_Class]:
             {test.name: test.span for test in source.functions if test.is_test and test.owner is each},
             each.parents,
             each.runs,
+            any(mark.text == "Nested" for mark in each.marks),
             is_in_order,
             reads_code,
         )

@@ -1,6 +1,7 @@
 """The worker as tests on save use it: a JVM stays for each module, so that a save need not wait for one."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
@@ -16,7 +17,13 @@ from compileloop_lsp.core.suite import Began, Discovery, Ran, Thrown
 from compileloop_lsp.languages.jvm.compiler import Bytecode, Compiler
 from compileloop_lsp.languages.jvm.runner.class_folders import with_class_files
 from compileloop_lsp.languages.jvm.runner.class_sources import source_finder
-from compileloop_lsp.languages.jvm.runner.discovery import beyond_the_worker, discover, is_given
+from compileloop_lsp.languages.jvm.runner.discovery import (
+    Roots,
+    beyond_the_worker,
+    discover,
+    is_given,
+    may_be_inherited,
+)
 from compileloop_lsp.languages.jvm.runner.jvm import Choice, Jvm, Layers, layers_of
 from compileloop_lsp.languages.jvm.runner.launch import WorkerError
 from compileloop_lsp.languages.jvm.runner.resident import ResidentJvms
@@ -33,7 +40,7 @@ class JvmSaveRunner:
         """`mirrors` should give the same folder each time, since a JVM cannot leave the one it started in."""
         self._compiler, self._mirrors, self._read = compiler, mirrors, read
         self._jvms = ResidentJvms(machine)
-        self._roots: dict[str, dict[TestId, str]] = {}  # by module, from its last discovery
+        self._roots = defaultdict[str, Roots](Roots)  # by module
         self._known = NewJvmResults()
         self._remembering = RememberingLines()
 
@@ -60,10 +67,9 @@ class JvmSaveRunner:
                 self._jvms.use(root, snapshot, layout, own) as jvm,
             ):
                 jvm.remembering = self._remembering.of(snapshot)
-                found = await discover(jvm, layers, own, classes)
+                found = await self._roots[module].discover(jvm, layers, own, classes)
         except InfrastructureError as error:
             return Discovery(gap=f"the test worker cannot list its tests ({error.cause.rstrip('.')})")
-        self._roots[module] = found.roots
         paths = _sources({test.suite for test in found.roots}, layers, own, snapshot)
         return Discovery({test: paths.get(test.suite) for test in found.roots}, gap or found.gap)
 
@@ -117,15 +123,15 @@ class JvmSaveRunner:
         given = {
             name for name in map(group_of, stream.waiting) if name in layers.test and is_given(name, module)
         }
-        members = {test for test in stream.waiting if group_of(test) not in given}
-        if members - self._roots.get(module.name, {}).keys():
-            found = await discover(jvm, layers, module, output.classes_of(module, test=True))
-            self._roots[module.name] = found.roots
-        roots = {test: self._roots[module.name].get(test, test.suite) for test in members}
+        inherited = may_be_inherited({test.suite for test in stream.waiting}, layers)
+        members = [test for test in stream.waiting if group_of(test) not in given or test.suite in inherited]
+        classes = output.classes_of(module, test=True)
+        roots = await self._roots[module.name].of(members, jvm, layers, module, classes)
         while stream.waiting:
             choices = [
-                Choice(group_of(test), NO_LIMIT, roots.get(test, test.suite), test.suite, test.name)
+                Choice(group_of(test), NO_LIMIT, root, test.suite, test.name)
                 for test in stream.waiting
+                for root in roots.get(test, [test.suite])
             ]
             async with aclosing(jvm.run(layers, choices, ["inFull", "lines"])) as answers:
                 async for answer in answers:

@@ -91,7 +91,7 @@ class Recorder:
                 notes.gaps.append(f"Tests of {module.name} may be missing: {why}.")
             ran = {test.suite for test, status in report.tests.items() if status is TestStatus.PASSED}
             suites: dict[str, list[Choice]] = {}
-            for test, top in sorted(found.roots.items(), key=lambda item: (item[0].suite, item[0].name)):
+            for test, (top, *_) in sorted(found.roots.items()):
                 if test.suite in ran or not ran <= layers.test.keys():  # a report may have display names
                     suites.setdefault(top, []).append(Choice(top, _LIMIT, top, test.suite, test.name))
             first = await _histories(jvm, layers, suites, seeds, notes)

@@ -18,7 +18,9 @@ from compileloop_lsp.system.secret_origins import secrets_of
 
 _MOST_JVMS = 8  # each module has a class path of its own
 _MEMORY_FOR_A_JVM = 2 << 30  # of the machine's. It takes about a tenth of that
-_HEAP = ("-Xms24m", "-Xmx768m", "-XX:MaxHeapFreeRatio=50")
+_HEAP = ("-Xms24m", "-XX:MaxHeapFreeRatio=50")
+_MOST_HEAP = "-Xmx768m"  # for altered programs, which often allocate without end
+_MOST_HEAP_ON_SAVE = "-Xmx2g"  # a test that needs more costs a run of the build tool after every edit
 _MANY_JARS = 50  # as with Spring, whose start otherwise meets one full collection after another
 _ROOM_FOR_CLASSES = "-XX:MetaspaceSize=128m"
 _DEAR_SECONDS = 5.0  # for a JVM's first use
@@ -43,7 +45,9 @@ class ResidentJvms:
     async def use(self, root: Path, snapshot: Snapshot, layout: Layout, module: Module) -> AsyncIterator[Jvm]:
         """`root` should be the same folder each time, since a JVM cannot leave the one it started in."""
         await self._call_off_the_end(module.name)
-        heap = (*_HEAP, _ROOM_FOR_CLASSES) if len(module.test.class_path) >= _MANY_JARS else _HEAP
+        heap: tuple[str, ...] = (*_HEAP, _MOST_HEAP if self._are_spare else _MOST_HEAP_ON_SAVE)
+        if len(module.test.class_path) >= _MANY_JARS:
+            heap += (_ROOM_FOR_CLASSES,)
         command = await worker_command(self._machine, root, layout, module, heap=heap)
         # A checkout may remove a folder and make it anew. The JVM and its confinement would stay with the old one.
         ground = command, module.test.class_path, root.stat().st_ino, command.folder.stat().st_ino

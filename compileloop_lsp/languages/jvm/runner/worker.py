@@ -1,7 +1,7 @@
 """The worker as the search and drafts use it: each test by itself, within a limit, on changed classes."""
 
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ from compileloop_lsp.core.report import Outcome, Report, Runaway, TestId, TestSt
 from compileloop_lsp.core.runner import Limit, Line, Result, Rows, RunLimits, Status, Test
 from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.runner.class_folders import with_class_files
-from compileloop_lsp.languages.jvm.runner.discovery import discover
+from compileloop_lsp.languages.jvm.runner.discovery import Roots, discover, may_be_inherited
 from compileloop_lsp.languages.jvm.runner.junit import JUnitTests
 from compileloop_lsp.languages.jvm.runner.jvm import (
     Answer,
@@ -52,7 +52,7 @@ class JvmRunner:
     def __init__(self, jvm: Jvm, project: Layers, names: JUnitTests, lift_heap: Callable[[], bool]) -> None:
         """`lift_heap` says whether to try again with any heap, when the unchanged tests run out of memory."""
         self._jvm, self._project, self._names, self._lift_heap = jvm, project, names, lift_heap
-        self._spare_lives = 2
+        self._spare_lives, self._roots = 2, Roots()
 
     def test_of(self, name: TestId) -> Test | None:
         return self._names.test_of(name)
@@ -91,9 +91,11 @@ class JvmRunner:
     ) -> AsyncGenerator[Result, None]:
         """In order, for as long as the JVM lasts."""
         layers = self._project._replace(patch=overlay.classes) if overlay else self._project
+        roots, module = await self._roots_of(tests), self._names.module.name
         choices = [
-            Choice(str(number), limit, test.suite, test.suite, test.name)
+            Choice(str(number), limit, root, test.suite, test.name)
             for number, (test, limit) in enumerate(tests.items())
+            for root in roots.get(TestId(module, test.suite, test.name), [test.suite])
         ]
         told: list[Answer] = []
         async with aclosing(
@@ -108,6 +110,11 @@ class JvmRunner:
             self._spare_lives -= 1
         elif told:
             yield Result(Status.EXITED)
+
+    async def _roots_of(self, tests: Collection[Test]) -> dict[TestId, list[str]]:
+        module, inherited = self._names.module, may_be_inherited({t.suite for t in tests}, self._project)
+        nested = [TestId(module.name, t.suite, t.name) for t in tests if t.suite in inherited and t.name]
+        return await self._roots.of(nested, self._jvm, self._project, module, self._names.classes)
 
     def _result(self, told: list[Answer]) -> Result:
         """Of the answers for one test."""

@@ -14,7 +14,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Puts probes or {@link CallHooks} into a class file, and sends `System.exit` to {@link Probe}.
+ * Puts probes or {@link CallHooks} into a class file, and sends `System.exit` to {@link Probe}
+ * and questions for the system's class loader to {@link SystemLoader}.
  *
  * <p>No one bytecode API is in every JDK from 17 on, and we may not download a library.
  */
@@ -57,7 +58,16 @@ final class ClassRewriter {
         skip(2 * in.getChar());
         readMembers();
         bodies = readMembers();
-        redirectExit(addClass(Probe.class.getName()));
+        redirect("java/lang/System", "exit", Probe.class);
+        redirect("java/lang/ClassLoader", "getSystem(ClassLoader|Resource.*)", SystemLoader.class);
+    }
+
+    static byte[] withoutProbes(byte[] bytes) {
+        try {
+            return new ClassRewriter(bytes).rewrite((body, code) -> null);
+        } catch (IOException | RuntimeException unknownFormat) {
+            return bytes;
+        }
     }
 
     /** `remembering` has, as `file:line`, the lines of the methods that remember their results. */
@@ -139,11 +149,11 @@ final class ClassRewriter {
         throw new IOException("compiled without debug information");
     }
 
-    private void redirectExit(int probe) {
+    private void redirect(String owner, String methods, Class<?> standIn) {
         for (int at : constants) {
-            if (at > 0 && in.get(at) == METHOD && nameOf(in.getChar(at + 1)).equals("java/lang/System")
-                    && nameOf(in.getChar(at + 3)).equals("exit")) {
-                in.putChar(at + 1, (char) probe);
+            if (at > 0 && in.get(at) == METHOD && nameOf(in.getChar(at + 1)).equals(owner)
+                    && nameOf(in.getChar(at + 3)).matches(methods)) {
+                in.putChar(at + 1, (char) addClass(standIn.getName()));
             }
         }
     }

@@ -31,6 +31,7 @@ public final class Main {
     private final Map<String, Map<String, byte[]>> layers =
             Map.of("main", new HashMap<>(), "test", new HashMap<>(), "patch", new HashMap<>());
     private final Map<byte[], byte[]> probed = new WeakHashMap<>();
+    private final Map<byte[], byte[]> unprobed = new WeakHashMap<>();
     private final Map<byte[], byte[]> hooked = new WeakHashMap<>();
     private final Framework framework = Framework.onClassPath();
     private final Leaks leaks = new Leaks();
@@ -96,7 +97,8 @@ public final class Main {
     }
 
     private synchronized byte[] withProbesInMainCode(String name) {
-        return layers.get("test").containsKey(name) ? classNamed(name) : withProbes(name);
+        if (!layers.get("test").containsKey(name)) return withProbes(name);
+        return unprobed.computeIfAbsent(classNamed(name), key -> ClassRewriter.withoutProbes(key));
     }
 
     private synchronized byte[] withCallHooks(String name) {

@@ -1,7 +1,9 @@
 package compileloop.worker;
 
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -10,14 +12,19 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** JUnit 5 and 6, and whatever else has an engine for their platform. */
 final class Platform implements Framework {
     private static final String LAUNCHER = "org.junit.platform.launcher.", ENGINE = "org.junit.platform.engine.";
     private static final Test NONE = new Test("", "", "");
+    private static final Pattern AROUND_NESTED = Pattern.compile("\\[class:([^\\]]+)]/\\[nested-class:");
 
     private final Ref launcher = Ref.type(LAUNCHER + "core.LauncherFactory").call("create");
     private final Ref selectors = Ref.type(ENGINE + "discovery.DiscoverySelectors");
+    private final boolean selectsNested = // since JUnit 5.6
+            ClassLoader.getSystemResource("org/junit/platform/engine/discovery/NestedMethodSelector.class") != null;
 
     Platform() throws Throwable {}
 
@@ -37,9 +44,8 @@ final class Platform implements Framework {
         for (Test test : tests) {
             Class<?> root = Framework.load(test.root());
             // Selecting a method is quicker, but a field or a member of a suite is found only through its class.
-            List<Method> methods = test.root().equals(test.suite()) ? methodsNamed(root, test.method()) : List.of();
-            if (methods.isEmpty()) chosen.add(selectors.call("selectClass", root).value());
-            for (Method method : methods) chosen.add(selectors.call("selectMethod", root, method).value());
+            List<Object> methods = methodSelectors(root, test);
+            chosen.addAll(methods.isEmpty() ? List.of(selectors.call("selectClass", root).value()) : methods);
         }
         Map<Object, Test> owners = new HashMap<>();
         String type = LAUNCHER + "TestExecutionListener";
@@ -47,8 +53,53 @@ final class Platform implements Framework {
             if (event.startsWith("execution")) tell(event, given, owners, listener);
             return null;
         });
-        Predicate<Test> isWanted = found -> tests.stream().anyMatch(test -> test.covers(found.suite(), found.method()));
+        List<Test> named = tests.stream().map(test -> new Test("", test.suite(), test.method())).distinct().toList();
+        Predicate<Test> isWanted = found -> named.stream().anyMatch(test -> test.covers(found.suite(), found.method()));
         launcher.call("execute", request(new ArrayList<>(chosen), isWanted), ours.inArrayOf(type));
+    }
+
+    private List<Object> methodSelectors(Class<?> root, Test test) throws Throwable {
+        List<Object> chosen = new ArrayList<>();
+        if (test.root().equals(test.suite())) {
+            for (Method method : methodsNamed(root, test.method())) chosen.add(selectors.call("selectMethod", root, method).value());
+        } else if (test.suite().contains("$") && selectsNested) {
+            Class<?> suite = Framework.load(test.suite());
+            for (List<Class<?>> around : waysTo(suite, List.of(root))) {
+                for (Method method : methodsNamed(suite, test.method())) {
+                    chosen.add(selectors.call("selectNestedMethod", around, suite, method).value());
+                }
+            }
+        }
+        return chosen;
+    }
+
+    /** The classes around a `@Nested` one, for each place in which the last of `around` has or inherits it. */
+    private static List<List<Class<?>>> waysTo(Class<?> suite, List<Class<?>> around) {
+        List<List<Class<?>>> ways = new ArrayList<>();
+        for (Class<?> type = around.get(around.size() - 1); type != null; type = type.getSuperclass()) {
+            for (Class<?> inner : type.getDeclaredClasses()) {
+                if (inner == suite) {
+                    ways.add(new ArrayList<>(around));
+                } else if (isNested(inner) && !around.contains(inner)) {
+                    List<Class<?>> deeper = new ArrayList<>(around);
+                    deeper.add(inner);
+                    ways.addAll(waysTo(suite, deeper));
+                }
+            }
+        }
+        return ways;
+    }
+
+    private static boolean isNested(Class<?> inner) {
+        boolean canRun = (inner.getModifiers() & (Modifier.STATIC | Modifier.ABSTRACT | Modifier.PRIVATE)) == 0;
+        return canRun && Arrays.stream(inner.getAnnotations()).anyMatch(mark -> mark.annotationType().getSimpleName().equals("Nested"));
+    }
+
+    /** An inherited nested test runs once for each class that inherits it. Gives that one's name, as `[ListTest]`. */
+    private static String heirOf(Ref node, String suite) throws Throwable {
+        Matcher around = AROUND_NESTED.matcher(node.text("getUniqueId"));
+        if (!around.find() || suite.startsWith(around.group(1) + "$")) return "";
+        return "[" + around.group(1).substring(around.group(1).lastIndexOf('.') + 1) + "]";
     }
 
     /** `owners` has the test of each node so far. */
@@ -66,7 +117,7 @@ final class Platform implements Framework {
         String said = result == null ? "" : result.text("getStatus");
         String status = said.equals("SUCCESSFUL") ? "passed" : said.equals("FAILED") ? "failed" : "skipped";
         if (!isTest && status.equals("passed")) return;
-        String name = method.isEmpty() ? "" : node.text("getLegacyReportingName").replaceAll("\\(\\)$", "");
+        String name = method.isEmpty() ? "" : node.text("getLegacyReportingName").replaceAll("\\(\\)$", "") + heirOf(node, suite);
         String arguments = above.method().isEmpty() ? "" : node.text("getDisplayName").replaceAll("^\\[\\d+] ", "");
         listener.ended(suite, method, name, arguments, status, result == null ? null : (Throwable) result.call("getThrowable").orNull());
     }

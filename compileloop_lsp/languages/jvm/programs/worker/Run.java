@@ -52,6 +52,7 @@ final class Run implements AutoCloseable, Framework.Listener {
         this.framework = framework;
         this.loader = loader;
         this.client = client;
+        SystemLoader.current = loader;
         threads = new TestThreads(loader, client::hasCancelled);
         withLines = options.contains("lines");
         failFast = options.contains("failFast");
@@ -178,6 +179,7 @@ final class Run implements AutoCloseable, Framework.Listener {
         System.setProperties(properties);
         Locale.setDefault(locale);
         TimeZone.setDefault(zone);
+        SystemLoader.current = loader.getParent();
         loader.close();
     }
 }

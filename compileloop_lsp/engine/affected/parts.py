@@ -9,7 +9,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from compileloop_lsp.core.layout import Layout, Module, is_under
-from compileloop_lsp.core.outline import Kind, Language, Member
+from compileloop_lsp.core.outline import Kind, Language, Member, walk
 from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
 from compileloop_lsp.core.suite import FileLines, TestFinder
@@ -21,6 +21,8 @@ Packed = bytes  # a footprint in a tenth of the memory. Only questions about lin
 
 _LONGEST = 400_000  # characters. A longer file is one part, since this runs after each keystroke
 _TEST_FRAMEWORK = re.compile("junit|testng")
+# An annotation that may have a framework look at a class, or call a method that no code names.
+_TELLING_MARK = re.compile(r"@(?!(?:Override|SuppressWarnings|Deprecated|SafeVarargs|Test|Nested)\b)")
 _CALLED_BY_THE_JVM = re.compile(r"(?:read|write)(?:Object|ObjectNoData|Resolve|Replace)")
 
 
@@ -29,16 +31,21 @@ class Function(NamedTuple):
     digest: str
     first: int
     last: int
+    head: str = ""  # a digest, if only this file's code and the code that names it can feel that
 
 
 @dataclass(frozen=True)
 class Parts:
     """Only a test that runs a function can feel a change to its body. The rest may be read without running."""
 
-    outside: str  # a digest of all that others may see: declarations, constants, annotations
+    outside: str  # a digest of what any code may see: types, fields, constants, annotations
     inside: str = ""  # of what only this file's code sees: private methods' heads
     functions: tuple[Function, ...] = ()
     keeps_state: bool = False
+
+    @property
+    def heads(self) -> set[tuple[str, str]]:
+        return {(each.name, each.head) for each in self.functions if each.head}
 
 
 @dataclass
@@ -89,7 +96,7 @@ class Cutter:
             if numbers and (parts := self.parts(snapshot, path)):
                 footprint[self.number(path)] = 0
                 ran = sum(1 << line for line in numbers if line >= 0)
-                for name, _, first, last in parts.functions:
+                for name, _, first, last, _ in parts.functions:
                     if own := ran >> first & (2 << last - first) - 1:
                         footprint[self.number(path, name)] = own
         return footprint
@@ -134,7 +141,11 @@ class Cutter:
                 change.parts |= own
                 change.recounted.add(module.name)
             else:
-                change.wholly |= reached
+                if is_source and (methods := self._redeclared(before, now, path)):
+                    felt_in = {path, *_naming(methods, now, layout)}
+                    change.parts |= sum(1 << self.number(each) for each in felt_in)
+                else:
+                    change.wholly |= reached
                 if not layout.is_main(path) or self._may_hold_tests(module):
                     change.recounted |= reached
         return change
@@ -143,7 +154,7 @@ class Cutter:
         """None if something has changed that other files may see."""
         old = self.parts(before, path)
         new = self.parts(now, path) if old else None
-        if not old or not new or old.outside != new.outside:
+        if not old or not new or (old.outside, old.heads) != (new.outside, new.heads):
             return None
         was, is_now = ({(each.name, each.digest) for each in side.functions} for side in (old, new))
         names = {name for name, _ in was ^ is_now}
@@ -151,6 +162,13 @@ class Cutter:
         if old.inside != new.inside:
             parts |= 1 << self.number(path)
         return _Edit(names, parts)
+
+    def _redeclared(self, before: Snapshot, now: Snapshot, path: str) -> set[str]:
+        """The methods that came, went or have another signature. Empty if other declarations changed too."""
+        old, new = self.parts(before, path), self.parts(now, path)
+        if not old or not new or old.outside != new.outside or not is_readable(now):
+            return set()
+        return {_simple_name(name) for name, _ in old.heads ^ new.heads}
 
     def _may_add_or_remove_tests(
         self, path: str, edit: _Edit, layout: Layout, test_files: Mapping[str, Set[str]]
@@ -172,6 +190,8 @@ class Cutter:
         lines, functions, inside = Lines(text), dict[str, Function](), list[str]()
         outside, done = list[str](), 0
         is_script = self._language.has_top_level_code
+        types = (each for each in walk(outline.members) if each.kind is Kind.TYPE)
+        is_inspected = any(_TELLING_MARK.search(text, each.span.start, each.header_end) for each in types)
         imports = [(m.name, text[m.span.start : m.span.end]) for m in outline.of_kind(Kind.IMPORT)]
 
         def with_imports(code: str) -> str:
@@ -182,14 +202,21 @@ class Cutter:
             start, end = member.span.start, member.span.end
             while name in functions:
                 name += "'"
-            functions[name] = Function(
-                name, _digest(with_imports(text[start:end])), lines.line_of(start), lines.line_of(end)
-            )
             head = text[start : member.header_end]
-            is_hidden = member.is_private and "@" not in head and not _CALLED_BY_THE_JVM.match(member.name)
-            # A private constructor keeps the default one from existing.
-            is_hidden = is_hidden and not is_script and not member.name[:1].isupper()
-            outside += [text[done:start], "" if is_hidden else f"{head}\n"]
+            # A constructor keeps the default one from existing.
+            is_called = not (is_script or member.name[:1].isupper() or _CALLED_BY_THE_JVM.match(member.name))
+            is_hidden = is_called and member.is_private and "@" not in head
+            # An interface's method may override one for objects that run no line of its file.
+            is_plain = not (is_inspected or _TELLING_MARK.search(head) or "default" in head.split())
+            is_local = is_called and is_plain and not is_hidden
+            functions[name] = Function(
+                name,
+                _digest(with_imports(text[start:end])),
+                lines.line_of(start),
+                lines.line_of(end),
+                _digest(with_imports(" ".join(head.split()))) if is_local else "",
+            )
+            outside += [text[done:start], "" if is_hidden or is_local else f"{head}\n"]
             inside += [with_imports(head)] if is_hidden else []
             done = end
         rest = "".join([*outside, text[done:]])
@@ -265,8 +292,19 @@ def _simple_name(function: str) -> str:
 def _is_named_elsewhere(path: str, snapshot: Snapshot, layout: Layout) -> bool:
     name = file_name(path).rpartition(".")[0].encode(errors="replace")
     others = (file for other, file in snapshot.files.items() if other != path and layout.is_test(other))
-    word = re.compile(rb"\b%s\b" % re.escape(name))
-    return any(name in (data := file.read()) and word.search(data) for file in others)
+    return any(_has_word(file, name) for file in others)
+
+
+def _naming(names: Set[str], snapshot: Snapshot, layout: Layout) -> Iterator[str]:
+    """The sources in which a call may now mean another method, or a method may now override one."""
+    words = [name.encode(errors="replace") for name in names]
+    for path, file in snapshot.files.items():
+        if (layout.is_main(path) or layout.is_test(path)) and any(_has_word(file, word) for word in words):
+            yield path
+
+
+def _has_word(file: File, word: bytes) -> bool:
+    return word in (data := file.read()) and bool(re.search(rb"(?<!\w)%s(?!\w)" % re.escape(word), data))
 
 
 def _digest(text: str) -> str:

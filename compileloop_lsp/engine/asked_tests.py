@@ -3,14 +3,17 @@
 import asyncio
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from compileloop_lsp.core.affected import PROMPT, Budget, NotRun, Tested
+from compileloop_lsp.builds.git import committed
+from compileloop_lsp.core.affected import NO_TIME, PROMPT, Budget, NotRun, Tested
+from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.core.report import Category, Outcome, Phase, Problem, Report, TestId
 from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.suite import Heir
 from compileloop_lsp.core.warm_run import WarmRun
 from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.codebase import Codebase
@@ -20,6 +23,9 @@ from compileloop_lsp.engine.scheduler import spawn
 Progress = Callable[[str], None]
 _FOR_THE_TOOL = (NotRun.BUILD_TOOL, NotRun.OUTSIDE, NotRun.UNCONFINED)
 _PATIENT = Budget(math.inf)
+_NEAREST = replace(PROMPT, for_all=5.0)
+_TOO_LONG_SECONDS = 30.0  # for all affected tests, if the answer is to be prompt
+_PLAIN_NAME = re.compile(r"[\w.#]+")
 
 
 async def ready(project: Codebase, snapshot: Snapshot, progress: Progress) -> Report | None:
@@ -52,10 +58,14 @@ async def run_tests(
         built = await ready(project, snapshot, progress)
         if errors := _obstacles(built):
             return WarmRun(Tested(snapshot), errors)
-        chosen = named_by(only, project.tests.declared(snapshot)) if only else None
+        declared = project.tests.declared(snapshot)
+        heirs = {test: each.heirs for test, each in declared.items() if each.heirs}
+        chosen = named_by(only, declared, heirs) if only else None
         if only and not chosen:
+            if _is_nowhere(only, snapshot, project.layout):
+                return WarmRun(Tested(snapshot), (_no_match(only),))
             return await build_only(project, snapshot, only, progress)
-        budget = PROMPT if promptly and not chosen and _has_instant_tests(project, snapshot) else _PATIENT
+        budget = _prompt_budget(project, snapshot) if promptly and not chosen else _PATIENT
         run = await _in_the_worker(project, snapshot, chosen, budget, progress)
     finally:
         early.cancel()
@@ -74,13 +84,22 @@ async def run_tests(
     return await _in_the_tool(project, tested, wanted, progress) if wanted else run
 
 
+async def known_failures(project: Codebase, snapshot: Snapshot) -> WarmRun | None:
+    """If tests are known to fail on this text. It runs none, and names the affected ones that have no result."""
+    await project.tests.ready(snapshot)
+    if not project.tests.fits_the_worker(snapshot) or not project.tests.known(snapshot).failed:
+        return None
+    if not (compiled := await project.compile(snapshot, None)) or compiled.errors:
+        return None
+    return WarmRun(await project.tests.run(snapshot, asked=True, budget=NO_TIME))
+
+
 async def build_only(project: Codebase, snapshot: Snapshot, only: str, progress: Progress) -> Report:
     report = await project.builds.check_only(snapshot, only, progress)
     is_unmatched = not report.tests and all(error.category is Category.BUILD for error in report.errors)
     if not is_unmatched or max(report.phases.values(), default=0) < Phase.TEST:
         return report
-    message = f"No test matches {only}. Name a test class, or a method as in CartTest.total."
-    return replace(report, outcome=Outcome.FAILED, problems=(Problem(Category.BUILD, message),))
+    return replace(report, outcome=Outcome.FAILED, problems=(_no_match(only),))
 
 
 async def outdated(project: Codebase, found: Report | WarmRun) -> str | None:
@@ -90,20 +109,55 @@ async def outdated(project: Codebase, found: Report | WarmRun) -> str | None:
     return changed and may_be_outdated(changed)
 
 
-def named_by(only: str, tests: Collection[TestId]) -> list[TestId]:
+def named_by(
+    only: str, tests: Collection[TestId], heirs: Mapping[TestId, Sequence[Heir]] | None = None
+) -> list[TestId]:
     """Empty unless each of its names, which commas divide, is that of a class, a file or a method."""
     patterns = [re.sub(r"#|::", ".", part.strip()) for part in only.split(",")]
-    names = {test: _names_of(test) for test in tests}
+    names = {test: _names_of(test, (heirs or {}).get(test, ())) for test in tests}
     found = [[t for t in tests if any(fnmatchcase(name, each) for name in names[t])] for each in patterns]
     return [*dict.fromkeys(test for own in found for test in own)] if all(found) else []
 
 
-def _names_of(test: TestId) -> set[str]:
-    suites = {test.suite, test.suite.partition("$")[0]}
+def _no_match(only: str) -> Problem:
+    message = f"No test matches {only}. Name a test class, or a method as in CartTest.total."
+    return Problem(Category.BUILD, message)
+
+
+def _is_nowhere(only: str, snapshot: Snapshot, layout: Layout) -> bool:
+    """Whether a word of it is in no file and no path, so that the build tool need not look for that test."""
+    if not _PLAIN_NAME.fullmatch(only) or any(module.test.generated for module in layout.modules):
+        return False
+    return not all(
+        any(word in path or word.encode() in file.read() for path, file in snapshot.files.items())
+        for word in re.split(r"[.#]", only)
+    )
+
+
+def _names_of(test: TestId, heirs: Sequence[Heir]) -> set[str]:
+    suites = {test.suite, test.suite.partition("$")[0], *(heir.suite for heir in heirs)}
     if test.separator == ".":
         suites |= {suite.rpartition(".")[2] for suite in suites}
     method = test.name.replace("::", ".")
     return {method, *suites, *(f"{suite}.{method}" for suite in suites)}
+
+
+def _prompt_budget(project: Codebase, snapshot: Snapshot) -> Budget:
+    tests = project.tests
+    if tests.begun == snapshot.id:  # asking again is asking for the rest
+        return _PATIENT
+    # The longer ones are left out in any case.
+    seconds = (tests.board.seconds.get(test, math.inf) for test in tests.affected(snapshot))
+    if sum(min(each, selection.INSTANT_SECONDS) for each in seconds) > _TOO_LONG_SECONDS:
+        return _NEAREST
+    return PROMPT if _has_instant_tests(project, snapshot) else _PATIENT
+
+
+async def _before_the_edits(project: Codebase, snapshot: Snapshot) -> Snapshot | None:
+    """Git's word, for an agent that has edited before its first question."""
+    if project.tests.opened.id != snapshot.id:
+        return None
+    return await asyncio.to_thread(committed, project.root, snapshot, project.layout.source_suffix)
 
 
 def _has_instant_tests(project: Codebase, snapshot: Snapshot) -> bool:
@@ -145,7 +199,12 @@ async def _in_the_worker(
 async def _quick_ones_first(
     project: Codebase, snapshot: Snapshot, chosen: list[TestId] | None, budget: Budget, progress: Progress
 ) -> Tested:
-    tested = await project.tests.run(snapshot, chosen, asked=True, budget=budget, progress=progress)
+    before = await _before_the_edits(project, snapshot) if budget is _NEAREST else None
+    tested = await project.tests.run(
+        snapshot, chosen, asked=True, budget=budget, progress=progress, edited_from=before
+    )
+    if budget is _NEAREST:
+        project.tests.begun = snapshot.id
     timed = project.tests.board.seconds  # one that was never timed may merely be slow
     slow = [
         test
@@ -153,7 +212,7 @@ async def _quick_ones_first(
         if why is NotRun.SLOW or (why is NotRun.TIMED_OUT and test not in timed)
     ]
     failed_now = {*tested.failed} & {*tested.ran}
-    if budget is PROMPT:
+    if budget is not _PATIENT:
         left = {test: NotRun.LONGER if why is NotRun.SLOW else why for test, why in tested.not_run.items()}
         return replace(tested, not_run=left)
     if chosen or not slow or failed_now.difference(_unconfirmed(tested)):

@@ -1,7 +1,7 @@
 """The gaps in what is on disk, for the command line, the library and agents."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from compileloop_lsp.core.errors import InfrastructureError, SettingsError
 from compileloop_lsp.core.gaps import Gap, Gaps, GapsStatus
 from compileloop_lsp.core.outcome import Listener, Progress, RepairStatus
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import Outcome
+from compileloop_lsp.core.report import Outcome, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.suite import FileLines
 from compileloop_lsp.core.text import plural
@@ -20,6 +20,7 @@ from compileloop_lsp.core.wording import option
 from compileloop_lsp.engine.asked_tests import compile_errors, ready
 from compileloop_lsp.engine.codebase import Codebase
 from compileloop_lsp.engine.gaps.finder import on_request
+from compileloop_lsp.engine.gaps.reach import Reach
 from compileloop_lsp.engine.project import Project
 from compileloop_lsp.engine.request import RepairRequest
 from compileloop_lsp.runs.records import GapRecord, GapsResult, RepairResult
@@ -145,9 +146,19 @@ async def _find(
     if not gaps.has_looked and not project.tests.known(disk).failed:
         # Only the real build can tell a failure from a test that the worker sets up wrongly, or that it skips.
         report = await compile_errors(project, disk, progress)
-        report = report if report.errors else await project.build(disk, Tests.ALL, progress)
+        report = report if report.errors else await _ask_the_build(project, disk, changed, progress)
         if report.outcome is not Outcome.PASSED:
             first = "".join(f" {report.describe(error)}" for error in report.errors[:1])
             raise InfrastructureError(f"Test gaps were not looked for. {report.summary}.{first}")
         gaps = await find()
     return disk, changed, gaps
+
+
+async def _ask_the_build(
+    project: Codebase, disk: Snapshot, paths: Collection[str], progress: Callable[[str], None]
+) -> Report:
+    """Only about the tests that stand in the way, where those are known."""
+    reach = Reach(project.tests, disk, paths)
+    if reach.is_counted and reach.unknown:
+        return await project.tests.run_in_tool(disk, reach.unknown, progress)
+    return await project.build(disk, Tests.ALL, progress)

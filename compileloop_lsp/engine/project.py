@@ -199,14 +199,15 @@ class Project(Codebase):
             return Repair(RepairStatus.INFRASTRUCTURE_ERROR, str(error))
 
     async def _stand_in(self, request: RepairRequest) -> StandIn | None:
-        """Only for a plain repair in an editor."""
-        if not request.snapshot or not request.is_accepted or request.is_writing:
+        """Only for a plain repair in a server, whose compiler and worker are warm."""
+        if not request.is_accepted or request.is_writing:
             return None
         if request.updates_expectations(self.settings):
             return None
-        if self.known_baseline(request.snapshot, request.findings):
+        snapshot = request.snapshot or await self._as_saved()
+        if self.known_baseline(snapshot, request.findings):
             return None
-        return await stand_in_for(self, request.snapshot, request.focus, self._last_tests)
+        return await stand_in_for(self, snapshot, request.focus, self._last_tests)
 
     async def _run(
         self,

@@ -89,10 +89,11 @@ def of_tests(found: Report | WarmRun, explained: Sequence[Found] | None = None) 
 
 
 def of_repair(result: RepairResult) -> Answer:
+    explanation = "" if result.explanation in result.message else result.explanation
     answer = _with(
         result.remaining if result.diff else result.problems,
         status=result.state,
-        summary=f"{result.message} {result.explanation}".strip(),
+        summary=f"{result.message} {explanation}".strip(),
         diff=result.diff if len(result.diff or "") <= _LONGEST_DIFF else None,
         patch_file=result.patch_file or result.partial_patch_file,
         notes=[

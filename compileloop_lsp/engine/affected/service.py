@@ -58,6 +58,7 @@ class TestService:
         self.agreement = Agreement(project.root, lambda effects: self.put_question(effects))
         self.ground = Ground(self._tools.stored_layout)
         self.opened = self.saved = NOWHERE  # the first and the last look at the disk
+        self.begun: str | None = None  # the last text of whose many tests an agent was given the nearest
         # A build and a description, which cost nothing until somebody asks about tests.
         self._unheard: Report | None = None
         self._described: Snapshot | None = None
@@ -145,8 +146,9 @@ class TestService:
         asked: bool = False,
         budget: Budget = IN_FULL,
         progress: Progress = lambda step: None,
+        edited_from: Snapshot | None = None,
     ) -> Tested:
-        """As `AffectedTests.run` says."""
+        """As `AffectedTests.run` says. `edited_from` only orders the tests: the nearest to the edits go first."""
         board = self.board
         await self._lay_out(snapshot)
         obstacle = self._obstacle(snapshot, asked=asked)
@@ -160,7 +162,7 @@ class TestService:
         board.forget_old_texts()
         patient = [] if only is None else tests
         due = patient or [test for test in tests if not board.has_result(test, snapshot)]
-        if count := question.choose(due, obstacle, since or self.opened, patient, budget):
+        if count := question.choose(due, obstacle, since or edited_from or self.opened, patient, budget):
             progress(f"running {plural(count, 'test')}")
         try:
             base = since if count and since and self.fits_the_worker(since) else None

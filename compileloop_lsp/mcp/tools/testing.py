@@ -3,7 +3,7 @@
 from functools import partial
 
 from compileloop_lsp.core.protocols import Tests
-from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.report import Problem, Report
 from compileloop_lsp.core.warm_run import WarmRun
 from compileloop_lsp.engine import asked_tests
 from compileloop_lsp.engine.questions import Question
@@ -40,8 +40,9 @@ def tools(projects: Projects) -> list[Tool]:
         """Name the lines most likely to cause the failing tests, or those with `test` in their name."""
 
         async def work(question: Question) -> Answer:
-            found = await _tested(question, None, full=False)
-            errors = [e for e in found.errors if not test or not e.test or test in str(e.test)]
+            known = await asked_tests.known_failures(question.project, question.snapshot)
+            found = known if known and _errors_of(known, test) else await _tested(question, None, full=False)
+            errors = _errors_of(found, test)
             answer = answers.of_tests(found, await explained(question.project, found, errors))
             if test and not errors:
                 answer.notes.append(f"No failing test has `{test}` in its name.")
@@ -50,6 +51,10 @@ def tools(projects: Projects) -> list[Tool]:
         return await projects.ask(project, ("explain", test), work)
 
     return [check, run_tests, explain_failure]
+
+
+def _errors_of(found: Report | WarmRun, test: str | None) -> list[Problem]:
+    return [error for error in found.errors if not test or not error.test or test in str(error.test)]
 
 
 async def _tested(

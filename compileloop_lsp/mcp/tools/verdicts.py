@@ -13,7 +13,9 @@ def tools(projects: Projects) -> list[Tool]:
         """Look for a patch that makes the real build pass. It is returned, not applied."""
 
         async def work(question: Question) -> Answer:
-            _, result = await question.project.repair(RepairRequest(), question.listener)
+            # As in an editor, what the warm compiler and the worker know spares the build of the broken code.
+            request = RepairRequest(is_accepted=lambda: False)
+            _, result = await question.project.repair(request, question.listener)
             return answers.of_repair(result)
 
         return await projects.ask(project, "repair", work)

@@ -35,5 +35,8 @@ def shows(disk: Snapshot, path: str, text: str) -> bool:
     """Whether a buffer with `text` is how an editor shows the file, with no edit."""
     if _same_lines(disk.text(path), text):
         return True
+    # Neovim adds a missing last line ending when it saves, and goes on sending the text without it.
+    if text and not text.endswith("\n") and _same_lines(disk.text(path), f"{text}\n"):
+        return True
     # VS Code opens a Latin-1 file as UTF-8, and shows what it cannot read as U+FFFD.
     return "\ufffd" in text and _same_lines(disk.files[path].read().decode(errors="replace"), text)

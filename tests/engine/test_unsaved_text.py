@@ -64,3 +64,13 @@ async def test_where_nothing_confines_no_fault_is_located_before_the_agreement(u
     user.live.check_now()
     await user
     assert user.live.built.errors and "locate" not in user.table.log
+
+
+@pytest.mark.parametrize(
+    ("buffer", "saved", "unsaved"),
+    [("a\nb", "a\nb\n", []), ("a\r\nb", "a\r\nb\r\n", []), ("a\n", "a\n\n", [A]), ("a\n", "a", [A])],
+)
+async def test_a_last_line_ending_that_the_save_added_is_no_unsaved_edit(user, buffer, saved, unsaved):
+    await user.open()
+    await user.type(A, buffer).save(A, saved)
+    assert list(user.live.unsaved) == unsaved

@@ -68,7 +68,7 @@ async def test_where_nothing_confines_no_fault_is_located_before_the_agreement(u
 
 @pytest.mark.parametrize(
     ("buffer", "saved", "unsaved"),
-    [("a\nb", "a\nb\n", []), ("a\r\nb", "a\r\nb\r\n", []), ("a\n", "a\n\n", [A]), ("a\n", "a", [A])],
+    [("a\nb", "a\nb\n", []), ("a\r\nb", "a\r\nb\r\n", []), ("b\n", "b\n\n", [A]), ("b\n", "b", [A])],
 )
 async def test_a_last_line_ending_that_the_save_added_is_no_unsaved_edit(user, buffer, saved, unsaved):
     await user.open()

@@ -70,6 +70,10 @@ class Snapshot:
     def text_or_empty(self, path: str) -> str:
         return self.text(path) if path in self.files else ""
 
+    def is_link(self, path: str) -> bool:
+        """At either end of one. No model may read it, since it may lead anywhere on the disk."""
+        return path in self.files and self.files[path].linked
+
     def lines(self, path: str) -> Lines:
         """Kept, since one file can have hundreds of problems. A file that is not there has one empty line."""
         if path not in self._lines:

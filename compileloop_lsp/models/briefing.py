@@ -27,7 +27,6 @@ from compileloop_lsp.models.excerpts import (
 )
 from compileloop_lsp.models.feedback import earlier_attempts
 from compileloop_lsp.models.sources import WORD, Region, Sources, stem_of
-from compileloop_lsp.system.secret_origins import secrets_of
 
 ROOM = 7000  # tokens, besides the errors. More costs time and money, and distracts.
 _LIKELIEST = 3
@@ -258,12 +257,10 @@ def _users_change(draft: Draft, context: Context, problems: list[Problem], room:
 
 
 def _diff(draft: Draft, path: str) -> str:
-    """A secret that the change replaced is known only from the old files."""
     change, language = draft.task.change, draft.bench.language
-    earlier = secrets_of(change.before, change.layout)
 
     def shown(text: str) -> str:
-        return draft.hidden(path, draft.hidden(path, text, earlier)).replace("\r\n", "\n")
+        return draft.hidden(path, text).replace("\r\n", "\n")
 
     file = FileChange(path, shown(change.before.text_or_empty(path)), shown(change.now.text_or_empty(path)))
     if path not in change.before.files:

@@ -66,7 +66,12 @@ def earlier_attempts(task: Task) -> str:
 
 def _attempt(attempt: Attempt, baseline: Report) -> str:
     proposal = attempt.proposal
-    tried = in_words(proposal.patch) if isinstance(proposal, Candidate) else proposal.summary
+    if not isinstance(proposal, Candidate):
+        tried = proposal.summary
+    elif any(map(baseline.snapshot.is_link, proposal.patch.paths)):
+        tried = "A file that you cannot read was edited."
+    else:
+        tried = in_words(proposal.patch)
     return item("\n".join([tried, *(f"Result: {result}" for result in _results(attempt, baseline))]))
 
 
@@ -84,8 +89,9 @@ def error_text(error: Problem, report: Report) -> str:
         shorten(error.message.removesuffix(error.upgrade).partition("\n")[2].rstrip(), 800),
         *values(error),
     ]
-    if error.path and error.span and not error.test and report.layout.is_main(error.path):
-        lines.append(f"In: {code_line(report.snapshot.text(error.path), error.span.start)[1]}")
+    path, snapshot = error.path or "", report.snapshot
+    if error.span and not error.test and report.layout.is_main(path) and not snapshot.is_link(path):
+        lines.append(f"In: {code_line(snapshot.text(path), error.span.start)[1]}")
     return "\n".join(filter(None, lines))
 
 

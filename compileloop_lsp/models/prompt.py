@@ -291,9 +291,10 @@ def _users_change(sources: Sources, context: Context) -> str:
 
 def _latest_edits(sources: Sources, context: Context) -> Iterator[str]:
     change = sources.task.change
-    for path in [path for path in context.paths if path in change.paths][:3]:
+    readable = {path for path in change.paths if _was_a_source(path, change)}
+    for path in [path for path in context.paths if path in readable][:3]:
         yield in_words(change.patch([path]))
-    others = {path for path in change.paths if path not in context.paths and _was_a_source(path, change)}
+    others = readable.difference(context.paths)
     elsewhere = (d for d in change.declarations(sources.language) if d.before and d.name in others)
     for head in islice(elsewhere, 4):
         fate = f"became `{head.after}`" if head.after else "was removed"
@@ -310,5 +311,5 @@ def _latest_edits(sources: Sources, context: Context) -> Iterator[str]:
 
 def _was_a_source(path: str, change: UserChange) -> bool:
     """As `Sources.paths` has it, also for a file that is gone."""
-    is_linked = any(side.files[path].linked for side in (change.before, change.now) if path in side.files)
+    is_linked = change.before.is_link(path) or change.now.is_link(path)
     return (change.layout.is_main(path) or change.layout.is_test(path)) and not is_linked

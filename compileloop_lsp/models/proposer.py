@@ -37,11 +37,10 @@ from compileloop_lsp.models.replies.module_format import patch_from_module
 from compileloop_lsp.models.replies.refusal import RefusedReplyError, did_not_apply, invalid
 from compileloop_lsp.models.replies.stale_imports import without_stale_imports
 from compileloop_lsp.models.settings import ModelSettings, ReplyFormat
-from compileloop_lsp.models.sources import Sources
+from compileloop_lsp.models.sources import Sources, secrets_for
 from compileloop_lsp.models.summary import one_line, summary_of
 from compileloop_lsp.models.tool_loop import NoUseOfToolsError, ToolLoop
 from compileloop_lsp.models.usage import SpentError
-from compileloop_lsp.system.secret_origins import secrets_of
 
 Mend = Callable[[Task, Patch], Awaitable[Patch]]
 
@@ -97,7 +96,7 @@ class ModelProposer:
             task.note(str(bound))
 
     async def _proposals(self, task: Task) -> AsyncGenerator[Candidate | Miss, None]:
-        self._secrets = secrets_of(task.snapshot, task.report.layout, self._keys)
+        self._secrets = secrets_for(task, self._keys)
         if task.snapshot.id in self._exhausted:
             return
         await self._asker.describe()

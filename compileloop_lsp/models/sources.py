@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PurePosixPath
 
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.outline import Kind, Language, Member, Outline, Use, walk
+from compileloop_lsp.core.secrets.filter import Secrets
 from compileloop_lsp.core.text import Span
+from compileloop_lsp.system.secret_origins import secrets_of
 
 WORD = re.compile(r"[^\W\d][\w$]*")
 
@@ -80,6 +82,11 @@ class Sources:
         """Its functions and fields."""
         members = walk(self.outline(path).declarations)
         return [Region(path, member.span, member) for member in members if member.kind is not Kind.TYPE]
+
+
+def secrets_for(task: Task, keys: Iterable[str]) -> Secrets:
+    """A model is shown the user's change, and a secret that it replaced is known only from the old files."""
+    return secrets_of(task.snapshot, task.report.layout, keys, earlier=task.previous)
 
 
 def stem_of(path: str) -> str:

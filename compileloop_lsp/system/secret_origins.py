@@ -29,7 +29,6 @@ _STORE = re.compile(
     r"|\.(?:pem|key|p8|p12|pfx|jks|jceks|keystore|asc|gpg|netrc|npmrc|pypirc|pgpass|tfvars|tfstate)$"
     r"|(?:^|/)(?:id_\w+|(?:gradle|local)\.properties|(?:[\w.]+-)?settings(?:-[\w.]+)?\.xml)$"
 )
-_CONFIGURATION = (".properties", ".yml", ".yaml", ".ini", ".cfg", ".conf", ".gradle", ".gradle.kts")
 _SHORTEST_LINE = 12
 _CODE = (".java", ".py", ".kt", ".groovy", ".scala")
 _ASSIGNMENT = re.compile(
@@ -57,15 +56,17 @@ def is_kept_for_secrets(path: str) -> bool:
     return not path.endswith(_CODE) and bool(_DOTENV.search(path) or _STORE.search(path))
 
 
-def may_set_a_secret(path: str) -> bool:
-    """Whether it is a file of settings, where a password stands among ordinary values."""
-    return path.endswith(_CONFIGURATION) or bool(_SETTINGS.search(path))
-
-
 def secrets_of(
-    snapshot: Snapshot, layout: Layout | None = None, keys: Iterable[str] = (), command: Iterable[str] = ()
+    snapshot: Snapshot,
+    layout: Layout | None = None,
+    keys: Iterable[str] = (),
+    command: Iterable[str] = (),
+    earlier: Snapshot | None = None,
 ) -> Secrets:
-    """`layout` and the build's `command` tell what it passes on to the tests. `keys` are those for models."""
+    """`layout` and the build's `command` tell what it passes on to the tests. `keys` are those for models.
+
+    What the files of an `earlier` state held is secret too.
+    """
     variables, settings = list(os.environ.items()), [("api_key", key) for key in keys]
     settings += _PROPERTY.findall(" ".join(command))
     for module in layout.modules if layout else ():
@@ -75,7 +76,7 @@ def secrets_of(
     for file in _users_settings():
         with suppress(OSError):
             settings += _pairs_in(File.of(file.read_bytes()))
-    for path, own in snapshot.files.items():
+    for path, own in (*(earlier.files.items() if earlier else ()), *snapshot.files.items()):
         with suppress(InfrastructureError):  # it is being written
             if _DOTENV.search(path):
                 variables += _pairs_in(own)

@@ -7,6 +7,7 @@ import pytest
 from compileloop_lsp.builds.gradle.wiring import ScriptWiring
 from compileloop_lsp.builds.maven.wiring import PomWiring
 from compileloop_lsp.builds.reuse import Change, KeptResults
+from compileloop_lsp.builds.store import results_folder
 from compileloop_lsp.core.layout import Layout, Module, SourceSet, TestSetup
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.protocols import Tests
@@ -220,3 +221,18 @@ async def test_maven_builds_only_what_a_change_bears_on(tmp_path):
     report = await maven.check(report.snapshot.with_texts({f"core/{MAIN}": WRONG_SUM}), Tests.QUICK, ignore)
     assert [(error.test.module, error.test.name) for error in report.errors] == [("demo:app", "adds")]
     assert report.reused == {"demo:other"}
+
+
+async def test_kept_results_hold_no_secret_of_the_command_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("COMPILELOOP_HOME", str(tmp_path))
+    maven = maven_on(tmp_path, quick_seconds=0)
+    said = {"command": ("mvn", "-Ddb.password=plumcake"), "caveats": ("Logged in with plumcake.",)}
+
+    async def build(*arguments):
+        return after_a_build(**said).report
+
+    monkeypatch.setattr(maven, "build", build)
+    await maven.check(PROJECT, Tests.ALL, ignore)
+
+    [stored] = [file.read_bytes() for file in results_folder().iterdir()]
+    assert b"Logged in with [hidden: db.password]" in stored and b"plumcake" not in stored

@@ -23,6 +23,7 @@ from compileloop_lsp.models.briefing import briefing
 from compileloop_lsp.models.draft.draft import Draft
 from compileloop_lsp.models.draft.masked import Masked
 from compileloop_lsp.models.draft.tools import answer, tools_for
+from compileloop_lsp.models.feedback import earlier_attempts, error_text
 from compileloop_lsp.models.proposer import ModelProposer
 from compileloop_lsp.models.provider import ToolCall, ToolsRefusedError
 from compileloop_lsp.models.settings import ModelSettings
@@ -361,6 +362,41 @@ def test_an_agent_sees_no_key_in_any_text_and_an_edit_beside_one_keeps_it(path):
     assert key not in given
     draft.take({path: given.replace("tax = 7", "tax = 19")})
     assert draft.snapshot.text(path) == text.replace("tax = 7", "tax = 19")
+
+
+def test_an_agents_copy_holds_nothing_that_is_not_masked():
+    key = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
+    draft = draft_of({**FILES, "shop.db": f"\0 {key} ", "dump.sql": f"{key} ".ljust(2 * 1024**2 + 1)})
+    draft.snapshot.files[CART_TEST] = File.of(f'class CartTest {{ String a = "{key}"; }}'.encode("utf-16"))
+    given = draft.for_an_agent()
+    assert [path for path in given.files if key in given.text(path)] == []
+    assert "class CartTest" in given.text(CART_TEST)
+
+
+@pytest.mark.parametrize("reply_format", ["tools", "code", "diff"])
+async def test_no_prompt_holds_a_secret_that_only_the_files_before_the_change_tell(reply_format):
+    key = "q7Xv2LmP9sKd4RtZ8bNw"
+    before = {**FILES, ".env": f"SHOP_KEY={key}", CART: FIXED_CART.replace("No tax yet.", key)}
+    provider = ScriptedProvider(["No."])
+    await talk(provider, draft_of(previous=before), reply_format=reply_format, attempts=1)
+    assert key not in provider.requests[0].user and "[hidden: SHOP_KEY]" in provider.requests[0].user
+
+
+def test_no_error_and_no_earlier_attempt_quotes_a_linked_source():
+    task = draft_of().task
+    patch = Patch.from_texts(task.snapshot, {CART: FIXED_CART})
+    attempt = Attempt("rule", Candidate(patch, "Rename"), AttemptStatus.POLICY_REJECTED, ("it is a link",), 0)
+    task = replace(task, attempts=[attempt])
+
+    def quotes():
+        return [
+            "the whole price" in text
+            for text in (error_text(task.target, task.report), earlier_attempts(task))
+        ]
+
+    assert quotes() == [True, True]
+    task.snapshot.files[CART] = replace(task.snapshot.files[CART], linked=True)
+    assert quotes() == [False, False]
 
 
 HELPER = CART.replace("Cart", "Helper")

@@ -16,16 +16,16 @@ from compileloop_lsp.core.patch import FileChange, Patch
 from compileloop_lsp.core.paths import path_violations
 from compileloop_lsp.core.report import Problem
 from compileloop_lsp.core.roles import Role, role_of
-from compileloop_lsp.core.secrets.filter import MASK, Secrets, adds_a_mask
+from compileloop_lsp.core.secrets.filter import MASK, adds_a_mask
 from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.text import listed, printable
 from compileloop_lsp.models.doubt import doubt_of
 from compileloop_lsp.models.draft.bench import Bench
 from compileloop_lsp.models.draft.masked import Masked
 from compileloop_lsp.models.excerpts import shorten
-from compileloop_lsp.models.sources import Sources
+from compileloop_lsp.models.sources import Sources, secrets_for
 from compileloop_lsp.models.summary import summary_of
-from compileloop_lsp.system.secret_origins import is_kept_for_secrets, may_set_a_secret, secrets_of
+from compileloop_lsp.system.secret_origins import is_kept_for_secrets
 from compileloop_lsp.verdict.policy import Policy
 
 _LARGEST_SHOWN = 2 * 1024**2  # bytes
@@ -42,7 +42,7 @@ class Draft:
         self.layout = task.report.layout  # with the draft's own libraries, once the build tool has told them
         self.snapshot = task.snapshot
         self.build_edits: tuple[BuildEdit, ...] = ()
-        self.secrets = secrets_of(task.snapshot, self.layout, keys)
+        self.secrets = secrets_for(task, keys)
         self.needs_test_changes: Patch | None = None  # the last edit that only their ban kept out
         self._of_files, self._of_build = Patch(), Patch()
         self._original = {path: File.of(text.encode()) for path, text in task.original.items()}
@@ -103,8 +103,8 @@ class Draft:
     def file(self, path: str) -> Masked:
         return self._masked(path, self.text(path))
 
-    def hidden(self, path: str, text: str, secrets: Secrets | None = None) -> str:
-        return self._mask(path, text, secrets).shown
+    def hidden(self, path: str, text: str) -> str:
+        return self._mask(path, text).shown
 
     def write(self, texts: Mapping[str, str | None], moves: Mapping[str, str] | None = None) -> None:
         """None deletes a file."""
@@ -127,14 +127,14 @@ class Draft:
         self._become(whole, self._of_build)
 
     def for_an_agent(self) -> Snapshot:
-        """What its copy may hold, since its first search could send any of it to its service."""
+        """Only what can be masked, since its first search could send any of its copy to its service."""
         files = {
             path: file
             for path, file in self.snapshot.files.items()
             if file.is_input and not file.linked and not is_kept_for_secrets(path)
+            if path.endswith(self.layout.source_suffix) or _is_text(file)
         }
-        texts = (path for path, file in files.items() if may_set_a_secret(path) or _is_text(file))
-        masked = {path: self.file(path).shown for path in texts if self.file(path).masks}
+        masked = {path: self.file(path).shown for path in files if self.file(path).masks}
         return replace(self.snapshot, files=files | self._original).with_texts(masked)
 
     def take(self, texts: Mapping[str, str | None]) -> None:
@@ -215,9 +215,9 @@ class Draft:
             return text
         return self.file(path).rewritten(text)
 
-    def _mask(self, path: str, text: str, secrets: Secrets | None = None) -> Masked:
+    def _mask(self, path: str, text: str) -> Masked:
         is_code = path.endswith(self.layout.source_suffix) or path in self._original
-        return Masked(text, (secrets or self.secrets).masks_in_file(text, is_code=is_code))
+        return Masked(text, self.secrets.masks_in_file(text, is_code=is_code))
 
     def _in_brief(self, words: str, sentences: int) -> str:
         one_line = " ".join(self.secrets.in_code(printable(words[: 10 * _LONGEST_WORDS])).split())

@@ -1,19 +1,26 @@
 """The plan of a port: names, order, size, libraries and resources."""
 
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
+from compileloop_lsp.core.calls import Recording, Replay
 from compileloop_lsp.core.errors import InfrastructureError, SettingsError
 from compileloop_lsp.core.layout import Layout, Module, SourceSet, TestSetup
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.outcome import Repair, RepairStatus
+from compileloop_lsp.core.report import Observed, Outcome, Report, TestId, TestStatus
+from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.languages.jvm.runner.finder import JavaTestFinder
 from compileloop_lsp.languages.jvm.syntax.language import Java
 from compileloop_lsp.migration.python import names
 from compileloop_lsp.migration.python.account import notes_on
 from compileloop_lsp.migration.python.output import check_output, write_output
 from compileloop_lsp.migration.python.plan import plan_of
+from compileloop_lsp.migration.python.port import Port
 from compileloop_lsp.migration.python.scaffold import scaffold_of
+from compileloop_lsp.migration.python.work import Work
 
 SETUP = TestSetup(
     resource_roots=("src/test/resources", "src/main/resources"), main_resource_roots=("src/main/resources",)
@@ -151,6 +158,53 @@ def test_a_linked_resource_is_carried_over_as_one_that_no_model_may_read():
     carried = scaffold_of(plan(snapshot), snapshot).files["shop/resources/b.txt"]
 
     assert (carried.read(), carried.linked) == (b"x", True)
+
+
+@pytest.mark.parametrize("path", ["src/main/java/shop/A.java", "src/test/java/shop/ATest.java"])
+def test_a_linked_source_is_not_ported_since_no_model_may_read_it(path):
+    snapshot = project(A="", ATest="@Test void a() { new A(); }")
+    stored = plan(snapshot)
+    snapshot.files[path] = replace(snapshot.files[path], linked=True)
+
+    with pytest.raises(InfrastructureError, match=path):
+        plan(snapshot)
+    with pytest.raises(InfrastructureError, match=path):
+        Work(stored, Report(snapshot, Outcome.PASSED, layout=LAYOUT), Recording(), None, None, ())
+
+
+async def test_the_files_that_the_tests_open_keep_their_bytes(tmp_path):
+    data = {
+        "in/latin.csv": b"caf\xe9\r\n",
+        "in/marked.txt": b"\xef\xbb\xbfa",
+        "in/wide.txt": "a".encode("utf-16"),
+    }
+    java = project(A="", ATest="@Test void a() { new A(); }")
+    java.files.update({path: File.of(content) for path, content in data.items()})
+    passed = {TestId("m", "shop.ATest", "a"): TestStatus.PASSED}
+    observed, tested = Observed(read=frozenset(data)), []
+
+    async def build(snapshot, title):
+        tested.append(snapshot)
+        return Report(snapshot, Outcome.PASSED, tests=passed, layout=LAYOUT, observed=observed)
+
+    tools = SimpleNamespace(
+        describe=AsyncMock(return_value=LAYOUT),
+        record=AsyncMock(return_value=Recording()),
+        replay=AsyncMock(return_value=Replay()),
+        pursue=AsyncMock(return_value=Repair(RepairStatus.NOT_FIXED, "")),
+        build=build,
+        has_writer=True,
+    )
+    port = Port(tmp_path, java, tmp_path / "new", None, tools, tools, tools, lambda event: None)
+    stages = await port.plan()
+    text = port.start(stages)
+    for stage in stages.stages:
+        if patch := (await port.run(stage, text, stages)).patch:
+            text = patch.apply(text)
+    await port.conclude(stages, text, None)
+
+    assert {path: (tmp_path / "new" / path).read_bytes() for path in data} == data
+    assert all(each.files[path].read() == data[path] for each in tested for path in data)
 
 
 def test_the_output_is_a_new_folder_outside_the_project(tmp_path):

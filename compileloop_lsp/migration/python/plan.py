@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from compileloop_lsp.core.checks import Source
+from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.layout import Layout, is_under
 from compileloop_lsp.core.outline import Kind, Language, Member, words_of
 from compileloop_lsp.core.port import PortedClass, Twin
@@ -68,7 +69,9 @@ def plan_of(
     largest: int = LARGEST_STAGE,
 ) -> PortPlan:
     """From the text alone. `project` names the package of classes that have none."""
-    texts = {p: snapshot.text(p) for p in sorted(snapshot.files) if layout.is_main(p) or layout.is_test(p)}
+    texts = texts_to_port(
+        snapshot, [p for p in sorted(snapshot.files) if layout.is_main(p) or layout.is_test(p)]
+    )
     sources = {path: source for path, text in texts.items() if (source := java.tests(text)).classes}
     words = {path: words_of(texts[path], java) for path in sources}
     dependencies = Dependencies(sources, words)
@@ -85,6 +88,16 @@ def plan_of(
     untested = tuple(sorted(main.keys() - reached))
     plan = PortPlan(classes, files, tuple(parts), libraries_of(sources), untested, {})
     return replace(plan, resources=dict(_resources(snapshot, layout, plan.packages[0]))) if classes else plan
+
+
+def texts_to_port(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, str]:
+    """All of them go to a model. Raises InfrastructureError."""
+    if links := list(filter(snapshot.is_link, paths)):
+        raise InfrastructureError(
+            f"A port sends all sources to a model, which may read no symbolic link or its target: {listed(links, 3)}.",
+            remedy="Replace each link by a copy of its file.",
+        )
+    return {path: snapshot.text(path) for path in paths}
 
 
 def _twins(tests: Sequence[tuple[str, TestId]], files: Mapping[str, str]) -> list[Twin]:

@@ -65,15 +65,17 @@ class Port:
         if stage is plan.stages[0] and not self.python.has_writer:
             return without_writer()
         work = await self._prepared(plan)
+        text = work.with_data(text)
         if isinstance(number := stage.data.get("part"), int):
             return await work.port(number, text)
-        return work.baseline(text) if stage is plan.stages[0] else await work.mend(text)
+        return work.baseline() if stage is plan.stages[0] else await work.mend(text)
 
     async def conclude(self, plan: Plan, text: Snapshot, stopped: Repair | None) -> Conclusion:
         if stopped:
             return Conclusion(replace(stopped, message=f"{stopped.message} Nothing was written."))
         assert self.output
         work = await self._prepared(plan)
+        text = work.with_data(text)
         steps = tuple(Step(s.proposer, s.summary) for stage in plan.stages for s in stage.steps)
         conclusion = await work.conclusion(text, steps)
         await asyncio.to_thread(write_output, self.output, text)

@@ -13,7 +13,7 @@ from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.port import Fault, Flaw, Ported, PortedClass
 from compileloop_lsp.core.report import Report, TestStatus
 from compileloop_lsp.core.roles import Role, role_of
-from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.core.snapshot import File, Snapshot
 from compileloop_lsp.core.stages import StageStatus
 from compileloop_lsp.core.text import plural
 from compileloop_lsp.core.wording import option
@@ -24,7 +24,7 @@ from compileloop_lsp.migration.migration import Conclusion, StageResult, Worksho
 from compileloop_lsp.migration.python import account
 from compileloop_lsp.migration.python.goal import Judged, PortGoal
 from compileloop_lsp.migration.python.order import JAVA, Orders
-from compileloop_lsp.migration.python.plan import Part, PortPlan
+from compileloop_lsp.migration.python.plan import Part, PortPlan, texts_to_port
 from compileloop_lsp.migration.python.scaffold import scaffold_of
 from compileloop_lsp.system.secret_origins import is_kept_for_secrets, secrets_of
 from compileloop_lsp.verdict.evidence import evidence_of
@@ -65,20 +65,25 @@ class Work:
         )
         self._ran = Counter(str(JavaTestFinder().function_of(test)) for test in passed)
         self._secrets = secrets_of(snapshot, layout, self.keys)
-        main = {path: snapshot.text(path) for path in plan.sources}
-        tests = {path: snapshot.text(path) for path in filter(layout.is_compiled_with_tests, snapshot.files)}
+        main = texts_to_port(snapshot, plan.sources)
+        tests = texts_to_port(snapshot, list(filter(layout.is_compiled_with_tests, snapshot.files)))
         shown = {path: self._secrets.in_code(text) for path, text in (main | tests).items()}
         self._readable = {JAVA + path: text for path, text in shown.items()}
         self._orders = Orders(plan, shown, Java(), Python())
         importable = {*plan.packages, *(library.module for library in plan.libraries)}
-        given = self._with_data(scaffold_of(plan, snapshot))
+        self._data = _opened_by_tests(self.java)
+        given = self.with_data(scaffold_of(plan, snapshot))
         self._judge = PortJudge(Original(main, tests, Java()), Python(), self._replay, given, importable)
 
-    def baseline(self, text: Snapshot) -> StageResult:
+    def with_data(self, port: Snapshot) -> Snapshot:
+        """No stage's patch brings these files, since a patch holds text and they must keep their bytes."""
+        return replace(port, files={**port.files, **self._data})
+
+    def baseline(self) -> StageResult:
         events = (events for each in self.recording.histories for _, events in each.tests)
         calls = sum(1 for own in events for _ in calls_in(own))
         summary = f"{self.java.summary}; {plural(calls, 'call')} recorded."
-        return StageResult(StageStatus.VERIFIED, summary, Patch.between(text, self._with_data(text)))
+        return StageResult(StageStatus.VERIFIED, summary)
 
     async def port(self, number: int, text: Snapshot) -> StageResult:
         part = self._as_it_ran(self.plan.parts[number])
@@ -111,7 +116,9 @@ class Work:
         count = len(self.plan.parts)
         (report, found), ported = await self._judgement(text, count), self._ported(count)
         doubts, score = self._doubts(Judged(report, found)), account.score(found, ported)
-        resources = Snapshot({path: text.files[path] for path in self.plan.resources.values()})
+        resources = Snapshot(
+            {path: text.files[path] for path in (*self.plan.resources.values(), *self._data)}
+        )
         patch = Patch.between(resources, text)
         evidence = replace(evidence_of(report, patch, KnownTests({})), summary=f"{report.summary}; {score}")
         repair = Repair(
@@ -212,26 +219,25 @@ class Work:
         twins = (replace(twin, cases=self._ran[twin.java]) for twin in part.twins if twin.java in self._ran)
         return replace(part, twins=tuple(twins))
 
-    def _with_data(self, port: Snapshot) -> Snapshot:
-        """With the texts that the Java tests open by their path."""
-        snapshot, layout = self.java.snapshot, self.java.layout
-        opened = (path for path in self.java.observed.read or () if path in snapshot.files)
-        data = {
-            path: snapshot.text(path)
-            for path in opened
-            if role_of(path, snapshot, layout) is Role.OTHER
-            and not path.startswith("../")
-            and not path.endswith((".py", ".java", ".toml", "pom.xml"))
-            and not is_kept_for_secrets(path)
-            and not snapshot.files[path].linked
-            and b"\0" not in snapshot.files[path].read()
-        }
-        return port.with_texts(data)
-
     async def _replay(self, port: Snapshot, classes: Sequence[PortedClass]) -> Replay:
         replay = await self.instruments.replay(self.recording, port, classes)
         told = (each._replace(text=self._secrets.in_message(each.text)) for each in replay.disagreements)
         return replace(replay, disagreements=tuple(told))
+
+
+def _opened_by_tests(java: Report) -> dict[str, File]:
+    """The data that the Java tests open by its path."""
+    snapshot = java.snapshot
+    return {
+        path: File.of(snapshot.files[path].read())
+        for path in java.observed.read or ()
+        if path in snapshot.files
+        and role_of(path, snapshot, java.layout) is Role.OTHER
+        and not path.startswith("../")
+        and not path.endswith((".py", ".java", ".class", ".jar", ".toml", "pom.xml"))
+        and not is_kept_for_secrets(path)
+        and not snapshot.is_link(path)
+    }
 
 
 def without_writer() -> StageResult:

@@ -182,3 +182,9 @@ async def test_a_new_api_gets_it_with_a_note_and_an_inner_method_without(compile
     assert all("throws" in text_of(one) and not one.confidence.doubt for one in (new, inner))
     assert new.notes[0].startswith("This changes the API of `rest`")
     assert not inner.notes
+
+
+async def test_a_return_moves_only_if_a_test_needs_the_code_that_it_cut_off(compiler):
+    candidate = await for_code(compiler, "int f(int n) {\n    return n;\n    n++;\n    n *= 2;\n}")
+    bodies = [text_of(one).partition("n) {")[2].split() for one in (candidate, *candidate.rivals)]
+    assert [" ".join(body) for body in bodies] == ["n++; n *= 2; return n; } }", "return n; } }"]

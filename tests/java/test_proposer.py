@@ -197,6 +197,8 @@ async def test_mend_completes_a_patch_with_small_slips_only(compiler):
     whole = "import java.util.Random;\n\nclass A { Object o = new Random(); }"
     assert await mended("class A { Object o = new Random() }") == whole
     assert await mended("class A { Object o = new Gadget(); }") == "class A { Object o = new Gadget(); }"
+    either = "class A { int f(int price, int prize) { return prie; } }"
+    assert await mended(either) == either
 
 
 async def test_a_slip_on_the_line_of_the_mended_error_is_mended_too(compiler):

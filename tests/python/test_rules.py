@@ -4,11 +4,15 @@ import pytest
 
 from compileloop_lsp import RepairStatus, repair_async
 from compileloop_lsp.builds.pytest.layout import layout_of
-from compileloop_lsp.core.report import Category, Problem
+from compileloop_lsp.core.candidate import Task
+from compileloop_lsp.core.patch import Patch
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.python.imports import with_import
+from compileloop_lsp.languages.python.rules.choices import candidate_of
 from compileloop_lsp.languages.python.rules.names import name_fixes
+from compileloop_lsp.languages.python.rules.proposer import RuleProposer
 from compileloop_lsp.languages.python.rules.punctuation import syntax_fixes
 from compileloop_lsp.languages.python.syntax import Syntax
 from tests.support.maven import write
@@ -48,6 +52,29 @@ async def no_newer_python(*_):
 async def test_the_first_repair_of_a_syntax_error(broken, meant):
     first = await anext(syntax_fixes("a.py", broken, Syntax(no_newer_python)), None)
     assert (first and first.texts["a.py"]) == meant
+
+
+LOOP = "def f(all):\n    n = 0\n    for a in all:\n        n += a\n{}n *= 2\n{}return n\n"
+
+
+@pytest.mark.parametrize(
+    ("lead", "below", "choices"),
+    [(" " * 5, 4, [4, 8]), (" " * 7, 4, [8, 4]), ("\t", 4, [8, 4]), (" " * 9, 4, [8]), (" " * 7, 8, [8])],
+)
+async def test_an_indentation_between_two_levels_has_the_other_as_its_rival(lead, below, choices):
+    broken = LOOP.format(lead, " " * below)
+    first = await anext(syntax_fixes("a.py", broken, Syntax(no_newer_python)))
+    candidate = candidate_of(first, Snapshot.of({"a.py": broken}))
+    texts = [one.patch.change("a.py").after for one in (candidate, *candidate.rivals)]
+    assert texts == [LOOP.format(" " * width, " " * below) for width in choices]
+
+
+async def test_a_models_code_is_not_mended_by_a_choice():
+    snapshot = Snapshot.of({"a.py": ""})
+    problem = Problem(Category.COMPILE, "")
+    task = Task(Report(snapshot, Outcome.FAILED, layout=layout_of(snapshot, "app")), problem)
+    patch = Patch.from_texts(snapshot, {"a.py": LOOP.format(" " * 6, " " * 4)})
+    assert await RuleProposer(Syntax(no_newer_python)).mend(task, patch) == patch
 
 
 PROJECT = {

@@ -159,7 +159,10 @@ def unreachable_statement(here: TypedContext) -> Iterator[Fix]:
         yield here.fix(f"Remove the `{here[statement]}` that is never reached", 1.0, here.delete(statement))
     elif jump.kind in JUMPS and not siblings[-1].has_kind("RETURN", "THROW"):
         edits = (here.delete(jump), here.append_line(siblings[-1], here[jump]))
-        yield here.fix(f"Move the `{jump.kind.lower()}` behind the code that it cut off", 1.6, *edits)
+        move = here.fix(f"Move the `{jump.kind.lower()}` behind the code that it cut off", 1.6, *edits)
+        # That code may as well be left over, and to run it may change the result.
+        removal = here.replace(Span(jump.end, siblings[-1].end), "")
+        yield move.against([here.fix("Remove the code that is never reached", 1.6, removal)])
 
 
 @typed_rule()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.compare import compare, is_same
-from compileloop_lsp.core.confidence import least
+from compileloop_lsp.core.confidence import SURE, least
 from compileloop_lsp.core.errors import PatchError
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Problem, Stage
@@ -212,7 +212,8 @@ def _is_a_typo(change: Change, corpus: Corpus) -> bool:
 
 
 def _is_certain(fix: Fix) -> bool:
-    return fix.cost <= _SMALL_COST and not fix.note and not fix.needs_a_test
+    is_a_choice = fix.rivals or fix.needs_a_test or fix.note
+    return fix.cost <= _SMALL_COST and fix.confidence == SURE and not is_a_choice
 
 
 def _duties(task: Task, errors: Sequence[Problem]) -> dict[Problem, Duty]:

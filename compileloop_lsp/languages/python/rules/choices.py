@@ -23,10 +23,10 @@ def candidate_of(rewrite: Rewrite, snapshot: Snapshot) -> Candidate:
     candidate = Candidate(Patch.from_texts(snapshot, rewrite.texts), rewrite.summary)
     rivals = []
     for pick in rewrite.picks:
-        final = rewrite.texts[pick.path]
-        later = FileChange(pick.path, pick.text, final)
-        others = [later.merged(FileChange(pick.path, pick.text, text)) for text in pick.rivals]
+        others = rewrite.rivals_of(pick)
         if pick.needs_a_test:
+            final = rewrite.texts[pick.path]
+            later = FileChange(pick.path, pick.text, final)
             blank = apply_edits(final, _blanks(pick.path, final, [*map(later.follow, pick.written)]))
             if blank == final:
                 return replace(candidate, confidence=doubted(UNCHECKED))

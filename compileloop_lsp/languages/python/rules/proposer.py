@@ -54,7 +54,7 @@ class RuleProposer:
         for change in patch.changes:
             text = change.after
             async for fix in syntax_fixes(change.path, text, self._syntax):
-                text = fix.texts[change.path] if fix.cost <= _SMALL_COST else text
+                text = fix.texts[change.path] if fix.cost <= _SMALL_COST and not fix.picks else text
                 break
             library = Library(task.snapshot, task.report.layout)
             before = "" if task.target.code == "NameError" else change.before or ""

@@ -12,7 +12,7 @@ from compileloop_lsp.core.outline import Token
 from compileloop_lsp.core.patch import Edit
 from compileloop_lsp.core.rules import Fix, RuleSet
 from compileloop_lsp.core.spelling import distance
-from compileloop_lsp.core.text import Lines, Span
+from compileloop_lsp.core.text import Lines, Span, plural
 from compileloop_lsp.languages.python.lexer import CLOSERS, LogicalLine, is_name, is_string, logical_lines
 from compileloop_lsp.languages.python.rules.rewrite import Rewrite
 from compileloop_lsp.languages.python.syntax import Flaw, Syntax
@@ -211,11 +211,17 @@ def wrong_indentation(here: SuspectLine) -> Iterator[Fix]:
     leads = [here.text[here.lines.span(here.lines.line_of(x.start)).start : x.start] for x in earlier]
     step = next((b[len(a) :] for a, b in pairwise(leads) if b.startswith(a) and b != a), "    ")
     opens = here.above is not None and here.above.words[-1] == ":"
+    fixes, near = [], []
     for lead in [leads[-1] + step] if opens else dict.fromkeys([*reversed(leads), ""]):
-        away = abs(len(lead.expandtabs(8)) - here.line.indent)
-        yield here.fix(
-            f"Correct the indentation of line {line + 1}", 1.2 + away / 50, start, here.line.start, lead
-        )
+        width = len(lead.expandtabs(8))
+        away = abs(width - here.line.indent)
+        summary = f"Correct the indentation of line {line + 1} to {plural(width, 'column')}"
+        fixes.append(here.fix(summary, 1.2 + away / 50, start, here.line.start, lead))
+        # A line between two levels may belong to either, and a tab may have any width.
+        has_tabs = "\t" in lead + here.text[start : here.line.start]
+        if away < len(step.expandtabs(8)) or (lead and has_tabs):
+            near.append(fixes[-1])
+    yield from (fix.against(near) for fix in fixes)
 
 
 async def syntax_fixes(path: str, text: str, syntax: Syntax) -> AsyncIterator[Rewrite]:
@@ -229,7 +235,7 @@ async def syntax_fixes(path: str, text: str, syntax: Syntax) -> AsyncIterator[Re
         _, _, fix, flaw = heapq.heappop(queue)
         if not flaw:
             assert fix
-            yield fix
+            yield await _with_rivals_that_parse(fix, syntax)
             continue
         if (expanded := expanded + 1) > _MOST_EXPANDED:
             continue
@@ -245,6 +251,17 @@ async def syntax_fixes(path: str, text: str, syntax: Syntax) -> AsyncIterator[Re
                 # What is left costs one more step at least. After a whole statement, it is another mistake.
                 ahead = 0 if not left else -0.5 if (left.line or 0) > (flaw.line or 0) + 1 else 1
                 heapq.heappush(queue, (whole.cost + ahead, next(order), whole, left))
+
+
+async def _with_rivals_that_parse(fix: Rewrite, syntax: Syntax) -> Rewrite:
+    """The others are no choice, and no test could rule them out."""
+    picks = []
+    for pick in fix.picks:
+        flaws = await syntax.flaws(fix.rivals_of(pick))
+        rivals = tuple(text for text, flaw in zip(pick.rivals, flaws, strict=True) if not flaw)
+        if rivals or pick.needs_a_test:
+            picks.append(replace(pick, rivals=rivals))
+    return replace(fix, picks=tuple(picks))
 
 
 def _is_further(now: Flaw, before: Flaw) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from compileloop_lsp.core.patch import apply_edits
+from compileloop_lsp.core.patch import FileChange, apply_edits
 from compileloop_lsp.core.rules import Fix
 from compileloop_lsp.core.text import Span
 
@@ -34,6 +34,11 @@ class Rewrite:
         rivals = tuple(apply_edits(text, other.edits) for other in fix.distinct_rivals({path}))
         pick = Pick(path, after, tuple(fix.written_in(path)), rivals, fix.needs_a_test)
         return cls(fix.summary, fix.cost, {path: after}, (pick,) if rivals or fix.needs_a_test else ())
+
+    def rivals_of(self, pick: Pick) -> list[str]:
+        """The text of its file in the end, after each other choice."""
+        later = FileChange(pick.path, pick.text, self.texts[pick.path])
+        return [later.merged(FileChange(pick.path, pick.text, text)) for text in pick.rivals]
 
     def then(self, later: "Rewrite") -> "Rewrite":
         summary = f"{self.summary}, and {later.summary[0].lower()}{later.summary[1:]}"

@@ -61,6 +61,7 @@ class Confined(ExitStack):
         super().__init__()
         self.command, self.descriptors = command, tuple[int, ...]()
         self._program = command.arguments[0]
+        self._bytes_read = 0  # of the journal
         limits = command.confinement
         if not limits or not means or (limits.only_watch and "seccomp" not in means):
             return
@@ -90,17 +91,23 @@ class Confined(ExitStack):
 
     def effects(self) -> list[Effect]:
         """The attempts since the last call. Unless the command is only watched, each of them was refused."""
-        if effects := self.noted():
-            self._journal.truncate(0)
+        unread = self._unread()
+        if effects := _effects_in(unread):
+            self._bytes_read += len(unread)
+            self._journal.write(b"\n")  # so the supervisor notes repeats again. It may be writing right now
         return effects
 
     def noted(self) -> list[Effect]:
         """As `effects`, but they stay for the next call."""
+        return _effects_in(self._unread())
+
+    def _unread(self) -> bytes:
+        """Whole lines. Each write of the supervisor moves the file's own offset."""
         if not self.descriptors or self._journal.closed:
-            return []
-        self._journal.seek(0)
-        lines = self._journal.read().split(b"\n")[:-1]
-        return [Effect(Action[action], target) for action, target in map(json.loads, lines)]
+            return b""
+        journal = self._journal.fileno()
+        data = os.pread(journal, os.fstat(journal).st_size - self._bytes_read, self._bytes_read)
+        return data[: data.rfind(b"\n") + 1]
 
     def _supervise(self, command: Command, job: dict[str, list[str]]) -> None:
         given, self._journal = self.enter_context(_nameless_file()), self.enter_context(_nameless_file())
@@ -110,6 +117,11 @@ class Confined(ExitStack):
         self.descriptors = (given.fileno(), self._journal.fileno(), self._failure_end.fileno())
         arguments = ("-I", "-S", "-c", _SUPERVISOR, *map(str, self.descriptors), str(Path(__file__).parent))
         self.command = replace(command, arguments=(sys.executable, *arguments))
+
+
+def _effects_in(journal: bytes) -> list[Effect]:
+    entries = map(json.loads, filter(None, journal.split(b"\n")))
+    return [Effect(Action[action], target) for action, target in entries]
 
 
 def _nameless_file() -> IO[bytes]:

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -108,6 +109,30 @@ async def test_a_worker_hears_of_each_attempt_also_of_a_repeated_one(place):
             await worker.stdout.readline()
             assert effects_of(worker) == [Effect(Action.DELETE, str(place.home / name))]
             assert effects_of(worker) == []
+
+
+async def test_an_attempt_that_is_made_while_the_others_are_read_is_told_next(place, monkeypatch):
+    script = 'while read name; do rm "../fakehome/$name"; echo done; touch done; done'
+    limits = Confinement((place.copy,), place.copy)
+    async with HostExecutor().start(
+        Command(("sh", "-c", script), place.copy, service=True, confinement=limits)
+    ) as worker:
+
+        def attempt(name):
+            worker.stdin.write(f"{name}\n".encode())
+            while not (place.copy / "done").exists():
+                time.sleep(0.01)
+            (place.copy / "done").unlink()
+
+        def read_slowly(action, target):
+            attempt("thesis")
+            return Effect(action, target)
+
+        attempt("photos/cat")
+        with monkeypatch.context() as patch:
+            patch.setattr(confinement, "Effect", read_slowly)
+            assert effects_of(worker) == [Effect(Action.DELETE, str(place.home / "photos/cat"))]
+        assert effects_of(worker) == [Effect(Action.DELETE, str(place.home / "thesis"))]
 
 
 async def test_a_hard_link_is_no_way_round(place):

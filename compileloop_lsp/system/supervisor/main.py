@@ -20,7 +20,7 @@ def main() -> None:
         job = json.load(stream)
     for descriptor in (journal, failure):
         os.set_inheritable(descriptor, False)
-    fcntl.fcntl(journal, fcntl.F_SETFL, os.O_APPEND)  # its reader moves the offset, and empties it
+    fcntl.fcntl(journal, fcntl.F_SETFL, os.O_APPEND)  # its reader writes to it too
     started: list[tuple[int, kernel.Requests | None]] = []
     starting = allocate_lock()
 

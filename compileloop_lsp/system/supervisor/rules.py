@@ -29,6 +29,7 @@ class Rules:
         self._made: set[str] = set()
         self._own_sockets: set[str] = set()
         self._noted: set[str] = set()
+        self._size = 0  # of the journal, as far as we know
 
     def error_for(self, call: Call) -> int:
         """0 lets the call go on."""
@@ -101,12 +102,14 @@ class Rules:
         return False
 
     def _refuse(self, action: str, target: str) -> int:
-        if not os.fstat(self._journal).st_size:  # its reader empties it, and wants to hear of repeats
+        size = os.fstat(self._journal).st_size
+        if size != self._size:  # its reader has added a line break, and wants to hear of repeats
+            self._size = size
             self._noted.clear()
         line = json.dumps([action, target]) + "\n"
         if line not in self._noted and len(self._noted) < _MOST_NOTED:
             self._noted.add(line)
-            os.write(self._journal, line.encode())
+            self._size += os.write(self._journal, line.encode())
         return errno.EACCES
 
 

@@ -6,7 +6,14 @@ from pathlib import Path
 
 from compileloop_lsp.core.outcome import VerifyStatus
 from compileloop_lsp.runs.excerpt import excerpt
-from compileloop_lsp.runs.records import CheckResult, ProblemRecord, Result, SolveResult, VerifyResult
+from compileloop_lsp.runs.records import (
+    CheckResult,
+    ProblemRecord,
+    RepairResult,
+    Result,
+    SolveResult,
+    VerifyResult,
+)
 
 _KIB = 1024
 _USUAL = 256 * _KIB
@@ -29,15 +36,23 @@ def stored_result(result: Result, folder: Path) -> Result:
     """With as many of its problems as there is room for. What the run itself returns has them all."""
     if isinstance(result, SolveResult):
         return result
-    kept, room = list[ProblemRecord](), _room(result, folder)
-    for problem in map(_shortened, result.problems):
-        if (room := room - len(problem.model_dump_json())) < 0 and kept:
-            break
-        kept.append(problem)
-    changes = {"problems": kept, "problems_not_stored": len(result.problems) - len(kept)}
+    lists, room = {"problems": result.problems}, _room(result, folder)
+    if isinstance(result, RepairResult):
+        lists["remaining"] = result.remaining
+    kept = {name: _fitting(problems, room) for name, problems in lists.items()}
+    changes = {**kept, "problems_not_stored": sum(len(lists[name]) - len(kept[name]) for name in lists)}
     if isinstance(result, CheckResult):
         changes |= {"ran": result.ran[:_MOST_TESTS], "not_run": result.not_run[:_MOST_TESTS]}
     return result.model_copy(update=changes)
+
+
+def _fitting(problems: list[ProblemRecord], room: int) -> list[ProblemRecord]:
+    kept = list[ProblemRecord]()
+    for problem in map(_shortened, problems):
+        if (room := room - len(problem.model_dump_json())) < 0 and kept:
+            break
+        kept.append(problem)
+    return kept
 
 
 def _shortened(problem: ProblemRecord) -> ProblemRecord:

@@ -1,6 +1,7 @@
 """Deletes what is ours, and clears the cache of what has not been used for long."""
 
 import os
+import re
 import shutil
 import stat
 import time
@@ -12,6 +13,11 @@ from compileloop_lsp.system.windows import IS_WINDOWS, long_path, once_released
 
 DAY = 24 * 3600
 _KEPT_DAYS = 30
+_PRUNED = (
+    *("jvm/*", "gradle/*", "pytest-*", "tmp*", "bytecode/*", "classes/*"),
+    *("descriptions/*", "effects/*", "tests/*", "turns/*", "shown/*/*"),
+)
+_LEFTOVER = re.compile(r".*\.tmp|tmp\w{8}")  # of a killed run
 _JUNCTION = 0xA0000003
 
 
@@ -39,12 +45,12 @@ def remove(path: Path) -> None:
 
 
 def prune_helpers() -> None:
-    """Compiled helpers for JDKs and versions long gone, bytecode, and the files that editors were shown."""
-    for pattern in ("jvm/*", "shown/*/*", "bytecode/*", "descriptions/*", "classes/*", "gradle/*"):
+    """What was made for JDKs, versions and projects long gone. Mirrors and results have limits of their own."""
+    for pattern in _PRUNED:
         for path in cache_folder().glob(pattern):
             with suppress(OSError):
                 status = path.lstat()
-                is_leftover = path.suffix == ".tmp" or path.name.startswith("tmp")  # of a killed run
+                is_leftover = _LEFTOVER.fullmatch(path.name)
                 unused_days = (time.time() - max(status.st_atime, status.st_mtime)) / DAY
                 if unused_days > (1 if is_leftover else _KEPT_DAYS):
                     remove(path)

@@ -11,13 +11,14 @@ import pytest
 from compileloop_lsp import check
 from compileloop_lsp.builds import mirror
 from compileloop_lsp.builds.mirror import MirrorPool, slot_of
+from compileloop_lsp.builds.pytest.launcher import _spare_pytest
 from compileloop_lsp.core.outcome import Note, Repair, RepairStatus
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.runs.last_tests import LastTests
 from compileloop_lsp.runs.recorder import RepairRecorder, record_check
 from compileloop_lsp.runs.store import remove_runs, stored_runs
 from compileloop_lsp.system.folders import cache_folder, file_to_show, project_key, state_folder
-from compileloop_lsp.system.pruning import DAY, remove
+from compileloop_lsp.system.pruning import DAY, prune_helpers, remove
 from tests.builds.test_copies import needs_links, read
 from tests.cli.test_commands import run
 from tests.support.maven import contents, write
@@ -79,6 +80,22 @@ async def test_old_and_surplus_mirrors_and_old_helpers_are_pruned_unless_in_use(
         assert [name for name, (slot, _) in slots.items() if slot.exists()] == ["recent", "new"]
         assert busy.is_dir()
     assert [file.name for file in helpers.iterdir()] == ["used.jar"]
+
+
+def test_what_is_kept_for_a_project_or_a_pytest_long_gone_is_pruned():
+    kinds = ("effects/{}.json", "tests/{}.json", "turns/{}", "pytest-{}")
+    days = {"old": 31, "tmp-0123456789": 29}  # a project may be called like a leftover
+    paths = {cache_folder() / kind.format(name): days[name] for kind in kinds for name in days}
+    for path, unused in paths.items():
+        write(path.parent, {path.name if path.suffix else f"{path.name}/file": ""})
+        age(path, unused)
+    age(_spare_pytest(), 31)
+    in_use = _spare_pytest()
+
+    prune_helpers()
+
+    assert {path: path.exists() for path in paths} == {path: unused < 30 for path, unused in paths.items()}
+    assert in_use.is_dir()
 
 
 async def test_a_cache_inside_the_project_is_not_copied_into_itself(tmp_path):

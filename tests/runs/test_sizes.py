@@ -14,7 +14,8 @@ from compileloop_lsp.core.report import Category, Outcome, Problem, Report
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.runs.excerpt import excerpt
 from compileloop_lsp.runs.recorder import record_check, record_verdict
-from compileloop_lsp.runs.records import ProblemRecord, VerifyResult
+from compileloop_lsp.runs.records import ProblemRecord, RepairResult, VerifyResult
+from compileloop_lsp.runs.sizes import stored_result
 from compileloop_lsp.runs.store import read_run, stored_runs
 
 NOISE = "".join(f"ERROR retry {n} of the cache\nfetched row {n}\n" for n in range(10_000))
@@ -81,3 +82,11 @@ def test_an_excerpt_never_exceeds_its_size_and_a_log_that_fits_stays_whole(lines
     log = "\n".join(lines)
     assert len(excerpt(log, most).encode()) <= most
     assert (excerpt(log, most) == log) is (len(log.encode()) <= most)
+
+
+def test_the_problems_that_a_repair_leaves_are_bounded_too(tmp_path):
+    many = [ProblemRecord.of(Problem(Category.TEST, "x" * 3000), Snapshot({}))] * 500
+    result = RepairResult(project="", started=datetime.now(UTC), message="", problems=many, remaining=many)
+    stored = stored_result(result, tmp_path)
+    assert len(stored.model_dump_json()) < 520 * 1024 and stored.remaining
+    assert len(stored.problems) + len(stored.remaining) + stored.problems_not_stored == 1000

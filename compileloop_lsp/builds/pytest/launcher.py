@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -239,6 +240,8 @@ def _spare_pytest() -> Path:
     """A folder with our pytest and nothing else of our environment, for a Python that has none."""
     folder = cache_folder() / f"pytest-{version('pytest')}"
     if folder.is_dir():
+        with suppress(OSError):
+            os.utime(folder)  # so it is not pruned
         return folder
     try:
         with tempfile.TemporaryDirectory(dir=make_private(cache_folder())) as temporary:

@@ -20,3 +20,11 @@ def compileloop_home(tmp_path_factory):
         # To look for gaps starts workers after each verdict, so only the tests of gaps switch it on.
         write_atomically(make_private(user_file().parent) / user_file().name, b"test_gaps = false\n")
         yield home
+
+
+@pytest.fixture(autouse=True)
+def no_proposer_crashes(caplog):
+    """The repair goes on after one, so nothing else may show it."""
+    yield
+    logged = caplog.get_records("call")
+    assert [record.exc_text for record in logged if record.name == "compileloop_lsp.loop.turn"] == []

@@ -1,5 +1,6 @@
 """One source's turn at one problem: its candidates are tried until one holds, or patience ends."""
 
+import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
@@ -54,6 +55,7 @@ class Turn:
         except (InfrastructureError, ModelError, Unrepairable):
             raise
         except Exception as error:  # one proposer's bug must not cost the others' turn, or the record
+            logging.getLogger(__name__).exception("The %s proposer failed", proposer.name)
             task.note(f"The {proposer.name} proposer failed with {type(error).__name__}: {error}")
 
     async def _worth_a_trial(self, answer: Candidate | Miss, rivals: Rivals) -> Proposal | None:

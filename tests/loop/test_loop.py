@@ -118,11 +118,6 @@ async def test_an_unavailable_model_does_not_cost_the_progress_made():
     assert (await run("both", source("only b"), ProposerBudget(Down(), learns=True)))[0].status == "PARTIAL"
 
 
-async def test_a_proposers_bug_does_not_end_the_repair():
-    repair, _ = await run("both", ProposerBudget(Proposes(None)), source("good"))
-    assert repair.status == "VERIFIED_CANDIDATE"
-
-
 class OnlyB:
     """Has nothing for the test `a`, or raises `error` over it."""
 
@@ -165,9 +160,12 @@ async def test_a_test_with_the_same_suspect_lines_is_not_asked_about():
     assert proposer.asked == ["a"]
 
 
-async def test_a_proposers_patch_error_does_not_end_the_repair():
-    repair, _ = await run("both", ProposerBudget(OnlyB(PatchError("no such character"))), source("good"))
+@pytest.mark.parametrize("error", [TypeError("a bug"), PatchError("no such character")])
+async def test_a_proposers_crash_keeps_its_stack_and_does_not_end_the_repair(error, caplog):
+    repair, _ = await run("both", ProposerBudget(OnlyB(error)), source("good"))
     assert repair.status == "VERIFIED_CANDIDATE"
+    assert "raise self.error" in caplog.text
+    caplog.clear()  # else it fails this test, as it would any other
 
 
 async def test_a_crash_in_the_build_is_not_blamed_on_the_proposer():

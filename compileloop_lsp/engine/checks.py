@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.outcome import Listener, Progress
 from compileloop_lsp.core.report import Report
+from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.warm_run import WarmRun
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.asked_tests import build_only, outdated, run_tests
@@ -34,13 +36,19 @@ async def check_once(project: Project, listener: Listener) -> CheckResult:
 
 async def watch_tests(project: Project, tell: Callable[[CheckResult], None], listener: Listener) -> NoReturn:
     """Runs the affected tests now and after each change on disk, until it is cancelled or `tell` raises."""
-    from compileloop_lsp.engine.watcher import watch  # a single run need not wait for its library
+    # A single run need not wait for its library.
+    from compileloop_lsp.engine.watcher import folders_outside, watch
 
     results = asyncio.Queue[CheckResult]()
 
     async def test() -> None:
-        results.put_nowait(await _check(project, listener, check_result, in_the_worker=True))
+        results.put_nowait(await _check(project, listener, check_result, watch_parents, in_the_worker=True))
         await project.tests.keep()
+
+    def watch_parents(snapshot: Snapshot) -> None:
+        if parents := folders_outside(project.root, snapshot):
+            work = partial(watch, project.root, parents, changed, deep=False)
+            scheduler.start(jobs.WATCH_PARENTS, work, about=parents)
 
     def changed(paths: set[str]) -> None:
         if any(map(project.tools.is_input, paths)):
@@ -54,7 +62,12 @@ async def watch_tests(project: Project, tell: Callable[[CheckResult], None], lis
 
 
 async def _check(
-    project: Project, listener: Listener, worded: _Worded, *, in_the_worker: bool
+    project: Project,
+    listener: Listener,
+    worded: _Worded,
+    on_read: Callable[[Snapshot], None] = lambda snapshot: None,
+    *,
+    in_the_worker: bool,
 ) -> CheckResult:
     started, only = datetime.now(UTC), project.settings.only
 
@@ -63,6 +76,7 @@ async def _check(
 
     try:
         snapshot = await project.snapshot()
+        on_read(snapshot)
         if only and not in_the_worker:
             found: Report | WarmRun = await build_only(project, snapshot, only, progress)
         else:

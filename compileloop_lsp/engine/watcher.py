@@ -7,6 +7,8 @@ from pathlib import Path
 
 from watchfiles import awatch
 
+from compileloop_lsp.core.snapshot import Snapshot
+
 
 async def watch(
     root: Path, folders: Sequence[Path], changed: Callable[[set[str]], None], *, deep: bool
@@ -24,6 +26,11 @@ async def watch(
                 ignore_permission_denied=True,
             ):
                 changed({_relative(location, root) for _, location in changes})
+
+
+def folders_outside(root: Path, snapshot: Snapshot) -> list[Path]:
+    """Those that hold what the build needs from beyond `root`, such as a parent pom."""
+    return sorted({(root / path).parent.resolve() for path in snapshot.files if path.startswith("../")})
 
 
 def _relative(location: str, root: Path) -> str:

@@ -6,7 +6,9 @@ import json
 import pytest
 
 from compileloop_lsp import Outcome, SettingsError, check, check_async
+from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.report import TestId
+from compileloop_lsp.engine import checks
 from compileloop_lsp.engine.asked_tests import named_by
 from tests.cli.test_commands import run
 from tests.support import maven
@@ -72,6 +74,26 @@ async def test_watching_tells_each_result(root):
     assert (result.ran, result.run_dir) == ([ADD], None)
     with pytest.raises(SettingsError, match="on_result"):
         await check_async(root, watch=True)
+
+
+async def test_watching_sees_a_parent_pom_above_the_root(tmp_path, monkeypatch):
+    async def tell_the_parent(project, snapshot, *others):
+        raise InfrastructureError(snapshot.text("../pom.xml"))
+
+    monkeypatch.setattr(checks, "run_tests", tell_the_parent)
+    write(tmp_path, {"pom.xml": maven.parent_pom("app"), "app/pom.xml": maven.child_pom("app")})
+    results = asyncio.Queue()
+    watching = asyncio.create_task(check_async(tmp_path / "app", watch=True, on_result=results.put_nowait))
+    try:
+        async with asyncio.timeout(20):
+            await results.get()
+            while results.empty():  # the watch begins a moment after the first reading
+                write(tmp_path, {"pom.xml": maven.parent_pom("app") + "<!-- edited -->"})
+                await asyncio.sleep(0.5)
+            assert "edited" in (await results.get()).message
+    finally:
+        watching.cancel()
+        await asyncio.wait([watching])
 
 
 @pytest.mark.parametrize(

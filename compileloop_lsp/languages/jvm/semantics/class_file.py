@@ -6,12 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from compileloop_lsp.core.class_file import ClassReader
 from compileloop_lsp.languages.jvm.syntax.lexer import PRIMITIVES
 
 _PRIMITIVES = dict(zip("ZBSCIJFDV", (*PRIMITIVES, "void"), strict=True))
-# By tag, what follows it. Text has a length of its own.
-_CONSTANTS = {3: "i", 4: "f", 5: "q", 6: "d", 15: "BH"} | dict.fromkeys((7, 8, 16, 19, 20), "H")
-_CONSTANTS |= dict.fromkeys((9, 10, 11, 12, 17, 18), "HH")
 _USES_CONSTANT = (18, 19, 20, *range(178, 188), 189, 192, 193, 197)
 _OPERAND_BYTES = (
     dict.fromkeys((16, 18, *range(21, 26), *range(54, 59), 169, 188), 1)
@@ -64,62 +62,43 @@ class Method:
 def methods_of(class_file: bytes) -> Mapping[str, Method]:
     """By key. Empty for a file that this cannot read."""
     try:
-        return dict(_Reader(class_file).methods())
+        return dict(_Reader(class_file).methods_by_key())
     except (struct.error, LookupError):
         return {}
 
 
-class _Reader:
-    def __init__(self, data: bytes) -> None:
-        self._data, self._at = data, 8
-        self._pool: dict[int, tuple[Any, ...]] = {}
-        index, count = 1, self._number()
-        while index < count:
-            (tag,) = self._take("B")
-            if tag == 1:
-                self._pool[index] = tag, self._take(f"{self._number()}s")[0].decode(errors="replace")
-            else:
-                self._pool[index] = tag, *self._take(_CONSTANTS[tag])
-            index += 2 if tag in (5, 6) else 1
+class _Reader(ClassReader):
+    def methods_by_key(self) -> Iterator[tuple[str, Method]]:
+        for flags, name, descriptor in self.methods():
+            method = self._method()
+            if not flags & 0x1000:  # a bridge has the key of what it calls
+                yield self._member(self.this, name, descriptor).key, method
 
-    def methods(self) -> Iterator[tuple[str, Method]]:
-        _, this, _, interfaces = self._take("4H")
-        self._take(f"{interfaces}H")
-        for is_method in (False, True):
-            for _ in range(self._number()):
-                flags, name, descriptor = self._take("3H")
-                method = self._attributes()
-                if is_method and not flags & 0x1000:  # a bridge has the key of what it calls
-                    yield self._member(this, name, descriptor).key, method
-
-    def _attributes(self) -> Method:
+    def _method(self) -> Method:
         method = Method()
-        for _ in range(self._number()):
-            name, length = self._take("HI")
-            end = self._at + length
-            if self._constant(name) == "Code":
-                method.code = list(self._code(self._take("HHI")[2]))
-                method.catches = bool(self._number())
-            elif self._constant(name) in ("RuntimeVisibleAnnotations", "RuntimeInvisibleAnnotations"):
-                method.annotations.update(self._annotation() for _ in range(self._number()))
-            self._at = end
+        for name in self.attributes():
+            if name == "Code":
+                method.code = list(self._code(self.take("HHI")[2]))
+                method.catches = bool(self.number())
+            elif name in ("RuntimeVisibleAnnotations", "RuntimeInvisibleAnnotations"):
+                method.annotations.update(self._annotation() for _ in range(self.number()))
         return method
 
     def _code(self, length: int) -> Iterator[Instruction]:
-        start = self._at
-        while self._at < start + length:
-            (opcode,) = self._take("B")
+        start = self.at
+        while self.at < start + length:
+            (opcode,) = self.take("B")
             if opcode in _SWITCHES:
-                self._at += (start - self._at) % 4
-                _, count = self._take("ii")
-                entries = self._take("i")[0] - count + 1 if opcode == _SWITCHES[0] else 2 * count
-                self._take(f"{entries}i")
+                self.at += (start - self.at) % 4
+                _, count = self.take("ii")
+                entries = self.take("i")[0] - count + 1 if opcode == _SWITCHES[0] else 2 * count
+                self.take(f"{entries}i")
             elif opcode == _WIDE:
-                opcode, slot = self._take("BH")
-                self._at += 2 * (opcode == 132)
+                opcode, slot = self.take("BH")
+                self.at += 2 * (opcode == 132)
                 yield Instruction(opcode, slot)
                 continue
-            (operand,) = self._take(f"{_OPERAND_BYTES.get(opcode, 0)}s")
+            (operand,) = self.take(f"{_OPERAND_BYTES.get(opcode, 0)}s")
             if opcode in _USES_CONSTANT:
                 yield Instruction(opcode, self._constant(int.from_bytes(operand[:2])))
             else:
@@ -128,39 +107,31 @@ class _Reader:
                 )
 
     def _annotation(self) -> tuple[str, dict[str, Any]]:
-        name = _types(self._constant(self._number()))[0].rpartition(".")[2]
-        return name, {self._constant(self._number()): self._value() for _ in range(self._number())}
+        name = _types(self._constant(self.number()))[0].rpartition(".")[2]
+        return name, {self._constant(self.number()): self._value() for _ in range(self.number())}
 
     def _value(self) -> Any:
-        tag = self._take("c")[0]
+        tag = self.take("c")[0]
         if tag == b"[":
-            return [self._value() for _ in range(self._number())]
+            return [self._value() for _ in range(self.number())]
         if tag == b"@":
             return self._annotation()
-        return self._constant(self._take("HH" if tag == b"e" else "H")[-1])
+        return self._constant(self.take("HH" if tag == b"e" else "H")[-1])
 
     def _constant(self, index: int) -> Any:
-        tag, first, *rest = self._pool[index]
+        tag, first, *rest = self.pool[index]
         if tag == 7:
             return Reference(re.sub("[/$]", ".", self._constant(first)))
         if tag == 8:
             return self._constant(first)
         if tag in (9, 10, 11):
-            return self._member(first, *self._pool[rest[0]][1:])
+            return self._member(first, *self.pool[rest[0]][1:])
         return first if tag <= 6 else None
 
     def _member(self, owner: int, name: int, descriptor: int) -> Reference:
         *parameters, result = _types(text := self._constant(descriptor))
         taken = tuple(parameters) if text.startswith("(") else None
         return Reference(self._constant(owner).owner, self._constant(name), taken, result)
-
-    def _number(self) -> int:
-        return int(self._take("H")[0])
-
-    def _take(self, form: str) -> tuple[Any, ...]:
-        values = struct.unpack_from(f">{form}", self._data, self._at)
-        self._at += struct.calcsize(f">{form}")
-        return values
 
 
 def _types(descriptor: str) -> list[str]:

@@ -61,7 +61,8 @@ class Searched:
 
 def findings(searched: Searched) -> list[Finding]:
     """Best first. At most the first is a repair."""
-    ranked = sorted(_distinct(searched.passes), key=_rank)
+    passes = [found for found in searched.passes if not _is_half_a_way_back(found, searched.passes)]
+    ranked = sorted(_distinct(passes), key=_rank)
     whole = [found for found in ranked if not found.merit.unexplained]
     for found in whole:
         rivals = [other for other in whole if other is not found]
@@ -72,6 +73,18 @@ def findings(searched: Searched) -> list[Finding]:
             guesses = [Finding(other, None, doubt) for other in ranked if other is not found]
             return [Finding(found, evidence, _named(evidence, found)), *guesses]
     return [Finding(found, None, _doubt(found, len(whole) - 1, searched)) for found in ranked]
+
+
+def _is_half_a_way_back(found: Pass, passes: Sequence[Pass]) -> bool:
+    """Half of a rewritten formula is one that nobody wrote. It counts only if the whole old one does not pass."""
+    return found.takes_back and any(
+        other.takes_back
+        and other.difference.spans_a_formula
+        and other.mutation.shown_line == found.mutation.shown_line
+        and other.difference.size > found.difference.size
+        and other.merit.unexplained <= found.merit.unexplained
+        for other in passes
+    )
 
 
 def _rank(found: Pass) -> tuple[int, bool, int, float]:

@@ -2,10 +2,12 @@
 
 import re
 from enum import Enum
+from itertools import pairwise
 from typing import NamedTuple
 
 from compileloop_lsp.core.patch import changed_ranges
 from compileloop_lsp.search.edits import Mutation
+from compileloop_lsp.search.words import KEYWORDS
 
 WORD = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\d+\.\d+|\w+|\+\+|--|&&|\|\||//|[-+*/<>=!]=|\S""")
 
@@ -24,6 +26,8 @@ class Slip(Enum):
     INTEGER_DIVISION = "a division that dropped its fraction"
 
 
+_OPERATORS = {"+", "-", "*", "/", "%", "<", "<=", ">", ">=", "==", "!="}
+_OPERAND = re.compile(r"[\w.()\[\]]+")
 _BOUNDARIES = ({"<", "<="}, {">", ">="})
 _DATE_BOUNDARIES = ({"isBefore", "isAfter", "!"}, {"before", "after", "!"})
 _OPPOSITES = ({"+", "-"}, {"*", "/"}, {"++", "--"}, {"+=", "-="}, {"+=", "="}, {"min", "max"})
@@ -33,11 +37,12 @@ class Difference(NamedTuple):
     old: list[str]
     new: list[str]
     ranges: list[tuple[slice, slice]]
+    is_one_line: bool
 
     @classmethod
     def of(cls, mutation: Mutation) -> "Difference":
         old, new = WORD.findall(mutation.old), WORD.findall(mutation.new)
-        return cls(old, new, changed_ranges(old, new))
+        return cls(old, new, changed_ranges(old, new), "\n" not in mutation.old + mutation.new)
 
     @property
     def removed(self) -> list[str]:
@@ -54,14 +59,31 @@ class Difference(NamedTuple):
     @property
     def is_in_one_place(self) -> bool:
         """A bracket and its partner count as one, and so do two things that change places."""
-        if len(self.ranges) == 2 and not self.only_reorders:
-            was, now = self.ranges[0]
-            return _open_brackets(self.old[was]) != _open_brackets(self.new[now])
-        return len(self.ranges) == 1 or self.only_reorders
+        if len(self.ranges) == 1 or self.only_reorders or self.spans_a_formula:
+            return True
+        if len(self.ranges) != 2:
+            return False
+        was, now = self.ranges[0]
+        return _open_brackets(self.old[was]) != _open_brackets(self.new[now])
+
+    @property
+    def spans_a_formula(self) -> bool:
+        """It changes several operators of one sum or comparison, as from `i < n` to `i <= n - 2`."""
+        parts = [self.old[was] + self.new[now] for was, now in self.ranges]
+        if not self.is_one_line or len(parts) < 2 or any(_OPERATORS.isdisjoint(part) for part in parts):
+            return False
+        gaps = [self.old[first.stop : second.start] for (first, _), (second, _) in pairwise(self.ranges)]
+        return all(map(lies_in_a_formula, gaps))
 
     @property
     def only_reorders(self) -> bool:
         return self.old != self.new and sorted(self.old) == sorted(self.new)
+
+
+def lies_in_a_formula(words: list[str]) -> bool:
+    """Whether the code on both sides of these words belongs to the same one."""
+    operands = [word for word in words if word not in _OPERATORS]
+    return all(map(_OPERAND.fullmatch, operands)) and KEYWORDS.isdisjoint(words) and not _open_brackets(words)
 
 
 def _open_brackets(words: list[str]) -> int:

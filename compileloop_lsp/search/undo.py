@@ -10,6 +10,7 @@ from compileloop_lsp.core.outline import Language
 from compileloop_lsp.core.patch import changed_ranges
 from compileloop_lsp.core.text import Lines, Span, newline_of
 from compileloop_lsp.search.edits import Change
+from compileloop_lsp.search.slips import lies_in_a_formula
 
 _LONGEST = 3  # lines
 _LONGEST_IN_PARTS = 40
@@ -110,7 +111,7 @@ def _parts(edited: _Line, restored: str, source: Lines) -> Iterator[Change]:
         between = [word for word in new[first[1].stop : second[1].start] if word.strip()]
         if is_exchange := sorted(old[was]) == sorted(new[now]):
             halves += [first, second]  # to take back only one would lose or double something
-        if is_exchange or len(between) <= 1:
+        if is_exchange or len(between) <= 1 or lies_in_a_formula(between):
             pairs.append((was, now))
     singles = [place for place in ranges if place not in halves]
     for was, now in [*singles, *pairs] if len(ranges) > 1 else ():

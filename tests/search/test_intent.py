@@ -46,6 +46,8 @@ FITTED = passing("size", "size + 3", 0.3)
         ([back("18", "16", likelihood=0.1), BOUNDARY, PLUS], Evidence.TAKES_BACK),
         ([back("gap(from, to)", "max(0, gap(from, to))")], Evidence.TAKES_BACK),
         ([back("18", "16"), back("18 && x", "16 && w")], Evidence.TAKES_BACK),
+        ([back("x + z == y", "x - z != y"), back("==", "!="), back("+", "-")], Evidence.TAKES_BACK),
+        ([back("< size)", "<= size - 1)"), back("< size", "<= size")], Evidence.TAKES_BACK),
         ([BOUNDARY], Evidence.BOUNDARY),
         ([passing("age > 18", "age >= 18", 0.1), passing("18", "17"), FITTED], Evidence.BOUNDARY),
         ([PLUS], Evidence.KNOWN_SLIP),

@@ -40,6 +40,7 @@ def test_an_edit_is_taken_back_whole_or_in_part_and_its_comments_stay(before, no
             "lend(book);\nlog(book);",
             "lend(book);\nholds.clear();\nlog(book);",
         ),
+        ("if (i < a.size() && on) {", "if (i <= a.size() - 2 && !off) {", "if (i < a.size() && !off) {"),
         ("holds.clear();\nlog(book0);", "log(book);", "holds.clear();\nlog(book);"),
     ],
 )

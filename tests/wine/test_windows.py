@@ -1,6 +1,7 @@
-"""The main job with Windows' Python, JDK and batch files. `.ci/wine` runs this under Wine."""
+"""The main job with Windows' Python, JDK, Git and batch files. `.ci/wine` runs this under Wine."""
 
 import asyncio
+import json
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,8 @@ from compileloop_lsp.runs.store import stored_runs
 from compileloop_lsp.system.windows import long_path
 from tests.lsp.test_journeys import Gate
 from tests.support.lsp import editor_on, until, with_test_view
-from tests.support.maven import CALC, MAIN, NO_SEMICOLON, WRONG_SUM, contents, project, write
+from tests.support.maven import CALC, CALC_TEST, MAIN, NO_SEMICOLON, TEST, WRONG_SUM, contents, project, write
+from tests.verify.test_patches import commit, git
 
 pytestmark = pytest.mark.wine
 
@@ -52,6 +54,22 @@ def test_a_repair_through_a_wrapper_in_a_long_path_that_is_not_ascii(tmp_path):
     assert "+        return a + b; /* éЖ */" in done.stdout.decode()
     assert was_used.exists()
     assert (root / MAIN).read_bytes() == broken.encode()
+
+
+def test_git_gives_the_base_of_a_change_and_applies_a_repair(tmp_path):
+    """Git checks files out with CRLF here, which is no change of the user's."""
+    root = commit(project(tmp_path / FOLDER, CALC))
+    git(root, "config", "core.autocrlf", "true")
+    write(root, {MAIN: WRONG_SUM.replace("\n", "\r\n"), TEST: CALC_TEST.replace("\n", "\r\n")})
+
+    repair = json.loads(compileloop("repair", root, "--json").stdout)
+    assert "Take back your edit" in repair["steps"][0]["summary"], repair
+    subprocess.run(["git", "apply", repair["patch_file"]], cwd=root, check=True)
+    assert (root / MAIN).read_bytes() == CALC.replace("\n", "\r\n").encode()
+
+    write(root, {TEST: CALC_TEST.replace("assertEquals(6, Calc.twice(3));", "").replace("\n", "\r\n")})
+    verified = json.loads(compileloop("verify", root, "--json").stdout)
+    assert (verified["status"], verified["changed"]) == ("WEAKENED", [TEST]), verified
 
 
 async def test_the_server_cancels_repairs_and_tests_on_save(tmp_path):

@@ -171,6 +171,15 @@ class LiveProject:
         self.scheduler.cancel(jobs.BUILD)
         self.saved()
 
+    def got_a_dependency(self) -> None:
+        """The offer's own compilation knows the new jars, so its squiggles need not wait for its tests."""
+
+        async def learn() -> None:
+            snapshot = await self._fit_to_build(await self.read())
+            await self._learn_the_layout(snapshot, jobs.FIND_TESTS)
+
+        self._start(jobs.FIND_TESTS, learn)
+
     def cancel_builds(self) -> bool:
         """The user's own word stops even tests that have not cleaned up."""
         return self.scheduler.cancel(*_BUILDING) | self.suite.cancel() | self.project.builds.give_up()
@@ -264,7 +273,7 @@ class LiveProject:
             if tests and not self._is_built(snapshot):
                 still_fit = await self._fit_to_build(snapshot)  # it may have waited for a repair
                 if tests is not Tests.NONE and self._checks_while_typing and not self.project.layout.modules:
-                    await self._learn_the_layout(still_fit)
+                    await self._learn_the_layout(still_fit, jobs.BUILD)
                 await self._build(jobs.BUILD, partial(self.project.build_unasked, still_fit, tests))
 
         if tests and not self._is_built(snapshot):
@@ -272,9 +281,9 @@ class LiveProject:
         else:
             self.scheduler.cancel(jobs.BUILD)
 
-    async def _learn_the_layout(self, snapshot: Snapshot) -> None:
+    async def _learn_the_layout(self, snapshot: Snapshot, job: jobs.Job) -> None:
         """Where only a build can tell it. Squiggles and tests on save then need not wait for that build's tests."""
-        await self.project.build_unasked(snapshot, Tests.NONE, partial(self.scheduler.show_step, jobs.BUILD))
+        await self.project.build_unasked(snapshot, Tests.NONE, partial(self.scheduler.show_step, job))
         self.scheduler.start(jobs.FAST_CHECK, self._check_fast)
         await self.suite.find()
 

@@ -225,6 +225,8 @@ class PendingOffer:
             self.withdraw()
         elif applied and offer is self.offer and offer.solution.confidence.is_skeleton:
             self._end_accepted()  # it is there to be replaced, so its build would tell nothing
+        elif applied and offer.solution.dependencies:
+            self._live.got_a_dependency()
         self.refresh(asked_for=True)
         self._live.saved()
         return applied

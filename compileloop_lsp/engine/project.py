@@ -231,7 +231,9 @@ class Project(Codebase):
         is_asked = checker is self.builds
         behind_an_offer = Checking(self.builds.check_in_background) if is_asked else checker
         builds = _LoopBuilds(baseline.snapshot, checker, behind_an_offer, self._upgrades.explained, emit)
-        quick = QuickTests(self.tests, self.tools.finder, bool(goal.focus), is_asked)
+        quick = QuickTests(
+            self.tests, self.tools.finder, bool(goal.focus), is_asked, self.tools.tests_are_slow
+        )
         loop = Loop(
             goal,
             builds,

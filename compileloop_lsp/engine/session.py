@@ -53,6 +53,9 @@ class Session(Protocol):
     def agreed(self) -> None:
         """The tests that have waited for the user's agreement can run."""
 
+    def got_a_dependency(self) -> None:
+        """By an offer that is still being built."""
+
     def show(self, built: Report) -> None:
         """Take over the result of a real build of the user's own code."""
 

@@ -43,6 +43,7 @@ class QuickTests:
     finder: TestFinder
     is_for_one_problem: bool  # else a patch is not whole while any test fails
     is_asked: bool  # so the tests run also where nothing confines them, as those of the build will
+    are_slow: bool = False  # all of them together, in the build
 
     async def run(self, snapshot: Snapshot, only: Collection[TestId] | None = None) -> Tested:
         return await self.tests.run(snapshot, only, asked=self.is_asked)

@@ -89,9 +89,17 @@ class Trial:
     async def _check(self, proposal: Proposal, compiled: Report | None) -> Check | Unchecked | Tried:
         may_spare_a_build = proposal.source.is_untested and proposal.task.target.test
         is_awaited = self.offers_early and (self.shows_patch or self.keeps_back)
-        if self.quick and (is_awaited or (self.shows_patch and may_spare_a_build)):
-            return await self.quick.check(proposal, compiled)
-        return Unchecked("")
+        if not self.quick or not (is_awaited or (self.shows_patch and may_spare_a_build)):
+            return Unchecked("")
+        needs_the_build = is_awaited and proposal.whole.dependencies and self.quick.are_slow
+        if needs_the_build and await self._compiles_in_the_build(proposal):
+            return Check()
+        return await self.quick.check(proposal, compiled)
+
+    async def _compiles_in_the_build(self, proposal: Proposal) -> bool:
+        """Only that can fetch a new dependency, but nobody need wait for its tests."""
+        report = await self.judge.checker.check(_patched(proposal), Tests.NONE, proposal.task.progress)
+        return report.outcome is Outcome.PASSED
 
     def _halfway(self, proposal: Proposal, compiled: Report) -> Tried | None:
         """While there are more compile errors to fix, a build would say no more than the warm compiler."""

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import threading
 import uuid
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -12,8 +12,11 @@ from pathlib import Path
 import pytest
 
 from compileloop_lsp import repair
+from compileloop_lsp.builds.times import TestTimes
+from tests.lsp.test_journeys import Gate
 from tests.support.lsp import editor_on, until
-from tests.support.maven import CALC, MAIN, child_pom, contents, parent_pom, project, write
+from tests.support.maven import CALC, MAIN, TEST, child_pom, contents, parent_pom, project, write
+from tests.support.table import User
 
 pytestmark = pytest.mark.slow
 
@@ -97,6 +100,41 @@ async def test_a_quick_fix_names_each_dependency_and_the_confined_build_fetches_
             await until(lambda: editor.diagnostics[APP] == [])
             assert editor.text(POM) == APP_POM.format(ADDED).replace("\n", "\r\n")
         assert contents(root) == before
+
+
+async def test_with_slow_tests_a_dependency_is_accepted_before_they_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(TestTimes, "quick_seconds", 0)
+    gate, needs_core = Gate(tmp_path), "package app;\nimport lib.Tax;\nclass App { Tax tax; }\n"
+    files = {
+        "pom.xml": parent_pom("core", "app"),
+        "core/pom.xml": child_pom("core"),
+        "core/src/main/java/lib/Tax.java": "package lib;\npublic class Tax {}\n",
+        f"app/{MAIN}": CALC,
+        f"app/{TEST}": gate.test,
+        POM: APP_POM.format(""),
+        APP: "package app;\nclass App {}\n",
+    }
+    user = User(write(tmp_path / "shop", files), table=None)
+    user.open(tests_on_save="off", allow_write=gate.settings["allowWrite"])
+
+    async def apply(offer):
+        write(user.root, {change.path: change.after for change in offer.solution.patch.changes})
+        return True
+
+    async with aclosing(user.live) as live:
+        await until(lambda: live.built)
+        gate.close()
+        write(user.root, {APP: needs_core})
+        await until(lambda: user.problems)
+        user.click(allow_build_changes=True)
+        await until(lambda: user.offer and user.offer.can_accept)
+        assert user.offer.verdict == "checked"
+        assert await live.repairs.accept(user.offer, apply)
+        await until(lambda: not user.problems)
+        assert user.offer.state == "accepted"
+        gate.open()
+        await until(lambda: not user.offer)
+        assert user.messages[-1].startswith("Verified repair: Add dependency demo:core")
 
 
 SPOTLESS = """<plugin><groupId>com.diffplug.spotless</groupId><artifactId>spotless-maven-plugin</artifactId>

@@ -48,14 +48,16 @@ class QuickTests:
     async def run(self, snapshot: Snapshot, only: Collection[TestId] | None = None) -> Tested:
         return await self.tests.run(snapshot, only, asked=self.is_asked)
 
-    async def check(self, proposal: Proposal, compiled: Report | None) -> Check | Unchecked | Tried:
+    async def check(
+        self, proposal: Proposal, compiled: Report | None, *, is_kept_back: bool = False
+    ) -> Check | Unchecked | Tried:
         """`compiled` is the warm compiler's report of the patched text. A `Tried` is a rejection."""
         if proposal.whole.dependencies:
             return Unchecked("only the build can fetch a new dependency")
         if not compiled:
             return Unchecked("only the build can compile this code")
         try:
-            return await self._check(proposal, compiled)
+            return await self._check(proposal, compiled, GLANCE if is_kept_back else self._budget(proposal))
         except InfrastructureError as error:
             return Unchecked(f"the tests did not start ({str(error).rstrip('.')})")
 
@@ -64,7 +66,7 @@ class QuickTests:
         tested = await self.tests.run(patched, since=replace(base, altered=True), budget=NO_TIME)
         return {*tested.results, *tested.not_run}
 
-    async def _check(self, proposal: Proposal, compiled: Report) -> Check | Unchecked | Tried:
+    async def _check(self, proposal: Proposal, compiled: Report, budget: Budget) -> Check | Unchecked | Tried:
         task = proposal.task
         target = task.target.test and self.finder.function_of(task.target.test)
         if not target and task.target.category is not Category.COMPILE:
@@ -72,7 +74,7 @@ class QuickTests:
         task.progress(f"Running the affected tests: {proposal.candidate.summary}")
         if target and (unfixed := await self._unless_it_fixes(target, proposal, compiled)):
             return unfixed
-        tested = await self.tests.run(compiled.snapshot, asked=self.is_asked, budget=self._budget(proposal))
+        tested = await self.tests.run(compiled.snapshot, asked=self.is_asked, budget=budget)
         if target and (ruled_out := await self._breaks_others(proposal, compiled, tested)):
             return ruled_out
         if why := self._left_to_the_build(proposal, compiled, tested):

@@ -94,7 +94,7 @@ class Trial:
         needs_the_build = is_awaited and proposal.whole.dependencies and self.quick.are_slow
         if needs_the_build and await self._compiles_in_the_build(proposal):
             return Check()
-        return await self.quick.check(proposal, compiled)
+        return await self.quick.check(proposal, compiled, is_kept_back=self.keeps_back)
 
     async def _compiles_in_the_build(self, proposal: Proposal) -> bool:
         """Only that can fetch a new dependency, but nobody need wait for its tests."""

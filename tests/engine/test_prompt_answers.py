@@ -4,8 +4,9 @@ import pytest
 
 from compileloop_lsp import Candidate, Patch
 from compileloop_lsp.core.affected import PROMPT, NotRun
-from compileloop_lsp.core.confidence import SKELETON
+from compileloop_lsp.core.confidence import SKELETON, doubted
 from compileloop_lsp.core.report import Outcome, TestId
+from compileloop_lsp.engine.affected import selection
 from compileloop_lsp.engine.asked_tests import run_tests
 from tests.support.table import TEST, A
 from tests.support.worker import BUG, CODE, worker_for
@@ -125,3 +126,28 @@ async def test_an_offer_that_no_test_is_there_to_judge_leaves_the_longer_ones(
     summary = user.offer.check.summary
     await user
     assert summary == "It compiles; 4 tests passed. Not run yet: 2 other tests and the real build"
+
+
+async def test_a_guess_that_is_not_shown_waits_for_no_longer_test(user, worker, monkeypatch):
+    async def propose(task):
+        yield Candidate(Patch.from_texts(task.snapshot, {A: EDITED}), "Edit", confidence=doubted("it is odd"))
+
+    monkeypatch.setattr(user.table, "propose", propose)
+    user.table.disk |= {A: BUG, TEST: suite_of(SECONDS)}
+    await user.open()
+    take_times(user.live.project, SECONDS)
+    worker.ran.clear()
+    await user.click()
+    assert (len(user.live.repairs.guesses), {"e", "f"} & {*worker.ran}) == (1, set())
+
+
+async def test_the_tests_beside_a_failure_come_before_others_that_are_as_far(user, worker):
+    user.table.disk[A] = BUG
+    await user.open()
+    board, other = user.live.project.tests.board, "src/test/java/S.java"
+    now = user.live.current.with_texts({other: "class S {\n    @Test void first() { }\n}\n"})
+    board.roster.first = None  # so that it is no test in hand
+    board.records.pop(halves := TestId("m", "T", "halves"))
+    board.seconds[halves] = 1  # else it would lead as the quicker
+    first = TestId("m", "S", "first")
+    assert selection.in_order(board, [first, halves], now, now) == [halves, first]

@@ -80,6 +80,7 @@ def in_order(
     suites = {test.suite for test in chosen if declared[test].needs_its_suite}
     chosen |= {t for t, d in declared.items() if t.suite in suites and not board.roster.is_left_out(d, now)}
     written, failed = {*first, *in_hand(board, chosen, now)}, failing(board, chosen)
+    beside_a_failure = {test.suite for test in failing(board, declared)}
     edited = cache(lambda before: [_stem(path) for path in now.paths_differing_from(before)[:_MOST_NAMES]])
 
     @cache
@@ -97,7 +98,7 @@ def in_order(
         before = record.holds_for if record and record.holds_for is not NOWHERE else since
         if record and record.trace and not record.trace.parts & board.change(before, now).files:
             return _FAR + 1
-        return by_names(declared[test].path, before)
+        return 0 if test.suite in beside_a_failure else by_names(declared[test].path, before)
 
     return sorted(chosen, key=lambda t: (t not in written, t not in failed, distance(t), cost(board, t), t))
 

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.console_logs import read_log
 from compileloop_lsp.builds.junit.results import TestResults
 from compileloop_lsp.builds.junit.stacks import StackReader
 from compileloop_lsp.builds.places import Places
@@ -26,6 +25,7 @@ from tests.builds.test_console_alone import LOGS, SOURCES
 from tests.builds.test_parsers import REPORT
 from tests.models.tasks import CART, FIX_DIFF, cart_task, diff_reply, placed
 from tests.models.test_code_format import SAME_FIX
+from tests.support.consoles import read_log
 from tests.support.reports import LAYOUT
 
 _ODDITIES = (

@@ -19,9 +19,13 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.half_finished import History
-
 BUILD_SECONDS = 150
+MOST_FILES = 10  # of a half-finished change
+_REMOVED_HEADER = re.compile(
+    r"^-\s{0,8}(?!return|throw|new|else|private)(?:[\w<>\[\],.?]+ )+(\w+)"
+    r"(?:\([^;=]*(?:\{|\);)| (?:extends .*|implements .*)?\{)\s*$",
+    re.MULTILINE,
+)
 _REACHES_OUT = r"<repositories>|exec-maven-plugin|publisher-maven-plugin|openConnection|new Socket|HttpClient"
 _TOO_OLD = r"(source|release|java\.?[vV]ersion)>(1\.)?[456]<"
 _TEST = re.compile(r"(^|/)tests?/")
@@ -77,8 +81,22 @@ def bugs(repository):
             yield commit, tests
 
 
+def changed_declarations(repository):
+    """Commits in which a header left one file while other files lost lines with its name, each with that file."""
+    main = "*src/main/*.java"
+    for commit in git(repository, "log", "--no-merges", "--min-parents=1", "--format=%h", "--", main).split():
+        shown = git(repository, "show", "-U0", "--format=", "--no-renames", commit, "--", main)
+        parts = shown.split("diff --git ")[1:]
+        for part in parts if 1 < len(parts) <= MOST_FILES else ():
+            others = "".join(other for other in parts if other is not part)
+            removed = "".join(re.findall(r"^-.*\n", others, re.MULTILINE))
+            if any(re.search(rf"\b{name}\b", removed) for name in _REMOVED_HEADER.findall(part)):
+                yield commit, part.split()[0].rpartition("/")[2]
+                break
+
+
 def half_finished_changes(repository):
-    for commit, name in History(repository, "", ["*src/main/*.java"], None, None).candidates():
+    for commit, name in changed_declarations(repository):
         changed = git(repository, "show", "--format=", "--no-renames", "--name-status", commit).splitlines()
         rows = [line.split("\t") for line in changed if "src/main/" in line]
         yield commit, [path for status, path in rows if status == "A" or path.endswith(f"/{name}")]

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from benchmarks.console_logs import read_log
 from compileloop_lsp import repair
 from compileloop_lsp.core.errors import InfrastructureError
+from tests.support.consoles import read_log
 from tests.support.maven import (
     CALC,
     CALC_TEST,

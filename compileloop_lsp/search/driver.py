@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from compileloop_lsp.core.runner import Line
+from compileloop_lsp.core.text import plural
 from compileloop_lsp.search.agenda import Agenda
 from compileloop_lsp.search.edits import Edits, Variant
 from compileloop_lsp.search.intent import Finding, Pass, Searched, findings
@@ -67,7 +68,7 @@ class Search(Generic[_Overlay]):
                 self._last_chance = min(self._last_chance, self.tried + _MOST_AFTER_A_PASS)
         if time.monotonic() - self._shown > _PROGRESS_SECONDS:
             self._shown = time.monotonic()
-            self.progress(f"Searching: {self.tried} edits tried, {len(self.passes)} passing")
+            self.progress(f"Searching: {plural(self.tried, 'edit')} tried, {len(self.passes)} passing")
 
 
 def floor_after(passes: Iterable[Pass]) -> float:

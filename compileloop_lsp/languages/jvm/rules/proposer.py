@@ -14,7 +14,6 @@ from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Problem, Stage
 from compileloop_lsp.core.rules import Fix, behind
 from compileloop_lsp.core.snapshot import Snapshot
-from compileloop_lsp.core.text import plural
 from compileloop_lsp.languages.jvm.compiler import Compiler
 from compileloop_lsp.languages.jvm.follow.changes import Change, Renamed
 from compileloop_lsp.languages.jvm.rules.catalogue import SKELETON_RULES
@@ -227,12 +226,17 @@ def _duties(task: Task, errors: Sequence[Problem]) -> dict[Problem, Duty]:
     return duties
 
 
-def _candidate(state: Chain) -> Candidate:
-    counts = Counter(step.fix.summary for step in state.steps)
+def summary_of(fixes: Sequence[str]) -> str:
+    counts = Counter(fixes)
     parts = [summary if count == 1 else f"{summary} ({count} times)" for summary, count in counts.items()]
     if len(parts) > _MOST_NAMED_STEPS:
-        parts[_MOST_NAMED_STEPS - 1 :] = [f"Make {plural(len(parts) - _MOST_NAMED_STEPS + 1, 'more change')}"]
-    summary = "; ".join([parts[0], *(part[0].lower() + part[1:] for part in parts[1:])]) + "."
+        # With no number: several fixes often share a line, so the reader would look for more than the diff has.
+        parts[_MOST_NAMED_STEPS - 1 :] = ["Make further fixes"]
+    return "; ".join([parts[0], *(part[0].lower() + part[1:] for part in parts[1:])]) + "."
+
+
+def _candidate(state: Chain) -> Candidate:
+    summary = summary_of([step.fix.summary for step in state.steps])
     steps = "".join(f"{step.rule} ({step.score:.2f}): {step.fix.summary}\n" for step in state.steps)
     notes = tuple(dict.fromkeys(step.fix.note for step in state.steps if step.fix.note))
     confidence = least(step.fix.confidence for step in state.steps)

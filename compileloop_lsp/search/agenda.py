@@ -38,6 +38,7 @@ class Agenda:
             if not task.snapshot.files[path].linked:
                 self._scores.setdefault(path, {})[line] = score
         self._naturalness = Naturalness(map(task.snapshot.text, {*self._scores, *edits.style}))
+        self.held_back = 0  # edits that might have decided an effect
         self._order = count()
         # Files to open, sites to edit, and edits to try.
         self._heap: list[tuple[float, int, str, Site | Mutation | None]] = []
@@ -67,6 +68,8 @@ class Agenda:
                     self._add(path, change, -priority)
             elif self._effects.allow(path, item.change.span, item.change.text):
                 taken.append(item)
+            else:
+                self.held_back += 1
         return taken
 
     def learn(self, mutation: Mutation, trial: Trial, *, is_enough: bool) -> None:

@@ -190,6 +190,8 @@ def _account(search: Search[_Overlay], seconds: float, dropped: Sequence[Effect]
     note = f"The search tried {plural(search.tried, 'edit')} in {seconds:.0f} s, and {len(search.passes)} passed."
     if not search.is_finished and not has_repair:
         note += f" {option('search_timeout')} gives it more time."
+    if (held := search.agenda.held_back) and not has_repair:
+        note += f" It left out {held} that might have reached files, processes, a database or the network."
     if dropped:
         named = ", ".join(list(dict.fromkeys(map(str, dropped)))[:3])
         note += f" It dropped {len(dropped)} that tried what the unchanged code does not: {named}."

@@ -3,10 +3,12 @@
 import pytest
 
 from compileloop_lsp.core.affected import NotRun
+from compileloop_lsp.core.outcome import Baseline
 from compileloop_lsp.core.report import Outcome, TestId, TestStatus
 from compileloop_lsp.core.suite import Discovery, Ran
 from compileloop_lsp.engine.affected.board import RunMemory
 from compileloop_lsp.engine.asked_tests import known_failures, named_by, run_tests
+from compileloop_lsp.engine.request import RepairRequest
 from tests.support.table import TEST, A
 from tests.support.worker import BUG, CODE, worker_for
 
@@ -119,3 +121,11 @@ async def test_an_inherited_nested_test_belongs_to_each_heir_also_a_new_one(proj
     assert INHERITED not in tests.affected(one)
     second = {HEIR.replace("Heir", "Second"): "class SecondTest extends Base { @Test void own() { } }"}
     assert INHERITED in tests.affected(one.with_texts(second))
+
+
+async def test_a_repair_starts_from_the_workers_failure_without_building_the_broken_code(user, project):
+    user.table.disk[A] = BUG
+    await run_tests(project, await project.snapshot(), None, print)
+    events = []
+    await project.repair(RepairRequest(is_accepted=lambda: False), events.append)
+    assert not next(event for event in events if isinstance(event, Baseline)).is_built

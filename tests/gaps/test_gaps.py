@@ -6,6 +6,7 @@ from contextlib import aclosing
 import pytest
 
 from compileloop_lsp import SettingsError, gaps, repair, verify
+from compileloop_lsp.core.protocols import Tests
 from compileloop_lsp.engine.api import open_project
 from compileloop_lsp.engine.buffers import Buffers
 from compileloop_lsp.engine.gaps_asked import find_gaps
@@ -61,6 +62,15 @@ def test_nothing_is_said_while_a_test_fails(tmp_path):
     result = gaps(shop(tmp_path, tests=TESTS.replace("== 25", "== 26")))
     assert (result.status, result.gaps) == ("NOT_LOOKED_FOR", [])
     assert "test_tax" in result.message
+
+
+@pytest.mark.slow
+async def test_the_build_tool_runs_only_the_test_that_is_in_the_way(tmp_path):
+    untraced = f"import sys\n{TESTS}\n\ndef test_untraced():\n    assert sys.gettrace() is None\n"
+    async with aclosing(open_project(shop(tmp_path, tests=untraced))) as opened:
+        result = await find_gaps(opened, None, [], print)
+        assert "test_untraced" in result.message
+        assert not opened.builds.known(await opened.snapshot(), Tests.ALL)
 
 
 @pytest.mark.slow

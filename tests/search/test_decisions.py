@@ -227,6 +227,7 @@ async def test_only_the_tests_that_the_build_runs_keep_code_from_being_edited(pa
     tests = "class X { @Test void b() { Files.delete(at(new A().f())); } }"
     table.report = report_of(table.report.snapshot.with_texts({path: tests}), table.report.tests)
     assert await table.offers() == offers
+    assert ("It left out 1 that might have reached files" in table.notes[0]) == (not offers)
 
 
 async def test_a_runner_that_fails_passing_tests_is_not_trusted():

@@ -127,7 +127,8 @@ async def test_what_earlier_runs_left_in_the_jvm_fails_no_test(tmp_path):
         assert set(await statuses("findsNothingLeft")) == {"passed"}, "it has cried wolf once"
 
         assert [ran.is_unusual for ran in await told("loads")] == [True, True]
-        assert await statuses("adds", wrong) == ["failed"] * 3, "at once, and then from a new JVM"
+        names = [ran.failures[0].test.plain_name for ran in await told("adds", wrong)]
+        assert names == ["adds"] * 3, "at once, and then from a new JVM"
         assert await statuses("adds", wrong) == ["failed"] * 2, "which is needed only once"
         if (await tools.protection()).is_complete:
             (ran,) = await told("writes")

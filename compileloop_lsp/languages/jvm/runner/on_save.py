@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
+from functools import partial
 from pathlib import Path
 
 from compileloop_lsp.core.class_file import code_lines
@@ -83,7 +84,7 @@ class JvmSaveRunner:
                 if not _compiles(modules[name], output):
                     continue
                 own = [test for test in tests if test.module == name]
-                stream = Stream(own, snapshot, self._read(snapshot, layout, root), self._known)
+                stream = Stream(own, snapshot, partial(self._read, snapshot, layout, root), self._known)
                 try:
                     async with (
                         self._jvms.use(root, snapshot, layout, modules[name]) as jvm,

@@ -75,12 +75,13 @@ class Stream:
         self,
         tests: Sequence[TestId],
         snapshot: Snapshot,
-        read: Callable[[Thrown], Problem],
+        new_reader: Callable[[], Callable[[Thrown], Problem]],
         known: NewJvmResults,
     ) -> None:
         self.waiting = dict.fromkeys(tests)
         self.to_confirm: list[TestId] = []
-        self._module, self._read, self._known = tests[0].module, read, known
+        self._module, self._known = tests[0].module, known
+        self._new_reader, self._read = new_reader, new_reader()
         self._paths = source_finder(snapshot)
         self._group: dict[TestId, _Outcome] = {}
         self._current: _Outcome | None = None
@@ -121,6 +122,7 @@ class Stream:
 
     def start_confirming(self) -> Began:
         self.waiting, self.to_confirm, self._is_confirming = dict.fromkeys(self.to_confirm), [], True
+        self._read = self._new_reader()  # the old one would number a repeated failure as a second case
         return Began(tuple(self.waiting), is_set_up=True)
 
     def _give_up(self, tests: list[TestId]) -> Iterator[Ran]:

@@ -65,7 +65,7 @@ def main(folder: Path) -> None:
     shop.write(shop.test, TEST % "".join(CASE % case for case in CASES))
     with vscode(folder / "vscode", shop.root, {"compileloop.serverPath": str(SERVER)}, scale=1.5) as editor:
         editor.trust()
-        expect(editor.status).to_contain_text("1 problem")
+        editor.wait_for_status("1 problem")
         editor.page.set_viewport_size({"width": 1000, "height": 600})
         editor.open("CartTest.java")
         editor.show_failed_test()

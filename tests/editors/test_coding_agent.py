@@ -87,7 +87,7 @@ def test_vscode(stage, shop, tmp_path):
     }
     with vscode(tmp_path / "vscode", stage.root, settings) as editor:
         editor.trust()
-        expect(editor.status).to_contain_text("1 problem")
+        editor.wait_for_status("1 problem")
         editor.run("CompileLoop: Repair All")
         editor.answer("No repair", "Ask a Model")
         expect(editor.picker).to_contain_text(re.compile("Gemini.*sends parts of your code to Google"))
@@ -108,7 +108,7 @@ def test_vscode(stage, shop, tmp_path):
         editor.pick("Gemini")
         editor.see_notification("one that edits tests")
         editor.picture("agent-cheats")
-        expect(editor.status).to_contain_text("1 problem")
+        editor.wait_for_status("1 problem")
         assert stage.is_untouched()
 
         stage.reach_outside_and_repair()

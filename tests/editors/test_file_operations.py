@@ -81,7 +81,7 @@ def test_in_vscode(root, tmp_path):
     with vscode(tmp_path / "vscode", root, settings) as editor:
         editor.trust()
         editor.open("store.py")
-        expect(editor.status).to_contain_text("1 problem")
+        editor.wait_for_status("1 problem")
         editor.run("CompileLoop: Repair All")
         expect(editor.status).to_contain_text("verified repair ready")
         editor.review()

@@ -119,7 +119,7 @@ def break_and_mend(editor: VsCode, slip: str) -> None:
     editor.picture("view-outdated")
     editor.press("Control+s")
     see(editor, adds, "Failed")
-    expect(editor.status).to_contain_text("1 problem")
+    editor.wait_for_status("1 problem")
     editor.picture("view-failed")
 
     editor.page.keyboard.type(" +")

@@ -80,7 +80,7 @@ def trust_and_install(editor: VsCode) -> None:
 
 
 def see_the_problem(editor: VsCode) -> None:
-    expect(editor.status).to_contain_text("1 problem")
+    editor.wait_for_status("1 problem")
     editor.open("Cart.java")
     expect(editor.squiggles.first).to_be_attached()
     editor.run("View: Focus Problems")
@@ -100,7 +100,7 @@ def cancel_a_repair(editor: VsCode, shop: Shop) -> None:
     editor.picture("verifying", also_light_and_narrow=True)
     editor.cancel_button.click()
     expect(editor.webview).to_have_count(0)
-    expect(editor.status).to_contain_text("1 problem")
+    editor.wait_for_status("1 problem")
 
 
 def reject_a_repair(editor: VsCode) -> None:
@@ -125,7 +125,7 @@ def reject_a_repair(editor: VsCode) -> None:
     editor.button("Reject").click()
     expect(editor.page.locator(".tab")).to_have_count(1)
     expect(editor.webview).to_have_count(0)
-    expect(editor.status).to_contain_text("1 problem")
+    editor.wait_for_status("1 problem")
     editor.clear_notifications()
 
 
@@ -161,7 +161,7 @@ def repair_two_files_and_undo(editor: VsCode, shop: Shop) -> None:
     editor.run("View: Close All Editors")
     shop.write(shop.cart, texts.CART_WITHOUT_IMPORT)
     shop.write(shop.receipt, texts.RECEIPT_WITHOUT_IMPORT)
-    expect(editor.status).to_contain_text("2 problems")
+    editor.wait_for_status("2 problems")
     editor.run("CompileLoop: Repair All")
     expect(editor.status).to_contain_text("verified repair ready")
     editor.review()
@@ -189,7 +189,7 @@ def accept_a_partial_repair_of_a_latin1_file(editor: VsCode, shop: Shop) -> None
     shop.write(shop.receipt, texts.RECEIPT_BEYOND_REPAIR.replace("€", "$"))
     editor.open("Cart.java")
     expect(editor.editor).to_contain_text("caf")
-    expect(editor.status).to_contain_text("1 problem")
+    editor.wait_for_status("1 problem")
     editor.quick_fix("Repair with CompileLoop")
     expect(editor.status).to_contain_text("partial repair ready")
     editor.review()
@@ -204,7 +204,7 @@ def accept_a_partial_repair_of_a_latin1_file(editor: VsCode, shop: Shop) -> None
 
 def look_around(editor: VsCode) -> None:
     active_tab = editor.page.locator(".tab.active")
-    expect(editor.status).to_contain_text("1 problem")
+    editor.wait_for_status("1 problem")
     editor.status.click()
     expect(editor.picker).to_contain_text("Show the build log")
     editor.picture("menu")
@@ -229,7 +229,7 @@ def look_around(editor: VsCode) -> None:
 
 
 def ask_a_model_that_vscode_has(editor: VsCode, shop: Shop, requests: Path) -> None:
-    expect(editor.status).to_contain_text("1 problem")
+    editor.wait_for_status("1 problem")
     editor.run("CompileLoop: Repair All")
     editor.see_notification(re.compile("No repair.*Receipt.java:7"))
     editor.picture("no-repair")

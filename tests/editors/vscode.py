@@ -155,6 +155,10 @@ class VsCode:
     def go_to_line(self, line: int) -> None:
         self._search(f":{line}", f"line {line}")
 
+    def wait_for_status(self, text: str) -> None:
+        """With nothing after it, such as a running build."""
+        expect(self.status).to_have_text(f"CompileLoop: {text}")
+
     def wait_for_marks(self, **wanted: int) -> None:
         """The coverage marks, counted by the style of their border."""
 

@@ -72,12 +72,8 @@ function ofOffer(offer: Offer, condition: Condition): Appearance {
       return { icon: "warning", text: `${text} ready`, background: "warning" };
     case "checked":
       return { icon: "color-mode", text: `${text} ${offer.canAccept ? "ready " : ""}· verifying` };
-    case "accepted": {
-      // The user works on during this build, and must still see what breaks.
-      const { problems } = condition as Partial<Status>;
-      const found = problems ? `${count(problems, "problem")} · ` : "";
-      return { icon: "sync~spin", text: `${found}verifying the accepted ${offer.kind}` };
-    }
+    case "accepted":
+      return duringABuild(condition, `verifying the accepted ${offer.kind}`);
     case "failed":
       return { icon: "error", text: `the accepted ${offer.kind} failed`, background: "error" };
     case "verifying":
@@ -102,11 +98,7 @@ function ofCondition(condition: Condition): Appearance {
     case "error":
       return { icon: "error", text: "cannot build", background: "error" };
     case "building":
-      // The tests on save answer long before the build does.
-      return {
-        icon: "sync~spin",
-        text: condition.tests === "failed" ? "tests failed · building" : "building",
-      };
+      return duringABuild(condition, "building");
     case "repairing":
       return { icon: "sync~spin", text: `repairing · ${condition.message}` };
     case "idle":
@@ -118,6 +110,12 @@ function ofCondition(condition: Condition): Appearance {
         condition.waiting ?? 0,
       );
   }
+}
+
+/** The user works on meanwhile, and must still see what breaks. */
+function duringABuild(condition: Condition, text: string): Appearance {
+  const { problems } = condition as Partial<Status>;
+  return { icon: "sync~spin", text: problems ? `${count(problems, "problem")} · ${text}` : text };
 }
 
 function withWaiting({ icon, text }: Appearance, waiting: number): Appearance {

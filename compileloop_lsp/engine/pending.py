@@ -8,6 +8,7 @@ from functools import partial
 
 from compileloop_lsp.core.errors import CompileLoopError
 from compileloop_lsp.core.outcome import Event, Listener, Repair, RepairStatus, Verifying
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.engine import scheduler as jobs
 from compileloop_lsp.engine.edit import Apply, examine, make_edit
 from compileloop_lsp.engine.events import Message, OfferChanged
@@ -112,11 +113,19 @@ class PendingOffer:
 
     def _follow_accepted(self, offer: Offer) -> None:
         """The editor may tell of its edit only after it has answered, so first the patch must be seen there."""
-        if offer.solution.patch.stale_paths(self._live.current):
+        if self._has_other_build_files(offer):  # only a build can check those, and it would wait for this one
+            self._drop_unverified()
+            self._scheduler.cancel(jobs.REPAIR)
+        elif offer.solution.patch.stale_paths(self._live.current):
             self._seen_applied = offer
         elif self._seen_applied is offer:
             self._emit(Message(f"You have taken back the repair: {offer.solution.title}", "log"))
             self._end_accepted()
+
+    def _has_other_build_files(self, offer: Offer) -> bool:
+        solution = offer.solution
+        edited = set(self._live.disk.paths_differing_from(solution.base)).difference(solution.patch.paths)
+        return not offer.failures and any(file_name(p) in self._project.tools.build_files for p in edited)
 
     def _end_accepted(self) -> None:
         self.withdraw()

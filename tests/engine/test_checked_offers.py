@@ -113,6 +113,15 @@ async def test_the_verdict_is_of_the_text_that_was_accepted(checked):
     assert checked.messages[0].endswith("That is as you accepted it: B.java changed since.")
 
 
+async def test_an_edit_of_the_build_file_does_not_wait_for_the_build_of_an_accepted_repair(checked):
+    await checked.accept()
+    checked.save(A, FIXED).save("pom.xml", "<broken")
+    await checked.until(lambda: not checked.offer)
+    assert checked.messages == ["The repair stays in your files. It was checked, and is not verified."]
+    await checked
+    assert checked.live.built.snapshot.text("pom.xml") == "<broken"
+
+
 @pytest.mark.parametrize("typed", ["", "// more\n"])
 async def test_a_failure_after_accept_offers_undo_and_tries_nothing_else(opened, worker, typed):
     opened.table.fixes = ["wrong", "fixed"]

@@ -8,6 +8,7 @@ from typing import Self
 
 from compileloop_lsp.core.encoding import Encoding, decode, new_file_encoding
 from compileloop_lsp.core.errors import PatchError
+from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.text import Lines
 
 
@@ -47,6 +48,8 @@ class Snapshot:
     bom_is_text: bool = False
     altered: bool = False  # by a patch or by unsaved edits, so its code runs only confined
     prefix: str = ""  # where the project lies in its Git repository, with a final slash; empty at the top
+    # A port holds data of that project, and so has its secrets.
+    ported_from: "tuple[Snapshot, Layout] | None" = field(default=None, repr=False)
 
     @classmethod
     def of(cls, texts: Mapping[str, str]) -> Self:

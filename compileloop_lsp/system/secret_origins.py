@@ -65,11 +65,15 @@ def secrets_of(
 ) -> Secrets:
     """`layout` and the build's `command` tell what it passes on to the tests. `keys` are those for models.
 
-    What the files of an `earlier` state held is secret too.
+    What the files of an `earlier` state held is secret too. A port has the secrets of its original.
     """
+    modules = layout.modules if layout else ()
+    if snapshot.ported_from:
+        snapshot, its_layout = snapshot.ported_from
+        modules += its_layout.modules
     variables, settings = list(os.environ.items()), [("api_key", key) for key in keys]
     settings += _PROPERTY.findall(" ".join(command))
-    for module in layout.modules if layout else ():
+    for module in modules:
         variables += module.test_setup.environment.items()
         settings += module.test_setup.system_properties.items()
         settings += _PROPERTY.findall(module.test_setup.jvm_arguments)

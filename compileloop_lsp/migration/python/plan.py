@@ -18,6 +18,7 @@ from compileloop_lsp.core.text import listed, plural
 from compileloop_lsp.migration.python import names
 from compileloop_lsp.migration.python.dependencies import Dependencies
 from compileloop_lsp.migration.python.libraries import Library, libraries_of
+from compileloop_lsp.system.secret_origins import is_kept_for_secrets
 
 LARGEST_STAGE = 22_000  # characters of code, without comments and white space: about 8,000 tokens to write
 _LEGAL = ("LICENSE", "LICENCE", "NOTICE", "COPYING")
@@ -125,7 +126,11 @@ def _resources(snapshot: Snapshot, layout: Layout, package: str) -> Iterator[tup
             continue
         role = role_of(path, snapshot, layout)
         if role in homes and (around := [root for root in roots if is_under(path, root)]):
-            yield path, f"{homes[role]}/{path.removeprefix(max(around, key=len)).lstrip('/')}"
+            new = f"{homes[role]}/{path.removeprefix(max(around, key=len)).lstrip('/')}"
+            if is_kept_for_secrets(new) or not is_kept_for_secrets(
+                path
+            ):  # only its name keeps it from a model
+                yield path, new
         elif path.upper().startswith(_LEGAL) and "/" not in path:
             yield path, path
 

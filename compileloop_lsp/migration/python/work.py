@@ -77,7 +77,8 @@ class Work:
 
     def with_data(self, port: Snapshot) -> Snapshot:
         """No stage's patch brings these files, since a patch holds text and they must keep their bytes."""
-        return replace(port, files={**port.files, **self._data})
+        java = self.java.snapshot, self.java.layout
+        return replace(port, files={**port.files, **self._data}, ported_from=java)
 
     def baseline(self) -> StageResult:
         events = (events for each in self.recording.histories for _, events in each.tests)
@@ -229,7 +230,7 @@ def _opened_by_tests(java: Report) -> dict[str, File]:
     """The data that the Java tests open by its path."""
     snapshot = java.snapshot
     return {
-        path: File.of(snapshot.files[path].read())
+        path: snapshot.files[path].with_data(snapshot.files[path].read())
         for path in java.observed.read or ()
         if path in snapshot.files
         and role_of(path, snapshot, java.layout) is Role.OTHER

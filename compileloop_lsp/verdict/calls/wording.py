@@ -38,7 +38,9 @@ def contrast(given: Value, wanted: Value, origin: Callable[[Value], str]) -> str
     if isinstance(given, str) and isinstance(wanted, str) and max(len(given), len(wanted)) > _LONGEST:
         alike = sum(takewhile(bool, map(str.__eq__, given, wanted)))
         start = max(alike - _LONGEST // 4, 0)
-        return f"{shown(given[start:])} from character {start} on, but Java gives {shown(wanted[start:])}"
+        gap = "..." if start else ""  # by which the filter knows the rest of a secret
+        own, java = (shown(gap + text[start:]) for text in (given, wanted))
+        return f"{own} from character {start} on, but Java gives {java}"
     return f"{shown(given)}, but Java gives {shown(wanted, origin)}"
 
 

@@ -6,7 +6,7 @@ from compileloop_lsp import RepairStatus, repair_async
 from compileloop_lsp.builds.pytest.layout import layout_of
 from compileloop_lsp.core.candidate import Task
 from compileloop_lsp.core.patch import Patch
-from compileloop_lsp.core.report import Category, Outcome, Problem, Report
+from compileloop_lsp.core.report import Category, Outcome, Problem, Report, Stage
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.core.text import Span
 from compileloop_lsp.languages.python.imports import with_import
@@ -67,6 +67,68 @@ async def test_an_indentation_between_two_levels_has_the_other_as_its_rival(lead
     candidate = candidate_of(first, Snapshot.of({"a.py": broken}))
     texts = [one.patch.change("a.py").after for one in (candidate, *candidate.rivals)]
     assert texts == [LOOP.format(" " * width, " " * below) for width in choices]
+
+
+async def choices_for(broken, earlier=None):
+    """The first candidate's text, and those of its rivals."""
+    snapshot = Snapshot.of({"a.py": broken})
+    problem = Problem(Category.COMPILE, "", "a.py", stage=Stage.SYNTAX)
+    report = Report(snapshot, Outcome.FAILED, layout=layout_of(snapshot, "app"))
+    task = Task(report, problem, previous=earlier and Snapshot.of({"a.py": earlier}))
+    first = await anext(RuleProposer(Syntax(no_newer_python)).propose(task))
+    return [one.patch.change("a.py").after for one in (first, *first.rivals)]
+
+
+@pytest.mark.parametrize(
+    ("broken", "choices"),
+    [
+        ("x = abs(a + b", ["x = abs(a + b)", "x = abs(a) + b"]),
+        ("x = (a + b * c", ["x = (a + b * c)", "x = (a + b) * c"]),
+        ("x = a[b + 1", ["x = a[b + 1]", "x = a[b] + 1"]),
+        ("x = f(a[b + 1)", ["x = f(a[b + 1])", "x = f(a[b] + 1)"]),
+        ("x = 1 - 2 - 3)", ["x = 1 - 2 - 3", "x = 1 - (2 - 3)"]),
+        ("if abs(a - b\n    pass", ["if abs(a - b):\n    pass", "if abs(a) - b:\n    pass"]),
+        ("x = f(g(a)", ["x = f(g(a))"]),
+        ("x = (a + b", ["x = (a + b)"]),
+        ("print(a, b + 1", ["print(a, b + 1)"]),
+        ("def f(a, b:\n    pass", ["def f(a, b):\n    pass"]),
+    ],
+)
+async def test_the_places_of_a_bracket_that_mean_something_else_are_rivals(broken, choices):
+    found = await choices_for(f"{broken}\n")
+    assert found[0] == f"{choices[0]}\n" and {f"{text}\n" for text in choices} <= {*found}
+    assert (len(found) > 1) == (len(choices) > 1)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "choices"),
+    [
+        ("x = abs(a + b)\n", ["x = abs(a + b)\n"]),
+        ("x = abs(a)+b\ny = 1\n", ["x = abs(a) + b\n"]),
+        ("x = abs(a - b)\n", ["x = abs(a + b)\n", "x = abs(a) + b\n"]),
+    ],
+)
+async def test_the_earlier_text_decides_where_a_bracket_goes(earlier, choices):
+    assert await choices_for("x = abs(a + b\n", earlier) == choices
+
+
+async def test_a_like_statement_that_is_still_there_decides_nothing():
+    assert len(await choices_for("x = abs(a + b)\nx = abs(a + b\n", "x = abs(a + b)\n")) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("check", "meant"),
+    [("f(1, -3) == 2", "abs(a + b)"), ("f(-1, 3) == 4", "abs(a) + b"), ("f(1, 3) == 4", None)],
+)
+async def test_only_a_test_that_tells_the_places_apart_makes_a_repair(tmp_path, check, meant):
+    files = {
+        "calc.py": "def f(a, b):\n    return abs(a + b\n",
+        "test_calc.py": f"from calc import f\n\n\ndef test_f():\n    assert {check}\n",
+    }
+    result = await repair_async(write(tmp_path, files))
+    assert result.status is (RepairStatus.VERIFIED_CANDIDATE if meant else RepairStatus.NOT_FIXED)
+    assert f"+    return {meant}\n" in result.diff if meant else result.guesses
 
 
 async def test_a_models_code_is_not_mended_by_a_choice():

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from compileloop_lsp.core.candidate import Candidate, Task
 from compileloop_lsp.core.errors import PatchError
-from compileloop_lsp.core.layout import Layout
 from compileloop_lsp.core.patch import Patch
 from compileloop_lsp.core.report import Category, Problem, Report, Stage
 from compileloop_lsp.core.rules import behind
@@ -30,7 +29,7 @@ class RuleProposer:
         self._syntax = syntax
 
     async def propose(self, task: Task) -> AsyncGenerator[Candidate, None]:
-        waiting = await self._fixes(task.target, task.snapshot, task.report.layout)
+        waiting = await self._fixes(task.target, task.snapshot, task)
         # One that may not be made comes last, only so that the user hears of it.
         waiting.sort(key=lambda fix: not all(map(task.may_edit, fix.texts)))
         likelier: list[Candidate] = []  # that only the tests can confirm, or rule out
@@ -45,7 +44,7 @@ class RuleProposer:
             # Python stops at the first error, so only a run shows the one behind it.
             after = task.attempts[-1].report if len(task.attempts) > tried else None
             if after and (uncovered := _uncovered(task, after)):
-                further = await self._fixes(uncovered, after.snapshot, task.report.layout)
+                further = await self._fixes(uncovered, after.snapshot, task)
                 waiting[:0] = [fix.then(more) for more in further[:2] if all(map(task.may_edit, more.texts))]
 
     async def mend(self, task: Task, patch: Patch) -> Patch:
@@ -65,15 +64,16 @@ class RuleProposer:
             return fixed
         return patch
 
-    async def _fixes(self, problem: Problem, snapshot: Snapshot, layout: Layout) -> list[Rewrite]:
+    async def _fixes(self, problem: Problem, snapshot: Snapshot, task: Task) -> list[Rewrite]:
         if problem.category is Category.COMPILE and problem.stage is Stage.SYNTAX and problem.path:
             fixes = []
-            async for fix in syntax_fixes(problem.path, snapshot.text(problem.path), self._syntax):
+            earlier = task.previous.text_or_empty(problem.path) if task.previous else ""
+            async for fix in syntax_fixes(problem.path, snapshot.text(problem.path), self._syntax, earlier):
                 fixes.append(fix)
                 if len(fixes) == _MOST_FIXES:
                     break
             return fixes
-        fixes = await asyncio.to_thread(name_fixes, problem, snapshot, layout)
+        fixes = await asyncio.to_thread(name_fixes, problem, snapshot, task.report.layout)
         return [fix for fix in fixes if Patch.from_texts(snapshot, fix.texts)][:_MOST_FIXES]
 
 

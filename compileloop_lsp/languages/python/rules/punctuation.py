@@ -14,6 +14,7 @@ from compileloop_lsp.core.rules import Fix, RuleSet
 from compileloop_lsp.core.spelling import distance
 from compileloop_lsp.core.text import Lines, Span, plural
 from compileloop_lsp.languages.python.lexer import CLOSERS, LogicalLine, is_name, is_string, logical_lines
+from compileloop_lsp.languages.python.rules.narrowing import Narrowing
 from compileloop_lsp.languages.python.rules.rewrite import Rewrite
 from compileloop_lsp.languages.python.syntax import Flaw, Syntax
 
@@ -92,6 +93,25 @@ def missing_colon(here: SuspectLine) -> Iterator[Fix]:
 
 @syntax_rule("SyntaxError")
 def unbalanced_bracket(here: SuspectLine) -> Iterator[Fix]:
+    fixes: dict[str, Fix] = {}  # by summary, which tells rivals apart
+    for fix in sorted(_balancings(here), key=lambda fix: fix.cost):
+        if fix.summary in fixes and fixes[fix.summary].edits != fix.edits:
+            column = here.lines.position(fix.edits[0].span.start)[1]
+            fix = replace(fix, summary=f"{fix.summary}, column {column + 1}")
+        fixes.setdefault(fix.summary, fix)
+    rivals = [fix for fix in fixes.values() if not _breaks_a_call(here.text, fix.edits[0])]
+    yield from (fix.against(rivals) for fix in fixes.values())
+
+
+def _breaks_a_call(text: str, edit: Edit) -> bool:
+    """`f(g)(a)` and `fg(a)` parse, but nobody who wrote `f(g(a)` has meant them."""
+    start, end = edit.span.start, edit.span.end
+    if edit.text:
+        return edit.text in _OPENERS and text.startswith("(", end)
+    return text[start] in CLOSERS and bool(re.fullmatch(r"[\w)\]]", text[max(start - 1, 0) : start]))
+
+
+def _balancings(here: SuspectLine) -> Iterator[Fix]:
     opened: list[Token] = []
     for token in here.tokens:
         if token.text in CLOSERS:
@@ -224,8 +244,21 @@ def wrong_indentation(here: SuspectLine) -> Iterator[Fix]:
     yield from (fix.against(near) for fix in fixes)
 
 
-async def syntax_fixes(path: str, text: str, syntax: Syntax) -> AsyncIterator[Rewrite]:
-    """Versions of the file that parse, cheapest first. Each step must get the parser further."""
+async def syntax_fixes(path: str, text: str, syntax: Syntax, earlier: str = "") -> AsyncIterator[Rewrite]:
+    """Versions of the file that parse, likeliest first. `earlier` is its text before the user's change."""
+    narrowing, outdone = Narrowing(syntax, earlier), []
+    async for found in _parsing_versions(path, text, syntax):
+        fix, is_outdone = await narrowing.narrowed(found)
+        if is_outdone:
+            outdone.append(fix)
+        else:
+            yield fix
+    for fix in outdone:
+        yield fix
+
+
+async def _parsing_versions(path: str, text: str, syntax: Syntax) -> AsyncIterator[Rewrite]:
+    """Cheapest first. Each step must get the parser further."""
     (flaw,) = await syntax.flaws([text])
     order, seen, expanded = count(), {text}, 0
     queue: list[tuple[float, int, Rewrite | None, Flaw | None]] = (
@@ -235,7 +268,7 @@ async def syntax_fixes(path: str, text: str, syntax: Syntax) -> AsyncIterator[Re
         _, _, fix, flaw = heapq.heappop(queue)
         if not flaw:
             assert fix
-            yield await _with_rivals_that_parse(fix, syntax)
+            yield fix
             continue
         if (expanded := expanded + 1) > _MOST_EXPANDED:
             continue
@@ -251,17 +284,6 @@ async def syntax_fixes(path: str, text: str, syntax: Syntax) -> AsyncIterator[Re
                 # What is left costs one more step at least. After a whole statement, it is another mistake.
                 ahead = 0 if not left else -0.5 if (left.line or 0) > (flaw.line or 0) + 1 else 1
                 heapq.heappush(queue, (whole.cost + ahead, next(order), whole, left))
-
-
-async def _with_rivals_that_parse(fix: Rewrite, syntax: Syntax) -> Rewrite:
-    """The others are no choice, and no test could rule them out."""
-    picks = []
-    for pick in fix.picks:
-        flaws = await syntax.flaws(fix.rivals_of(pick))
-        rivals = tuple(text for text, flaw in zip(pick.rivals, flaws, strict=True) if not flaw)
-        if rivals or pick.needs_a_test:
-            picks.append(replace(pick, rivals=rivals))
-    return replace(fix, picks=tuple(picks))
 
 
 def _is_further(now: Flaw, before: Flaw) -> bool:

@@ -22,7 +22,7 @@ from compileloop_lsp.engine.repairs import PAUSE_SECONDS, Repairs
 from compileloop_lsp.engine.settings import Settings
 from compileloop_lsp.engine.suite.runs import Suite
 from compileloop_lsp.engine.suite.view import TestsState
-from compileloop_lsp.engine.watcher import watch
+from compileloop_lsp.engine.watcher import folders_outside, watch
 from compileloop_lsp.system.stamps import still_holds
 
 TYPING_SECONDS = 0.06
@@ -215,7 +215,7 @@ class LiveProject:
             self.failure = None
         self.disk = disk
         self.edited(pause=False)
-        if parents := sorted({(self.root / p).parent.resolve() for p in disk.files if p.startswith("../")}):
+        if parents := folders_outside(self.root, disk):
             work = partial(watch, self.root, parents, self._seen_on_disk, deep=False)
             self.scheduler.start(jobs.WATCH_PARENTS, work, about=parents)
         return self.current

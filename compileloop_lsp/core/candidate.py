@@ -19,7 +19,7 @@ from compileloop_lsp.core.text import Span
 class AttemptStatus(StrEnum):
     VERIFIED = "VERIFIED"
     PARTIAL = "PARTIAL"
-    GUESS = "GUESS"  # it passes, and is not offered
+    GUESS = "GUESS"  # it passes a build or a quick check, and is not offered
     INVALID_RESPONSE = "INVALID_RESPONSE"
     POLICY_REJECTED = "POLICY_REJECTED"
     DID_NOT_APPLY = "DID_NOT_APPLY"

@@ -57,7 +57,8 @@ class Solution:
     base: Snapshot
     patch: Patch = field(default_factory=Patch)
     steps: tuple[Step, ...] = ()
-    is_partial: bool = False  # its build got past the problem, and still failed
+    is_partial: bool = False  # its build or its check got past the problem, and still failed
+    is_built: bool = True  # a guess that is kept back in an editor may have had only a quick check
 
     @property
     def title(self) -> str:
@@ -100,7 +101,7 @@ class Repair:
     needs_test_changes: bool = False  # only the ban on test changes stood in a candidate's way
     baseline: Report | None = None  # what was wrong before
     withheld: Remedy | None = None  # a dependency that only the ban on build changes kept out
-    guesses: tuple[Solution, ...] = ()  # they pass, and are not offered
+    guesses: tuple[Solution, ...] = ()  # they pass a build or a quick check, and are not offered
     weakened: tuple[Weakening, ...] = ()  # by the patches that were turned down for it
     # Of the first problem that is left, else of the first that was fixed.
     suspects: tuple[Suspect, ...] = ()

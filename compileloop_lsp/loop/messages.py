@@ -82,6 +82,10 @@ def about_guesses(guesses: Sequence[Solution]) -> str:
 
 def _only_a_guess(guess: Solution) -> str:
     doubt = guess.confidence.doubt
+    if not guess.is_built:
+        partly = "gets past the problem in a quick check, which shows others"
+        fate = partly if guess.is_partial else "passes a quick check"
+        return f"A patch {fate}, and was not built. It is only a guess, because {doubt}."
     if guess.is_partial:
         return f"A patch gets past the problem, but the build still fails. It is a guess, because {doubt}."
     return f"A patch passes, but is only a guess, because {doubt}."

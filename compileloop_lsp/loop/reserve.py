@@ -1,4 +1,4 @@
-"""Guesses and skeletons. They are built only once no problem has a sure repair."""
+"""Guesses and skeletons. They are tried only once no problem has a sure repair."""
 
 from dataclasses import dataclass, field, replace
 
@@ -40,7 +40,8 @@ class Reserve:
         return None
 
     def _kept_back(self, tried: Tried) -> Tried:
-        self.guesses.append(replace(tried.proposal.whole, is_partial=tried.verdict.kind is Kind.PROGRESS))
+        is_partial = tried.verdict.kind is Kind.PROGRESS
+        self.guesses.append(replace(tried.proposal.whole, is_partial=is_partial, is_built=tried.built))
         doubt = tried.proposal.candidate.confidence.doubt
         return replace(tried, verdict=rejected(AttemptStatus.GUESS, [doubt]))
 

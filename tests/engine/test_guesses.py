@@ -1,6 +1,9 @@
 from dataclasses import replace
 
 from compileloop_lsp.core.confidence import doubted
+from compileloop_lsp.core.outcome import Solution, Step
+from compileloop_lsp.core.snapshot import Snapshot
+from compileloop_lsp.loop.messages import about_guesses
 from tests.support.table import A
 from tests.support.worker import BUG, worker_for
 
@@ -42,6 +45,15 @@ async def test_a_guess_is_built_only_when_it_is_asked_for(user, monkeypatch):
     user.table.log.clear()
     await user.click()
     assert (user.builds, len(user.live.repairs.guesses)) == ([], 1)
+    assert "A patch passes a quick check, and was not built. It is only a guess" in user.messages[-1]
 
     await user.click(guess=True, again=user.live.repairs.guesses[0])
     assert (user.builds, user.offer.state, user.offer.verdict) == (["build"], "ready", "guess")
+
+
+def test_a_partial_guess_that_was_not_built_is_not_said_to_fail_a_build():
+    steps = (Step("rule", "Edit", confidence=doubted("it is odd")),)
+    told = about_guesses([Solution(Snapshot({}), steps=steps, is_partial=True, is_built=False)])
+    assert told.startswith(
+        "A patch gets past the problem in a quick check, which shows others, and was not built."
+    )

@@ -58,8 +58,7 @@ final class ClassRewriter {
         skip(2 * in.getChar());
         readMembers();
         bodies = readMembers();
-        redirect("java/lang/System", "exit", Probe.class);
-        redirect("java/lang/ClassLoader", "getSystem(ClassLoader|Resource.*)", SystemLoader.class);
+        redirectToStandIns();
     }
 
     static byte[] withoutProbes(byte[] bytes) {
@@ -149,11 +148,14 @@ final class ClassRewriter {
         throw new IOException("compiled without debug information");
     }
 
-    private void redirect(String owner, String methods, Class<?> standIn) {
+    private void redirectToStandIns() {
         for (int at : constants) {
-            if (at > 0 && in.get(at) == METHOD && nameOf(in.getChar(at + 1)).equals(owner)
-                    && nameOf(in.getChar(at + 3)).matches(methods)) {
-                in.putChar(at + 1, (char) addClass(standIn.getName()));
+            if (at == 0 || in.get(at) != METHOD) continue;
+            String method = nameOf(in.getChar(at + 1)) + "." + nameOf(in.getChar(at + 3));
+            if (method.equals("java/lang/System.exit")) {
+                in.putChar(at + 1, (char) addClass(Probe.class.getName()));
+            } else if (method.startsWith("java/lang/ClassLoader.getSystem")) {
+                in.putChar(at + 1, (char) addClass(SystemLoader.class.getName()));
             }
         }
     }

@@ -457,6 +457,17 @@ def test_another_expectation_for_another_input_counts_as_a_changed_input():
     assert (len(compared.lowered()), len(compared.changed_inputs())) == (0, 1)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_changed"),
+    [("0, false", "false, 0", False), ("0, false", "true, 0", True), ("true, false", "false, true", True)],
+)
+def test_arguments_may_change_places_only_where_their_types_show_that_the_parameters_have(
+    old, new, is_changed
+):
+    change = compared(*(f"assertEquals(4, cart.price({given}));" for given in (old, new)))
+    assert len(alarms(change)) == is_changed
+
+
 def compared(old, new):
     """The bodies of a test of the cart."""
     start = "import lib.EqualsTester; class CartTest { Cart cart = new Cart(19); @Test void asks() {"

@@ -75,10 +75,15 @@ def _rewritten(
 def _differ(first: list[Node], second: list[Node], change: Change, outdated: Set[str]) -> bool:
     before, after = ([bare(part.text) for part in side] for side in (first, second))
     # Parameters of different types cannot have changed places unless the function's have.
-    has_followed = sorted(before) == sorted(after) and [*map(is_text, first)] != [*map(is_text, second)]
+    has_followed = sorted(before) == sorted(after) and _types(first) != _types(second)
     has_moved = not change.gains.values.isdisjoint({*before} - {*after})
     is_changed = any(was != now and was not in outdated for was, now in zip_longest(before, after))
     return is_changed and not has_followed and not has_moved
+
+
+def _types(literals: list[Node]) -> list[tuple[bool, bool]]:
+    """As far as they cannot stand in for each other: a text, one of Java's booleans, or anything else."""
+    return [(is_text(each), each.text in ("true", "false")) for each in literals]
 
 
 def _values(change: Change, outdated: Set[str]) -> str:

@@ -131,7 +131,7 @@ def test_vscode(stage, shop, tmp_path):
         editor.press("Home", "Control+.")
         editor.choose_action("Write the missing test")
         editor.pick("Gemini")
-        expect(editor.status).to_contain_text("verified repair ready")
+        expect(editor.status).to_contain_text("verified test ready")
         editor.review()
         expect(editor.preview).to_contain_text("what the code does today")
         editor.picture("missing-test")

@@ -2,17 +2,21 @@
 
 import hashlib
 import os
+import posixpath
+import re
 import stat
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 from compileloop_lsp.builds.git import prefix_of
 from compileloop_lsp.builds.inputs import Inputs
 from compileloop_lsp.core.errors import InfrastructureError
+from compileloop_lsp.core.paths import file_name
 from compileloop_lsp.core.snapshot import File, Snapshot, digest_of
 from compileloop_lsp.system.folders import cache_folder, state_folder
 from compileloop_lsp.system.windows import long_path, once_released
@@ -24,6 +28,7 @@ _KEPT_IN_MEMORY = 64 * 1024
 _BUSY_SECONDS = 60
 _MOST_BUSY_BYTES = 32 * 1024**2
 _NEVER_INPUT = frozenset({".git", ".hg", ".svn", ".idea", ".gradle", ".venv", "__pycache__", "node_modules"})
+_PACKAGED_MODULES = re.compile(r"(?:^|/)src/[^/]+/resources/(?:.*/)?node_modules$")
 # A second write within one tick of the file system's clock leaves the same time stamps.
 _CLOCK_TICK_NS = 2_000_000_000
 
@@ -38,6 +43,11 @@ def signature(status: os.stat_result) -> Signature:
 def is_noise(name: str) -> bool:
     """Whether a file or folder of this name belongs to version control or an editor."""
     return name in _NEVER_INPUT or name.endswith((".swp", ".swx", "~")) or name.startswith(".#")
+
+
+def _is_noise_at(path: str) -> bool:
+    """Among the resources, `node_modules` is on the class path like any other folder."""
+    return is_noise(file_name(path)) and not _PACKAGED_MODULES.search(path)
 
 
 def folders_in(folder: Path) -> list[Path]:
@@ -70,7 +80,8 @@ class Tree:
     def is_input(self, path: str) -> bool:
         """Whether a change to this file, which may be new or gone, can change a build's result."""
         folders = (self._root / folder for folder in Path(path).parents[:-1])
-        is_left_out = any(map(is_noise, path.split("/"))) or any(map(self._is_output, folders))
+        on_its_way = accumulate(path.split("/"), posixpath.join)
+        is_left_out = any(map(_is_noise_at, on_its_way)) or any(map(self._is_output, folders))
         return not is_left_out and self._inputs.count(path)
 
     def read(self, outside: Iterable[str] = (), encoding: str = "utf-8") -> Snapshot:
@@ -132,8 +143,8 @@ class Tree:
             return
         yield _Entry(path, status, linked)
         for child in children:
-            if not is_noise(child.name):
-                below = f"{path}/{child.name}" if path else child.name
+            below = f"{path}/{child.name}" if path else child.name
+            if not _is_noise_at(below):
                 yield from self._walk(
                     below, linked=linked or child.is_symlink(), ancestors=ancestors | {real}
                 )

@@ -11,6 +11,7 @@ from compileloop_lsp.builds import tree
 from compileloop_lsp.builds.git import committed
 from compileloop_lsp.builds.maven.poms import caveats, find_projects, is_output, surroundings
 from compileloop_lsp.builds.mirror import MirrorPool, slot_of
+from compileloop_lsp.builds.tree import Tree
 from compileloop_lsp.core.errors import InfrastructureError
 from compileloop_lsp.core.snapshot import Snapshot
 from compileloop_lsp.engine.discovery import project_of
@@ -34,6 +35,17 @@ def test_outputs_and_editor_files_are_left_out_but_a_package_named_target_is_not
     kept = ["pom.xml", "src/target/A.java", ".mvn/maven.config"]
     write(tmp_path, dict.fromkeys([*kept, "target/A.class", "src/.A.java.swp", "node_modules/x"], ""))
     assert sorted(read(tmp_path).files) == sorted(kept)
+
+
+def test_node_modules_among_the_resources_are_inputs(tmp_path):
+    kept = [
+        "src/test/resources/node_modules/a.js",
+        "web/src/main/resources/v1/node_modules/b/node_modules/c.js",
+    ]
+    others = ["src/main/frontend/node_modules/d.js", "src/test/resources/node_modules/.git/HEAD"]
+    tree = Tree(write(tmp_path, dict.fromkeys(kept + others, "")), ".java", lambda folder: False)
+    assert sorted(tree.read().files) == kept
+    assert list(filter(tree.is_input, kept + others)) == kept
 
 
 def test_projects_are_found_below_the_top_but_modules_and_test_data_are_not(tmp_path):

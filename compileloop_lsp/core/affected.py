@@ -22,9 +22,8 @@ class Budget:
 
 IN_FULL = Budget()
 PROMPT = Budget(math.inf, for_longer=0.5)  # for an agent, which is told what is left and can ask again
-GLANCE = Budget(
-    2.0, for_longer=0.5
-)  # for an offer that no test is there to judge, and a guess that is not shown
+# For an offer that no test is there to judge, and a guess that is not shown.
+GLANCE = Budget(2.0, for_longer=0.5)
 NO_TIME = Budget(for_all=0)
 
 

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from compileloop_lsp.core.confidence import doubted
 from compileloop_lsp.core.outcome import Solution, Step
 from compileloop_lsp.core.snapshot import Snapshot
@@ -8,7 +10,8 @@ from tests.support.table import A
 from tests.support.worker import BUG, worker_for
 
 
-async def test_a_guess_is_offered_only_on_request_and_never_as_verified(user, monkeypatch):
+@pytest.fixture
+def only_guesses(user, monkeypatch):
     propose = user.table.propose
 
     async def guess(task):
@@ -16,6 +19,9 @@ async def test_a_guess_is_offered_only_on_request_and_never_as_verified(user, mo
             yield replace(candidate, confidence=doubted("it is odd"))
 
     monkeypatch.setattr(user.table, "propose", guess)
+
+
+async def test_a_guess_is_offered_only_on_request_and_never_as_verified(user, only_guesses):
     user.table.disk[A] = "bug\n"
     await user.open()
     await user.click()
@@ -31,14 +37,7 @@ async def test_a_guess_is_offered_only_on_request_and_never_as_verified(user, mo
     assert ("ready", "verified") not in user.offers
 
 
-async def test_a_guess_is_built_only_when_it_is_asked_for(user, monkeypatch):
-    propose = user.table.propose
-
-    async def guess(task):
-        async for candidate in propose(task):
-            yield replace(candidate, confidence=doubted("it is odd"))
-
-    monkeypatch.setattr(user.table, "propose", guess)
+async def test_a_guess_is_built_only_when_it_is_asked_for(user, only_guesses):
     worker_for(user.table)
     user.table.disk[A] = BUG
     await user.open()
